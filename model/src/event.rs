@@ -1,0 +1,120 @@
+//! What can be seen of a server from outside, in the order that the client saw it.
+
+use crate::Message;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Numbers the client's actions in one trace from 0: a line on stdio, a request on HTTP.
+pub type Exchange = usize;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// Observed before the first byte is written. An HTTP request without a body has an empty message.
+    Sent {
+        exchange: Exchange,
+        /// The script step behind it; none for the client's own answers and clean-up.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        step: Option<usize>,
+        message: Arc<Message>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        http: Option<Box<HttpRequest>>,
+    },
+    Head {
+        exchange: Exchange,
+        status: u16,
+        headers: Headers,
+    },
+    /// A line of stdout without its line ending, a whole non-empty HTTP body, or one SSE event's data.
+    Received {
+        /// The HTTP exchange that carried it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        exchange: Option<Exchange>,
+        message: Arc<Message>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sse: Option<SseFields>,
+    },
+    /// An HTTP exchange is over.
+    StreamEnd { exchange: Exchange, ending: Ending },
+    /// The client stopped waiting for what the exchange was owed.
+    Deadline { exchange: Exchange },
+    /// The client closed the server's stdin.
+    InputClosed,
+    /// The server was still running a full time-out after its stdin closed.
+    Lingered,
+    /// The server ended, or closed its stdout, by itself. Follows all that it wrote.
+    Exit { status: String, stderr: String },
+    /// The server sent more than a limit allows, and the client stopped reading.
+    Overflow {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        exchange: Option<Exchange>,
+        /// The limit's name, such as "message size"; never a measured value.
+        limit: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Finished,
+    ClosedByClient,
+    /// The connection broke after the request went out on it.
+    Broken(String),
+    /// No connection could be made.
+    Unreachable(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SseFields {
+    /// Only an id that this very event set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HttpRequest {
+    pub method: String,
+    /// None for the MCP endpoint. The target's own origin is written `{origin}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Without the user's credentials, `host` and `content-length`.
+    pub headers: Headers,
+    #[serde(default)]
+    pub credential: Credential,
+    /// On HTTP+SSE, the GET whose stream carries the replies to this POST.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Exchange>,
+}
+
+/// Which credentials a request carried; never their value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Credential {
+    /// Whatever the user configured, which may be nothing.
+    #[default]
+    Configured,
+    None,
+    Wrong,
+    Expired,
+    /// Issued for another audience.
+    Foreign,
+}
+
+/// Names are in lower case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Headers(pub Vec<(String, String)>);
+
+impl Headers {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let found = self.0.iter().find(|(key, _)| key == name);
+        found.map(|(_, value)| value.as_str())
+    }
+
+    /// Whether `content-type` names this media type, whatever its case and parameters.
+    pub fn is_type(&self, media_type: &str) -> bool {
+        let named = self.get("content-type").and_then(|v| v.split(';').next());
+        named.is_some_and(|named| named.trim().eq_ignore_ascii_case(media_type))
+    }
+}

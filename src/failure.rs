@@ -1,0 +1,21 @@
+//! Why a command could not give a verdict. A finding is data, never a failure.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// Bad usage or a bad input file.
+    #[error("{0}")]
+    Usage(String),
+    /// The server could not be tested, or we failed.
+    #[error("{0}")]
+    Untestable(String),
+}
+
+impl Failure {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Usage(_) => 2,
+            Self::Untestable(_) => 3,
+        }
+    }
+}

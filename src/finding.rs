@@ -1,0 +1,135 @@
+//! The outcome of a run, as `report.json` stores it.
+
+use mcp_lockstep_spec::{Level, Revision};
+use serde::{Deserialize, Serialize};
+
+pub const REPORT_FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub target: String,
+    pub seed: u64,
+    pub strict: bool,
+    pub passed: bool,
+    pub stats: Stats,
+    /// Sorted by level, then id.
+    pub findings: Vec<Finding>,
+    pub rules: Vec<RuleOutcome>,
+    pub revisions: Vec<Revision>,
+    /// Indexes into the lifecycle table.
+    pub transitions: Vec<usize>,
+    pub tools_not_called: Vec<UncalledTool>,
+    /// Baseline entries that no longer reproduce.
+    pub stale_baseline: Vec<String>,
+    /// What was skipped or cut short, and why.
+    pub notes: Vec<String>,
+    /// Why the run proves less than was asked, which makes a passed gate exit 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stats {
+    pub cases: u64,
+    pub messages: u64,
+    pub server_starts: u64,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: String,
+    pub rule: String,
+    pub level: Level,
+    pub verdict: Verdict,
+    pub summary: String,
+    pub citation: Citation,
+    /// Relative to the report.
+    pub repro: String,
+    pub steps: usize,
+    pub reproduced: [u32; 2],
+    pub found_after_seconds: f64,
+    /// Client messages judged before it was first seen.
+    pub found_after_messages: u64,
+    pub fails_gate: bool,
+    pub baselined: bool,
+    pub allowed: String,
+    pub evidence: Vec<String>,
+    /// The repro's run, cut to a size that can be read.
+    pub exchange: Vec<Line>,
+    /// The command that replays it, without credentials.
+    pub replay: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    ServerBug,
+    ModelError,
+    Underspecified,
+    Unconfirmed,
+    HarnessError,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    pub revision: Revision,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub from: Party,
+    pub text: String,
+    /// This is where the server and the model part.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub divergent: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Party {
+    Client,
+    Server,
+    /// Neither's message: a time-out, an exit, a closed stream.
+    Observer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleOutcome {
+    pub id: String,
+    pub status: Status,
+    pub times: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Held,
+    Broken,
+    NotVerified,
+    NotApplicable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UncalledTool {
+    pub name: String,
+    /// The flag that would allow it.
+    pub flag: String,
+}
+
+impl Report {
+    pub fn exit_code(&self) -> u8 {
+        let we_failed = |finding: &Finding| finding.verdict == Verdict::HarnessError;
+        if self.findings.iter().any(|finding| finding.fails_gate) {
+            1
+        } else if self.incomplete.is_some() || self.findings.iter().any(we_failed) {
+            3
+        } else {
+            0
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A property-based fuzzer and spec-model checker for MCP servers.
+
+// The hidden modules serve this package's binary, tests, benchmarks and fuzz targets. They are not a stable API.
+#[doc(hidden)]
+pub mod baseline;
+#[doc(hidden)]
+pub mod campaign;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod corpus;
+#[doc(hidden)]
+pub mod export;
+#[doc(hidden)]
+pub mod failure;
+#[doc(hidden)]
+pub mod files;
+#[doc(hidden)]
+pub mod finding;
+#[doc(hidden)]
+pub mod generate;
+#[doc(hidden)]
+pub mod pin;
+#[doc(hidden)]
+pub mod probe;
+#[doc(hidden)]
+pub mod profile;
+#[doc(hidden)]
+pub mod record;
+#[doc(hidden)]
+pub mod reduce;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod runner;
+#[doc(hidden)]
+pub mod script;
+#[doc(hidden)]
+pub mod secrets;
+#[doc(hidden)]
+pub mod settings;
+#[doc(hidden)]
+pub mod shrink;
+#[doc(hidden)]
+pub mod specimen;
+#[doc(hidden)]
+pub mod target;
+#[doc(hidden)]
+pub mod trace;
+#[doc(hidden)]
+pub mod transcript;
+#[doc(hidden)]
+pub mod transport;
+#[doc(hidden)]
+pub mod triage;
+#[doc(hidden)]
+pub mod witness;

@@ -1,0 +1,147 @@
+//! What a client does, step by step. Repros, pins, recordings and generated cases are all scripts.
+//!
+//! Any JSON value in a step may be a hole, which the runner fills:
+//! `{"$from": LABEL, "pointer": "/result/nextCursor"}` (a value from an earlier reply),
+//! `{"$repeat": TEXT, "times": N}` (a long string) and `{"$nest": N}` (N nested arrays).
+//! `{fixture}` in a string stands for the server's copy of `--fixture`.
+
+use mcp_lockstep_model::Credential;
+use mcp_lockstep_spec::Transport;
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Script {
+    pub header: Header,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Header {
+    pub kind: Option<Kind>,
+    pub why: Option<String>,
+    pub cites: Vec<String>,
+    /// The rule that a repro breaks or a pin upholds.
+    pub rule: Option<String>,
+    /// The id of the finding that a repro shows.
+    pub finding: Option<String>,
+    /// Set when the script means something on this transport alone.
+    pub transport: Option<Transport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Repro,
+    Pin,
+    Recording,
+    /// Kept by the fuzzer because it reached new behaviour.
+    Kept,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub action: Action,
+    pub label: Option<String>,
+    /// False pipelines it: the next step does not wait for this one's answer.
+    pub wait: bool,
+    /// On HTTP, which of the script's sessions it belongs to; none is the default one.
+    pub session: Option<String>,
+    /// On HTTP, replaces headers that the runner would derive. A value is a string or a hole, or
+    /// null to leave the header out. Names are in lower case.
+    pub headers: Map<String, Value>,
+    pub token: Credential,
+    pub frame: Frame,
+    /// Goes on through `nextCursor` pages and `input_required` rounds.
+    pub follow: bool,
+    /// Repeats the step until its `expect` is met (or, with none, until it succeeds).
+    pub until: bool,
+    /// The client's result for the server's requests from here on, by method.
+    pub answers: Map<String, Value>,
+    pub expect: Option<Expect>,
+    /// The generator's name for the kind of step. Not stored, and never seen by the model.
+    pub tag: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// A JSON value as one line or one POST body.
+    Send(Value),
+    /// Exact bytes as one line or one POST body.
+    Raw(Vec<u8>),
+    /// An HTTP request without a body, to the MCP endpoint or to `url`, which may start with `{origin}`.
+    Http { method: String, url: Option<String> },
+    /// Waits for the answer to the pipelined step with this label.
+    Await(String),
+    /// Closes the HTTP stream of the step with this label.
+    Close(String),
+    /// Closes the server's stdin, and waits for it to exit.
+    CloseInput,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// Byte offsets at which the message is cut into separate writes.
+    pub split: Vec<usize>,
+    pub crlf: bool,
+}
+
+/// The reply must contain what is listed; `{}` matches any.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Expect {
+    pub result: Option<Value>,
+    pub error: Option<Value>,
+    pub status: Option<u16>,
+    /// Response headers by lower-case name: a string, or null for one that must be absent.
+    pub headers: Map<String, Value>,
+}
+
+/// What came back for one step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Answer {
+    pub reply: Option<Value>,
+    pub status: Option<u16>,
+    pub headers: mcp_lockstep_model::Headers,
+}
+
+impl Step {
+    pub fn new(action: Action) -> Self {
+        Self {
+            action,
+            label: None,
+            wait: true,
+            session: None,
+            headers: Map::new(),
+            token: Credential::Configured,
+            frame: Frame::default(),
+            follow: false,
+            until: false,
+            answers: Map::new(),
+            expect: None,
+            tag: "",
+        }
+    }
+
+    pub fn send(message: Value) -> Self {
+        Self::new(Action::Send(message))
+    }
+}
+
+impl Script {
+    pub fn of(steps: Vec<Step>) -> Self {
+        Self {
+            header: Header::default(),
+            steps,
+        }
+    }
+
+    /// The stored form: JSON Lines, the same bytes for the same script.
+    pub fn to_jsonl(&self) -> String {
+        todo!()
+    }
+}
+
+impl Expect {
+    /// How the answer falls short, if it does.
+    pub fn shortfall(&self, _answer: &Answer) -> Option<String> {
+        todo!()
+    }
+}

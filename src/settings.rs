@@ -1,0 +1,141 @@
+//! What the user asked for, whether by flags, by `lockstep.toml` or through the library.
+
+use mcp_lockstep_spec::Revision;
+use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::DuplexStream;
+
+/// Serves one connection in this process, until the stream closes.
+pub type Serve =
+    Arc<dyn Fn(DuplexStream) -> futures_util::future::BoxFuture<'static, ()> + Send + Sync>;
+
+#[derive(Clone)]
+pub enum Target {
+    Stdio(Command),
+    /// `url` and `spawn` may hold `{port}`.
+    Http {
+        url: String,
+        spawn: Option<Command>,
+    },
+    InProcess(Serve),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+    /// Added to our own environment.
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub target: Target,
+    /// Where reports and repros go; nowhere if none.
+    pub out: Option<PathBuf>,
+    pub strict: bool,
+    pub deny: Vec<String>,
+    pub allow_tools: Vec<String>,
+    pub credentials: Credentials,
+    /// Empty for every revision that the server serves.
+    pub revisions: Vec<Revision>,
+    /// None calibrates it on the server.
+    pub timeout: Option<Duration>,
+    pub fixture: Option<PathBuf>,
+    pub corpus: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
+    pub update_baseline: bool,
+    pub witnesses: Vec<Command>,
+    pub setup: Option<PathBuf>,
+    pub client_info: Option<Value>,
+    pub client_capabilities: Option<Value>,
+    /// PEM certificates to trust beside the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Origins besides the target's that may be asked for OAuth metadata.
+    pub allow_origins: Vec<String>,
+    /// Whether to treat the target as one that matters; none decides by its address.
+    pub remote: Option<bool>,
+    /// Requests a second, 0 for no limit; none limits a remote target alone.
+    pub rate: Option<u32>,
+    /// Whether to send very large and very deep messages; none spares a remote target.
+    pub oversized: Option<bool>,
+    pub limits: Limits,
+    pub search: Search,
+}
+
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub token: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub expired_token: Option<String>,
+    pub foreign_token: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// One line, body or SSE event from the server.
+    pub message_bytes: usize,
+    /// All that the server sends in one case.
+    pub case_bytes: usize,
+    /// Pages of one list.
+    pub pages: usize,
+    /// How long a server may take to come up.
+    pub startup: Duration,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    /// None draws one.
+    pub seed: Option<u64>,
+    pub time: Option<Duration>,
+    pub cases: Option<u64>,
+    pub jobs: Option<usize>,
+    /// This run's number from 1, and the number of shards.
+    pub shard: Option<(u64, u64)>,
+    /// For shrinking one finding.
+    pub shrink_time: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 16 << 20,
+            case_bytes: 32 << 20,
+            pages: 1000,
+            startup: Duration::from_secs(20),
+        }
+    }
+}
+
+impl Settings {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            out: None,
+            strict: false,
+            deny: Vec::new(),
+            allow_tools: Vec::new(),
+            credentials: Credentials::default(),
+            revisions: Vec::new(),
+            timeout: None,
+            fixture: None,
+            corpus: None,
+            baseline: None,
+            update_baseline: false,
+            witnesses: Vec::new(),
+            setup: None,
+            client_info: None,
+            client_capabilities: None,
+            ca_file: None,
+            allow_origins: Vec::new(),
+            remote: None,
+            rate: None,
+            oversized: None,
+            limits: Limits::default(),
+            search: Search::default(),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+mod campaign;
+mod cli;
+mod faults;
+mod generate;
+mod scripts;
+mod shrink;
+mod transports;
