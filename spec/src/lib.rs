@@ -2,6 +2,8 @@
 
 mod revision;
 mod rule;
+pub mod rules;
+pub mod shapes;
 
 pub use revision::Revision;
 pub use rule::{Binds, Citation, Level, Rule, Transport};

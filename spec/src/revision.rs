@@ -46,6 +46,27 @@ impl Revision {
     pub fn is_modern(self) -> bool {
         self >= Self::MODERN
     }
+
+    /// The revisions that `A`, `A..B`, `A..`, `..B` or `..` names. Both ends count.
+    pub fn span(text: &str) -> Option<Vec<Self>> {
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        let end = |text: &str, open| match text {
+            "" => Some(open),
+            _ => Self::parse(text),
+        };
+        let span = end(first, Self::ALL[0])?..=end(last, Self::MODERN)?;
+        let known = Self::ALL.into_iter();
+        (!span.is_empty()).then(|| known.filter(|it| span.contains(it)).collect())
+    }
+
+    /// The address of this revision's `PAGE#ANCHOR`. A full URL stands for itself.
+    pub fn url(self, section: &str) -> String {
+        if section.starts_with("https://") {
+            section.to_owned()
+        } else {
+            format!("https://modelcontextprotocol.io/specification/{self}/{section}")
+        }
+    }
 }
 
 impl fmt::Display for Revision {
