@@ -1,6 +1,6 @@
 //! All that the generator knows of a server and of what the user allows.
 
-use crate::script::Step;
+use crate::script::{Action, Step};
 use mcp_lockstep_model::{Credential, Facts};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::Value;
@@ -26,6 +26,59 @@ pub struct Profile {
     pub oversized: bool,
     /// Cases run in fresh processes that are slow to start, so long cases pay.
     pub costly_starts: bool,
-    /// Tags of steps that keep ending cases in a known way, and so are made rare.
-    pub muted: BTreeSet<&'static str>,
+    /// Kinds of step that keep ending cases in a known way, and so are made rare.
+    pub muted: BTreeSet<Trigger>,
+    /// Tools seen to take a while: the ones to cancel, and otherwise to call seldom.
+    pub slow_tools: BTreeSet<String>,
+}
+
+impl Profile {
+    /// For a stdio server that has not been probed: every revision, and no tool to call.
+    pub fn generic() -> Self {
+        Self {
+            transport: Transport::Stdio,
+            facts: Arc::default(),
+            revisions: Revision::ALL.to_vec(),
+            callable: BTreeSet::new(),
+            fixture_paths: Vec::new(),
+            client_info: None,
+            client_capabilities: None,
+            setup: Vec::new(),
+            bad_credentials: Vec::new(),
+            oversized: true,
+            costly_starts: false,
+            muted: BTreeSet::new(),
+            slow_tools: BTreeSet::new(),
+        }
+    }
+
+    pub fn is_muted(&self, step: &Step) -> bool {
+        !self.muted.is_empty() && self.muted.contains(&Trigger::of(step))
+    }
+}
+
+/// A kind of step, narrow enough that avoiding one fatal tool does not hide the others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Trigger {
+    tag: &'static str,
+    /// The tool, prompt or listed resource that the step puts to work.
+    subject: Option<String>,
+}
+
+impl Trigger {
+    pub fn of(step: &Step) -> Self {
+        let member = match step.tag.split_once('.') {
+            Some(("call" | "prompt", _)) => Some("name"),
+            Some(("read", "listed")) => Some("uri"),
+            _ => None,
+        };
+        let subject = match (&step.action, member) {
+            (Action::Send(message), Some(member)) => message["params"][member].as_str(),
+            _ => None,
+        };
+        Self {
+            tag: step.tag,
+            subject: subject.map(str::to_owned),
+        }
+    }
 }
