@@ -4,4 +4,5 @@ mod faults;
 mod generate;
 mod scripts;
 mod shrink;
+mod support;
 mod transports;

@@ -1,0 +1,163 @@
+//! Checks the flags against each other and the disk, and makes settings of them.
+
+use super::{CredentialFlags, Flags, LimitFlags, TargetFlags};
+use crate::failure::Failure;
+use crate::settings::{Command, Credentials, Limits, Search, Settings, Target};
+use hyper::header::{HeaderName, HeaderValue};
+use std::path::PathBuf;
+
+impl Flags {
+    pub fn settings(self) -> Result<Settings, Failure> {
+        let (gate, client, limits) = (self.gate, self.client, self.limits);
+        let update_baseline = gate.update_baseline.unwrap_or_default();
+        if update_baseline && gate.baseline.is_none() {
+            return Err(usage("--update-baseline needs --baseline FILE"));
+        }
+        let witnesses = gate.witness.iter().map(|line| command("--witness", line));
+        Ok(Settings {
+            target: self.target.target()?,
+            out: Some(gate.out),
+            strict: gate.strict.unwrap_or_default(),
+            deny: gate.deny,
+            allow_tools: globs(client.allow_tool)?,
+            credentials: self.credentials.credentials()?,
+            revisions: client.revision,
+            timeout: limits.timeout,
+            fixture: folder("--fixture", self.target.fixture)?,
+            corpus: gate.corpus,
+            baseline: gate.baseline,
+            update_baseline,
+            witnesses: witnesses.collect::<Result<_, _>>()?,
+            setup: client.setup,
+            client_info: client.client_info,
+            client_capabilities: client.client_capabilities,
+            ca_file: self.credentials.ca_file,
+            allow_origins: self.credentials.allow_origin,
+            remote: limits.remote,
+            rate: limits.rate,
+            oversized: limits.oversized,
+            limits: limits.limits(),
+            search: Search {
+                jobs: client.jobs,
+                shrink_time: limits.shrink_time,
+                ..Search::default()
+            },
+        })
+    }
+}
+
+impl TargetFlags {
+    fn target(&self) -> Result<Target, Failure> {
+        let mut target = match (&self.stdio, &self.http) {
+            (Some(line), _) => Target::Stdio(command("--stdio", line)?),
+            (_, Some(url)) => Target::Http {
+                url: url.trim().to_owned(),
+                spawn: self
+                    .spawn
+                    .as_ref()
+                    .map(|line| command("--spawn", line))
+                    .transpose()?,
+            },
+            _ => {
+                return Err(usage(
+                    "no target: give --stdio 'COMMAND', --http URL or --server NAME, or put one in lockstep.toml",
+                ));
+            }
+        };
+        if let Target::Stdio(command)
+        | Target::Http {
+            spawn: Some(command),
+            ..
+        } = &mut target
+        {
+            for assignment in &self.env {
+                command.env.push(variable(assignment)?);
+            }
+            command.cwd = folder("--cwd", self.cwd.clone())?.or(command.cwd.take());
+        }
+        Ok(target)
+    }
+}
+
+impl CredentialFlags {
+    fn credentials(&self) -> Result<Credentials, Failure> {
+        let headers = self.header.iter().map(|line| header(line));
+        Ok(Credentials {
+            token: token("--token", &self.token)?,
+            headers: headers.collect::<Result<_, _>>()?,
+            expired_token: token("--expired-token", &self.expired_token)?,
+            foreign_token: token("--foreign-token", &self.foreign_token)?,
+        })
+    }
+}
+
+impl LimitFlags {
+    fn limits(&self) -> Limits {
+        let usual = Limits::default();
+        Limits {
+            message_bytes: self.max_message_size.unwrap_or(usual.message_bytes),
+            case_bytes: self.max_case_size.unwrap_or(usual.case_bytes),
+            pages: self.max_pages.unwrap_or(usual.pages),
+            startup: self.startup_timeout.unwrap_or(usual.startup),
+        }
+    }
+}
+
+fn usage(message: impl Into<String>) -> Failure {
+    Failure::Usage(message.into())
+}
+
+pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
+    match shell_words::split(line) {
+        Ok(words) if words.is_empty() => Err(usage(format!("{flag} needs a command"))),
+        Ok(words) => Ok(Command {
+            words,
+            ..Command::default()
+        }),
+        Err(cause) => Err(usage(format!(
+            "cannot split the command of {flag}: {cause}"
+        ))),
+    }
+}
+
+fn variable(assignment: &str) -> Result<(String, String), Failure> {
+    match assignment.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err(usage("--env takes NAME=VALUE")),
+    }
+}
+
+/// An empty token is none: that is how CI passes a secret that is not set.
+fn token(flag: &str, given: &Option<String>) -> Result<Option<String>, Failure> {
+    match given.as_deref().map(str::trim) {
+        None | Some("") => Ok(None),
+        Some(token) if HeaderValue::from_str(token).is_ok() => Ok(Some(token.to_owned())),
+        Some(_) => Err(usage(format!(
+            "{flag} holds a character that no HTTP header can carry"
+        ))),
+    }
+}
+
+fn header(line: &str) -> Result<(String, String), Failure> {
+    line.split_once(':')
+        .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
+        .filter(|(name, value)| HeaderName::try_from(name).is_ok() && HeaderValue::from_str(value).is_ok())
+        .ok_or_else(|| usage("--header takes 'Name: value', on one line (the value given is not shown, as it may be a secret)"))
+}
+
+fn globs(patterns: Vec<String>) -> Result<Vec<String>, Failure> {
+    for pattern in &patterns {
+        globset::Glob::new(pattern).map_err(|cause| usage(format!("--allow-tool: {cause}")))?;
+    }
+    Ok(patterns)
+}
+
+fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
+    match path {
+        Some(path) if !path.is_dir() => Err(usage(format!(
+            "{flag}: there is no folder {}",
+            path.display()
+        ))),
+        path => Ok(path),
+    }
+}

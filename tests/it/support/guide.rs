@@ -1,0 +1,79 @@
+//! Runs the commands that a page of the documentation shows.
+//!
+//! A `sh` block holds commands, and a `console` block holds them after `$ `; other blocks (such as
+//! `bash`) are not run. A command has to exit 0, or N if its first or last line ends in `# exits N`.
+//! A block whose info string has `title="NAME"` is saved as the file NAME.
+
+use super::{Run, Sandbox, repository};
+
+/// Runs the page's blocks in order, and returns the folder that they ran in.
+pub fn run_guide(page: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let text = std::fs::read_to_string(repository(page)).unwrap();
+    let mut commands_run = 0;
+    for (info, body) in blocks(&text) {
+        if let Some((_, title)) = info.split_once("title=") {
+            sandbox.write(title.trim_matches('"'), body.join("\n") + "\n");
+            continue;
+        }
+        for command in commands(info, &body) {
+            let run = Run::from(
+                sandbox
+                    .program("sh")
+                    .args(["-c", &command])
+                    .output()
+                    .unwrap(),
+            );
+            let expected = Some(expected_code(&command));
+            assert_eq!(run.code, expected, "{page}: {command}\n{}", run.output());
+            commands_run += 1;
+        }
+    }
+    assert!(commands_run > 0, "{page} shows no command");
+    sandbox
+}
+
+fn blocks(text: &str) -> Vec<(&str, Vec<&str>)> {
+    let mut lines = text.lines();
+    let mut blocks = Vec::new();
+    while let Some(info) = lines.find_map(|line| line.strip_prefix("```")) {
+        blocks.push((
+            info,
+            lines.by_ref().take_while(|line| *line != "```").collect(),
+        ));
+    }
+    blocks
+}
+
+fn commands(language: &str, body: &[&str]) -> Vec<String> {
+    let prompt = match language {
+        "sh" => "",
+        "console" => "$ ",
+        _ => return Vec::new(),
+    };
+    let mut lines = body.iter();
+    let mut commands = Vec::new();
+    while let Some(first) = lines.find_map(|line| line.strip_prefix(prompt)) {
+        let mut command = first.to_owned();
+        while is_unfinished(&command)
+            && let Some(line) = lines.next()
+        {
+            command = format!("{command}\n{line}");
+        }
+        commands.push(command);
+    }
+    commands.retain(|command| !command.is_empty() && !command.starts_with('#'));
+    commands
+}
+
+fn is_unfinished(command: &str) -> bool {
+    let in_here_document = command.contains("<<'EOF'") && !command.ends_with("\nEOF");
+    in_here_document || command.ends_with('\\')
+}
+
+fn expected_code(command: &str) -> i32 {
+    let stated = command
+        .lines()
+        .find_map(|line| line.rsplit_once("# exits "));
+    stated.map_or(0, |(_, code)| code.trim().parse().unwrap())
+}
