@@ -1,13 +1,28 @@
 //! What a client does, step by step. Repros, pins, recordings and generated cases are all scripts.
 //!
 //! Any JSON value in a step may be a hole, which the runner fills:
-//! `{"$from": LABEL, "pointer": "/result/nextCursor"}` (a value from an earlier reply),
-//! `{"$repeat": TEXT, "times": N}` (a long string) and `{"$nest": N}` (N nested arrays).
-//! `{fixture}` in a string stands for the server's copy of `--fixture`.
+//! `{"$from": LABEL, "pointer": "/result/nextCursor"}` (a value from an earlier reply, or else
+//! that of an optional `"else"`), `{"$repeat": TEXT, "times": N}` (a long string) and
+//! `{"$nest": N}` (N nested arrays). `{fixture}` in a string stands for the server's copy of
+//! `--fixture`.
+
+mod exact;
+mod expect;
+mod hole;
+pub mod read;
+mod write;
+
+pub use hole::Hole;
 
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_spec::Transport;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+/// The version in a script's header.
+pub const FORMAT: u64 = 1;
+/// What `close` names instead of a label to close the server's input.
+const STDIN: &str = "stdin";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
@@ -28,7 +43,8 @@ pub struct Header {
     pub transport: Option<Transport>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Repro,
     Pin,
@@ -57,6 +73,9 @@ pub struct Step {
     /// The client's result for the server's requests from here on, by method.
     pub answers: Map<String, Value>,
     pub expect: Option<Expect>,
+    /// Why the expected answer is the right one, and the text that says so.
+    pub why: Option<String>,
+    pub cites: Vec<String>,
     /// The generator's name for the kind of step. Not stored, and never seen by the model.
     pub tag: &'static str,
 }
@@ -90,7 +109,7 @@ pub struct Expect {
     pub result: Option<Value>,
     pub error: Option<Value>,
     pub status: Option<u16>,
-    /// Response headers by lower-case name: a string, or null for one that must be absent.
+    /// Response headers by lower-case name: a string, `{}` for any, or null for none.
     pub headers: Map<String, Value>,
 }
 
@@ -116,12 +135,22 @@ impl Step {
             until: false,
             answers: Map::new(),
             expect: None,
+            why: None,
+            cites: Vec::new(),
             tag: "",
         }
     }
 
     pub fn send(message: Value) -> Self {
         Self::new(Action::Send(message))
+    }
+
+    /// The JSON that the step sends, unless it sends raw bytes or nothing.
+    pub fn message(&self) -> Option<&Value> {
+        match &self.action {
+            Action::Send(message) => Some(message),
+            _ => None,
+        }
     }
 }
 
@@ -131,17 +160,5 @@ impl Script {
             header: Header::default(),
             steps,
         }
-    }
-
-    /// The stored form: JSON Lines, the same bytes for the same script.
-    pub fn to_jsonl(&self) -> String {
-        todo!()
-    }
-}
-
-impl Expect {
-    /// How the answer falls short, if it does.
-    pub fn shortfall(&self, _answer: &Answer) -> Option<String> {
-        todo!()
     }
 }

@@ -1,0 +1,206 @@
+//! Compares an answer with what a script expects.
+
+use super::{Answer, Expect};
+use serde_json::Value;
+
+/// How much of a value a shortfall quotes.
+const QUOTED_CHARS: usize = 160;
+
+impl Expect {
+    /// How the answer falls short, if it does.
+    pub fn shortfall(&self, answer: &Answer) -> Option<String> {
+        self.status_shortfall(answer)
+            .or_else(|| self.reply_shortfall(answer))
+            .or_else(|| self.header_shortfall(answer))
+    }
+
+    /// What is left to expect on stdio.
+    pub fn without_http(&self) -> Self {
+        Self {
+            result: self.result.clone(),
+            error: self.error.clone(),
+            ..Self::default()
+        }
+    }
+
+    fn status_shortfall(&self, answer: &Answer) -> Option<String> {
+        let wanted = self.status?;
+        match (answer.status, &answer.reply) {
+            (Some(status), _) if status != wanted => {
+                Some(format!("expected HTTP {wanted}, got HTTP {status}"))
+            }
+            (None, None) => Some(format!("expected HTTP {wanted}, got no response")),
+            _ => None,
+        }
+    }
+
+    fn reply_shortfall(&self, answer: &Answer) -> Option<String> {
+        let (member, named, wanted) = match (&self.result, &self.error) {
+            (Some(result), _) => ("result", "a result", result),
+            (None, Some(error)) => ("error", "an error", error),
+            (None, None) => return None,
+        };
+        // A transport may refuse a request before JSON-RPC sees it.
+        let refused = matches!(answer.status, Some(400..=499));
+        if member == "error" && is_wildcard(wanted) && refused {
+            return None;
+        }
+        match answer.reply.as_ref().and_then(|reply| reply.get(member)) {
+            Some(got) => missing(wanted, got, &format!("/{member}")),
+            None => Some(format!("expected {named}, got {}", describe(answer))),
+        }
+    }
+
+    fn header_shortfall(&self, answer: &Answer) -> Option<String> {
+        answer.status?;
+        self.headers
+            .iter()
+            .find_map(|(name, wanted)| match (wanted, answer.headers.get(name)) {
+                (Value::Null, None) => None,
+                (Value::Null, Some(_)) => Some(format!("expected no {name} header, got one")),
+                (_, None) => Some(format!("expected a {name} header, got none")),
+                (Value::String(wanted), Some(got)) if !header_holds(got, wanted) => {
+                    Some(format!("expected {name}: {wanted}, got {got}"))
+                }
+                _ => None,
+            })
+    }
+}
+
+/// Whether `wanted` is the header's value, or one item or parameter of it.
+fn header_holds(value: &str, wanted: &str) -> bool {
+    let mut parts = value.split([',', ';']).chain([value]);
+    parts.any(|part| part.trim().eq_ignore_ascii_case(wanted))
+}
+
+fn is_wildcard(wanted: &Value) -> bool {
+    wanted.as_object().is_some_and(|object| object.is_empty())
+}
+
+/// The first thing that `wanted` lists and `got`, found at the pointer `at`, does not contain.
+fn missing(wanted: &Value, got: &Value, at: &str) -> Option<String> {
+    match (wanted, got) {
+        _ if is_wildcard(wanted) || wanted == got => None,
+        (Value::Object(wanted), Value::Object(got)) => wanted.iter().find_map(|(key, wanted)| {
+            let at = format!("{at}/{key}");
+            match got.get(key) {
+                Some(got) => missing(wanted, got, &at),
+                None => Some(format!("expected {} at {at}, got nothing", quote(wanted))),
+            }
+        }),
+        (Value::Array(wanted), Value::Array(items)) => {
+            let is_absent =
+                |wanted: &&Value| items.iter().all(|i| missing(wanted, i, at).is_some());
+            let (absent, got) = (quote(wanted.iter().find(is_absent)?), quote(got));
+            Some(format!("expected {absent} among {at}, got {got}"))
+        }
+        (Value::Number(a), Value::Number(b))
+            if a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64() =>
+        {
+            None
+        }
+        _ => Some(format!(
+            "expected {} at {at}, got {}",
+            quote(wanted),
+            quote(got)
+        )),
+    }
+}
+
+fn describe(answer: &Answer) -> String {
+    match (&answer.reply, answer.status) {
+        (Some(reply), _) => match (reply.get("result"), reply.get("error")) {
+            (Some(result), _) => format!("the result {}", quote(result)),
+            (None, Some(error)) => format!("the error {}", quote(error)),
+            (None, None) => quote(reply),
+        },
+        (None, Some(status)) => format!("HTTP {status} with no reply"),
+        (None, None) => "no reply".to_owned(),
+    }
+}
+
+fn quote(value: &Value) -> String {
+    let text = value.to_string();
+    match text.char_indices().nth(QUOTED_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mcp_lockstep_model::Headers;
+    use serde_json::json;
+
+    fn replied(reply: Value) -> Answer {
+        Answer {
+            reply: Some(reply),
+            ..Answer::default()
+        }
+    }
+
+    fn status(status: u16) -> Answer {
+        let content_type = ("content-type".into(), "text/plain; charset=utf-8".into());
+        Answer {
+            reply: None,
+            status: Some(status),
+            headers: Headers(vec![content_type]),
+        }
+    }
+
+    #[test]
+    fn a_result_must_contain_what_is_listed() {
+        let answer =
+            replied(json!({"result": {"n": 1.0, "tools": [{"name": "a"}, {"name": "b"}]}}));
+        let shortfall = |result| {
+            let result = Some(result);
+            Expect {
+                result,
+                ..Expect::default()
+            }
+            .shortfall(&answer)
+        };
+        assert_eq!(shortfall(json!({})), None);
+        assert_eq!(shortfall(json!({"n": 1, "tools": [{"name": "b"}]})), None);
+        assert_eq!(shortfall(json!({"n": {}})), None);
+        assert_eq!(
+            shortfall(json!({"n": 2})).unwrap(),
+            "expected 2 at /result/n, got 1.0"
+        );
+        assert!(shortfall(json!({"m": {}})).is_some());
+        assert!(shortfall(json!({"tools": [{"name": "c"}]})).is_some());
+    }
+
+    #[test]
+    fn any_refusal_meets_an_empty_error() {
+        let error = |error| Expect {
+            error: Some(error),
+            ..Expect::default()
+        };
+        let any = error(json!({}));
+        assert_eq!(any.shortfall(&replied(json!({"error": {"code": 7}}))), None);
+        assert_eq!(any.shortfall(&status(400)), None);
+        assert!(any.shortfall(&status(500)).is_some());
+        assert!(any.shortfall(&replied(json!({"result": {}}))).is_some());
+        assert!(any.shortfall(&Answer::default()).is_some());
+        assert!(error(json!({"code": 7})).shortfall(&status(400)).is_some());
+    }
+
+    #[test]
+    fn headers_are_present_absent_or_hold_a_value() {
+        let met = |name: &str, wanted| {
+            let headers = [(name.to_owned(), wanted)].into_iter().collect();
+            Expect {
+                headers,
+                ..Expect::default()
+            }
+            .shortfall(&status(200))
+            .is_none()
+        };
+        assert!(met("content-type", json!("text/plain")) && met("content-type", json!({})));
+        assert!(met("etag", Value::Null));
+        assert!(!met("content-type", json!("text")) && !met("content-type", Value::Null));
+        assert!(!met("etag", json!({})));
+    }
+}
