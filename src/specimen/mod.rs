@@ -1,1 +1,28 @@
+//! A built-in MCP server: correct by default, with switchable faults and odd but legal styles.
+//!
+//! It is written from the specification alone and shares no logic with the model that judges it.
 
+mod asking;
+mod call;
+mod command;
+mod config;
+mod crashes;
+mod faults;
+mod lifecycle;
+mod logging;
+mod methods;
+mod modern;
+mod pages;
+mod prompts;
+mod resources;
+mod session;
+mod stdio;
+mod styles;
+mod tools;
+mod wire;
+
+pub use command::{Args, main};
+pub use config::Config;
+pub use faults::{DEMO_FAULTS, FAULTS, Fault};
+pub use stdio::serve;
+pub use styles::{STYLES, Style};

@@ -1,0 +1,104 @@
+//! Asking the client: by a request of our own in the legacy revisions, by `input_required` since.
+
+use super::call::{Call, Outcome, Output};
+use super::lifecycle::Phase;
+use super::modern::CAPABILITIES;
+use super::session::Session;
+use super::tools::{failure, text};
+use super::wire::{MISSING_CAPABILITY, Refusal};
+use mcp_lockstep_spec::Revision;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// Our own requests to the client.
+#[derive(Default)]
+pub struct Questions {
+    last_id: u64,
+    waiting: Vec<(u64, Arc<Call>)>,
+}
+
+impl Questions {
+    /// The text of a new request. The client's answer to it completes `waiting`.
+    pub fn request(&mut self, method: &str, params: Value, waiting: Option<&Arc<Call>>) -> String {
+        if self.last_id == 0 || !waiting.is_some_and(|call| call.fault("jsonrpc.request-id")) {
+            self.last_id += 1;
+        }
+        let id = self.last_id;
+        self.waiting.extend(waiting.map(|call| (id, call.clone())));
+        json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
+    }
+
+    pub fn answered(&mut self, id: &Value, result: Option<Value>) {
+        for (_, call) in self.waiting.extract_if(.., |(asked, _)| id == asked) {
+            call.reply(Ok(match result {
+                Some(_) => text("The client answered."),
+                None => failure("The client would not answer."),
+            }));
+        }
+    }
+}
+
+impl Session {
+    /// Asks for what the client's `capability` offers, if it has declared it.
+    pub fn ask(&mut self, call: &Arc<Call>, capability: &str) -> Outcome {
+        let (method, params) = question(call, capability);
+        if call.is_modern() {
+            return ask_in_result(call, capability, method, params).map(Some);
+        }
+        let recent = call.revision >= Revision::V2025_06_18;
+        let unchecked = call.fault(if recent { "capability.client" } else { "capability.negotiated" });
+        let exists = recent || capability != "elicitation";
+        let offered = offers(&self.client_capabilities, capability) || unchecked;
+        if self.phase != Phase::Ready || !exists || !offered {
+            return Ok(Some(failure("The client cannot be asked that.")));
+        }
+        let request = self.questions.request(method, params, Some(call));
+        call.send(Output::Message(request));
+        Ok(None)
+    }
+}
+
+fn offers(capabilities: &Value, name: &str) -> bool {
+    let declared = &capabilities[name];
+    let url_mode_alone = declared.get("url").is_some() && declared.get("form").is_none();
+    declared.is_object() && !url_mode_alone
+}
+
+fn ask_in_result(call: &Call, capability: &str, method: &str, params: Value) -> Result<Value, Refusal> {
+    if call.params["inputResponses"][capability].is_object() {
+        return Ok(text("The client answered."));
+    }
+    if !offers(&call.params["_meta"][CAPABILITIES], capability) && !call.fault("mrtr.capability") {
+        let required = match call.fault("shape.error") {
+            true => json!([capability]),
+            false => json!({capability: {}}),
+        };
+        let refusal = Refusal::new(MISSING_CAPABILITY, "a client capability is missing");
+        return Err(refusal.with(json!({"requiredCapabilities": required})));
+    }
+    let mut result = json!({"resultType": "input_required"});
+    if !call.fault("mrtr.input-required") {
+        result["inputRequests"] = json!({capability: {"method": method, "params": params}});
+        result["requestState"] = json!("asked");
+    }
+    Ok(result)
+}
+
+fn question(call: &Call, capability: &str) -> (&'static str, Value) {
+    match capability {
+        "sampling" => {
+            let message = json!({"role": "user", "content": {"type": "text", "text": "Say hello."}});
+            let mut params = json!({"messages": [message]});
+            if call.is_modern() || !call.fault("shape.request") {
+                params["maxTokens"] = json!(16);
+            }
+            ("sampling/createMessage", params)
+        }
+        "elicitation" => {
+            let properties = json!({"name": {"type": "string"}});
+            let schema = json!({"type": "object", "properties": properties, "required": ["name"]});
+            ("elicitation/create", json!({"message": "Who is there?", "requestedSchema": schema}))
+        }
+        _ => ("roots/list", json!({})),
+    }
+}

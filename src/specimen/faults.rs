@@ -1,0 +1,178 @@
+//! The faults that can be switched on. Each breaks one rule, and is named after it.
+
+use mcp_lockstep_spec::Transport;
+
+#[derive(Debug)]
+pub struct Fault {
+    /// The rule's id, or `RULE:variant`.
+    pub name: &'static str,
+    /// Where it shows.
+    pub transports: &'static [Transport],
+    /// The steps of the shortest script that shows it, on the first of those transports.
+    pub steps: usize,
+    pub effect: &'static str,
+    /// The styles without which it cannot show.
+    pub styles: &'static [&'static str],
+}
+
+impl Fault {
+    pub fn rule(&self) -> &'static str {
+        self.name.split_once(':').map_or(self.name, |(rule, _)| rule)
+    }
+
+    const fn with(self, styles: &'static [&'static str]) -> Self {
+        Self { styles, ..self }
+    }
+}
+
+const fn fault(name: &'static str, transports: &'static [Transport], steps: usize, effect: &'static str) -> Fault {
+    Fault { name, transports, steps, effect, styles: &[] }
+}
+
+pub(super) const STDIO: &[Transport] = &[Transport::Stdio];
+pub(super) const HTTP: &[Transport] = &[Transport::Http];
+const SSE: &[Transport] = &[Transport::Sse];
+pub(super) const WEB: &[Transport] = &[Transport::Http, Transport::Sse];
+/// The transports that carry every revision.
+pub(super) const CURRENT: &[Transport] = &[Transport::Stdio, Transport::Http];
+pub(super) const ALL: &[Transport] = &[Transport::Stdio, Transport::Http, Transport::Sse];
+
+pub const DEMO_FAULTS: &[&str] = &[
+    "lifecycle.version-negotiation",
+    "server.crash",
+    "jsonrpc.reply-id",
+    "lifecycle.init-once",
+];
+
+#[rustfmt::skip]
+pub const FAULTS: &[Fault] = &[
+    fault("lifecycle.init-once", ALL, 2, "accepts a second initialize"),
+    fault("lifecycle.pre-handshake-refusal", STDIO, 1, "serves requests before the handshake"),
+    fault("lifecycle.version-negotiation", ALL, 1, "echoes any unknown version"),
+    fault("lifecycle.latest-version", CURRENT, 1, "counter-offers its oldest revision"),
+    fault("lifecycle.early-ping", STDIO, 1, "refuses ping before the handshake"),
+    fault("lifecycle.handshake-served", STDIO, 2, "refuses initialize after one has failed"),
+    fault("lifecycle.state-kept", ALL, 4, "forgets the handshake on refusing a second one"),
+    fault("lifecycle.state-kept:failed-opens", STDIO, 2, "takes a failed initialize for a handshake"),
+    fault("lifecycle.request-served", ALL, 4, "refuses prompts/list once a resource has been read"),
+    fault("lifecycle.early-server-request", STDIO, 1, "asks for roots straight after initialize"),
+    fault("ping.answered", ALL, 2, "answers ping with a status"),
+    fault("discover.implemented", CURRENT, 1, "lacks server/discover"),
+    fault("discover.versions-work", CURRENT, 2, "advertises 2025-06-18 and does not serve it"),
+    fault("version.unsupported-error", CURRENT, 1, "serves any version in _meta"),
+    fault("version.unsupported-error:remembered", STDIO, 2, "checks the version only until one request is good"),
+    fault("version.named-on-initialize", CURRENT, 1, "refuses initialize without naming a version").with(&["modern-only"]),
+    fault("meta.required", CURRENT, 1, "does not ask for clientCapabilities"),
+    fault("meta.required:remembered", STDIO, 2, "remembers clientCapabilities from an earlier request"),
+    fault("meta.server-info", CURRENT, 1, "leaves serverInfo out of prompts/list"),
+    fault("meta.key-format", CURRENT, 1, "puts a malformed key in the _meta of prompts/list"),
+    fault("modern.request-served", CURRENT, 1, "refuses a modern prompts/list"),
+    fault("modern.no-server-requests", CURRENT, 1, "sends a request during a modern call of echo"),
+    fault("result.type", CURRENT, 1, "leaves resultType out of prompts/list"),
+    fault("cache.hints", CURRENT, 1, "gives no cache hints on resources/read"),
+    fault("cache.scope-consistent", CURRENT, 2, "makes later pages of tools private"),
+    fault("cache.discover-ttl", CURRENT, 1, "gives server/discover a ttlMs of 0"),
+    fault("error.retired-code", CURRENT, 1, "refuses an unknown tool with -32002"),
+    fault("error.reserved-code", CURRENT, 1, "refuses an unknown tool with -32050"),
+    fault("mrtr.input-required", CURRENT, 1, "requires input without saying which"),
+    fault("mrtr.capability", CURRENT, 1, "requires input that the client did not offer"),
+    fault("subscriptions.acknowledged", CURRENT, 1, "never acknowledges a subscription"),
+    fault("subscriptions.filter", CURRENT, 1, "tells every subscription that the tools changed"),
+    fault("subscriptions.id", CURRENT, 1, "tags changes with an id of its own"),
+    fault("logging.unrequested", CURRENT, 1, "logs for a request that set no level"),
+    fault("logging.capability", ALL, 2, "logs without declaring it"),
+    fault("logging.invalid-level", ALL, 1, "accepts any log level"),
+    fault("logging.level-respected", ALL, 1, "logs below the level set"),
+    fault("jsonrpc.reply", ALL, 1, "never answers completion/complete"),
+    fault("jsonrpc.reply:id-zero", ALL, 1, "never answers the id 0"),
+    fault("jsonrpc.reply:large", ALL, 1, "never answers a request over 64 KiB"),
+    fault("jsonrpc.reply-id", ALL, 1, "turns an id of digits into a number"),
+    fault("jsonrpc.reply-id:rounded", ALL, 1, "rounds ids above 2^53"),
+    fault("jsonrpc.single-reply", ALL, 1, "answers prompts/get twice"),
+    fault("jsonrpc.notification-silence", STDIO, 1, "answers an unknown notification"),
+    fault("jsonrpc.envelope", ALL, 1, "leaves jsonrpc out of the reply to resources/list"),
+    fault("jsonrpc.envelope:both", ALL, 1, "puts a null error beside the result of resources/list"),
+    fault("jsonrpc.method-not-found", STDIO, 1, "refuses an unknown method with -32602"),
+    fault("jsonrpc.batch", CURRENT, 2, "refuses batches in 2025-03-26"),
+    fault("jsonrpc.request-id", ALL, 4, "gives all its requests one id"),
+    fault("jsonrpc.invalid-params", ALL, 1, "refuses a malformed tools/call with -32603"),
+    fault("jsonrpc.error-code", STDIO, 1, "refuses bad JSON with -32603"),
+    fault("jsonrpc.invalid-request", ALL, 1, "does not look at the jsonrpc member"),
+    fault("jsonrpc.batch-removed", CURRENT, 2, "serves batches in every legacy revision"),
+    fault("stdio.only-messages", STDIO, 1, "prints a line of text when echo is called"),
+    fault("stdio.only-messages:banner", STDIO, 1, "prints a banner"),
+    fault("stdio.exit-on-eof", STDIO, 2, "keeps running after stdin closes"),
+    fault("server.crash", ALL, 2, "dies when an unknown id is cancelled"),
+    fault("server.crash:astral", ALL, 1, "dies of a tool argument beyond the Basic Multilingual Plane"),
+    fault("server.crash:huge-id", ALL, 1, "dies of an id of 2^53 or more"),
+    fault("server.crash:nesting", ALL, 1, "dies of params over 64 levels deep"),
+    fault("server.crash:flaky", STDIO, 1, "dies of prompts/get, in one process out of three"),
+    fault("server.crash:three-steps", ALL, 4, "dies after logging/setLevel, resources/subscribe and prompts/get"),
+    fault("server.crash:deep-adjacent", STDIO, 3, "dies of resources/read, prompts/get and tools/call in a row"),
+    fault("server.crash:deep-refusal", ALL, 4, "dies of subscribing, reading a missing resource and unsubscribing"),
+    fault("server.crash:deep-four", ALL, 5, "dies of four particular requests with no list among them"),
+    fault("server.survives", ALL, 1, "dies of invalid UTF-8"),
+    fault("server.survives:bad-json", ALL, 1, "dies of invalid JSON"),
+    fault("server.survives:early-request", STDIO, 1, "dies of a request before the handshake"),
+    fault("server.keeps-serving", STDIO, 2, "falls silent after input that it cannot parse"),
+    fault("server.bounded-output", STDIO, 1, "writes an endless line when the logo is read"),
+    fault("shape.result", ALL, 1, "returns content of type blob"),
+    fault("shape.notification", ALL, 1, "gives the total of its progress as a string"),
+    fault("shape.request", ALL, 3, "asks for sampling without maxTokens"),
+    fault("shape.error", CURRENT, 1, "lists the missing capabilities in an array"),
+    fault("content.base64", ALL, 1, "returns an image that is not base64"),
+    fault("tools.input-schema", CURRENT, 1, "gives a parameter the type text"),
+    fault("tools.structured-content", CURRENT, 1, "returns a sum as a string"),
+    fault("tools.header-annotation", CURRENT, 1, "has a space in an x-mcp-header"),
+    fault("tools.name", CURRENT, 1, "has spaces in a tool's name"),
+    fault("tools.structured-text", CURRENT, 1, "returns structured content with no text"),
+    fault("tools.stable-order", STDIO, 2, "swaps two tools in every other list"),
+    fault("tools.unknown", ALL, 1, "lets a call of any name succeed"),
+    fault("tools.accepts-invalid", ALL, 1, "does not check the arguments of orders"),
+    fault("tools.optional-required", ALL, 1, "insists on an optional limit"),
+    fault("tools.valid-refused", ALL, 1, "refuses a limit of 0, the schema's minimum"),
+    fault("tools.parameter-naming", ALL, 1, "has userId in one tool and user_id in the rest"),
+    fault("tools.own-result-rejected", ALL, 1, "rejects its own result of profile"),
+    fault("capability.undeclared", ALL, 2, "serves prompts without declaring them"),
+    fault("capability.client", CURRENT, 3, "asks for what the client did not offer, from 2025-06-18"),
+    fault("capability.negotiated", ALL, 3, "asks for what the client did not offer, before 2025-06-18"),
+    fault("capability.declared-unserved", ALL, 2, "declares logging and lacks logging/setLevel"),
+    fault("resources.uri", ALL, 1, "returns contents under a name that is no URI"),
+    fault("resources.not-found", ALL, 2, "refuses a missing resource with -32603"),
+    fault("resources.missing-error", CURRENT, 1, "returns empty contents for a missing resource"),
+    fault("resources.listed-readable", ALL, 1, "cannot find the readme that it lists"),
+    fault("resources.unsubscribed-update", STDIO, 2, "reports updates that nobody subscribed to"),
+    fault("prompts.invalid", ALL, 1, "serves a prompt without its required argument"),
+    fault("completion.max-values", ALL, 1, "returns 120 completions"),
+    fault("completion.invalid-ref", ALL, 1, "refuses to complete an unknown prompt with -32603"),
+    fault("pagination.invalid-cursor", ALL, 1, "ignores a bad cursor for tools"),
+    fault("pagination.issued-cursor", ALL, 2, "refuses its own cursor for prompts"),
+    fault("pagination.terminates", ALL, 1, "points the last page of resources at itself"),
+    fault("progress.token", ALL, 1, "reports progress under a token of its own"),
+    fault("progress.increases", ALL, 1, "reports the same progress twice"),
+    fault("cancel.no-reply", STDIO, 2, "answers a cancelled call with an error"),
+    fault("cancel.server-sent", STDIO, 1, "cancels the client's prompts/get"),
+    fault("http.accepted", HTTP, 2, "answers a notification with 200 and a body"),
+    fault("http.content-type", HTTP, 1, "labels the reply to prompts/list as plain text"),
+    fault("http.session-id", HTTP, 1, "has a space in its session ids"),
+    fault("http.session-ended", HTTP, 3, "keeps serving a deleted session"),
+    fault("http.version-header", HTTP, 2, "ignores an invalid MCP-Protocol-Version"),
+    fault("http.get-stream", HTTP, 2, "answers GET with a page"),
+    fault("http.get-no-response", HTTP, 3, "repeats the last response on a new GET stream"),
+    fault("http.event-id", HTTP, 2, "numbers the events of every stream from 1").with(&["sse-replies"]),
+    fault("http.origin", WEB, 1, "serves any Origin"),
+    fault("http.header-mismatch", HTTP, 1, "does not check Mcp-Method"),
+    fault("http.header-mismatch:param", HTTP, 1, "does not check Mcp-Param headers"),
+    fault("http.modern-status", HTTP, 1, "sends the error for an unknown method with 200"),
+    fault("http.error-body", HTTP, 1, "refuses an unsupported version in plain text"),
+    fault("http.sse-endpoint", SSE, 1, "sends a message before the endpoint event"),
+    fault("http.stream-reply", HTTP, 2, "ends the stream of a legacy prompts/get with no response"),
+    fault("http.stream-closes", HTTP, 1, "keeps a stream open after the response").with(&["sse-replies"]),
+    fault("http.session-unique", HTTP, 2, "gives every session one id"),
+    fault("http.session-missing", HTTP, 2, "answers a request without a session id with 403"),
+    fault("http.legacy-traffic", HTTP, 1, "answers GET and DELETE with 400").with(&["modern-only"]),
+    fault("http.no-buffering", HTTP, 1, "sends streams without X-Accel-Buffering").with(&["sse-replies"]),
+    fault("http.session-unknown", HTTP, 1, "answers a session id that it never issued with 400"),
+    fault("http.session-isolation", HTTP, 4, "ends every session when one is deleted"),
+    fault("http.server-error", WEB, 1, "answers bad JSON with 500"),
+];

@@ -1,0 +1,127 @@
+//! The handshake of the four legacy revisions, and what is refused around it.
+
+use super::Config;
+use super::call::Call;
+use super::session::Session;
+use super::wire::{INVALID_PARAMS, INVALID_REQUEST, Refusal};
+use mcp_lockstep_spec::Revision;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    New,
+    /// `initialize` is answered, and `notifications/initialized` has yet to come.
+    Initializing,
+    Ready,
+    /// Every request is taken as one of 2026-07-28.
+    ModernOnly,
+}
+
+impl Session {
+    pub fn admit_legacy(&mut self, call: &Call) -> Result<(), Refusal> {
+        let refuse = |code, message| {
+            let code = if call.config.style("code-zero") { 0 } else { code };
+            Err(Refusal::new(code, message))
+        };
+        match (call.method.as_str(), self.phase) {
+            ("initialize", Phase::New) => Ok(()),
+            ("initialize", _) if call.fault("lifecycle.init-once") => Ok(()),
+            ("initialize", _) => {
+                if call.fault("lifecycle.state-kept") {
+                    self.phase = Phase::New;
+                }
+                refuse(INVALID_REQUEST, "already initialized")
+            }
+            ("ping", Phase::New) if !call.fault("lifecycle.early-ping") => Ok(()),
+            (_, Phase::New) if call.fault("lifecycle.pre-handshake-refusal") => Ok(()),
+            // The code also suits a modern client that left out its `_meta`.
+            (_, Phase::New) => refuse(INVALID_PARAMS, "initialize must come first"),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn initialize(&mut self, call: &Call) -> Result<Value, Refusal> {
+        if call.fault("lifecycle.handshake-served") && self.trail.failed_handshake() {
+            return Err(Refusal::new(INVALID_REQUEST, "initialization has begun"));
+        }
+        if call.fault("lifecycle.state-kept:failed-opens") {
+            self.phase = Phase::Initializing;
+        }
+        let asked = call.text("/protocolVersion")?;
+        call.text("/clientInfo/name")?;
+        call.text("/clientInfo/version")?;
+        if !call.params["capabilities"].is_object() {
+            return Err(call.malformed("/capabilities", "an object"));
+        }
+        let revision = negotiate(&self.config, asked)?;
+        let echo = call.fault("lifecycle.version-negotiation") && Revision::parse(asked).is_none();
+        self.revision = Some(revision);
+        self.client_capabilities = call.params["capabilities"].clone();
+        if self.phase == Phase::New {
+            self.phase = Phase::Initializing;
+        }
+        Ok(json!({
+            "protocolVersion": if echo { asked } else { revision.as_str() },
+            "capabilities": capabilities(&self.config),
+            "serverInfo": server_info(),
+        }))
+    }
+
+    pub fn greet(&mut self) {
+        let has_roots = self.client_capabilities["roots"].is_object();
+        if has_roots && self.config.fault("lifecycle.early-server-request") {
+            let request = self.questions.request("roots/list", json!({}), None);
+            self.announce(request);
+        }
+    }
+
+    pub fn initialized(&mut self) {
+        if self.phase != Phase::Initializing {
+            return;
+        }
+        self.phase = Phase::Ready;
+        if self.config.style("pings-client") {
+            let request = self.questions.request("ping", json!({}), None);
+            self.announce(request);
+        }
+    }
+}
+
+fn negotiate(config: &Config, asked: &str) -> Result<Revision, Refusal> {
+    let dropped = |r| r == Revision::V2025_06_18 && config.fault("discover.versions-work");
+    let served = || config.revisions().filter(|&r| !r.is_modern() && !dropped(r));
+    let counter_offer = if config.style("error-for-unknown-version") {
+        None
+    } else if config.fault("lifecycle.latest-version") {
+        served().next()
+    } else {
+        served().last()
+    };
+    let same = served().find(|revision| revision.as_str() == asked);
+    same.or(counter_offer).ok_or_else(|| {
+        let supported: Vec<_> = served().collect();
+        Refusal::invalid("unsupported protocol version")
+            .with(json!({"supported": supported, "requested": asked}))
+    })
+}
+
+pub fn server_info() -> Value {
+    json!({"name": "specimen", "version": env!("CARGO_PKG_VERSION")})
+}
+
+pub fn capabilities(config: &Config) -> Value {
+    let hidden = |name| match name {
+        "prompts" if config.fault("capability.undeclared") => true,
+        "logging" if config.fault("logging.capability") => true,
+        _ => config.style("no-capabilities"),
+    };
+    let all = [
+        ("tools", json!({"listChanged": true})),
+        ("resources", json!({"subscribe": true, "listChanged": true})),
+        ("prompts", json!({"listChanged": true})),
+        ("completions", json!({})),
+        ("logging", json!({})),
+    ];
+    all.into_iter().filter(|(name, _)| !hidden(name)).collect()
+}

@@ -1,0 +1,90 @@
+//! Which handler serves which method.
+
+use super::call::{Call, Outcome};
+use super::session::Session;
+use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Refusal};
+use super::{modern, prompts, resources, tools};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+const WARM_UP_TRIES: u32 = 3;
+
+impl Session {
+    pub fn serve(&mut self, call: &Arc<Call>) -> Outcome {
+        if is_lost(call) {
+            return Ok(None);
+        }
+        self.check_available(call)?;
+        let result = match (call.method.as_str(), call.is_modern()) {
+            ("initialize", false) => self.initialize(call)?,
+            ("ping", false) => self.ping(),
+            ("logging/setLevel", false) => self.set_level(call)?,
+            ("resources/subscribe", false) => self.subscribe(call)?,
+            ("resources/unsubscribe", false) => self.unsubscribe(call)?,
+            ("server/discover", true) => modern::discover(call),
+            ("subscriptions/listen", true) => return modern::listen(call),
+            ("tools/list", _) => tools::list(call, self.trail.served("tools/list"))?,
+            ("tools/call", _) => return self.call_tool(call),
+            ("resources/list", _) => resources::list(call)?,
+            ("resources/templates/list", _) => resources::templates(call)?,
+            ("resources/read", _) => resources::read(call)?,
+            ("prompts/list", _) => prompts::list(call)?,
+            ("prompts/get", _) => prompts::get(call)?,
+            ("completion/complete", _) => prompts::complete(call)?,
+            ("vendor/warm-up", _) => self.warm_up()?,
+            _ if call.fault("jsonrpc.method-not-found") => {
+                return Err(Refusal::new(INVALID_PARAMS, "invalid request parameters"));
+            }
+            _ => return Err(not_found()),
+        };
+        Ok(Some(result))
+    }
+
+    fn check_available(&self, call: &Call) -> Result<(), Refusal> {
+        let feature = call.method.split('/').next().unwrap_or_default();
+        let optional = ["tools", "resources", "prompts", "completion", "logging"];
+        let missing = call.config.style("no-capabilities") && optional.contains(&feature)
+            || call.fault_in("server/discover", "discover.implemented")
+            || call.fault_in("logging/setLevel", "capability.declared-unserved");
+        let broken = match call.is_modern() {
+            true => call.fault_in("prompts/list", "modern.request-served"),
+            false => {
+                call.fault_in("prompts/list", "lifecycle.request-served")
+                    && self.trail.served("resources/read") > 0
+            }
+        };
+        if missing {
+            Err(not_found())
+        } else if broken {
+            Err(Refusal::new(INTERNAL_ERROR, "the store is closed"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn ping(&self) -> Value {
+        match self.revision.is_some() && self.config.fault("ping.answered") {
+            true => json!({"status": "pong"}),
+            false => json!({}),
+        }
+    }
+
+    fn warm_up(&mut self) -> Result<Value, Refusal> {
+        self.warm_up_tries = self.warm_up_tries.saturating_add(1);
+        match self.warm_up_tries < WARM_UP_TRIES {
+            true => Err(Refusal::new(INTERNAL_ERROR, "still warming up")),
+            false => Ok(json!({"warm": true})),
+        }
+    }
+}
+
+fn not_found() -> Refusal {
+    Refusal::new(METHOD_NOT_FOUND, "method not found")
+}
+
+/// The faults that leave a request unanswered for good.
+fn is_lost(call: &Call) -> bool {
+    call.fault_in("completion/complete", "jsonrpc.reply")
+        || call.fault("jsonrpc.reply:id-zero") && call.id.0 == "0"
+        || call.fault("jsonrpc.reply:large") && call.params.to_string().len() > 1 << 16
+}

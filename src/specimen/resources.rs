@@ -1,0 +1,92 @@
+//! Resources, their template, and the legacy subscriptions to them.
+
+use super::call::{Call, Output};
+use super::pages::page;
+use super::session::Session;
+use super::wire::{self, INTERNAL_ERROR, RESOURCE_NOT_FOUND, Refusal};
+use serde_json::{Value, json};
+
+pub const README: &str = "specimen://files/readme";
+const LOGO: &str = "specimen://files/logo";
+const CHANGES: &str = "specimen://files/changes";
+pub const NOTE_TEMPLATE: &str = "specimen://notes/{name}";
+pub const NOTES: [&str; 3] = ["monday", "tuesday", "wednesday"];
+/// The eight bytes that open a PNG file.
+pub const PNG: &str = "iVBORw0KGgo=";
+
+const PAGE_SIZE: usize = 2;
+
+pub fn exists(uri: &str) -> bool {
+    let note = uri.strip_prefix("specimen://notes/");
+    [README, LOGO, CHANGES].contains(&uri) || note.is_some_and(|name| NOTES.contains(&name))
+}
+
+pub fn list(call: &Call) -> Result<Value, Refusal> {
+    let listed = [
+        json!({"uri": README, "name": "readme", "mimeType": "text/plain"}),
+        json!({"uri": LOGO, "name": "logo", "mimeType": "image/png"}),
+        json!({"uri": CHANGES, "name": "changes"}),
+    ];
+    page(call, "resources", &listed, PAGE_SIZE)
+}
+
+pub fn templates(call: &Call) -> Result<Value, Refusal> {
+    let note = json!({"uriTemplate": NOTE_TEMPLATE, "name": "note"});
+    page(call, "resourceTemplates", &[note], PAGE_SIZE)
+}
+
+pub fn read(call: &Call) -> Result<Value, Refusal> {
+    let uri = call.text("/uri")?;
+    if !exists(uri) && call.is_modern() && call.fault("resources.missing-error") {
+        return Ok(json!({"contents": []}));
+    }
+    if !exists(uri) || uri == README && call.fault("resources.listed-readable") {
+        return Err(not_found(call, uri));
+    }
+    if uri == LOGO && call.fault("server.bounded-output") {
+        call.send(Output::EndlessLine);
+    }
+    let contents = match uri {
+        LOGO => json!({"uri": uri, "mimeType": "image/png", "blob": PNG}),
+        _ if call.fault("resources.uri") => json!({"uri": "my notes", "text": "A few words."}),
+        _ => json!({"uri": uri, "mimeType": "text/plain", "text": "A few words."}),
+    };
+    Ok(json!({"contents": [contents]}))
+}
+
+fn not_found(call: &Call, uri: &str) -> Refusal {
+    let mut refusal = Refusal::invalid("resource not found").with(json!({"uri": uri}));
+    if !call.is_modern() {
+        refusal.code = match call.fault_in("resources/read", "resources.not-found") {
+            true => INTERNAL_ERROR,
+            false => RESOURCE_NOT_FOUND,
+        };
+    }
+    refusal
+}
+
+impl Session {
+    pub fn subscribe(&mut self, call: &Call) -> Result<Value, Refusal> {
+        let uri = call.text("/uri")?;
+        if !exists(uri) {
+            return Err(not_found(call, uri));
+        }
+        self.subscribed.insert(uri.to_owned());
+        Ok(json!({}))
+    }
+
+    pub fn unsubscribe(&mut self, call: &Call) -> Result<Value, Refusal> {
+        self.subscribed.remove(call.text("/uri")?);
+        Ok(json!({}))
+    }
+
+    /// A resource changes whenever it is subscribed to or read, so that there is something to see.
+    pub fn report_update(&self, call: &Call) {
+        let Ok(uri) = call.text("/uri") else { return };
+        let wanted = self.subscribed.contains(uri) || call.fault("resources.unsubscribed-update");
+        if wanted && !call.is_modern() {
+            let params = json!({"uri": uri});
+            self.announce(wire::notification("notifications/resources/updated", params));
+        }
+    }
+}

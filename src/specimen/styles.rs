@@ -1,0 +1,52 @@
+//! Odd but legal behaviour, of which no checker may accuse a server.
+
+use super::faults::{ALL, CURRENT, HTTP, STDIO, WEB};
+use mcp_lockstep_spec::Transport;
+
+#[derive(Debug)]
+pub struct Style {
+    pub name: &'static str,
+    /// Where it makes a difference.
+    pub transports: &'static [Transport],
+    pub effect: &'static str,
+}
+
+const fn style(name: &'static str, transports: &'static [Transport], effect: &'static str) -> Style {
+    Style { name, transports, effect }
+}
+
+#[rustfmt::skip]
+pub const STYLES: &[Style] = &[
+    style("legacy-only", ALL, "serves the four handshake revisions alone"),
+    style("modern-only", CURRENT, "serves 2026-07-28 alone"),
+    style("only-2024-11-05", ALL, "serves that revision alone"),
+    style("only-2025-03-26", CURRENT, "serves that revision alone"),
+    style("only-2025-06-18", CURRENT, "serves that revision alone"),
+    style("one-era", STDIO, "keeps to the era of the first request that it serves"),
+    style("lists-modern-alone", CURRENT, "leaves the legacy revisions out of supportedVersions"),
+    style("no-capabilities", ALL, "declares and serves no feature"),
+    style("code-zero", ALL, "refuses a request out of turn with code 0"),
+    style("refuse-then-exit", STDIO, "exits after refusing a request out of turn"),
+    style("error-for-unknown-version", ALL, "refuses an unknown version and makes no counter-offer"),
+    style("absent-id", ALL, "leaves out an id that it could not read"),
+    style("silent-on-bad-json", STDIO, "ignores what it cannot parse"),
+    style("unknown-tool-is-error", ALL, "answers a call of an unknown tool with isError"),
+    style("out-of-order", ALL, "holds back every third reply"),
+    style("serial", STDIO, "reads nothing while a slow call runs"),
+    style("extra-members", ALL, "adds a member of its own to results"),
+    style("pings-client", ALL, "pings the client after the handshake"),
+    style("noisy-stderr", STDIO, "writes alarming text to stderr"),
+    style("crlf", ALL, "ends lines with CRLF"),
+    style("ascii-only", STDIO, "escapes every other character, in ids too"),
+    style("no-sessions", HTTP, "issues no session id"),
+    style("sse-replies", HTTP, "answers every served request with a stream"),
+    style("json-replies", HTTP, "sends no head until it has something to say"),
+    style("odd-sse", WEB, "sends comments, priming events and data on several lines"),
+    style("no-get-stream", HTTP, "answers GET with 405"),
+    style("delete-204", HTTP, "answers DELETE with 204"),
+    style("delete-405", HTTP, "lets no client end a session"),
+    style("html-errors", WEB, "sends HTML where no JSON-RPC error is prescribed"),
+    style("redirect", HTTP, "redirects /mcp to /mcp/ with 307"),
+    style("small-bodies", WEB, "answers a body over 32 KiB with 413"),
+    style("rate-limited", WEB, "answers every 40th request with 429"),
+];
