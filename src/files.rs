@@ -22,3 +22,10 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     write()
         .map_err(|cause| Failure::Untestable(format!("cannot write {}: {cause}", path.display())))
 }
+
+/// The text of a file that the user named.
+pub fn read_text(path: &Path) -> Result<String, Failure> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| Failure::Usage(format!("cannot read {}: {cause}", path.display())))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

@@ -7,6 +7,7 @@ mod fuzz;
 mod gate;
 mod replay;
 mod session;
+mod specimen;
 mod values;
 
 use crate::failure::Failure;
@@ -32,6 +33,8 @@ enum Command {
     Fuzz(fuzz::Args),
     /// Run scripts or transcripts, judged by the model and by their own expectations
     Replay(replay::Args),
+    /// Serve the built-in server, correct unless it is given faults
+    Specimen(crate::specimen::Args),
 }
 
 impl Command {
@@ -40,6 +43,7 @@ impl Command {
             Self::Check(args) => check::run(args),
             Self::Fuzz(args) => fuzz::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Specimen(args) => specimen::run(args),
         }
     }
 }

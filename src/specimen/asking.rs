@@ -46,7 +46,11 @@ impl Session {
             return ask_in_result(call, capability, method, params).map(Some);
         }
         let recent = call.revision >= Revision::V2025_06_18;
-        let unchecked = call.fault(if recent { "capability.client" } else { "capability.negotiated" });
+        let unchecked = call.fault(if recent {
+            "capability.client"
+        } else {
+            "capability.negotiated"
+        });
         let exists = recent || capability != "elicitation";
         let offered = offers(&self.client_capabilities, capability) || unchecked;
         if self.phase != Phase::Ready || !exists || !offered {
@@ -64,7 +68,12 @@ fn offers(capabilities: &Value, name: &str) -> bool {
     declared.is_object() && !url_mode_alone
 }
 
-fn ask_in_result(call: &Call, capability: &str, method: &str, params: Value) -> Result<Value, Refusal> {
+fn ask_in_result(
+    call: &Call,
+    capability: &str,
+    method: &str,
+    params: Value,
+) -> Result<Value, Refusal> {
     if call.params["inputResponses"][capability].is_object() {
         return Ok(text("The client answered."));
     }
@@ -87,7 +96,8 @@ fn ask_in_result(call: &Call, capability: &str, method: &str, params: Value) -> 
 fn question(call: &Call, capability: &str) -> (&'static str, Value) {
     match capability {
         "sampling" => {
-            let message = json!({"role": "user", "content": {"type": "text", "text": "Say hello."}});
+            let message =
+                json!({"role": "user", "content": {"type": "text", "text": "Say hello."}});
             let mut params = json!({"messages": [message]});
             if call.is_modern() || !call.fault("shape.request") {
                 params["maxTokens"] = json!(16);
@@ -97,7 +107,10 @@ fn question(call: &Call, capability: &str) -> (&'static str, Value) {
         "elicitation" => {
             let properties = json!({"name": {"type": "string"}});
             let schema = json!({"type": "object", "properties": properties, "required": ["name"]});
-            ("elicitation/create", json!({"message": "Who is there?", "requestedSchema": schema}))
+            (
+                "elicitation/create",
+                json!({"message": "Who is there?", "requestedSchema": schema}),
+            )
         }
         _ => ("roots/list", json!({})),
     }

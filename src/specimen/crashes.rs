@@ -39,12 +39,20 @@ struct Sequence {
 const SEQUENCES: [Sequence; 4] = [
     Sequence {
         fault: "server.crash:three-steps",
-        steps: &[("logging/setLevel", None), ("resources/subscribe", None), ("prompts/get", None)],
+        steps: &[
+            ("logging/setLevel", None),
+            ("resources/subscribe", None),
+            ("prompts/get", None),
+        ],
         undone_by: |_| false,
     },
     Sequence {
         fault: "server.crash:deep-adjacent",
-        steps: &[("resources/read", None), ("prompts/get", None), ("tools/call", None)],
+        steps: &[
+            ("resources/read", None),
+            ("prompts/get", None),
+            ("tools/call", None),
+        ],
         undone_by: |_| true,
     },
     Sequence {
@@ -101,14 +109,17 @@ impl Trail {
             Some(_) => self.failed_handshake |= call.method == "initialize",
         }
         let step = (call.method.as_str(), code);
-        SEQUENCES.iter().zip(&mut self.progress).any(|(sequence, done)| {
-            if sequence.steps.get(*done) == Some(&step) {
-                *done += 1;
-            } else if (sequence.undone_by)(&call.method) {
-                *done = usize::from(sequence.steps.first() == Some(&step));
-            }
-            *done == sequence.steps.len() && call.fault(sequence.fault)
-        })
+        SEQUENCES
+            .iter()
+            .zip(&mut self.progress)
+            .any(|(sequence, done)| {
+                if sequence.steps.get(*done) == Some(&step) {
+                    *done += 1;
+                } else if (sequence.undone_by)(&call.method) {
+                    *done = usize::from(sequence.steps.first() == Some(&step));
+                }
+                *done == sequence.steps.len() && call.fault(sequence.fault)
+            })
     }
 }
 

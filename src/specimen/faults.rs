@@ -17,7 +17,9 @@ pub struct Fault {
 
 impl Fault {
     pub fn rule(&self) -> &'static str {
-        self.name.split_once(':').map_or(self.name, |(rule, _)| rule)
+        self.name
+            .split_once(':')
+            .map_or(self.name, |(rule, _)| rule)
     }
 
     const fn with(self, styles: &'static [&'static str]) -> Self {
@@ -25,8 +27,19 @@ impl Fault {
     }
 }
 
-const fn fault(name: &'static str, transports: &'static [Transport], steps: usize, effect: &'static str) -> Fault {
-    Fault { name, transports, steps, effect, styles: &[] }
+const fn fault(
+    name: &'static str,
+    transports: &'static [Transport],
+    steps: usize,
+    effect: &'static str,
+) -> Fault {
+    Fault {
+        name,
+        transports,
+        steps,
+        effect,
+        styles: &[],
+    }
 }
 
 pub(super) const STDIO: &[Transport] = &[Transport::Stdio];

@@ -21,7 +21,11 @@ pub enum Phase {
 impl Session {
     pub fn admit_legacy(&mut self, call: &Call) -> Result<(), Refusal> {
         let refuse = |code, message| {
-            let code = if call.config.style("code-zero") { 0 } else { code };
+            let code = if call.config.style("code-zero") {
+                0
+            } else {
+                code
+            };
             Err(Refusal::new(code, message))
         };
         match (call.method.as_str(), self.phase) {
@@ -90,7 +94,11 @@ impl Session {
 
 fn negotiate(config: &Config, asked: &str) -> Result<Revision, Refusal> {
     let dropped = |r| r == Revision::V2025_06_18 && config.fault("discover.versions-work");
-    let served = || config.revisions().filter(|&r| !r.is_modern() && !dropped(r));
+    let served = || {
+        config
+            .revisions()
+            .filter(|&r| !r.is_modern() && !dropped(r))
+    };
     let counter_offer = if config.style("error-for-unknown-version") {
         None
     } else if config.fault("lifecycle.latest-version") {

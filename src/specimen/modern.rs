@@ -18,7 +18,10 @@ const TTL_MS: u64 = 60_000;
 const LIST_FILTERS: [(&str, &str); 3] = [
     ("toolsListChanged", "notifications/tools/list_changed"),
     ("promptsListChanged", "notifications/prompts/list_changed"),
-    ("resourcesListChanged", "notifications/resources/list_changed"),
+    (
+        "resourcesListChanged",
+        "notifications/resources/list_changed",
+    ),
 ];
 
 /// Whether a server of both eras takes the request as a modern one.
@@ -46,14 +49,18 @@ impl Session {
 
     fn check_meta(&self, call: &Call) -> Result<(), Refusal> {
         let meta = &call.params["_meta"];
-        let lax = |always, later| call.fault(always) || call.fault(later) && self.last_meta.is_some();
+        let lax =
+            |always, later| call.fault(always) || call.fault(later) && self.last_meta.is_some();
         let missing = |key| Refusal::invalid(format!("_meta lacks {key}"));
         let version = meta[VERSION].as_str().ok_or_else(|| missing(VERSION))?;
         if !meta[CAPABILITIES].is_object() && !lax("meta.required", "meta.required:remembered") {
             return Err(missing(CAPABILITIES));
         }
         if version != Revision::MODERN.as_str()
-            && !lax("version.unsupported-error", "version.unsupported-error:remembered")
+            && !lax(
+                "version.unsupported-error",
+                "version.unsupported-error:remembered",
+            )
         {
             return Err(unsupported(version));
         }
@@ -95,7 +102,8 @@ pub fn label(call: &Call, result: &mut Value) {
         result["_meta"][SERVER_INFO] = server_info();
     }
     let method = call.method.as_str();
-    let cacheable = method.ends_with("/list") || matches!(method, "server/discover" | "resources/read");
+    let cacheable =
+        method.ends_with("/list") || matches!(method, "server/discover" | "resources/read");
     if cacheable && !call.fault_in("resources/read", "cache.hints") {
         let stale = call.fault_in("server/discover", "cache.discover-ttl");
         let later_page = call.params["cursor"].is_string();
@@ -118,10 +126,14 @@ pub fn listen(call: &Call) -> Outcome {
     if call.fault("subscriptions.filter") && !agreed.contains_key("toolsListChanged") {
         changes.push(("notifications/tools/list_changed", String::new()));
     }
-    let tagged = |members: &str, id: &str| format!(r#"{{{members}"_meta":{{"{SUBSCRIPTION}":{id}}}}}"#);
+    let tagged =
+        |members: &str, id: &str| format!(r#"{{{members}"_meta":{{"{SUBSCRIPTION}":{id}}}}}"#);
     if !call.fault("subscriptions.acknowledged") {
         let members = format!(r#""notifications":{},"#, Value::Object(agreed));
-        call.notify("notifications/subscriptions/acknowledged", tagged(&members, &call.id.0));
+        call.notify(
+            "notifications/subscriptions/acknowledged",
+            tagged(&members, &call.id.0),
+        );
     }
     let wrong_id = call.fault("subscriptions.id");
     for (method, members) in changes {
@@ -144,7 +156,12 @@ fn agree(asked: &Value) -> (Map<String, Value>, Vec<(&'static str, String)>) {
     if let Some(uris) = asked["resourceSubscriptions"].as_array() {
         let exists = |uri: &&Value| uri.as_str().is_some_and(super::resources::exists);
         let uris: Vec<_> = uris.iter().filter(exists).collect();
-        let update = |uri| ("notifications/resources/updated", format!(r#""uri":{uri},"#));
+        let update = |uri| {
+            (
+                "notifications/resources/updated",
+                format!(r#""uri":{uri},"#),
+            )
+        };
         changes.extend(uris.iter().map(update));
         agreed.insert("resourceSubscriptions".into(), json!(uris));
     }

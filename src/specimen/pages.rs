@@ -13,7 +13,9 @@ pub fn page(call: &Call, key: &str, items: &[Value], size: usize) -> Result<Valu
             let cursor = call.text("/cursor")?;
             let mut issued = (size..items.len()).step_by(size);
             match issued.find(|&offset| cursor_at(offset) == cursor) {
-                Some(offset) if !call.fault_in("prompts/list", "pagination.issued-cursor") => offset,
+                Some(offset) if !call.fault_in("prompts/list", "pagination.issued-cursor") => {
+                    offset
+                }
                 None if call.fault_in("tools/list", "pagination.invalid-cursor") => 0,
                 _ => return Err(Refusal::invalid("invalid cursor")),
             }

@@ -35,12 +35,19 @@ pub async fn converse(
     ending
 }
 
-async fn read_lines(config: &Config, reader: impl AsyncRead + Unpin, outlet: Outlet) -> Result<(), Exit> {
+async fn read_lines(
+    config: &Config,
+    reader: impl AsyncRead + Unpin,
+    outlet: Outlet,
+) -> Result<(), Exit> {
     let mut session = Session::new(config.clone(), Some(outlet.clone()));
     let mut lines = BufReader::with_capacity(1 << 16, reader).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         if config.style("noisy-stderr") {
-            eprintln!("ERROR Traceback: panicked at nothing; read {} bytes", line.len());
+            eprintln!(
+                "ERROR Traceback: panicked at nothing; read {} bytes",
+                line.len()
+            );
         }
         if !line.trim_ascii().is_empty() {
             session.receive(Input::parse(&line, config), &outlet)?;
@@ -76,7 +83,9 @@ async fn write_lines(
                 Output::Message(line) | Output::Reply(line, _) => text.extend([&line, line_end]),
                 Output::EndlessLine => {
                     writer.write_all(text.as_bytes()).await?;
-                    return tokio::io::copy(&mut tokio::io::repeat(b'A'), &mut writer).await.map(drop);
+                    return tokio::io::copy(&mut tokio::io::repeat(b'A'), &mut writer)
+                        .await
+                        .map(drop);
                 }
             }
         }

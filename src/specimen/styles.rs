@@ -11,8 +11,16 @@ pub struct Style {
     pub effect: &'static str,
 }
 
-const fn style(name: &'static str, transports: &'static [Transport], effect: &'static str) -> Style {
-    Style { name, transports, effect }
+const fn style(
+    name: &'static str,
+    transports: &'static [Transport],
+    effect: &'static str,
+) -> Style {
+    Style {
+        name,
+        transports,
+        effect,
+    }
 }
 
 #[rustfmt::skip]

@@ -35,15 +35,32 @@ enum Kind {
 }
 
 const fn required(name: &'static str, kind: Kind) -> Parameter {
-    Parameter { name, kind, required: true }
+    Parameter {
+        name,
+        kind,
+        required: true,
+    }
 }
 
 const fn optional(name: &'static str, kind: Kind) -> Parameter {
-    Parameter { name, kind, required: false }
+    Parameter {
+        name,
+        kind,
+        required: false,
+    }
 }
 
-const fn tool(name: &'static str, description: &'static str, parameters: &'static [Parameter]) -> Tool {
-    Tool { name, description, parameters, reach: Reach::Harmless }
+const fn tool(
+    name: &'static str,
+    description: &'static str,
+    parameters: &'static [Parameter],
+) -> Tool {
+    Tool {
+        name,
+        description,
+        parameters,
+        reach: Reach::Harmless,
+    }
 }
 
 const USER: Parameter = required("user_id", Kind::Text);
@@ -85,7 +102,8 @@ impl Tool {
         });
         if self.name == "add" && call.revision >= Revision::V2025_06_18 {
             let properties = json!({"sum": {"type": "integer"}});
-            definition["outputSchema"] = json!({"type": "object", "properties": properties, "required": ["sum"]});
+            definition["outputSchema"] =
+                json!({"type": "object", "properties": properties, "required": ["sum"]});
         }
         definition
     }
@@ -118,15 +136,19 @@ impl Tool {
     pub fn complaint(&self, call: &Call) -> Option<String> {
         self.parameters.iter().find_map(|parameter| {
             let name = self.spelling(parameter, call);
-            let needed = parameter.required || name == "limit" && call.fault("tools.optional-required");
+            let needed =
+                parameter.required || name == "limit" && call.fault("tools.optional-required");
             match call.params["arguments"].get(name) {
                 None if needed => Some(format!("Missing required argument: {name}")),
-                Some(value) if name == "limit" && value == 0 && call.fault("tools.valid-refused") => {
+                Some(value)
+                    if name == "limit" && value == 0 && call.fault("tools.valid-refused") =>
+                {
                     Some(format!("Invalid argument: {name} must be greater than 0"))
                 }
-                Some(value) if !parameter.kind.admits(value) => {
-                    Some(format!("Invalid argument: {name} must match {}", parameter.kind.schema()))
-                }
+                Some(value) if !parameter.kind.admits(value) => Some(format!(
+                    "Invalid argument: {name} must match {}",
+                    parameter.kind.schema()
+                )),
                 _ => None,
             }
         })
@@ -139,7 +161,9 @@ impl Kind {
             Self::Text => json!({"type": "string"}),
             Self::Mirrored(header) => json!({"type": "string", "x-mcp-header": header}),
             Self::Flag => json!({"type": "boolean"}),
-            Self::Integer(least, most) => json!({"type": "integer", "minimum": least, "maximum": most}),
+            Self::Integer(least, most) => {
+                json!({"type": "integer", "minimum": least, "maximum": most})
+            }
             Self::Choice(choices) => json!({"type": "string", "enum": choices}),
         }
     }
@@ -148,7 +172,9 @@ impl Kind {
         match *self {
             Self::Text | Self::Mirrored(_) => value.is_string(),
             Self::Flag => value.is_boolean(),
-            Self::Integer(least, most) => integer(value).is_some_and(|n| (least..=most).contains(&n)),
+            Self::Integer(least, most) => {
+                integer(value).is_some_and(|n| (least..=most).contains(&n))
+            }
             Self::Choice(choices) => choices.iter().any(|choice| value == choice),
         }
     }
