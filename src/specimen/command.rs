@@ -1,8 +1,15 @@
 //! The `specimen` command.
 
-use super::{Config, FAULTS, STYLES, stdio};
+use super::auth::Guard;
+use super::crashes::Exit;
+use super::{Config, FAULTS, STYLES, http, stdio};
 use crate::failure::Failure;
+use mcp_lockstep_spec::Transport;
 use std::io::{self, Write};
+use std::net::Ipv4Addr;
+use tokio::io::{stdin, stdout};
+use tokio::net::TcpListener;
+use tokio::runtime::Builder;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Args {
@@ -12,24 +19,68 @@ pub struct Args {
     /// Behave in an odd but legal way; may be repeated
     #[arg(long = "style", value_name = "NAME")]
     pub styles: Vec<String>,
+    /// Serve Streamable HTTP on this loopback port; 0 picks a free one
+    #[arg(long, value_name = "PORT", group = "web")]
+    pub http: Option<u16>,
+    /// Serve the HTTP+SSE transport of 2024-11-05 on this loopback port
+    #[arg(long, value_name = "PORT", group = "web")]
+    pub sse: Option<u16>,
+    /// Refuse HTTP requests that lack this bearer token
+    #[arg(long, value_name = "TOKEN", requires = "web")]
+    pub require_token: Option<String>,
     /// Print the faults and styles
     #[arg(long)]
     pub list: bool,
 }
 
 /// Serves until the client leaves or a fault ends it, and gives the exit status.
-pub async fn main(args: Args) -> Result<u8, Failure> {
+pub fn main(args: Args) -> Result<u8, Failure> {
     if args.list {
         // A closed pipe is the reader's choice.
         list(&mut io::stdout().lock()).ok();
         return Ok(0);
     }
     let config = Config::new(&args.faults, &args.styles)?;
-    let ending = stdio::converse(config, tokio::io::stdin(), tokio::io::stdout()).await;
-    let Err(exit) = ending else { return Ok(0) };
-    eprintln!("{}", exit.last_words);
-    // Returning would wait for the thread that is blocked on stdin.
-    std::process::exit(exit.status.into())
+    let cannot_start = |cause| Failure::Untestable(format!("the specimen cannot start: {cause}"));
+    let runtime = Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(cannot_start)?;
+    let exit = match (args.http, args.sse) {
+        (Some(port), _) => runtime.block_on(listen(port, Transport::Http, config, args)),
+        (_, Some(port)) => {
+            let config = config.with_style("only-2024-11-05");
+            runtime.block_on(listen(port, Transport::Sse, config, args))
+        }
+        _ => Ok(runtime
+            .block_on(stdio::converse(config, stdin(), stdout()))
+            .err()),
+    };
+    // After a crash a thread is still blocked on stdin, and must not be waited for.
+    runtime.shutdown_background();
+    Ok(exit.map_err(cannot_start)?.map_or(0, |exit| {
+        eprintln!("{}", exit.last_words);
+        exit.status
+    }))
+}
+
+async fn listen(
+    port: u16,
+    transport: Transport,
+    config: Config,
+    args: Args,
+) -> io::Result<Option<Exit>> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    let url = format!(
+        "http://{}{}",
+        listener.local_addr()?,
+        http::endpoint(transport)
+    );
+    writeln!(io::stdout(), "listening on {url}")?;
+    let guard = Guard {
+        token: args.require_token,
+    };
+    Ok(Some(http::listen(listener, config, transport, guard).await))
 }
 
 fn list(out: &mut impl Write) -> io::Result<()> {

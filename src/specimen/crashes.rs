@@ -3,7 +3,7 @@
 use super::call::{Call, Outcome};
 use super::lifecycle::Phase;
 use super::session::Session;
-use super::wire::{Input, RESOURCE_NOT_FOUND};
+use super::wire::{Id, Input, RESOURCE_NOT_FOUND};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -81,7 +81,8 @@ const SEQUENCES: [Sequence; 4] = [
 pub struct Trail {
     /// How often each method was served.
     served: BTreeMap<String, u64>,
-    failed_handshake: bool,
+    /// Kept only for the faults that look at what a cancellation names.
+    ids: Vec<Id>,
     progress: [usize; SEQUENCES.len()],
     unlucky: bool,
 }
@@ -98,15 +99,13 @@ impl Trail {
         self.served.get(method).copied().unwrap_or_default()
     }
 
-    pub fn failed_handshake(&self) -> bool {
-        self.failed_handshake
-    }
-
     /// Notes the request, and says whether it completes a fatal sequence.
     fn note(&mut self, call: &Call, code: Option<i64>) -> bool {
-        match code {
-            None => *self.served.entry(call.method.clone()).or_default() += 1,
-            Some(_) => self.failed_handshake |= call.method == "initialize",
+        if code.is_none() {
+            *self.served.entry(call.method.clone()).or_default() += 1;
+        }
+        if call.fault("server.crash") || call.fault("server.survives:cancel-unknown") {
+            self.ids.push(call.id.clone());
         }
         let step = (call.method.as_str(), code);
         SEQUENCES
@@ -130,6 +129,18 @@ impl Session {
             Input::NotUtf8 if fault("server.survives") => Err(Exit::panic("invalid UTF-8")),
             Input::NotJson if fault("server.survives:bad-json") => Err(Exit::panic("invalid JSON")),
             _ => Ok(()),
+        }
+    }
+
+    /// For a cancellation that names no request in flight.
+    pub fn survive_idle_cancel(&self, id: &Value) -> Result<(), Exit> {
+        let fault = match self.trail.ids.iter().any(|seen| seen.is(id)) {
+            true => "server.crash",
+            false => "server.survives:cancel-unknown",
+        };
+        match self.phase == Phase::Ready && self.config.fault(fault) {
+            true => Err(Exit::panic("no request in flight has the cancelled id")),
+            false => Ok(()),
         }
     }
 

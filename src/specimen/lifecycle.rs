@@ -46,12 +46,13 @@ impl Session {
     }
 
     pub fn initialize(&mut self, call: &Call) -> Result<Value, Refusal> {
-        if call.fault("lifecycle.handshake-served") && self.trail.failed_handshake() {
-            return Err(Refusal::new(INVALID_REQUEST, "initialization has begun"));
+        if call.fault("lifecycle.handshake-served") && self.trail.served("ping") > 0 {
+            return Err(Refusal::new(
+                INVALID_REQUEST,
+                "initialize must be the first request",
+            ));
         }
-        if call.fault("lifecycle.state-kept:failed-opens") {
-            self.phase = Phase::Initializing;
-        }
+
         let asked = call.text("/protocolVersion")?;
         call.text("/clientInfo/name")?;
         call.text("/clientInfo/version")?;

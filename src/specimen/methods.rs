@@ -17,7 +17,7 @@ impl Session {
         self.check_available(call)?;
         let result = match (call.method.as_str(), call.is_modern()) {
             ("initialize", false) => self.initialize(call)?,
-            ("ping", false) => self.ping(),
+            ("ping", false) => json!({}),
             ("logging/setLevel", false) => self.set_level(call)?,
             ("resources/subscribe", false) => self.subscribe(call)?,
             ("resources/unsubscribe", false) => self.unsubscribe(call)?,
@@ -44,6 +44,7 @@ impl Session {
         let feature = call.method.split('/').next().unwrap_or_default();
         let optional = ["tools", "resources", "prompts", "completion", "logging"];
         let missing = call.config.style("no-capabilities") && optional.contains(&feature)
+            || call.fault_in("ping", "ping.answered") && self.revision.is_some()
             || call.fault_in("server/discover", "discover.implemented")
             || call.fault_in("logging/setLevel", "capability.declared-unserved");
         let broken = match call.is_modern() {
@@ -59,13 +60,6 @@ impl Session {
             Err(Refusal::new(INTERNAL_ERROR, "the store is closed"))
         } else {
             Ok(())
-        }
-    }
-
-    fn ping(&self) -> Value {
-        match self.revision.is_some() && self.config.fault("ping.answered") {
-            true => json!({"status": "pong"}),
-            false => json!({}),
         }
     }
 

@@ -3,11 +3,13 @@
 //! It is written from the specification alone and shares no logic with the model that judges it.
 
 mod asking;
+mod auth;
 mod call;
 mod command;
 mod config;
 mod crashes;
 mod faults;
+mod http;
 mod lifecycle;
 mod logging;
 mod methods;

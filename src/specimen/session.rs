@@ -199,9 +199,8 @@ impl Session {
 
     fn cancel(&mut self, id: &Value) -> Result<(), Exit> {
         let cancelled: Vec<_> = self.open.extract_if(.., |call| call.id.is(id)).collect();
-        let unknown = cancelled.is_empty() && (id.is_string() || id.is_i64());
-        if unknown && self.revision.is_some() && self.config.fault("server.crash") {
-            return Err(Exit::panic("no request in flight has the cancelled id"));
+        if cancelled.is_empty() {
+            self.survive_idle_cancel(id)?;
         }
         for call in cancelled {
             if call.fault_in("tools/call", "cancel.no-reply") {

@@ -49,6 +49,13 @@ pub struct Refusal {
 }
 
 impl Input {
+    pub fn request(&self) -> Option<&Request> {
+        match self {
+            Self::One(Message::Request(request)) => Some(request),
+            _ => None,
+        }
+    }
+
     pub fn parse(bytes: &[u8], config: &Config) -> Self {
         let Ok(text) = str::from_utf8(bytes) else {
             return Self::NotUtf8;

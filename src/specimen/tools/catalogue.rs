@@ -180,6 +180,17 @@ impl Kind {
     }
 }
 
+/// The tool's parameters that have an `Mcp-Param-` header, each with that header's suffix.
+pub fn mirrored(tool: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let parameters = Tool::named(tool)
+        .into_iter()
+        .flat_map(|tool| tool.parameters);
+    parameters.filter_map(|parameter| match parameter.kind {
+        Kind::Mirrored(header) => Some((parameter.name, header)),
+        _ => None,
+    })
+}
+
 /// JSON Schema counts 2.0 as an integer.
 pub fn integer(value: &Value) -> Option<i64> {
     let number = value.as_f64().filter(|number| number.fract() == 0.0)?;

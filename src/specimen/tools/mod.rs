@@ -7,6 +7,7 @@ use super::pages::page;
 use super::resources::{PNG, README};
 use super::session::Session;
 use super::wire::Refusal;
+pub use catalogue::mirrored;
 use catalogue::{TOOLS, Tool, integer};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
