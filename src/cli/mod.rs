@@ -7,7 +7,6 @@ mod fuzz;
 mod gate;
 mod replay;
 mod session;
-mod specimen;
 mod values;
 
 use crate::failure::Failure;
@@ -43,7 +42,7 @@ impl Command {
             Self::Check(args) => check::run(args),
             Self::Fuzz(args) => fuzz::run(args),
             Self::Replay(args) => replay::run(args),
-            Self::Specimen(args) => specimen::run(args),
+            Self::Specimen(args) => crate::specimen::main(args),
         }
     }
 }
