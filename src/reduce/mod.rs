@@ -1,12 +1,22 @@
 //! Confirms a failure on a live server, and shrinks it.
 
+mod live;
+mod slice;
+mod symptom;
+mod trials;
+
 use crate::failure::Failure;
 use crate::runner::{RunOptions, Runner};
 use crate::script::Script;
+use crate::shrink::{self, Pass, Piece, Shrinker, Spent};
 use crate::trace::Trace;
-use mcp_lockstep_model::Violation;
+use live::{Live, Standing};
+use mcp_lockstep_model::{Event, Facts, Violation};
+use mcp_lockstep_spec::{Revision, Transport};
 use std::time::Duration;
+use symptom::Symptom;
 use tokio_util::sync::CancellationToken;
+use trials::Trials;
 
 /// The failure to keep.
 #[derive(Clone, Debug)]
@@ -33,7 +43,7 @@ pub struct Reduced {
     /// A run of `script` that failed, and the goal as that run shows it.
     pub trace: Trace,
     pub goal: Goal,
-    /// Failed this many times of this many, from scratch.
+    /// Failed this many times of this many, from scratch. Never, if it is unconfirmed.
     pub reproduced: (u32, u32),
     /// The failure rested on a deadline, and the answer came when we waited longer.
     pub only_slow: bool,
@@ -41,14 +51,95 @@ pub struct Reduced {
     pub minimal: bool,
 }
 
-/// `trace` is a run of `script` that shows `goal`.
+/// `trace` is a run of `script` that shows `goal`. Fails only if the server could not be run
+/// before the failure was seen again.
 pub async fn reduce(
-    _runner: &Runner,
-    _options: &RunOptions,
-    _script: &Script,
-    _trace: &Trace,
-    _goal: &Goal,
-    _budget: &Budget,
+    runner: &Runner,
+    options: &RunOptions,
+    script: &Script,
+    trace: &Trace,
+    goal: &Goal,
+    budget: &Budget,
 ) -> Result<Reduced, Failure> {
-    todo!()
+    let (asserted, length) = match goal {
+        Goal::Violation(violation) => (None, steps_until(violation, trace)),
+        Goal::Unmet(step) => (Some(*step), step + 1),
+    };
+    let whole = shrink::pieces(&script.steps, asserted);
+    let truncated = whole.get(..length).unwrap_or(&whole);
+    let suspects = match goal {
+        Goal::Violation(seen) => slice::suspects(truncated, trace, &options.facts, seen).await,
+        Goal::Unmet(step) => vec![*step],
+    };
+    let trials = Trials::new(runner, options, &script.header, budget);
+    let live = Live::new(trials, Symptom::of(goal, trace));
+    let mut shrinker = Shrinker::new(truncated.to_vec(), preferred_revision(&options.facts), live);
+    let mut forms = vec![truncated, &whole];
+    forms.dedup_by_key(|form| form.len());
+
+    let outcome = work(&mut shrinker, &suspects, &forms, trace.transport).await;
+    if outcome == Err(Spent) {
+        shrinker.oracle.confirm().await;
+    }
+    Ok(match shrinker.oracle.standing(outcome.is_ok())? {
+        Standing::Confirmed(reduced) => *reduced,
+        Standing::Unconfirmed { runs, only_slow } => Reduced {
+            script: script.clone(),
+            trace: trace.clone(),
+            goal: goal.clone(),
+            reproduced: (0, runs),
+            only_slow,
+            minimal: false,
+        },
+    })
+}
+
+async fn work(
+    shrinker: &mut Shrinker<Live<'_>>,
+    suspects: &[usize],
+    originals: &[&[Piece]],
+    transport: Transport,
+) -> Result<(), Spent> {
+    // A budget that has no more room for guesses still has a run for the original.
+    let guessed = shrinker.guess(suspects).await == Ok(true);
+    if !guessed {
+        let Some(original) = shrinker.oracle.reproduce(originals).await? else {
+            return Ok(());
+        };
+        shrinker.restart(original.to_vec());
+    }
+    if !shrinker.oracle.outlasts_patience().await? {
+        return Ok(());
+    }
+    if !guessed {
+        shrinker.oracle.test_for_flakiness().await;
+        if shrinker.oracle.is_flaky() {
+            shrinker.guess(suspects).await?;
+        }
+    } else if transport != Transport::Stdio {
+        shrinker.oracle.reuse_server();
+    }
+    loop {
+        shrinker.settle(&Pass::ALL).await?;
+        match shrinker.oracle.confirm().await {
+            Some(steps) => shrinker.restart(steps),
+            None => return Ok(()),
+        }
+    }
+}
+
+/// How many steps had begun when the violation showed.
+fn steps_until(violation: &Violation, trace: &Trace) -> usize {
+    let later_step = |event: &Event| match event {
+        Event::Sent { step, .. } => step.filter(|&step| Some(step) > violation.step),
+        _ => None,
+    };
+    let mut afterwards = trace.events.iter().skip(violation.event + 1);
+    let next = afterwards.find_map(later_step);
+    next.unwrap_or(trace.steps_run).max(1)
+}
+
+fn preferred_revision(facts: &Facts) -> Revision {
+    let legacy = facts.offers.keys().rfind(|revision| !revision.is_modern());
+    legacy.copied().unwrap_or(Revision::LATEST_LEGACY)
 }

@@ -1,0 +1,127 @@
+//! Finds the steps that the model needs for its verdict, by judging parts of the saved trace.
+//! That starts no server, and what the model needs is usually all that the server needs.
+
+use super::preferred_revision;
+use super::symptom::plainest_form;
+use crate::shrink::{Oracle, Pass, Piece, Shrinker, Spent};
+use crate::trace::Trace;
+use mcp_lockstep_model::{Event, Exchange, Facts, Message, Violation, judge};
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+/// The origins of the steps to try first.
+pub(super) async fn suspects(
+    steps: &[Piece],
+    trace: &Trace,
+    facts: &Arc<Facts>,
+    violation: &Violation,
+) -> Vec<usize> {
+    let culprit = violation.step.unwrap_or(steps.len().saturating_sub(1));
+    let recording = Recording {
+        trace,
+        facts,
+        violation,
+        causes: causes(&trace.events, violation.event),
+    };
+    let mut shrinker = Shrinker::new(steps.to_vec(), preferred_revision(facts), recording);
+    let origins = |steps: &[Piece]| steps.iter().map(|piece| piece.origin).collect();
+    if shrinker.guess(&[culprit]).await == Ok(true) {
+        return vec![culprit];
+    }
+    let finished = shrinker.settle(&[Pass::Bisect, Pass::DeleteGroups]).await;
+    match shrinker.best() {
+        fewer if finished.is_ok() && fewer.len() < steps.len() => origins(fewer),
+        _ => origins(steps),
+    }
+}
+
+struct Recording<'a> {
+    trace: &'a Trace,
+    facts: &'a Arc<Facts>,
+    violation: &'a Violation,
+    /// For each event, the step without which it would not have happened, if we can tell.
+    causes: Vec<Option<usize>>,
+}
+
+impl Oracle for Recording<'_> {
+    async fn fails(&mut self, steps: &[Piece]) -> Result<bool, Spent> {
+        let kept: HashSet<usize> = steps.iter().map(|piece| piece.origin).collect();
+        let mut numbers = HashMap::new();
+        let events = self.trace.events.iter().zip(&self.causes);
+        let events: Vec<Event> = events
+            .filter(|(_, cause)| cause.is_none_or(|step| kept.contains(&step)))
+            .filter_map(|(event, _)| renumbered(event.clone(), &mut numbers))
+            .collect();
+        let judgement = judge(self.trace.transport, self.facts.clone(), &events);
+        Ok(plainest_form(&judgement.violations, self.violation).is_some())
+    }
+}
+
+/// Closes the gaps among exchanges. None for an event of an exchange that is gone.
+fn renumbered(mut event: Event, numbers: &mut HashMap<Exchange, Exchange>) -> Option<Event> {
+    if let Event::Sent { exchange, http, .. } = &mut event {
+        numbers.insert(*exchange, numbers.len());
+        if let Some(request) = http {
+            request.channel = request.channel.and_then(|old| numbers.get(&old).copied());
+        }
+    }
+    if let Some(exchange) = exchange_of(&mut event) {
+        *exchange = *numbers.get(exchange)?;
+    }
+    Some(event)
+}
+
+fn exchange_of(event: &mut Event) -> Option<&mut Exchange> {
+    match event {
+        Event::Sent { exchange, .. }
+        | Event::Head { exchange, .. }
+        | Event::StreamEnd { exchange, .. }
+        | Event::Deadline { exchange } => Some(exchange),
+        Event::Received { exchange, .. } | Event::Overflow { exchange, .. } => exchange.as_mut(),
+        Event::InputClosed | Event::Lingered | Event::Exit { .. } => None,
+    }
+}
+
+/// A reply goes with the request of its id, and any other message with the latest step. The
+/// event that showed the violation is never put down to a step by such a guess.
+fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
+    let mut askers: HashMap<&Value, usize> = HashMap::new();
+    let mut latest = None;
+    let mut causes = Vec::with_capacity(events.len());
+    for (index, event) in events.iter().enumerate() {
+        causes.push(match event {
+            Event::Sent {
+                step: Some(step),
+                message,
+                ..
+            } => {
+                askers.extend(first_id(message, true).map(|id| (id, *step)));
+                latest = Some(*step);
+                latest
+            }
+            // On HTTP+SSE the client opens the stream by itself, before any step.
+            Event::Sent { .. } => latest,
+            Event::Received { message, .. } => {
+                let asker = first_id(message, false).and_then(|id| askers.get(id).copied());
+                asker.or(latest.filter(|_| index != showed))
+            }
+            _ => None,
+        });
+    }
+    causes
+}
+
+/// The id of the message's first request, or else of its first reply.
+fn first_id(message: &Message, of_request: bool) -> Option<&Value> {
+    let json = message.json()?;
+    let members = json
+        .as_array()
+        .map_or(std::slice::from_ref(json), Vec::as_slice);
+    let wanted = members
+        .iter()
+        .filter(|m| m.get("method").is_some() == of_request);
+    wanted
+        .filter_map(|member| member.get("id"))
+        .min_by_key(|id| id.to_string())
+}

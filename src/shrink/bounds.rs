@@ -1,0 +1,88 @@
+//! What a candidate may not do, even if it would still fail.
+
+use super::Piece;
+use super::piece::members;
+use crate::script::Action;
+use serde_json::Value;
+use std::collections::{BTreeSet, HashSet};
+
+/// The tools that a script calls, and the paths and addresses that it hands them.
+#[derive(Default)]
+pub(super) struct Reach {
+    tools: BTreeSet<String>,
+    places: BTreeSet<String>,
+}
+
+impl Reach {
+    pub(super) fn of(steps: &[Piece]) -> Self {
+        let mut reach = Self::default();
+        for piece in steps {
+            reach.add_calls(piece.messages());
+            // A lenient server reads a call out of bytes that are not quite UTF-8.
+            if let Action::Raw(bytes) = &piece.action
+                && let Ok(message) = serde_json::from_str(&String::from_utf8_lossy(bytes))
+            {
+                reach.add_calls(members(&message));
+            }
+        }
+        reach
+    }
+
+    pub(super) fn covers(&self, candidate: &[Piece]) -> bool {
+        let wanted = Self::of(candidate);
+        wanted.tools.is_subset(&self.tools) && wanted.places.is_subset(&self.places)
+    }
+
+    fn add_calls(&mut self, messages: &[Value]) {
+        for call in messages.iter().filter(|m| m["method"] == "tools/call") {
+            let name = call["params"]["name"].as_str();
+            self.tools.extend(name.map(str::to_owned));
+            self.add_places("", &call["params"]["arguments"]);
+        }
+    }
+
+    fn add_places(&mut self, key: &str, value: &Value) {
+        match value {
+            Value::String(text) if names_a_place(key, text) => {
+                self.places.insert(text.clone());
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.add_places(key, item)),
+            Value::Object(members) => members.iter().for_each(|(k, v)| self.add_places(k, v)),
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn names_a_place(key: &str, text: &str) -> bool {
+    const KEYS: [&str; 5] = ["path", "file", "dir", "folder", "url"];
+    let key = key.to_ascii_lowercase();
+    KEYS.iter().any(|word| key.contains(word))
+        || text.starts_with(['/', '\\', '~', '.'])
+        || ["{fixture}", ":/", ":\\"].iter().any(|m| text.contains(m))
+}
+
+/// Whether the client keeps to the handshake. A repro that skips it invites the reply that the
+/// client is to blame, so an orderly script only shrinks to orderly ones.
+pub(super) fn is_orderly(steps: &[Piece]) -> bool {
+    let (mut greeted, mut ready) = (HashSet::new(), HashSet::new());
+    let mut modern = false;
+    steps.iter().all(|piece| {
+        let session = piece.session.as_deref();
+        modern |= piece.is_modern();
+        if piece.greeting().is_some() {
+            greeted.insert(session);
+            true
+        } else if piece.ends_handshake() {
+            ready.insert(session);
+            greeted.contains(&session)
+        } else {
+            let early = |message: &Value| match message["method"].as_str() {
+                None | Some("ping") => false,
+                Some("initialize") => true,
+                Some("notifications/cancelled") if modern => false,
+                Some(_) => !ready.contains(&session),
+            };
+            piece.is_modern() || !piece.messages().iter().any(early)
+        }
+    })
+}

@@ -1,0 +1,104 @@
+//! The passes that delete steps.
+
+use super::{Oracle, Piece, Shrinker, Spent, links};
+use std::collections::BTreeSet;
+
+/// Up to this length, deleting steps one at a time costs no more than bisection.
+const SHORT: usize = 5;
+
+impl<O: Oracle> Shrinker<O> {
+    /// Works from the end. The shortest prefix that fails, when followed by the steps already
+    /// known to matter, ends with the next step that matters.
+    pub(super) async fn bisect(&mut self) -> Result<(), Spent> {
+        if self.best.len() <= SHORT {
+            return Ok(());
+        }
+        let steps = self.best.clone();
+        let mut kept = BTreeSet::new();
+        let mut end = steps.len();
+        // Steps that matter often come in runs, and the last one nearly always does.
+        let mut in_a_run = true;
+        while end > 0 {
+            let last_matters = in_a_run && !self.prefix_fails(&steps, end - 1, &kept).await?;
+            let shortest = if last_matters {
+                end
+            } else {
+                let failing = end - usize::from(in_a_run);
+                self.shortest_prefix(&steps, failing, &kept).await?
+            };
+            let Some(matters) = shortest.checked_sub(1) else {
+                break;
+            };
+            kept.extend(links::needed_places(&steps, [matters]));
+            (in_a_run, end) = (shortest == end, matters);
+        }
+        Ok(())
+    }
+
+    async fn shortest_prefix(
+        &mut self,
+        steps: &[Piece],
+        mut failing: usize,
+        kept: &BTreeSet<usize>,
+    ) -> Result<usize, Spent> {
+        if failing == 0 || self.prefix_fails(steps, 0, kept).await? {
+            return Ok(0);
+        }
+        let mut passing = 0;
+        while failing - passing > 1 {
+            let middle = passing.midpoint(failing);
+            if self.prefix_fails(steps, middle, kept).await? {
+                failing = middle;
+            } else {
+                passing = middle;
+            }
+        }
+        Ok(failing)
+    }
+
+    async fn prefix_fails(
+        &mut self,
+        steps: &[Piece],
+        length: usize,
+        kept: &BTreeSet<usize>,
+    ) -> Result<bool, Spent> {
+        let places = (0..length).chain(kept.range(length..).copied());
+        let candidate: Vec<Piece> = places.map(|at| steps[at].clone()).collect();
+        let origin = |piece: &Piece| piece.origin;
+        let is_best = (candidate.iter().map(origin)).eq(self.best.iter().map(origin));
+        Ok(is_best || self.attempt(candidate).await?)
+    }
+
+    pub(super) async fn delete_groups(&mut self) -> Result<(), Spent> {
+        for group in groups(&self.best) {
+            let mut rest = self.best.clone();
+            rest.retain(|piece| !group.contains(&piece.origin));
+            if rest.len() < self.best.len() {
+                self.attempt(rest).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sets of steps to delete together, by origin.
+fn groups(steps: &[Piece]) -> Vec<Vec<usize>> {
+    let origins = |fits: &dyn Fn(&Piece) -> bool| -> Vec<usize> {
+        let members = steps.iter().filter(|piece| fits(piece));
+        members.map(|piece| piece.origin).collect()
+    };
+    let sessions: BTreeSet<_> = steps.iter().map(|piece| &piece.session).collect();
+    let whole = |session| origins(&|piece| &piece.session == session);
+    let mut groups: Vec<Vec<usize>> = sessions.into_iter().map(whole).collect();
+    groups.push(origins(&|p| p.greeting().is_some() || p.ends_handshake()));
+    for id in steps.iter().filter_map(Piece::cancelled_id) {
+        groups.push(origins(&|p| {
+            p.request_id().or(p.cancelled_id()) == Some(id)
+        }));
+    }
+    let all = origins(&|_| true);
+    for size in [1, 2] {
+        groups.extend(all.windows(size).rev().map(<[usize]>::to_vec));
+    }
+    groups
+}

@@ -1,0 +1,102 @@
+//! The order of simplicity. Each accepted candidate is strictly earlier, so shrinking ends.
+
+use super::{Piece, plain};
+use crate::script::Action;
+use mcp_lockstep_model::Credential;
+use mcp_lockstep_spec::Revision;
+use serde_json::Value;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// What decides between scripts of one length, weightiest first.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    /// Raw bytes, options, and an `initialize` that is not the canonical one.
+    oddities: usize,
+    /// JSON values, at any depth.
+    nodes: usize,
+    /// How far the versions asked for are from the preferred one.
+    versions: usize,
+    /// Requests whose id is not their number.
+    misnumbered: usize,
+    /// The length of strings and the magnitude of numbers.
+    size: u128,
+}
+
+pub(super) fn is_simpler(candidate: &[Piece], best: &[Piece], preferred: Revision) -> bool {
+    let by_length = candidate.len().cmp(&best.len());
+    let by_weight = || weight(candidate, preferred).cmp(&weight(best, preferred));
+    by_length.then_with(by_weight).is_lt()
+}
+
+/// Stands for the steps in the cache, which would otherwise grow with the script.
+pub(super) fn digest(steps: &[Piece]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for piece in steps {
+        format!("{:?}", **piece).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+fn weight(steps: &[Piece], preferred: Revision) -> Weight {
+    let mut weight = Weight::default();
+    let ids = steps.iter().flat_map(Piece::request_ids).map(|(_, id)| id);
+    weight.misnumbered = ids.zip(1..).filter(|(id, number)| *id != number).count();
+    for piece in steps {
+        weight.oddities += oddities(piece);
+        for version in plain::versions_named(piece) {
+            let ranked = plain::simplest_versions(version, preferred);
+            weight.versions += ranked.iter().take_while(|known| **known != version).count();
+        }
+        let options = piece.headers.values().chain(piece.answers.values());
+        for value in piece.message().into_iter().chain(options) {
+            weight.add(value);
+        }
+        if let Action::Raw(bytes) = &piece.action {
+            weight.size += size_of_text(bytes);
+        }
+    }
+    weight
+}
+
+fn oddities(piece: &Piece) -> usize {
+    let flags = [
+        matches!(piece.action, Action::Raw(_)),
+        piece.method() == Some("initialize") && !plain::is_canonical_greeting(piece),
+        !piece.wait,
+        piece.label.is_some(),
+        piece.session.is_some(),
+        piece.token != Credential::Configured,
+        piece.frame.crlf,
+        piece.follow,
+        piece.until,
+    ];
+    let listed = piece.frame.split.len() + piece.headers.len() + piece.answers.len();
+    listed + flags.into_iter().filter(|set| *set).count()
+}
+
+impl Weight {
+    fn add(&mut self, value: &Value) {
+        self.nodes += 1;
+        match value {
+            Value::Null => {}
+            Value::Bool(set) => self.size += u128::from(*set),
+            Value::Number(number) => {
+                let magnitude = number.as_i128().map_or(1 << 64, i128::unsigned_abs);
+                self.size += 2 * magnitude + u128::from(!number.is_u64());
+            }
+            Value::String(text) => self.size += size_of_text(text.as_bytes()),
+            Value::Array(items) => items.iter().for_each(|item| self.add(item)),
+            Value::Object(members) => members.values().for_each(|member| self.add(member)),
+        }
+    }
+}
+
+/// `x` is the simplest letter, and `1` the next.
+fn size_of_text(bytes: &[u8]) -> u128 {
+    let size = |byte: &u8| match byte {
+        b'x' => 3,
+        b'1' => 4,
+        _ => 5,
+    };
+    bytes.iter().map(size).sum()
+}

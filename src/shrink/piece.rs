@@ -1,0 +1,146 @@
+//! A step as the shrinker holds it: cheap to copy, and traceable to the original script.
+
+use crate::script::{Action, Header, Script, Step};
+use mcp_lockstep_spec::Revision;
+use serde_json::Value;
+use std::ops::Deref;
+use std::sync::Arc;
+
+pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// Its index in the original script.
+    pub origin: usize,
+    step: Arc<Step>,
+}
+
+/// The steps, without any `expect` but that of step `asserted` and those that `until` waits for.
+pub fn pieces(steps: &[Step], asserted: Option<usize>) -> Vec<Piece> {
+    let piece = |(origin, step): (usize, &Step)| {
+        let mut step = step.clone();
+        if asserted != Some(origin) && !step.until {
+            (step.expect, step.why, step.cites) = (None, None, Vec::new());
+        }
+        let step = Arc::new(step);
+        Piece { origin, step }
+    };
+    steps.iter().enumerate().map(piece).collect()
+}
+
+pub fn script(header: &Header, pieces: &[Piece]) -> Script {
+    Script {
+        header: header.clone(),
+        steps: pieces.iter().map(|piece| Step::clone(piece)).collect(),
+    }
+}
+
+impl Deref for Piece {
+    type Target = Step;
+
+    fn deref(&self) -> &Step {
+        &self.step
+    }
+}
+
+impl Piece {
+    pub(super) fn step_mut(&mut self) -> &mut Step {
+        Arc::make_mut(&mut self.step)
+    }
+
+    pub(super) fn edited(&self, edit: impl FnOnce(&mut Step)) -> Self {
+        let mut piece = self.clone();
+        edit(piece.step_mut());
+        piece
+    }
+
+    pub(super) fn sending(&self, message: Value) -> Self {
+        self.edited(|step| step.action = Action::Send(message))
+    }
+
+    /// An expectation is about the very request that it was written for.
+    pub(super) fn is_frozen(&self) -> bool {
+        self.expect.is_some()
+    }
+
+    pub(super) fn at(&self, pointer: &str) -> Option<&Value> {
+        self.message()?.pointer(pointer)
+    }
+
+    pub(super) fn method(&self) -> Option<&str> {
+        self.message()?.get("method")?.as_str()
+    }
+
+    /// The message, or the members of the batch.
+    pub(super) fn messages(&self) -> &[Value] {
+        self.message().map_or(&[], members)
+    }
+
+    pub(super) fn request_id(&self) -> Option<&Value> {
+        self.method().and(self.message()?.get("id"))
+    }
+
+    /// The id of each request, in a batch or not, and the pointer to it.
+    pub(super) fn request_ids(&self) -> impl Iterator<Item = (String, &Value)> {
+        let batched = self.message().is_some_and(Value::is_array);
+        let messages = self.messages().iter().enumerate();
+        messages.filter_map(move |(index, message)| {
+            let id = message.get("method").and(message.get("id"))?;
+            let member = if batched {
+                format!("/{index}")
+            } else {
+                String::new()
+            };
+            Some((member + "/id", id))
+        })
+    }
+
+    pub(super) fn cancelled_id(&self) -> Option<&Value> {
+        let cancels = self.method() == Some("notifications/cancelled");
+        self.at("/params/requestId").filter(|_| cancels)
+    }
+
+    /// The version that a well-formed `initialize` asks for.
+    pub(super) fn greeting(&self) -> Option<&str> {
+        let has = |pointer, fits: fn(&Value) -> bool| self.at(pointer).is_some_and(fits);
+        let well_formed = self.method() == Some("initialize")
+            && self.request_id().is_some()
+            && has("/params/capabilities", Value::is_object)
+            && has("/params/clientInfo/name", Value::is_string)
+            && has("/params/clientInfo/version", Value::is_string);
+        well_formed.then(|| self.at("/params/protocolVersion")?.as_str())?
+    }
+
+    pub(super) fn ends_handshake(&self) -> bool {
+        self.method() == Some("notifications/initialized")
+    }
+
+    /// Whether it carries all the `_meta` that takes the place of a handshake.
+    pub(super) fn is_modern(&self) -> bool {
+        self.at("/params/_meta").is_some_and(|meta| {
+            meta[VERSION_KEY] == Revision::MODERN.as_str() && meta[CAPABILITIES_KEY].is_object()
+        })
+    }
+}
+
+pub(super) fn members(message: &Value) -> &[Value] {
+    match message {
+        Value::Array(batch) => batch,
+        single => std::slice::from_ref(single),
+    }
+}
+
+/// Every value in a step that may hold a hole.
+pub(super) fn values_mut(step: &mut Step) -> Vec<&mut Value> {
+    let mut values: Vec<_> = step.headers.values_mut().collect();
+    values.extend(step.answers.values_mut());
+    if let Action::Send(message) = &mut step.action {
+        values.push(message);
+    }
+    if let Some(expect) = &mut step.expect {
+        values.extend(expect.result.iter_mut().chain(&mut expect.error));
+        values.extend(expect.headers.values_mut());
+    }
+    values
+}

@@ -1,0 +1,131 @@
+//! The plainest form of each thing, on which repros of one cause converge.
+
+use super::Piece;
+use super::piece::{CAPABILITIES_KEY, VERSION_KEY};
+use crate::script::{Action, Frame};
+use mcp_lockstep_model::Credential;
+use mcp_lockstep_spec::Revision;
+use serde_json::{Value, json};
+use std::collections::HashMap;
+
+const UNKNOWN_VERSION: &str = "1999-01-01";
+
+fn greeting_params(version: &str) -> Value {
+    let client = json!({"name": "mcp-lockstep", "version": "1"});
+    json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client})
+}
+
+pub(super) fn is_canonical_greeting(piece: &Piece) -> bool {
+    let canonical = piece.greeting().map(greeting_params);
+    canonical.is_some() && piece.at("/params") == canonical.as_ref()
+}
+
+/// The piece as a canonical `initialize`, under its own id and options.
+pub(super) fn greeting(piece: &Piece, version: &str) -> Piece {
+    request(piece, "initialize", Some(greeting_params(version)))
+}
+
+/// The piece as a request that every server of its era serves.
+pub(super) fn plainest_request(piece: &Piece) -> Piece {
+    match piece.at("/params/_meta").and_then(|m| m.get(VERSION_KEY)) {
+        Some(version) => {
+            let meta = json!({VERSION_KEY: version, CAPABILITIES_KEY: {}});
+            request(piece, "server/discover", Some(json!({"_meta": meta})))
+        }
+        None => request(piece, "ping", None),
+    }
+}
+
+fn request(piece: &Piece, method: &str, params: Option<Value>) -> Piece {
+    let mut request = json!({"jsonrpc": "2.0", "id": piece.request_id(), "method": method});
+    if let Some(params) = params {
+        request["params"] = params;
+    }
+    piece.sending(request)
+}
+
+pub(super) fn versions_named(piece: &Piece) -> impl Iterator<Item = &str> {
+    let inline = piece.at("/params/_meta").and_then(|m| m.get(VERSION_KEY));
+    let named = [piece.at("/params/protocolVersion"), inline];
+    named.into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// The versions that may stand in for `version`, simplest first.
+pub(super) fn simplest_versions(version: &str, preferred: Revision) -> Vec<&'static str> {
+    match Revision::parse(version) {
+        None => vec![UNKNOWN_VERSION],
+        Some(revision) if revision.is_modern() => Vec::new(),
+        Some(_) => {
+            let older = Revision::ALL.into_iter().rev().filter(|r| *r < preferred);
+            let ranked = std::iter::once(preferred).chain(older);
+            ranked.map(Revision::as_str).collect()
+        }
+    }
+}
+
+pub(super) fn with_canonical_greeting(piece: &Piece) -> Piece {
+    match piece.greeting() {
+        Some(version) if !piece.is_frozen() => greeting(piece, version),
+        _ => piece.clone(),
+    }
+}
+
+/// The same message, sent whole and waited for.
+pub(super) fn unhurried(piece: &Piece) -> Piece {
+    piece.edited(|step| (step.wait, step.frame) = (true, Frame::default()))
+}
+
+pub(super) fn without_options(piece: &Piece) -> Piece {
+    unhurried(piece).edited(|step| {
+        step.headers.clear();
+        step.answers.clear();
+        (step.token, step.follow) = (Credential::Configured, false);
+    })
+}
+
+/// Gives each chosen request its number as its id. Cancellations follow the request they name.
+pub(super) fn renumbered(steps: &[Piece], chosen: impl Fn(&Piece) -> bool) -> Vec<Piece> {
+    let mut new_ids = HashMap::new();
+    let mut number = 0;
+    let renumber = |piece: &Piece| {
+        let mut renumbered = match piece.cancelled_id().and_then(|id| new_ids.get(id)) {
+            Some(new) => with_value(piece, "/params/requestId", new),
+            None => piece.clone(),
+        };
+        for (pointer, id) in piece.request_ids() {
+            number += 1;
+            let new = if chosen(piece) { &json!(number) } else { id };
+            new_ids.insert(id.clone(), new.clone());
+            renumbered = with_value(&renumbered, &pointer, new);
+        }
+        renumbered
+    };
+    steps.iter().map(renumber).collect()
+}
+
+pub(super) fn with_value(piece: &Piece, pointer: &str, value: &Value) -> Piece {
+    piece.edited(|step| {
+        if let Action::Send(message) = &mut step.action
+            && let Some(place) = message.pointer_mut(pointer)
+        {
+            place.clone_from(value);
+        }
+    })
+}
+
+/// Forms of a guess: all simplified; all but the last step, the likely culprit; and as it is.
+pub(super) fn boldest_first(slice: Vec<Piece>) -> Vec<Vec<Piece>> {
+    let Some((culprit, lead_up)) = slice.split_last() else {
+        return Vec::new();
+    };
+    let lead_up: Vec<Piece> = lead_up.iter().map(with_canonical_greeting).collect();
+    let ending_in = |last: Piece| lead_up.iter().cloned().chain([last]).collect::<Vec<_>>();
+    let plain = ending_in(with_canonical_greeting(culprit));
+    let plain: Vec<Piece> = plain.iter().map(unhurried).collect();
+    let careful = ending_in(culprit.clone());
+    vec![
+        renumbered(&plain, |_| true),
+        renumbered(&careful, |piece| piece.request_id() != culprit.request_id()),
+        slice,
+    ]
+}

@@ -1,0 +1,254 @@
+//! Small changes to what a step sends, boldest first.
+
+use super::piece::VERSION_KEY;
+use super::{Piece, bounds, plain};
+use crate::script::{Action, Hole};
+use mcp_lockstep_spec::{Revision, shapes};
+use serde_json::{Map, Number, Value, json};
+use std::ops::Range;
+
+/// Up to this length, each single item or character is tried for removal.
+const SHORT: usize = 8;
+
+/// Names a change without making it, since a message can be large and have many.
+pub(super) struct Edit {
+    /// A JSON pointer into the message.
+    at: String,
+    change: Change,
+}
+
+enum Change {
+    Put(Value),
+    Remove(String),
+    /// Removes these items, characters or raw bytes.
+    Cut(Range<usize>),
+    /// Puts the value at this pointer, from further in, in its container's place.
+    Hoist(String),
+}
+
+/// What a value is to its message, which decides the changes that are worth a run.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Envelope,
+    /// The protocol's own members: their strings are names, of which a part means nothing.
+    Protocol,
+    /// Arguments, and members that the protocol does not define.
+    Data,
+}
+
+pub(super) fn edits(piece: &Piece) -> Vec<Edit> {
+    let mut edits = Edits::default();
+    match &piece.action {
+        Action::Raw(bytes) => edits.cut("", bytes.len()),
+        Action::Send(message) => edits.value("", "", message, Role::Envelope),
+        _ => {}
+    }
+    edits.0
+}
+
+impl Edit {
+    pub(super) fn applied_to(self, piece: &Piece) -> Piece {
+        piece.edited(|step| match (&mut step.action, self.change) {
+            (Action::Raw(bytes), Change::Cut(range)) => drop(bytes.drain(range)),
+            (Action::Send(message), change) => {
+                if let Some(value) = message.pointer_mut(&self.at) {
+                    change.make(value);
+                }
+            }
+            _ => {}
+        })
+    }
+}
+
+impl Change {
+    fn make(self, value: &mut Value) {
+        match (self, value) {
+            (Self::Put(new), value) => *value = new,
+            (Self::Hoist(inner), value) => {
+                *value = value
+                    .pointer_mut(&inner)
+                    .map(Value::take)
+                    .unwrap_or_default();
+            }
+            (Self::Remove(key), Value::Object(members)) => drop(members.shift_remove(&key)),
+            (Self::Cut(range), Value::Array(items)) => drop(items.drain(range)),
+            (Self::Cut(range), Value::String(text)) => {
+                let kept = text
+                    .chars()
+                    .enumerate()
+                    .filter(|(at, _)| !range.contains(at));
+                *text = kept.map(|(_, character)| character).collect();
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Default)]
+struct Edits(Vec<Edit>);
+
+impl Edits {
+    fn add(&mut self, at: &str, change: Change) {
+        let at = at.to_owned();
+        self.0.push(Edit { at, change });
+    }
+
+    fn put(&mut self, at: &str, value: impl Into<Value>) {
+        self.add(at, Change::Put(value.into()));
+    }
+
+    fn value(&mut self, at: &str, key: &str, value: &Value, role: Role) {
+        if let Some(hole) = Hole::of(value) {
+            return self.hole(at, value, hole);
+        }
+        match value {
+            Value::Null => {}
+            Value::Bool(_) => self.put(at, false),
+            Value::Number(number) => self.number(at, number),
+            Value::String(text) => self.string(at, key, text, role),
+            Value::Array(items) => self.array(at, key, items, role),
+            Value::Object(members) => self.object(at, members, role),
+        }
+    }
+
+    fn hole(&mut self, at: &str, value: &Value, hole: Hole<'_>) {
+        let count = match hole {
+            Hole::From { fallback, .. } => {
+                return self.put(at, fallback.cloned().unwrap_or_else(|| json!("x")));
+            }
+            Hole::Repeat { times, .. } => {
+                self.put(at, "");
+                self.put(at, json!({"$repeat": "x", "times": times}));
+                "times"
+            }
+            Hole::Nest(_) => {
+                self.put(at, json!([]));
+                "$nest"
+            }
+        };
+        if let Some(number) = value[count].as_number() {
+            self.number(&inside(at, count), number);
+        }
+    }
+
+    fn number(&mut self, at: &str, number: &Number) {
+        self.put(at, 0);
+        self.put(at, 1);
+        let Some(whole) = number.as_i128() else {
+            return self.put(at, number.as_f64().unwrap_or_default() as i64);
+        };
+        self.put(at, -1);
+        for power in (0..whole.unsigned_abs().max(1).ilog2() + 1).rev() {
+            let nearer = Number::from_i128(whole - whole.signum() * (1 << power));
+            self.put(at, nearer.map_or(Value::Null, Value::Number));
+        }
+    }
+
+    fn string(&mut self, at: &str, key: &str, text: &str, role: Role) {
+        match (role, key) {
+            (Role::Envelope, "jsonrpc") if text == "2.0" => {}
+            (Role::Envelope, "method") if is_standard(text) => {}
+            (Role::Protocol, "protocolVersion" | VERSION_KEY) => {
+                for version in plain::simplest_versions(text, Revision::LATEST_LEGACY) {
+                    self.put(at, version);
+                }
+            }
+            (Role::Envelope, "method") | (Role::Protocol, "name" | "uri" | "type" | "level") => {
+                self.put(at, "x");
+            }
+            (Role::Data, _) if bounds::names_a_place(key, text) => {}
+            _ => {
+                let length = text.chars().count();
+                for plain in ["x", "", "1"] {
+                    self.put(at, plain);
+                }
+                self.put(at, "x".repeat(length));
+                self.cut(at, length);
+            }
+        }
+    }
+
+    fn array(&mut self, at: &str, key: &str, items: &[Value], role: Role) {
+        match role {
+            Role::Envelope if items.len() == 1 => {
+                self.add(at, Change::Hoist("/0".into()));
+                if let Some(id) = items[0].get("id") {
+                    self.put(at, [json!({"jsonrpc": "2.0", "id": id, "method": "ping"})]);
+                }
+            }
+            Role::Envelope => {}
+            _ => self.put(at, json!([])),
+        }
+        self.cut(at, items.len());
+        if role != Role::Envelope {
+            self.hoist_nested(
+                at,
+                items.iter().enumerate().map(|(i, v)| (i.to_string(), v)),
+            );
+        }
+        for (index, item) in items.iter().enumerate() {
+            self.value(&inside(at, &index.to_string()), key, item, role);
+        }
+    }
+
+    fn object(&mut self, at: &str, members: &Map<String, Value>, role: Role) {
+        if role != Role::Envelope {
+            self.put(at, json!({}));
+        }
+        let essential =
+            |key: &str| role == Role::Envelope && matches!(key, "jsonrpc" | "id" | "method");
+        for key in members.keys().filter(|key| !essential(key)) {
+            self.add(at, Change::Remove(key.clone()));
+        }
+        if role == Role::Data {
+            self.hoist_nested(at, members.iter().map(|(key, value)| (key.clone(), value)));
+        }
+        for (key, value) in members {
+            let role = match (role, key.as_str()) {
+                (Role::Envelope, key) if essential(key) => Role::Envelope,
+                (Role::Envelope, "params") => Role::Protocol,
+                (Role::Protocol, key) if key != "arguments" => Role::Protocol,
+                _ => Role::Data,
+            };
+            self.value(&inside(at, key), key, value, role);
+        }
+    }
+
+    /// Takes a level out of a container whose only content is another container.
+    fn hoist_nested<'a>(
+        &mut self,
+        at: &str,
+        mut content: impl Iterator<Item = (String, &'a Value)>,
+    ) {
+        if let (Some((key, only)), None) = (content.next(), content.next())
+            && (only.is_array() || only.is_object())
+        {
+            self.add(at, Change::Hoist(inside("", &key)));
+        }
+    }
+
+    /// Trims both ends by falling powers of two, which finds the part that matters in about
+    /// 2 log n runs. Never removes everything.
+    fn cut(&mut self, at: &str, length: usize) {
+        if length < 2 {
+            return;
+        }
+        for size in (0..=(length - 1).ilog2()).rev().map(|power| 1 << power) {
+            self.add(at, Change::Cut(length - size..length));
+            self.add(at, Change::Cut(0..size));
+        }
+        let size = length.div_ceil(SHORT);
+        for start in (size..length - size).step_by(size) {
+            self.add(at, Change::Cut(start..start + size));
+        }
+    }
+}
+
+fn inside(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+fn is_standard(method: &str) -> bool {
+    let defines = |revision| shapes::client_params(revision, method).is_some();
+    Revision::ALL.into_iter().any(defines)
+}
