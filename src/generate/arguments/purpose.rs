@@ -1,0 +1,125 @@
+//! Guesses what a parameter is for, so that its values are both real and harmless.
+
+/// A parameter's name and the start of its description, as lower-case words.
+pub struct Wording {
+    name: Vec<String>,
+    description: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    File,
+    Folder,
+    Url,
+    Host,
+    Address,
+    Email,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quantity {
+    Seconds,
+    Milliseconds,
+    /// How much the tool makes or allocates.
+    Size,
+    Other,
+}
+
+const PLACES: [(Place, &[&str]); 6] = [
+    (Place::Email, &["email", "mail", "recipient"]),
+    (
+        Place::Url,
+        &["url", "uri", "link", "href", "endpoint", "webhook"],
+    ),
+    (Place::Host, &["host", "hostname", "domain", "server"]),
+    (Place::Address, &["ip", "ipv4"]),
+    (
+        Place::Folder,
+        &["dir", "directory", "folder", "cwd", "root", "repo"],
+    ),
+    (
+        Place::File,
+        &[
+            "path",
+            "file",
+            "filename",
+            "filepath",
+            "source",
+            "destination",
+        ],
+    ),
+];
+
+const QUANTITIES: [(Quantity, &[&str]); 3] = [
+    (Quantity::Milliseconds, &["ms", "milli", "millisecond"]),
+    (
+        Quantity::Seconds,
+        &[
+            "second", "sec", "minute", "duration", "delay", "sleep", "wait", "timeout", "interval",
+        ],
+    ),
+    (
+        Quantity::Size,
+        &[
+            "n", "count", "size", "length", "byte", "repeat", "time", "step", "depth", "width",
+            "height",
+        ],
+    ),
+];
+
+const DESCRIPTION_CHARS: usize = 80;
+
+impl Wording {
+    pub fn new(name: &str, description: Option<&str>) -> Self {
+        Self {
+            name: words(name),
+            description: words(description.unwrap_or_default()),
+        }
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        // Descriptions mention files and servers in passing, so only the plainest words count there.
+        const DESCRIBED: [(Place, &[&str]); 2] =
+            [(Place::Url, &["url", "uri"]), (Place::File, &["path"])];
+        meaning(&self.name, &PLACES).or_else(|| meaning(&self.description, &DESCRIBED))
+    }
+
+    pub fn quantity(&self) -> Quantity {
+        let named = meaning(&self.name, &QUANTITIES);
+        match (named, meaning(&self.description, &QUANTITIES)) {
+            (Some(Quantity::Seconds), Some(Quantity::Milliseconds)) => Quantity::Milliseconds,
+            (named, described) => named.or(described).unwrap_or(Quantity::Other),
+        }
+    }
+}
+
+impl Quantity {
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Seconds | Self::Milliseconds)
+    }
+}
+
+fn meaning<T: Copy>(words: &[String], table: &[(T, &[&str])]) -> Option<T> {
+    let is_among = |word: &String, known: &[&str]| {
+        let singular = word.strip_suffix('s').unwrap_or(word);
+        known.contains(&word.as_str()) || known.contains(&singular)
+    };
+    let mut rows = table.iter();
+    let row = rows.find(|(_, known)| words.iter().any(|word| is_among(word, known)));
+    row.map(|(meaning, _)| *meaning)
+}
+
+/// Splits prose, `snake_case` and `camelCase` alike.
+fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for letter in text.chars().take(DESCRIPTION_CHARS) {
+        if letter.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(letter.to_ascii_lowercase());
+        previous = letter;
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|w| !w.is_empty()).map(str::to_owned).collect()
+}

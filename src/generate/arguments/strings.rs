@@ -1,0 +1,157 @@
+//! Strings for a parameter. Hosts end in `.invalid`, and paths stay in the fixture.
+
+use super::purpose::{Place, Wording};
+use super::schema::Shape;
+use super::{Flavour, Sample, Surroundings, pattern};
+use serde_json::{Value, json};
+
+pub const HOST: &str = "lockstep.invalid";
+
+/// Legal anywhere, and apt to upset encoders and line splitters.
+pub const ODD_TEXT: [&str; 8] = [
+    "",
+    "\u{1f980}",
+    "a\u{2028}b\u{2029}c\u{85}",
+    "a\nb\r\n",
+    "é世",
+    " a ",
+    "\"a\\\t",
+    "a\u{0}b",
+];
+
+const LONG: usize = 10_000;
+const VERY_LONG: usize = 100_000;
+/// Real values offered for one parameter.
+const MAX_REAL: usize = 24;
+
+const FORMATS: [(&str, &str); 8] = [
+    ("date-time", "2000-01-01T00:00:00Z"),
+    ("date", "2000-01-01"),
+    ("time", "00:00:00Z"),
+    ("duration", "PT0S"),
+    ("uuid", "00000000-0000-4000-8000-000000000000"),
+    ("ipv6", "2001:db8::1"),
+    ("byte", "YQ=="),
+    ("base64", "YQ=="),
+];
+
+/// The plainest comes first.
+pub fn samples(shape: &Shape<'_>, wording: &Wording, around: &Surroundings<'_>) -> Vec<Sample> {
+    let format = shape.text("format").or(shape.text("contentEncoding"));
+    if let Some((_, text)) = FORMATS.iter().find(|(name, _)| Some(*name) == format) {
+        return vec![(Flavour::Plain, json!(text)), (Flavour::Miss, json!("a"))];
+    }
+    let formatted = format.and_then(|format| Wording::new(format, None).place());
+    if let Some(place) = formatted.or_else(|| wording.place()) {
+        return places(place, around);
+    }
+    match shape.text("pattern") {
+        Some(pattern) => patterned(shape, pattern),
+        None => free(shape, around),
+    }
+}
+
+/// Whether text leads nowhere outside the fixture, should the server take it for a URL or a path.
+pub fn is_harmless(text: &str) -> bool {
+    if let Some(host) = url::Url::parse(text)
+        .ok()
+        .as_ref()
+        .and_then(url::Url::host_str)
+    {
+        return host.ends_with(".invalid");
+    }
+    let leaves = text.starts_with(['/', '\\', '~']) || text.contains("..");
+    let is_rooted = text.contains(":/") || text.contains(":\\");
+    !leaves && !is_rooted && text.parse::<std::net::IpAddr>().is_err()
+}
+
+fn places(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
+    let plain = |text: &str| vec![(Flavour::Plain, json!(text))];
+    match place {
+        Place::Host => plain(HOST),
+        // Reserved for documentation, as `.invalid` is for names.
+        Place::Address => plain("192.0.2.1"),
+        Place::Email => plain(&format!("a@{HOST}")),
+        Place::Url => {
+            let mut samples = plain(&format!("https://{HOST}/a"));
+            let listed = around.uris.iter().take(MAX_REAL);
+            samples.extend(listed.map(|uri| (Flavour::Real, json!(uri))));
+            let file = around.file().map(|path| format!("file://{path}"));
+            samples.extend(file.map(|uri| (Flavour::Real, json!(uri))));
+            samples
+        }
+        Place::File | Place::Folder => paths(place, around),
+    }
+}
+
+fn paths(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
+    let Some(file) = around.file() else {
+        let names = [(Flavour::Plain, "a.txt"), (Flavour::Text, "a \u{1f980}")];
+        return names.map(|(flavour, name)| (flavour, json!(name))).into();
+    };
+    let plain = if place == Place::File {
+        file
+    } else {
+        "{fixture}"
+    };
+    let mut samples = vec![(Flavour::Plain, json!(plain))];
+    let real = std::iter::once("{fixture}").chain(around.paths.iter().copied());
+    let real = real.filter(|path| *path != plain).take(MAX_REAL);
+    samples.extend(real.map(|path| (Flavour::Real, json!(path))));
+    let missing = ["{fixture}/lockstep-missing", "{fixture}/a \u{1f980}"];
+    samples.extend(missing.map(|path| (Flavour::Text, json!(path))));
+    samples
+}
+
+fn patterned(shape: &Shape<'_>, pattern: &str) -> Vec<Sample> {
+    let shortest = shape.count("minLength").unwrap_or(0);
+    let longest = shape.count("maxLength").unwrap_or(LONG);
+    let stretches = [1, 0, u32::try_from(shortest).unwrap_or(0).max(2)];
+    let matches = stretches.map(|stretch| pattern::matching(pattern, stretch));
+    let mut matches = matches
+        .into_iter()
+        .flatten()
+        .filter(|text| (shortest..=longest).contains(&text.chars().count()) && is_harmless(text));
+    let plain = matches.next().unwrap_or_else(|| "a".to_owned());
+    let mut samples = vec![(Flavour::Plain, json!(plain))];
+    samples.extend(matches.map(|text| (Flavour::Bound, json!(text))));
+    samples.push((Flavour::Miss, json!(" \u{1f980} ")));
+    samples
+}
+
+fn free(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+    let shortest = shape.count("minLength").unwrap_or(0);
+    let limit = shape.count("maxLength");
+    let fits = |length| length >= shortest && limit.is_none_or(|limit| length <= limit);
+    let plain = shortest.clamp(1, LONG).min(limit.unwrap_or(LONG));
+    let mut samples = vec![(Flavour::Plain, repeated("a", plain))];
+    let words = ["hello world", "1"].map(|text| (Flavour::Ordinary, text));
+    let texts = words
+        .into_iter()
+        .chain(ODD_TEXT.map(|text| (Flavour::Text, text)));
+    let texts = texts.chain(around.file().map(|path| (Flavour::Real, path)));
+    let texts = texts.filter(|(_, text)| fits(text.chars().count()));
+    samples.extend(texts.map(|(flavour, text)| (flavour, json!(text))));
+    if (1..=LONG).contains(&shortest) {
+        samples.push((Flavour::Miss, repeated("a", shortest - 1)));
+    }
+    if let Some(limit) = limit.filter(|limit| *limit <= LONG) {
+        samples.push((Flavour::Bound, repeated("a", limit)));
+        // The limit counts characters, though many servers count bytes or UTF-16 units.
+        samples.push((Flavour::Text, repeated("\u{1f980}", limit)));
+        samples.push((Flavour::Miss, repeated("a", limit + 1)));
+    }
+    let lengths = [(Flavour::Long, LONG), (Flavour::Huge, VERY_LONG)];
+    let lengths = lengths.into_iter().filter(|(_, length)| fits(*length));
+    samples.extend(lengths.map(|(flavour, length)| (flavour, repeated("a", length))));
+    samples
+}
+
+/// A hole once the text would be too long to read.
+pub fn repeated(text: &str, times: usize) -> Value {
+    if times <= 64 {
+        json!(text.repeat(times))
+    } else {
+        json!({"$repeat": text, "times": times})
+    }
+}

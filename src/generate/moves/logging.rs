@@ -1,0 +1,39 @@
+//! Log levels, set for a session or for one request.
+
+use super::Move;
+use crate::generate::case::{Case, LOG_LEVEL_KEY};
+use serde_json::json;
+
+pub const MOVES: &[Move] = &[Move::legal(6, valid), Move::illegal(2, invalid)];
+
+pub const LEVELS: [&str; 8] = [
+    "debug",
+    "info",
+    "notice",
+    "warning",
+    "error",
+    "critical",
+    "alert",
+    "emergency",
+];
+
+fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
+    if case.is_modern() {
+        let mut request = case.plain_request();
+        request["params"]["_meta"][LOG_LEVEL_KEY] = json!(level);
+        case.send(tag, request);
+    } else {
+        case.ask(tag, "logging/setLevel", json!({"level": level}))
+            .wait = true;
+    }
+}
+
+fn valid(case: &mut Case<'_>) {
+    let level = case.vary(&LEVELS);
+    set_level(case, "log.level", level);
+}
+
+fn invalid(case: &mut Case<'_>) {
+    let level = case.vary(&["x", "", "DEBUG"]);
+    set_level(case, "log.invalid-level", level);
+}

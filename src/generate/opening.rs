@@ -1,0 +1,181 @@
+//! How a case begins: the handshake, the inputs of the lifecycle table, and the user's set-up.
+
+use super::case::{CAPABILITIES_KEY, Case, OPENING, VERSION_KEY, notification};
+use super::moves::lists;
+use crate::profile::Profile;
+use crate::script::{Action, Step};
+use mcp_lockstep_model::lifecycle::Input;
+use mcp_lockstep_spec::{Revision, Transport};
+use serde_json::{Value, json};
+
+/// Versions that no server can support. The first is the canonical one.
+pub const UNKNOWN_VERSIONS: [&str; 6] = [
+    "1999-01-01",
+    "2099-01-01",
+    "lockstep-garbage",
+    "",
+    "2025-01-01",
+    "1.0",
+];
+
+const INITIALIZED: &str = "notifications/initialized";
+
+pub fn all_capabilities(revision: Revision) -> Value {
+    let mut capabilities = json!({"roots": {}, "sampling": {}});
+    if revision >= Revision::V2025_11_25 {
+        capabilities["elicitation"] = json!({"form": {}, "url": {}});
+    } else if revision >= Revision::V2025_06_18 {
+        capabilities["elicitation"] = json!({});
+    }
+    capabilities
+}
+
+/// The newest revision of an era that is to be spoken.
+pub fn newest(profile: &Profile, modern: bool) -> Option<Revision> {
+    let revisions = profile.revisions.iter().copied();
+    revisions.filter(|r| r.is_modern() == modern).max()
+}
+
+/// An era that the server does not serve is still tried on it; one that the user left out is not.
+pub fn is_allowed(profile: &Profile, input: Input) -> bool {
+    let may_speak = |modern| {
+        let mut served = profile.facts.offers.keys();
+        newest(profile, modern).is_some() || served.all(|r| r.is_modern() != modern)
+    };
+    match input {
+        Input::Delete => profile.transport == Transport::Http,
+        Input::Modern | Input::ModernMalformed => {
+            profile.transport != Transport::Sse && may_speak(true)
+        }
+        _ => may_speak(false),
+    }
+}
+
+impl Case<'_> {
+    pub fn initialize(&mut self, version: &str) -> Value {
+        let params = json!({
+            "protocolVersion": version,
+            "capabilities": self.capabilities,
+            "clientInfo": self.client_info(),
+        });
+        self.bare_request("initialize", params)
+    }
+
+    pub fn handshake_revision(&self) -> Revision {
+        if self.is_modern() {
+            newest(self.profile, false).unwrap_or(Revision::LATEST_LEGACY)
+        } else {
+            self.revision
+        }
+    }
+
+    /// Nothing in the modern era, which has no handshake.
+    pub fn handshake(&mut self) {
+        if !self.is_modern() {
+            self.input(Input::Initialize).tag = OPENING;
+            self.input(Input::Initialized).tag = OPENING;
+        }
+    }
+
+    /// Sends one input of the lifecycle table, and waits for it.
+    pub fn input(&mut self, input: Input) -> &mut Step {
+        let (tag, message) = match input {
+            Input::Delete => return self.http("lifecycle.delete", "DELETE"),
+            Input::Initialize => {
+                let version = self.handshake_revision().as_str();
+                ("lifecycle.initialize", self.initialize(version))
+            }
+            Input::InitializeUnknown => {
+                let version = self.vary(&UNKNOWN_VERSIONS);
+                ("lifecycle.unknown-version", self.initialize(version))
+            }
+            Input::InitializeMalformed => ("lifecycle.malformed", self.malformed_initialize()),
+            Input::Initialized => (
+                "lifecycle.initialized",
+                notification(INITIALIZED, Value::Null),
+            ),
+            Input::Ping => ("lifecycle.ping", self.bare_request("ping", Value::Null)),
+            Input::Request => {
+                let method = lists::served_method(self);
+                ("lifecycle.request", self.bare_request(method, Value::Null))
+            }
+            Input::Notification => {
+                let changed = notification("notifications/roots/list_changed", Value::Null);
+                ("lifecycle.notification", changed)
+            }
+            Input::Modern => {
+                let list = lists::served_method(self);
+                let method = self.vary(&["server/discover", list]);
+                ("lifecycle.modern", self.modern_request(method, Value::Null))
+            }
+            Input::ModernMalformed => ("lifecycle.modern-malformed", self.malformed_modern()),
+        };
+        self.send_and_wait(tag, message)
+    }
+
+    fn malformed_initialize(&mut self) -> Value {
+        let mut request = self.initialize(self.handshake_revision().as_str());
+        let member = self.vary(&["protocolVersion", "capabilities", "clientInfo", ""]);
+        match request["params"].get_mut(member) {
+            Some(value) if self.dice.one_in(2) => *value = json!(self.dice.of([Some(1), None])),
+            Some(_) => remove(&mut request["params"], member),
+            None => remove(&mut request, "params"),
+        }
+        request
+    }
+
+    fn malformed_modern(&mut self) -> Value {
+        let fault = self.variant(2 + UNKNOWN_VERSIONS.len());
+        let list = lists::served_method(self);
+        let method = self.dice.of([list, "server/discover"]);
+        let mut request = self.modern_request(method, Value::Null);
+        let meta = &mut request["params"]["_meta"];
+        match UNKNOWN_VERSIONS.get(fault) {
+            Some(version) => meta[VERSION_KEY] = json!(version),
+            None if fault == UNKNOWN_VERSIONS.len() => remove(meta, CAPABILITIES_KEY),
+            None => remove(meta, VERSION_KEY),
+        }
+        request
+    }
+
+    /// Adds the user's set-up steps. After an odd opening the server may rightly refuse them, so
+    /// then nothing is expected of them.
+    pub fn set_up(&mut self, is_opening_plain: bool) {
+        for step in &self.profile.setup {
+            let mut step = Step {
+                tag: OPENING,
+                ..step.clone()
+            };
+            if let Action::Send(message) = &mut step.action {
+                if matches!(message["method"].as_str(), Some("initialize" | INITIALIZED)) {
+                    continue;
+                }
+                self.adopt(message);
+            }
+            if !is_opening_plain {
+                (step.expect, step.until) = (None, false);
+            }
+            self.steps.push(step);
+        }
+    }
+
+    /// Fits a request that the user wrote to this case's ids and era.
+    fn adopt(&mut self, message: &mut Value) {
+        if message.get("method").is_none() || message.get("id").is_none() {
+            return;
+        }
+        message["id"] = json!(self.next_serial());
+        let is_open = |value: &Value| value.is_object() || value.is_null();
+        let params = &message["params"];
+        if self.is_modern() && is_open(params) && is_open(&params["_meta"]) {
+            self.add_modern_meta(message);
+        }
+    }
+}
+
+/// Keeps the order of the other members.
+pub fn remove(object: &mut Value, member: &str) {
+    if let Some(object) = object.as_object_mut() {
+        object.shift_remove(member);
+    }
+}
