@@ -3,6 +3,7 @@
 mod revision;
 mod rule;
 pub mod rules;
+pub mod sdk;
 pub mod shapes;
 
 pub use revision::Revision;

@@ -2,7 +2,7 @@
 
 use super::Piece;
 use super::piece::members;
-use crate::script::Action;
+use crate::script::{Action, Step};
 use serde_json::Value;
 use std::collections::{BTreeSet, HashSet};
 
@@ -11,6 +11,10 @@ use std::collections::{BTreeSet, HashSet};
 pub(super) struct Reach {
     tools: BTreeSet<String>,
     places: BTreeSet<String>,
+}
+
+pub fn tools_called(steps: &[Step]) -> BTreeSet<String> {
+    Reach::of(&super::pieces(steps, None)).tools
 }
 
 impl Reach {

@@ -14,6 +14,7 @@ mod rewriting;
 mod tests;
 mod values;
 
+pub use bounds::tools_called;
 pub use piece::{Piece, pieces, script};
 
 use bounds::Reach;
