@@ -8,6 +8,7 @@ mod gate;
 mod replay;
 mod session;
 mod values;
+mod witness;
 
 use crate::failure::Failure;
 use clap::{Parser, Subcommand};
@@ -32,6 +33,8 @@ enum Command {
     Fuzz(fuzz::Args),
     /// Run scripts or transcripts, judged by the model and by their own expectations
     Replay(replay::Args),
+    /// Record what a server on an SDK does where each rule applies
+    Witness(witness::Args),
     /// Serve the built-in server, correct unless it is given faults
     Specimen(crate::specimen::Args),
 }
@@ -42,6 +45,7 @@ impl Command {
             Self::Check(args) => check::run(args),
             Self::Fuzz(args) => fuzz::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Witness(args) => witness::run(args),
             Self::Specimen(args) => crate::specimen::main(args),
         }
     }

@@ -92,7 +92,10 @@ mod tests {
         assert_eq!(guessed(&import, "s"), Some("PyPI fastmcp"));
         let manifest = r#"{"dependencies": {"@modelcontextprotocol/sdk": "1"}}"#;
         let package = [("s.js", ""), ("package.json", manifest)];
-        assert_eq!(guessed(&package, "s"), Some("npm @modelcontextprotocol/sdk"));
+        assert_eq!(
+            guessed(&package, "s"),
+            Some("npm @modelcontextprotocol/sdk")
+        );
         assert_eq!(guessed(&[("s", "")], "rmcp"), Some("crate rmcp"));
         assert_eq!(guessed(&[("s.py", "import json")], "s"), None);
     }

@@ -44,7 +44,12 @@ impl Witness {
         }
     }
 
-    pub async fn testify(&self, repro: &Script, shown: &Trace, violation: Option<&Violation>) -> String {
+    pub async fn testify(
+        &self,
+        repro: &Script,
+        shown: &Trace,
+        violation: Option<&Violation>,
+    ) -> String {
         let testimony = match self.replay(repro, violation).await {
             Ok(trace) => conduct(&trace, shown, violation),
             Err(reason) => format!("was not asked: {reason}"),
@@ -53,7 +58,13 @@ impl Witness {
     }
 
     async fn replay(&self, repro: &Script, violation: Option<&Violation>) -> Result<Trace, String> {
-        let probing = async || probe(self.runner.as_ref().map_err(Failure::clone)?, &self.settings).await;
+        let probing = async || {
+            probe(
+                self.runner.as_ref().map_err(Failure::clone)?,
+                &self.settings,
+            )
+            .await
+        };
         let probed = self.probed.get_or_init(probing).await;
         let probed = probed.as_ref().map_err(Failure::to_string)?;
         let transport = probed.runner.transport();

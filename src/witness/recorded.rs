@@ -56,7 +56,8 @@ pub(super) fn compare(
         let Some(conduct) = recording.conduct(trace.transport, violation.rule.id) else {
             continue;
         };
-        let alike = |b: &&Breach| b.cause == violation.cause && b.traits.is_subset(&violation.traits);
+        let alike =
+            |b: &&Breach| b.cause == violation.cause && b.traits.is_subset(&violation.traits);
         let sdk = recording.sdk.clone();
         match conduct.breaches.iter().find(alike) {
             Some(breach) if wording.is_some() && breach.wording.as_deref() == wording => {
@@ -74,7 +75,10 @@ pub(super) fn compare(
             own.sdk
         )),
         Some(_) => None,
-        None => sentence("Probably inherited: the error is worded just as by", &worded_alike),
+        None => sentence(
+            "Probably inherited: the error is worded just as by",
+            &worded_alike,
+        ),
     };
     let lists = [
         sentence("SDKs that do the same:", &same),
