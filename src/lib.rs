@@ -22,6 +22,8 @@ pub mod generate;
 #[doc(hidden)]
 pub mod pin;
 #[doc(hidden)]
+pub mod platform;
+#[doc(hidden)]
 pub mod probe;
 #[doc(hidden)]
 pub mod profile;

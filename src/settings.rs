@@ -62,6 +62,8 @@ pub struct Settings {
     pub rate: Option<u32>,
     /// Whether to send very large and very deep messages; none spares a remote target.
     pub oversized: Option<bool>,
+    /// Whether the server writes to our own stderr, as it does behind `record`.
+    pub pass_stderr: bool,
     pub limits: Limits,
     pub search: Search,
 }
@@ -78,7 +80,7 @@ pub struct Credentials {
 pub struct Limits {
     /// One line, body or SSE event from the server.
     pub message_bytes: usize,
-    /// All that the server sends in one case.
+    /// The memory that all the server's messages in one case may take. A case that needs more ends early.
     pub case_bytes: usize,
     /// Pages of one list.
     pub pages: usize,
@@ -103,7 +105,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             message_bytes: 16 << 20,
-            case_bytes: 32 << 20,
+            case_bytes: 64 << 20,
             pages: 1000,
             startup: Duration::from_secs(20),
         }
@@ -134,6 +136,7 @@ impl Settings {
             remote: None,
             rate: None,
             oversized: None,
+            pass_stderr: false,
             limits: Limits::default(),
             search: Search::default(),
         }

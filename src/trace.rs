@@ -1,8 +1,9 @@
 //! What happened when one script ran.
 
 use crate::script::Answer;
-use mcp_lockstep_model::{Event, Judgement};
+use mcp_lockstep_model::{Event, Exchange, Judgement};
 use mcp_lockstep_spec::Transport;
+use serde_json::Value;
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
@@ -12,11 +13,16 @@ pub struct Trace {
     pub judgement: Judgement,
     /// How many steps were begun. Fewer than the script has when the server died or hung.
     pub steps_run: usize,
+    /// Those of steps that were never reached have an empty answer.
     pub unmet: Vec<Unmet>,
     /// The longest wait for an answer, tool calls aside.
     pub slowest_answer: Duration,
     /// Tool calls that took long enough to be cancelled in flight, by step.
     pub slow_calls: Vec<usize>,
+    /// How long the case waited for its server to come up.
+    pub startup: Duration,
+    /// The path that stood for `{fixture}`.
+    pub fixture: Option<String>,
 }
 
 /// An `expect` that the server did not meet.
@@ -29,7 +35,98 @@ pub struct Unmet {
 
 impl Trace {
     /// What came back for a step's last exchange.
-    pub fn answer(&self, _step: usize) -> Answer {
-        todo!()
+    pub fn answer(&self, step: usize) -> Answer {
+        let is_step =
+            |event: &Event| matches!(event, Event::Sent { step: Some(s), .. } if *s == step);
+        let sent = self.events.iter().rposition(is_step);
+        sent.map_or_else(Answer::default, |sent| answer_in(&self.events[sent..]))
     }
+}
+
+/// What came back for the exchange that the first of `events` opens.
+pub fn answer_in(events: &[Event]) -> Answer {
+    let mut answer = Answer::default();
+    let Some((
+        sent @ Event::Sent {
+            exchange,
+            message,
+            http,
+            ..
+        },
+        later,
+    )) = events.split_first()
+    else {
+        return answer;
+    };
+    let channel = http.as_ref().and_then(|http| http.channel);
+    let id = message
+        .json()
+        .and_then(|json| parts(json).find_map(request_id));
+    // A reply that names no request is taken for this one's only while no other could own it.
+    let (mut unnamed, mut is_latest) = (None, true);
+    for event in later {
+        match event {
+            Event::Sent { step: Some(_), .. } => is_latest = false,
+            Event::Head {
+                exchange: of,
+                status,
+                headers,
+            } if of == exchange => {
+                (answer.status, answer.headers) = (Some(*status), headers.clone());
+            }
+            Event::StreamEnd { exchange: of, .. } if of == exchange && channel.is_none() => break,
+            Event::Received {
+                exchange: on,
+                message,
+                sse,
+            } if carries(sent, *on) => {
+                let Some(json) = message.json() else { continue };
+                let named = parts(json).find(|part| id.is_some() && response_id(part) == id);
+                answer.reply = answer.reply.take().or_else(|| named.cloned());
+                let is_own = *on == Some(*exchange);
+                let is_nameless_error = json.get("error").is_some() && json["id"].is_null();
+                let is_body = is_own && (sse.is_none() || json.get("method").is_none());
+                if is_body || (is_nameless_error && is_latest) {
+                    unnamed.get_or_insert(json);
+                }
+            }
+            _ => {}
+        }
+        if answer.reply.is_some() && (http.is_none() || answer.status.is_some()) {
+            break;
+        }
+    }
+    answer.reply = answer.reply.or_else(|| unnamed.cloned());
+    answer
+}
+
+/// Whether a reply to what was `sent` can come `on` this stream.
+fn carries(sent: &Event, on: Option<Exchange>) -> bool {
+    match sent {
+        Event::Sent {
+            exchange,
+            http: Some(http),
+            ..
+        } => on == Some(*exchange) || on == http.channel,
+        _ => true,
+    }
+}
+
+/// The messages of a batch, or the one message.
+pub fn parts(json: &Value) -> std::slice::Iter<'_, Value> {
+    match json {
+        Value::Array(batch) => batch.iter(),
+        single => std::slice::from_ref(single).iter(),
+    }
+}
+
+fn request_id(message: &Value) -> Option<&Value> {
+    let is_response = message.get("result").or(message.get("error")).is_some();
+    message.get("id").filter(|_| !is_response)
+}
+
+fn response_id(message: &Value) -> Option<&Value> {
+    message
+        .get("id")
+        .filter(|_| message.get("method").is_none())
 }

@@ -1,16 +1,44 @@
 //! One script in, one trace out.
 
+pub mod answers;
+mod case;
+mod clock;
+mod follow;
+mod holes;
+pub mod http;
+mod journal;
+mod link;
+mod stdio;
+mod watch;
+
 use crate::failure::Failure;
 use crate::script::Script;
-use crate::settings::Settings;
+use crate::settings::{Limits, Settings};
+use crate::target::Pool;
 use crate::trace::Trace;
+use case::Case;
+use http::{HttpLink, Site};
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use tokio::sync::Semaphore;
+use watch::Watch;
 
 #[derive(Clone)]
-pub struct Runner {}
+pub struct Runner {
+    shared: Arc<Shared>,
+    transport: Transport,
+}
+
+/// What all the cases of one run have in common.
+struct Shared {
+    pool: Pool,
+    site: Option<Arc<Site>>,
+    limits: Limits,
+    /// Lets one case at a time hold a great deal, so that memory does not grow with `--jobs`.
+    bulk: Semaphore,
+}
 
 #[derive(Clone, Debug)]
 pub struct RunOptions {
@@ -19,46 +47,103 @@ pub struct RunOptions {
     pub timeout: Duration,
     /// For a tool call, a prompt or a resource, which do the server's real work.
     pub call_timeout: Duration,
+    /// For a server on stdio to begin reading.
+    pub startup: Duration,
     /// Insists on a process that no other case has used, where we start the server.
     pub fresh: bool,
 }
 
 impl Runner {
     /// Starts nothing yet.
-    pub fn new(_settings: &Settings) -> Result<Self, Failure> {
-        todo!()
+    pub fn new(settings: &Settings) -> Result<Self, Failure> {
+        let pool = Pool::new(settings)?;
+        let site = pool.address().map(|address| Site::new(settings, address));
+        let site = site.transpose()?.map(Arc::new);
+        Ok(Self {
+            transport: site.as_ref().map_or(Transport::Stdio, |_| Transport::Http),
+            shared: Arc::new(Shared {
+                pool,
+                site,
+                limits: settings.limits.clone(),
+                bulk: Semaphore::new(1),
+            }),
+        })
     }
 
     /// Fails only if the server cannot be started or reached at all. Dropping the future ends the case.
-    pub async fn run(&self, _script: &Script, _options: &RunOptions) -> Result<Trace, Failure> {
-        todo!()
+    pub async fn run(&self, script: &Script, options: &RunOptions) -> Result<Trace, Failure> {
+        // Boxed, so that callers' futures stay small.
+        let (trace, died_idle) = Box::pin(self.run_once(script, options, options.fresh)).await?;
+        if died_idle {
+            return Ok(Box::pin(self.run_once(script, options, true)).await?.0);
+        }
+        Ok(trace)
+    }
+
+    /// Also tells whether the server may have died of an earlier case.
+    async fn run_once(
+        &self,
+        script: &Script,
+        options: &RunOptions,
+        fresh: bool,
+    ) -> Result<(Trace, bool), Failure> {
+        let (began, pool) = (Instant::now(), &self.shared.pool);
+        let mut lease = pool.lease(fresh).await?;
+        let (pipe, url) = (lease.server.pipe.take(), lease.server.url.clone());
+        let leased_after = began.elapsed();
+        let watch = Watch::new(&self.shared, self.transport, options, &mut lease.server);
+        let (mut trace, is_healthy) = match (pipe, self.shared.site.clone().zip(url)) {
+            (Some(pipe), _) => Case::new(script, watch, pipe).run().await?,
+            (None, Some((site, url))) => {
+                let link = HttpLink::new(site, url, self.transport, options.facts.clone());
+                Case::new(script, watch, link).run().await?
+            }
+            (None, None) => return Err(watch.server.untestable("has no input or output")),
+        };
+        if lease.is_reused && journal::died_unheard(&trace.events) {
+            return Ok((trace, true));
+        }
+        if self.transport != Transport::Stdio && lease.server.is_ours() && !lease.is_reused {
+            trace.startup += leased_after;
+        }
+        if is_healthy {
+            pool.restore(lease);
+        }
+        Ok((trace, false))
     }
 
     pub fn transport(&self) -> Transport {
-        todo!()
+        self.transport
     }
 
     /// The same target, spoken to as an HTTP+SSE server.
     pub fn over_sse(&self) -> Self {
-        todo!()
+        let site = self.shared.site.as_ref();
+        Self {
+            shared: self.shared.clone(),
+            transport: site.map_or(self.transport, |_| Transport::Sse),
+        }
     }
 
     /// Whether the target is spared load: see [`Settings::remote`].
     pub fn is_remote(&self) -> bool {
-        todo!()
+        self.shared.site.as_ref().is_some_and(|site| site.is_remote)
     }
 
     /// Keeps this many processes started ahead of need. None are by default.
-    pub fn keep_ahead(&self, _processes: usize) {
-        todo!()
+    pub fn keep_ahead(&self, processes: usize) {
+        self.shared.pool.keep_ahead(processes);
     }
 
     pub fn server_starts(&self) -> u64 {
-        todo!()
+        self.shared.pool.starts()
     }
 
     /// Ends every process that was started, and removes their fixtures.
     pub async fn shutdown(&self) {
-        todo!()
+        if let Some(site) = &self.shared.site {
+            site.sessions_deleted().await;
+        }
+        self.shared.pool.shutdown().await;
     }
 }

@@ -1,1 +1,143 @@
+//! Where each case gets its server from.
 
+mod address;
+mod fixture;
+mod grounds;
+mod launch;
+mod process;
+mod readiness;
+mod server;
+
+pub use address::Address;
+pub use fixture::FIXTURE_HOLE;
+pub use server::{Exit, Server};
+
+use crate::failure::Failure;
+use crate::settings::Settings;
+use launch::Launcher;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinHandle;
+
+/// An HTTP server is used again and again, so spare ones are needed only after a crash.
+const MAX_HTTP_SPARES: usize = 2;
+
+pub struct Pool {
+    launcher: Arc<Launcher>,
+    ahead: AtomicUsize,
+    stock: Mutex<Stock>,
+    /// Set when the port is fixed, so that only one server can run.
+    turn: Option<Arc<Semaphore>>,
+}
+
+#[derive(Default)]
+struct Stock {
+    /// Started ahead of need, and never used.
+    spares: VecDeque<JoinHandle<Result<Server, Failure>>>,
+    /// HTTP servers that earlier cases left in good health.
+    used: Vec<Server>,
+}
+
+/// One case's hold on a server. Dropping it ends the server, if we started it.
+pub struct Lease {
+    pub server: Server,
+    pub is_reused: bool,
+    _turn: Option<OwnedSemaphorePermit>,
+}
+
+impl Pool {
+    pub fn new(settings: &Settings) -> Result<Self, Failure> {
+        let launcher = Launcher::new(settings)?;
+        Ok(Self {
+            turn: launcher.has_fixed_port().then(|| Semaphore::new(1).into()),
+            launcher: Arc::new(launcher),
+            ahead: AtomicUsize::new(0),
+            stock: Mutex::default(),
+        })
+    }
+
+    pub fn address(&self) -> Option<&Address> {
+        self.launcher.address()
+    }
+
+    pub fn starts(&self) -> u64 {
+        self.launcher.starts()
+    }
+
+    pub fn keep_ahead(&self, processes: usize) {
+        let most = match (self.launcher.starts_processes(), self.address()) {
+            (true, None) => usize::MAX,
+            (true, Some(_)) if self.turn.is_none() => MAX_HTTP_SPARES,
+            _ => 0,
+        };
+        self.ahead.store(processes.min(most), Ordering::Relaxed);
+    }
+
+    /// A server that no other case is using. With `fresh`, one that none has used.
+    pub async fn lease(&self, fresh: bool) -> Result<Lease, Failure> {
+        let turn = match &self.turn {
+            Some(turn) => turn.clone().acquire_owned().await.ok(),
+            None => None,
+        };
+        // One that will not do is dropped, so that replacing it keeps the number of servers level.
+        let mut used = self.stock().used.pop();
+        used.take_if(|server| fresh || server.has_ended());
+        let is_reused = used.is_some();
+        let server = match used {
+            Some(server) => server,
+            None => self.unused().await?,
+        };
+        Ok(Lease {
+            server,
+            is_reused,
+            _turn: turn,
+        })
+    }
+
+    /// Takes back a server that came through its case well.
+    pub fn restore(&self, lease: Lease) {
+        if self.launcher.starts_processes() && self.address().is_some() {
+            self.stock().used.push(lease.server);
+        }
+    }
+
+    pub async fn shutdown(&self) {
+        self.keep_ahead(0);
+        let Stock { spares, used } = std::mem::take(&mut *self.stock());
+        drop(used);
+        for spare in spares {
+            spare.abort();
+            let _ = spare.await;
+        }
+        self.launcher.end_all().await;
+    }
+
+    async fn unused(&self) -> Result<Server, Failure> {
+        if let Some(spare) = self.take_spare()
+            && let Ok(Ok(mut server)) = spare.await
+            && !server.has_ended()
+        {
+            return Ok(server);
+        }
+        if self.turn.is_some() {
+            self.launcher.all_ended().await;
+        }
+        self.launcher.start().await
+    }
+
+    fn take_spare(&self) -> Option<JoinHandle<Result<Server, Failure>>> {
+        let spares = &mut self.stock().spares;
+        let oldest = spares.pop_front();
+        while spares.len() < self.ahead.load(Ordering::Relaxed) {
+            let launcher = self.launcher.clone();
+            spares.push_back(tokio::spawn(async move { launcher.start().await }));
+        }
+        oldest
+    }
+
+    fn stock(&self) -> MutexGuard<'_, Stock> {
+        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

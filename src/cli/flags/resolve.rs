@@ -36,6 +36,7 @@ impl Flags {
             remote: limits.remote,
             rate: limits.rate,
             oversized: limits.oversized,
+            pass_stderr: false,
             limits: limits.limits(),
             search: Search {
                 jobs: client.jobs,

@@ -1,0 +1,347 @@
+//! Runs a script's steps over a link.
+
+use super::answers::{self, Answers};
+use super::follow::{Follower, FreshIds, Next};
+use super::holes::Filler;
+use super::link::{Cause, Link, Outgoing};
+use super::watch::Watch;
+use crate::failure::Failure;
+use crate::script::{Action, Answer, Expect, Script, Step};
+use crate::trace::{Trace, Unmet, parts};
+use mcp_lockstep_model::{Event, Exchange, Message};
+use mcp_lockstep_spec::Transport;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// How often one request is sent again after a 429.
+const MAX_RESENDS: usize = 4;
+const UNTIL_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Case<'a, L> {
+    script: &'a Script,
+    watch: Watch<'a>,
+    link: L,
+    answers: Answers,
+    labels: HashMap<&'a str, Exchange>,
+    /// The last exchange of each step that was begun.
+    exchanges: Vec<Option<Exchange>>,
+    fresh_ids: Option<FreshIds>,
+}
+
+impl<'a, L: Link> Case<'a, L> {
+    pub fn new(script: &'a Script, watch: Watch<'a>, link: L) -> Self {
+        Self {
+            script,
+            answers: Answers {
+                fixture: watch.server.fixture(),
+                ..Answers::default()
+            },
+            watch,
+            link,
+            labels: HashMap::new(),
+            exchanges: Vec::with_capacity(script.steps.len()),
+            fresh_ids: None,
+        }
+    }
+
+    /// Also tells whether the server is fit for another case.
+    pub async fn run(mut self) -> Result<(Trace, bool), Failure> {
+        for (index, step) in self.script.steps.iter().enumerate() {
+            if self.watch.is_over() {
+                break;
+            }
+            let exchange = self.perform(index, step).await?;
+            self.exchanges.push(exchange);
+            self.labels.extend(step.label.as_deref().zip(exchange));
+        }
+        self.answer_requests().await?;
+        self.wait_for_room(0).await?;
+        self.link.finish(&mut self.watch).await?;
+        let is_healthy = !self.watch.is_over() && !self.watch.is_suspect;
+        Ok((self.into_trace(), is_healthy))
+    }
+
+    async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {
+        if let Action::Close(label) = &step.action {
+            if let Some(&exchange) = self.labels.get(label.as_str()) {
+                self.link.close_stream(&mut self.watch, exchange).await?;
+            }
+            return Ok(None);
+        }
+        if !self.labels.is_empty() {
+            for label in step.needs() {
+                if let Some(&exchange) = self.labels.get(label) {
+                    self.wait(exchange, true).await?;
+                }
+            }
+        }
+        for (method, template) in &step.answers {
+            let result = self.filler().value(template);
+            self.answers
+                .scripted
+                .extend(result.map(|result| (method.clone(), result)));
+        }
+        match (&step.action, self.outgoing(index, step)) {
+            (Action::Await(label), _) => Ok(self.labels.get(label.as_str()).copied()),
+            (Action::CloseInput, _) => self.link.close_input(&mut self.watch).await.map(|()| None),
+            (_, None) => Ok(None),
+            (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
+            (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
+            (_, Some(outgoing)) if step.wait => self.ask(step, &outgoing).await,
+            (_, Some(outgoing)) => self.send(&outgoing).await,
+        }
+    }
+
+    fn filler(&self) -> Filler<'_> {
+        Filler {
+            journal: &self.watch.journal,
+            labels: &self.labels,
+            fixture: self.answers.fixture.as_deref(),
+        }
+    }
+
+    fn is_stdio(&self) -> bool {
+        self.watch.journal.transport == Transport::Stdio
+    }
+
+    fn outgoing(&self, index: usize, step: &'a Step) -> Option<Outgoing<'a>> {
+        let filler = self.filler();
+        let message = match &step.action {
+            Action::Send(template) => filler.message(template)?,
+            Action::Raw(bytes) => filler.raw(bytes),
+            _ => Message::default(),
+        };
+        Some(Outgoing {
+            cause: Cause::Step(index, step),
+            message: Arc::new(message),
+            headers: if self.is_stdio() {
+                Vec::new()
+            } else {
+                filler.headers(step)?
+            },
+        })
+    }
+
+    async fn send(&mut self, outgoing: &Outgoing<'_>) -> Result<Option<Exchange>, Failure> {
+        self.answer_requests().await?;
+        self.wait_for_room(L::MAX_IN_FLIGHT - 1).await?;
+        if self.watch.is_over() {
+            return Ok(None);
+        }
+        self.link.send(&mut self.watch, outgoing).await
+    }
+
+    /// Sends, and waits for the answer.
+    async fn ask(
+        &mut self,
+        step: &Step,
+        outgoing: &Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let expects_status = step.expect.as_ref().and_then(|expect| expect.status);
+        let resends = if expects_status == Some(429) {
+            0
+        } else {
+            MAX_RESENDS
+        };
+        let is_single = outgoing.json().is_some_and(Value::is_object);
+        let mut last = None;
+        for _ in 0..=resends {
+            let Some(exchange) = self.send(outgoing).await? else {
+                break;
+            };
+            last = Some(exchange);
+            self.wait(exchange, is_single).await?;
+            if !self.link.is_throttled(exchange) {
+                self.wait_for_expected(step, exchange).await?;
+                break;
+            }
+        }
+        Ok(last)
+    }
+
+    async fn follow(
+        &mut self,
+        step: &Step,
+        mut outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let (mut follower, mut last) = (Follower::default(), None);
+        while let Some(exchange) = self.ask(step, &outgoing).await? {
+            last = Some(exchange);
+            let reply = self.watch.monitor().reply(exchange);
+            let Some((request, reply)) = outgoing.message.json().zip(reply) else {
+                break;
+            };
+            match follower.next(
+                request,
+                reply,
+                &self.answers,
+                self.watch.shared.limits.pages,
+            ) {
+                Next::Request(request) => outgoing.message = self.renumbered(request),
+                Next::Done => break,
+                Next::TooManyPages => {
+                    let (exchange, limit) = (Some(exchange), "pages".to_owned());
+                    self.watch
+                        .journal
+                        .record(Event::Overflow { exchange, limit });
+                    break;
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    /// Tries a step until it goes well, for as long as a server may take to come up.
+    async fn repeat(
+        &mut self,
+        step: &Step,
+        mut outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let (end, mut last) = (Instant::now() + self.watch.shared.limits.startup, None);
+        while let Some(exchange) = self.ask(step, &outgoing).await? {
+            last = Some(exchange);
+            let answer = self.watch.journal.answer(exchange);
+            let went_well = match &step.expect {
+                Some(expect) => self.shortfall(expect, &answer).is_none(),
+                None => succeeded(&answer),
+            };
+            if went_well || Instant::now() >= end {
+                break;
+            }
+            let resume = Instant::now() + UNTIL_PAUSE;
+            self.watch.linger(&mut self.link, resume, |_| false).await?;
+            if let Some(request) = outgoing.message.json() {
+                outgoing.message = self.renumbered(request.clone());
+            }
+        }
+        Ok(last)
+    }
+
+    fn renumbered(&mut self, mut request: Value) -> Arc<Message> {
+        let ids = self
+            .fresh_ids
+            .get_or_insert_with(|| FreshIds::beside(self.script));
+        ids.renumber(&mut request);
+        Arc::new(Message::from_json(request))
+    }
+
+    /// With `reply_suffices`, the end of an SSE stream is left to be read beside the next step.
+    async fn wait(&mut self, exchange: Exchange, reply_suffices: bool) -> Result<(), Failure> {
+        let reply_suffices = reply_suffices && self.watch.journal.transport == Transport::Http;
+        while self.watch.is_owed(exchange) {
+            if reply_suffices && self.watch.monitor().reply(exchange).is_some() {
+                break;
+            }
+            self.watch.attend(&mut self.link, exchange).await?;
+            self.answer_requests().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until at most this many exchanges are owed something.
+    async fn wait_for_room(&mut self, in_flight: usize) -> Result<(), Failure> {
+        while self.watch.clock.owed().len() > in_flight && !self.watch.is_over() {
+            self.watch.clock.review(&self.watch.journal.monitor);
+            // Giving up on the newest gives up on them all, so a hang costs one deadline.
+            let Some(newest) = self.watch.clock.owed().last() else {
+                break;
+            };
+            self.watch.attend(&mut self.link, newest).await?;
+            self.answer_requests().await?;
+        }
+        Ok(())
+    }
+
+    /// A script may expect a reply that the specification does not promise.
+    async fn wait_for_expected(&mut self, step: &Step, exchange: Exchange) -> Result<(), Failure> {
+        let expected = step.expect.as_ref();
+        let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
+        if !wants_reply || !self.is_stdio() || self.watch.clock.silences > 0 {
+            return Ok(());
+        }
+        self.watch.await_startup(&mut self.link).await?;
+        let end = Instant::now() + self.watch.clock.patience();
+        while !self.watch.is_over()
+            && self.watch.journal.answer(exchange).reply.is_none()
+            && self.watch.listen(&mut self.link, end).await?
+        {}
+        Ok(())
+    }
+
+    async fn answer_requests(&mut self) -> Result<(), Failure> {
+        while let Some((stream, asked)) = self.watch.asked.pop_front() {
+            let requests = asked.json().into_iter().flat_map(parts);
+            let requests: Vec<_> = requests.filter(|it| answers::is_request(it)).collect();
+            for request in requests {
+                if self.watch.is_over() {
+                    return Ok(());
+                }
+                let outgoing = Outgoing {
+                    cause: Cause::Request(stream),
+                    message: Arc::new(Message::from_json(self.answers.response(request))),
+                    headers: Vec::new(),
+                };
+                self.link.send(&mut self.watch, &outgoing).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn shortfall(&self, expect: &Expect, answer: &Answer) -> Option<String> {
+        let applicable = if self.is_stdio() {
+            &expect.without_http()
+        } else {
+            expect
+        };
+        match self.filler().expectation(applicable) {
+            Some(filled) => filled.shortfall(answer),
+            None => Some("expected a value that no earlier reply gave".to_owned()),
+        }
+    }
+
+    fn unmet(&self, index: usize, step: &Step) -> Option<Unmet> {
+        let expect = step.expect.as_ref()?;
+        if self.is_stdio() && matches!(step.action, Action::Http { .. }) {
+            return None;
+        }
+        let exchange = self.exchanges.get(index).copied().flatten();
+        let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
+        let answer = answer.unwrap_or_default();
+        Some(Unmet {
+            step: index,
+            shortfall: self.shortfall(expect, &answer)?,
+            answer,
+        })
+    }
+
+    fn into_trace(self) -> Trace {
+        let steps = self.script.steps.iter().enumerate();
+        let unmet = steps
+            .filter_map(|(index, step)| self.unmet(index, step))
+            .collect();
+        let Watch { journal, clock, .. } = self.watch;
+        let transport = journal.transport;
+        let (events, judgement) = journal.finish();
+        Trace {
+            transport,
+            events,
+            judgement,
+            steps_run: self.exchanges.len(),
+            unmet,
+            slowest_answer: clock.slowest_answer,
+            slow_calls: clock.slow_calls,
+            startup: clock.startup.unwrap_or_default(),
+            fixture: self.answers.fixture,
+        }
+    }
+}
+
+fn succeeded(answer: &Answer) -> bool {
+    match &answer.reply {
+        Some(reply) => reply.get("error").is_none() && reply["result"]["isError"] != true,
+        None => matches!(answer.status, Some(200..300)),
+    }
+}

@@ -1,0 +1,136 @@
+//! The sessions of one case, and which of them each exchange belongs to.
+
+use super::headers::{Agreement, SESSION_ID};
+use mcp_lockstep_model::{Exchange, Headers};
+use mcp_lockstep_spec::Revision;
+use serde_json::Value;
+use std::collections::HashMap;
+
+#[derive(Default)]
+pub struct Sessions {
+    list: Vec<Session>,
+    by_exchange: Vec<usize>,
+    /// Handshakes in flight, and the session id that each was given.
+    greetings: HashMap<Exchange, Option<String>>,
+    /// DELETEs in flight, and the session id that each names.
+    farewells: HashMap<Exchange, String>,
+    /// Every id that was issued and that we have not asked to have deleted.
+    pub undeleted: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Session {
+    name: Option<String>,
+    pub agreement: Agreement,
+    is_greeted: bool,
+    /// On HTTP+SSE, the stream of replies, and where it said to post.
+    pub channel: Option<Exchange>,
+    pub endpoint: Option<url::Url>,
+}
+
+impl Sessions {
+    /// The index of the script's session of this name.
+    pub fn named(&mut self, name: Option<&str>) -> usize {
+        let known = self
+            .list
+            .iter()
+            .position(|session| session.name.as_deref() == name);
+        known.unwrap_or_else(|| {
+            self.list.push(Session {
+                name: name.map(str::to_owned),
+                ..Session::default()
+            });
+            self.list.len() - 1
+        })
+    }
+
+    pub fn of(&self, exchange: Exchange) -> Option<usize> {
+        self.by_exchange.get(exchange).copied()
+    }
+
+    /// The indexes of the sessions that are still to be deleted.
+    pub fn open(&self) -> Vec<usize> {
+        let is_open = |index: &usize| {
+            let id = self.list[*index].agreement.session_id.as_ref();
+            id.is_some_and(|id| self.undeleted.contains(id))
+        };
+        (0..self.list.len()).filter(is_open).collect()
+    }
+
+    pub fn revision_of(&self, id: &str) -> Option<Revision> {
+        let mut agreements = self.list.iter().map(|session| &session.agreement);
+        agreements
+            .find(|it| it.session_id.as_deref() == Some(id))?
+            .revision
+    }
+
+    pub fn is_greeting(&self, exchange: Exchange) -> bool {
+        self.greetings.contains_key(&exchange)
+    }
+
+    pub fn sent(
+        &mut self,
+        exchange: Exchange,
+        session: usize,
+        is_greeting: bool,
+        deletes: Option<String>,
+    ) {
+        self.by_exchange.push(session);
+        self.greetings
+            .extend(is_greeting.then_some((exchange, None)));
+        self.farewells.extend(deletes.map(|id| (exchange, id)));
+    }
+
+    pub fn head(&mut self, exchange: Exchange, status: u16, headers: &Headers) {
+        // A DELETE that a script spoiled on purpose leaves its session open.
+        if let Some(deleted) = self.farewells.remove(&exchange)
+            && matches!(status, 200..300 | 404 | 405)
+        {
+            self.undeleted.retain(|id| *id != deleted);
+        }
+        let Some(id) = headers.get(SESSION_ID) else {
+            return;
+        };
+        let is_greeting = self
+            .greetings
+            .get_mut(&exchange)
+            .map(|given| *given = Some(id.to_owned()));
+        let is_known = |session: &Session| session.agreement.session_id.as_deref() == Some(id);
+        let is_new = is_greeting.is_some() || !self.list.iter().any(is_known);
+        if is_new && !self.undeleted.iter().any(|known| known == id) {
+            self.undeleted.push(id.to_owned());
+        }
+    }
+
+    /// A session keeps what its first successful handshake settled.
+    pub fn replied(&mut self, exchange: Exchange, reply: &Value) {
+        let Some(session_id) = self.greetings.remove(&exchange) else {
+            return;
+        };
+        let session = self.of(exchange).map(|index| &mut self.list[index]);
+        if let Some((session, result)) =
+            session.filter(|it| !it.is_greeted).zip(reply.get("result"))
+        {
+            let revision = result["protocolVersion"].as_str().and_then(Revision::parse);
+            session.agreement = Agreement {
+                session_id,
+                revision,
+            };
+            session.is_greeted = true;
+        }
+    }
+}
+
+impl std::ops::Index<usize> for Sessions {
+    type Output = Session;
+
+    fn index(&self, index: usize) -> &Session {
+        &self.list[index]
+    }
+}
+
+impl std::ops::IndexMut<usize> for Sessions {
+    fn index_mut(&mut self, index: usize) -> &mut Session {
+        &mut self.list[index]
+    }
+}

@@ -1,0 +1,173 @@
+//! The events of one case, judged as they come and kept within the limits on memory.
+
+use crate::script::Answer;
+use crate::settings::Limits;
+use crate::trace;
+use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Monitor, judge};
+use mcp_lockstep_spec::Transport;
+use std::sync::Arc;
+
+/// What it costs in memory to keep a message, and each value and object once they are parsed.
+const MESSAGE_COST: usize = 256;
+const VALUE_COST: usize = 128;
+const OBJECT_COST: usize = 320;
+/// How much of a flood stays in the trace, as evidence.
+const FLOOD_MESSAGES_KEPT: usize = 8;
+const FLOOD_BYTES_KEPT: usize = 64 << 10;
+
+pub struct Journal {
+    pub transport: Transport,
+    facts: Arc<Facts>,
+    pub monitor: Monitor,
+    events: Vec<Event>,
+    /// Where each exchange begins in `events`.
+    openings: Vec<usize>,
+    /// The cost of all that the server has sent.
+    pub total: usize,
+    /// The same, since it last answered a step.
+    stretch: usize,
+    /// Steps whose answer may still end a stretch.
+    unanswered_steps: usize,
+    last_step: Option<usize>,
+    stretch_began: usize,
+    verdict: Room,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Room {
+    Enough,
+    /// Fair answers to a great many steps add up to more than a case may hold.
+    Full,
+    /// Too much has come without an answer to a step.
+    Flooded,
+}
+
+impl Journal {
+    pub fn new(transport: Transport, facts: Arc<Facts>) -> Self {
+        Self {
+            transport,
+            monitor: Monitor::new(transport, facts.clone()),
+            facts,
+            events: Vec::new(),
+            openings: Vec::new(),
+            total: 0,
+            stretch: 0,
+            unanswered_steps: 0,
+            last_step: None,
+            stretch_began: 0,
+            verdict: Room::Enough,
+        }
+    }
+
+    pub fn next_exchange(&self) -> Exchange {
+        self.openings.len()
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.monitor.observe(&event);
+        match &event {
+            Event::Sent { step, exchange, .. } => {
+                self.openings.push(self.events.len());
+                // All the pages of a list are one step's, and so count as one answer.
+                if step.is_some() && *step != self.last_step {
+                    self.last_step = *step;
+                    self.unanswered_steps += usize::from(self.monitor.owed(*exchange));
+                }
+            }
+            Event::Received { message, .. } if self.unanswered_steps > 0 => {
+                if message
+                    .json()
+                    .is_some_and(|json| json.get("method").is_none())
+                {
+                    self.unanswered_steps -= 1;
+                    (self.stretch, self.stretch_began) = (0, self.events.len() + 1);
+                }
+            }
+            _ => {}
+        }
+        self.events.push(event);
+    }
+
+    pub fn last(&self) -> Option<&Event> {
+        self.events.last()
+    }
+
+    pub fn answer(&self, exchange: Exchange) -> Answer {
+        let opening = self.openings.get(exchange);
+        opening.map_or_else(Answer::default, |&at| trace::answer_in(&self.events[at..]))
+    }
+
+    /// Counts a message before it is parsed, and tells whether it may be.
+    pub fn admit(&mut self, bytes: &[u8], limits: &Limits) -> Room {
+        let cost = cost(bytes);
+        self.total += cost;
+        self.stretch += cost;
+        if self.stretch > limits.message_bytes.saturating_mul(2) {
+            self.verdict = Room::Flooded;
+        } else if self.total > limits.case_bytes {
+            self.verdict = Room::Full;
+        }
+        self.verdict
+    }
+
+    pub fn finish(self) -> (Vec<Event>, Judgement) {
+        let (mut events, mut judgement) = (self.events, self.monitor.finish());
+        match self.verdict {
+            Room::Enough => {}
+            Room::Full => {
+                let skip = "the end of a case whose replies outgrew the limit on its size";
+                judgement.skips.insert(skip.to_owned());
+            }
+            Room::Flooded => {
+                shed_flood(&mut events, self.stretch_began);
+                judgement = judge(self.transport, self.facts, &events);
+            }
+        }
+        (events, judgement)
+    }
+}
+
+/// Keeps the beginning of a flood and the overflow that ended it, since a trace outlives its case.
+fn shed_flood(events: &mut Vec<Event>, began: usize) {
+    let (mut messages, mut bytes) = (0, 0);
+    let is_excess = |event: &Event| {
+        if let Event::Received { message, .. } = event {
+            (messages, bytes) = (messages + 1, bytes + message.bytes().len());
+        }
+        messages > FLOOD_MESSAGES_KEPT || bytes > FLOOD_BYTES_KEPT
+    };
+    let excess = events.iter().skip(began).position(is_excess);
+    let overflow = events
+        .iter()
+        .rposition(|event| matches!(event, Event::Overflow { .. }));
+    if let (Some(excess), Some(overflow)) = (excess, overflow) {
+        events.truncate(overflow + 1);
+        events.drain((began + excess).min(overflow)..overflow);
+        events.shrink_to_fit();
+    }
+}
+
+/// Roughly the memory that these bytes take once parsed, which can be a hundred times their length.
+fn cost(bytes: &[u8]) -> usize {
+    let (mut cost, mut in_string, mut escaped) = (MESSAGE_COST + bytes.len(), false, false);
+    for byte in bytes {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            b',' | b'[' if !in_string => cost += VALUE_COST,
+            b'{' if !in_string => cost += OBJECT_COST,
+            _ => {}
+        }
+    }
+    cost
+}
+
+/// Whether the server ended without a word.
+pub fn died_unheard(events: &[Event]) -> bool {
+    let is_word = |event: &Event| matches!(event, Event::Head { .. } | Event::Received { .. });
+    !events.iter().any(is_word)
+        && events
+            .iter()
+            .any(|event| matches!(event, Event::Exit { .. }))
+}

@@ -1,0 +1,359 @@
+//! Listens to the server, and turns what it does or fails to do into events.
+
+use super::clock::{Clock, Work};
+use super::journal::{Journal, Room};
+use super::link::Source;
+use super::{RunOptions, Shared, answers};
+use crate::failure::Failure;
+use crate::target::{Exit, Server};
+use crate::trace::parts;
+use crate::transport::Signal;
+use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message, Monitor, SseFields};
+use mcp_lockstep_spec::Transport;
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::sync::SemaphorePermit;
+use tokio::time::{Instant, Sleep};
+
+/// What a case may hold before it needs the run's one permit for bulk.
+const FREE_BYTES: usize = 6 << 20;
+/// A message of this size takes a server time to read.
+const HEAVY_BYTES: usize = 64 << 10;
+/// How often to look whether a server that is starting has read its input.
+const STARTUP_TICK: Duration = Duration::from_millis(20);
+/// For an exit to follow the end of the server's output, or a broken connection.
+const EXIT_AFTER_CLOSE: Duration = Duration::from_secs(2);
+const EXIT_AFTER_LOSS: Duration = Duration::from_millis(500);
+/// For the last output to follow an exit.
+const OUTPUT_AFTER_EXIT: Duration = Duration::from_millis(50);
+/// A server that lets this many deadlines pass in a row is not asked again.
+const MAX_SILENCES: usize = 3;
+
+pub struct Watch<'a> {
+    pub shared: &'a Shared,
+    pub options: &'a RunOptions,
+    pub server: &'a mut Server,
+    pub journal: Journal,
+    pub clock: Clock,
+    /// Messages with requests that we have yet to answer, and the exchanges that carried them.
+    pub asked: VecDeque<(Option<Exchange>, Arc<Message>)>,
+    /// Nothing more is read.
+    pub is_deaf: bool,
+    /// A deadline passed or a connection broke, so the server may be in no state for another case.
+    pub is_suspect: bool,
+    /// Moved only when it fires early or is needed sooner, and so not for every message.
+    timer: Pin<Box<Sleep>>,
+    bulk: Option<SemaphorePermit<'a>>,
+}
+
+enum News {
+    Signal(Signal),
+    Exit(Exit),
+    TimeUp,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(
+        shared: &'a Shared,
+        transport: Transport,
+        options: &'a RunOptions,
+        server: &'a mut Server,
+    ) -> Self {
+        Self {
+            shared,
+            options,
+            server,
+            journal: Journal::new(transport, options.facts.clone()),
+            clock: Clock::new(options),
+            asked: VecDeque::new(),
+            is_deaf: false,
+            is_suspect: false,
+            timer: Box::pin(tokio::time::sleep(options.timeout)),
+            bulk: None,
+        }
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.journal.monitor
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_deaf || self.clock.silences >= MAX_SILENCES || self.monitor().is_over()
+    }
+
+    pub fn sent(
+        &mut self,
+        step: Option<usize>,
+        message: Arc<Message>,
+        http: Option<Box<HttpRequest>>,
+    ) -> Exchange {
+        let (exchange, work) = (self.journal.next_exchange(), work(step, &message));
+        self.journal.record(Event::Sent {
+            exchange,
+            step,
+            message,
+            http,
+        });
+        let is_owed = self.monitor().owed(exchange);
+        self.clock.sent(exchange, work, is_owed);
+        exchange
+    }
+
+    pub fn is_owed(&self, exchange: Exchange) -> bool {
+        !self.is_over() && self.monitor().owed(exchange) && self.clock.due(exchange).is_some()
+    }
+
+    /// Waits for news on an exchange that is owed something, and records a deadline that passes.
+    pub async fn attend(
+        &mut self,
+        link: &mut impl Source,
+        exchange: Exchange,
+    ) -> Result<(), Failure> {
+        if self.is_starting(link) {
+            return self.attend_startup(link).await;
+        }
+        if let Some(due) = self.clock.due(exchange)
+            && !self.listen(link, due).await?
+        {
+            self.give_up(exchange);
+        }
+        Ok(())
+    }
+
+    /// Stops waiting on this exchange, and on the earlier ones, which are overdue too.
+    pub fn give_up(&mut self, exchange: Exchange) {
+        self.is_suspect = true;
+        for exchange in self.clock.expire(exchange).into_iter().chain([exchange]) {
+            self.journal.record(Event::Deadline { exchange });
+        }
+    }
+
+    /// Waits until nothing is owed on an exchange. The server's own requests wait meanwhile.
+    pub async fn settle(
+        &mut self,
+        link: &mut impl Source,
+        exchange: Exchange,
+    ) -> Result<(), Failure> {
+        while self.is_owed(exchange) {
+            self.attend(link, exchange).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn await_startup(&mut self, link: &mut impl Source) -> Result<(), Failure> {
+        while !self.is_deaf && self.is_starting(link) {
+            self.attend_startup(link).await?;
+        }
+        Ok(())
+    }
+
+    /// Listens until `end`, or until the link is `done`.
+    pub async fn linger<S: Source>(
+        &mut self,
+        link: &mut S,
+        end: Instant,
+        done: impl Fn(&S) -> bool,
+    ) -> Result<(), Failure> {
+        while !self.is_deaf && !done(link) && self.listen(link, end).await? {}
+        Ok(())
+    }
+
+    /// Takes in the next burst of news. False if there is none by `end`.
+    pub async fn listen(&mut self, link: &mut impl Source, end: Instant) -> Result<bool, Failure> {
+        let mut next = match poll_fn(|context| self.poll_news(context, link, end)).await {
+            News::Signal(signal) => Some(signal),
+            News::Exit(exit) => return self.record_exit(link, exit).await.map(|()| true),
+            News::TimeUp => return Ok(false),
+        };
+        while let Some(signal) = next.filter(|_| !self.is_deaf) {
+            if let Some(exit) = self.take(link, signal).await? {
+                self.record_exit(link, exit).await?;
+            }
+            next = link.buffered();
+        }
+        self.clock.review(&self.journal.monitor);
+        Ok(true)
+    }
+
+    fn is_starting(&mut self, link: &impl Source) -> bool {
+        if self.clock.startup.is_none() && link.has_read() == Some(true) {
+            self.clock.mark_up();
+        }
+        self.clock.startup.is_none()
+    }
+
+    async fn attend_startup(&mut self, link: &mut impl Source) -> Result<(), Failure> {
+        let limit = self.options.startup;
+        if self.clock.age() < limit {
+            self.listen(link, Instant::now() + STARTUP_TICK).await?;
+        } else if link.has_read() == Some(false) {
+            let limit = humantime::format_duration(limit);
+            return Err(self.server.untestable(&format!(
+                "did not read its input or answer within {limit} \
+                 (if it is slow to start, raise --startup-timeout)"
+            )));
+        } else {
+            self.clock.mark_up();
+        }
+        Ok(())
+    }
+
+    fn poll_news(
+        &mut self,
+        context: &mut Context<'_>,
+        link: &mut impl Source,
+        end: Instant,
+    ) -> Poll<News> {
+        if let Poll::Ready(signal) = link.poll_signal(context) {
+            return Poll::Ready(News::Signal(signal));
+        }
+        if let Poll::Ready(exit) = self.server.poll_exit(context) {
+            return Poll::Ready(News::Exit(exit));
+        }
+        let set = self.timer.deadline();
+        if set > end || (set < end && self.timer.is_elapsed()) {
+            self.timer.as_mut().reset(end);
+        }
+        // Unconstrained, since a flood of bytes uses up the task's turn before the timer is asked.
+        let timer = std::pin::pin!(tokio::task::unconstrained(self.timer.as_mut()));
+        match timer.poll(context) {
+            Poll::Ready(()) if self.timer.deadline() >= end => Poll::Ready(News::TimeUp),
+            Poll::Ready(()) => self.poll_news(context, link, end),
+            Poll::Pending => Poll::Pending,
+        }
+    }
+
+    /// Gives the server's exit, if that is what lies behind the signal.
+    async fn take(
+        &mut self,
+        link: &mut impl Source,
+        signal: Signal,
+    ) -> Result<Option<Exit>, Failure> {
+        match signal {
+            Signal::Data {
+                exchange,
+                bytes,
+                sse,
+            } => self.receive(link, exchange, bytes, sse).await?,
+            Signal::Event(event) => self.record(link, event)?,
+            Signal::Bulk => self.make_room().await,
+            Signal::Flushed => {}
+            Signal::Closed => {
+                let exit = self.server.exit_within(EXIT_AFTER_CLOSE).await;
+                return Ok(Some(exit.unwrap_or_else(|| Exit {
+                    status: "closed its stdout".to_owned(),
+                    stderr: self.server.stderr(),
+                })));
+            }
+            Signal::Lost(event) => {
+                if let Some(exit) = self.server.exit_within(EXIT_AFTER_LOSS).await {
+                    return Ok(Some(exit));
+                }
+                self.is_suspect = true;
+                self.clock.restart();
+                self.record(link, event)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn record(&mut self, link: &mut impl Source, event: Event) -> Result<(), Failure> {
+        self.is_deaf |= matches!(event, Event::Overflow { .. });
+        self.journal.record(event);
+        let last = self.journal.last();
+        last.map_or(Ok(()), |event| link.notice(event, self.monitor()))
+    }
+
+    async fn receive(
+        &mut self,
+        link: &mut impl Source,
+        exchange: Option<Exchange>,
+        bytes: Vec<u8>,
+        sse: Option<SseFields>,
+    ) -> Result<(), Failure> {
+        match self.journal.admit(&bytes, &self.shared.limits) {
+            Room::Enough if self.journal.total > FREE_BYTES => self.make_room().await,
+            Room::Enough => {}
+            Room::Full => {
+                self.is_deaf = true;
+                return Ok(());
+            }
+            Room::Flooded => {
+                let limit = "output between answers".to_owned();
+                return self.record(
+                    link,
+                    Event::Overflow {
+                        exchange: None,
+                        limit,
+                    },
+                );
+            }
+        }
+        let message = Arc::new(Message::parse(bytes));
+        if message
+            .json()
+            .is_some_and(|json| parts(json).any(answers::is_request))
+        {
+            self.asked.push_back((exchange, message.clone()));
+        }
+        self.record(
+            link,
+            Event::Received {
+                exchange,
+                message,
+                sse,
+            },
+        )
+    }
+
+    async fn make_room(&mut self) {
+        if self.bulk.is_none() {
+            self.bulk = self.shared.bulk.acquire().await.ok();
+            self.clock.restart();
+        }
+    }
+
+    /// The exit follows all that the server wrote.
+    async fn record_exit(&mut self, link: &mut impl Source, exit: Exit) -> Result<(), Failure> {
+        let end = Instant::now() + OUTPUT_AFTER_EXIT;
+        while !self.is_deaf && !link.has_ended() && Instant::now() < end {
+            let next = tokio::time::timeout_at(end, poll_fn(|context| link.poll_signal(context)));
+            match next.await {
+                Ok(Signal::Lost(_) | Signal::Closed) => {}
+                Ok(signal) => _ = self.take(link, signal).await?,
+                Err(_) => break,
+            }
+        }
+        if let Some(last) = link.remainder() {
+            self.take(link, last).await?;
+        }
+        let Exit { status, stderr } = exit;
+        if self.clock.startup.is_none() && link.has_read() == Some(false) {
+            let what = format!("ended with {status} before it read any input");
+            return Err(self.server.untestable(&what));
+        }
+        self.journal.record(Event::Exit { status, stderr });
+        self.is_deaf = true;
+        Ok(())
+    }
+}
+
+fn work(step: Option<usize>, message: &Message) -> Work {
+    let methods = message.json().into_iter().flat_map(parts);
+    for method in methods.filter_map(|part| part.get("method")?.as_str()) {
+        match method {
+            "tools/call" => return step.map_or(Work::Heavy, Work::Call),
+            "prompts/get" | "resources/read" | "completion/complete" => return Work::Heavy,
+            _ => {}
+        }
+    }
+    if message.bytes().len() > HEAVY_BYTES {
+        Work::Heavy
+    } else {
+        Work::Light
+    }
+}

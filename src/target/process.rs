@@ -1,0 +1,108 @@
+//! A server process, and the task that drains its stderr and sees it off.
+
+use crate::platform::{self, Family};
+use crate::secrets::Secrets;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
+
+const TAIL_BYTES: usize = 4096;
+/// Between SIGTERM and SIGKILL: time for a launcher to pass the first on to its container.
+const TERMINATION_GRACE: Duration = Duration::from_millis(500);
+/// For stderr to end after the exit, in case a process outside the family holds it open.
+const STDERR_GRACE: Duration = Duration::from_millis(200);
+
+/// Dropping it ends the process and all that the process started.
+pub struct Process {
+    status: oneshot::Receiver<String>,
+    tail: Arc<Mutex<Tail>>,
+    secrets: Arc<Secrets>,
+}
+
+/// The last bytes of a stream.
+#[derive(Default)]
+struct Tail {
+    bytes: Vec<u8>,
+    is_cut: bool,
+}
+
+impl Process {
+    /// `stop` ends it early. `belongings` are dropped once it is gone, and `stop` after them.
+    pub fn supervise(
+        mut family: Family,
+        stderr: Option<ChildStderr>,
+        secrets: Arc<Secrets>,
+        mut stop: watch::Receiver<()>,
+        belongings: impl Send + 'static,
+    ) -> Self {
+        let (mut report, status) = oneshot::channel();
+        let tail = Arc::<Mutex<Tail>>::default();
+        let mut draining = tokio::spawn(drain(stderr, tail.clone()));
+        tokio::spawn(async move {
+            let unwanted = async {
+                tokio::select! {
+                    () = report.closed() => {}
+                    _ = stop.changed() => {}
+                }
+            };
+            let status = see_off(&mut family, unwanted).await;
+            let _ = timeout(STDERR_GRACE, &mut draining).await;
+            draining.abort();
+            let _ = report.send(status);
+            drop((family, belongings, stop));
+        });
+        Self {
+            status,
+            tail,
+            secrets,
+        }
+    }
+
+    /// Ready once, when the process has ended and its stderr has been read.
+    pub fn poll_status(&mut self, context: &mut Context<'_>) -> Poll<String> {
+        let status = Pin::new(&mut self.status).poll(context);
+        status.map(Result::unwrap_or_default)
+    }
+
+    pub fn stderr(&self) -> String {
+        let tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = String::from_utf8_lossy(&tail.bytes);
+        if !tail.is_cut {
+            return self.secrets.redact(&text);
+        }
+        let whole_characters = text.trim_start_matches(char::REPLACEMENT_CHARACTER);
+        self.secrets.redact_tail(whole_characters)
+    }
+}
+
+/// Waits until the first child ends or is `unwanted`, leaves none of its family, and gives its status.
+async fn see_off(family: &mut Family, unwanted: impl Future<Output = ()>) -> String {
+    tokio::select! {
+        biased;
+        _ = family.wait() => {}
+        () = pin!(unwanted) => {
+            family.terminate();
+            let _ = timeout(TERMINATION_GRACE, family.wait()).await;
+        }
+    }
+    family.kill();
+    let status = family.wait().await;
+    status.map_or_else(|cause| cause.to_string(), platform::describe_exit)
+}
+
+async fn drain(stderr: Option<ChildStderr>, tail: Arc<Mutex<Tail>>) {
+    let Some(mut stderr) = stderr else { return };
+    let mut chunk = Vec::with_capacity(64 << 10);
+    while let Ok(1..) = stderr.read_buf(&mut chunk).await {
+        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.bytes.append(&mut chunk);
+        let excess = tail.bytes.len().saturating_sub(TAIL_BYTES);
+        tail.bytes.drain(..excess);
+        tail.is_cut |= excess > 0;
+    }
+}

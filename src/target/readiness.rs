@@ -1,0 +1,54 @@
+//! Watches the port of an HTTP server that we start.
+
+use super::server::Server;
+use crate::failure::Failure;
+use crate::transport::http;
+use std::time::{Duration, Instant};
+use url::{Position, Url};
+
+/// For the children of our last server to let go of its port.
+const RELEASE_GRACE: Duration = Duration::from_millis(500);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+
+/// Whatever already listens there would be tested in our server's place.
+pub async fn await_free_port(url: &Url) -> Result<(), Failure> {
+    let began = Instant::now();
+    while http::connect(url).await.is_ok() {
+        if began.elapsed() > RELEASE_GRACE {
+            return Err(Failure::Untestable(format!(
+                "something already listens on {}: stop it, write {{port}} for the port, \
+                 or leave out --spawn to test it",
+                authority(url)
+            )));
+        }
+        tokio::time::sleep(RELEASE_GRACE / 10).await;
+    }
+    Ok(())
+}
+
+pub async fn await_listening(
+    server: &mut Server,
+    url: &Url,
+    limit: Duration,
+) -> Result<(), Failure> {
+    let (began, place) = (Instant::now(), authority(url));
+    while let Some(left) = limit.checked_sub(began.elapsed()) {
+        if let Ok(Ok(_)) = tokio::time::timeout(left, http::connect(url)).await {
+            return Ok(());
+        }
+        // A pause that grows with the wait adds at most a twentieth to any start.
+        let pause = SHORTEST_PAUSE.max(began.elapsed() / 20);
+        if let Some(exit) = server.exit_within(pause).await {
+            let status = exit.status;
+            return Err(server.untestable(&format!(
+                "ended with {status} before it listened on {place}"
+            )));
+        }
+    }
+    let limit = humantime::format_duration(limit);
+    Err(server.untestable(&format!("did not listen on {place} within {limit}")))
+}
+
+fn authority(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}

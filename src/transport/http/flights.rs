@@ -1,0 +1,181 @@
+//! The HTTP exchanges that one case has under way, read as one stream of signals.
+
+use super::{Client, HttpError, Request, Response, decode_headers};
+use crate::transport::sse::{SseEvent, SseParser};
+use crate::transport::{Signal, TooLong, became_bulky};
+use futures_util::future::BoxFuture;
+use mcp_lockstep_model::{Ending, Event, Exchange};
+use std::collections::VecDeque;
+use std::task::{Context, Poll, ready};
+
+#[derive(Default)]
+pub struct Flights {
+    flights: Vec<Flight>,
+    signals: VecDeque<Signal>,
+}
+
+struct Flight {
+    exchange: Exchange,
+    limit: usize,
+    stage: Stage,
+}
+
+enum Stage {
+    Head(BoxFuture<'static, Result<Response, HttpError>>),
+    Body(Box<(Response, Decoder)>),
+}
+
+enum Decoder {
+    Whole(Vec<u8>),
+    Events(SseParser),
+}
+
+impl Flights {
+    /// The request goes out at the next poll. A body or an event may have `limit` bytes.
+    pub fn launch(&mut self, exchange: Exchange, client: Client, request: Request, limit: usize) {
+        let stage = Stage::Head(Box::pin(async move { client.send(request).await }));
+        self.flights.push(Flight {
+            exchange,
+            limit,
+            stage,
+        });
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = Exchange> {
+        self.flights.iter().map(|flight| flight.exchange)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.flights.is_empty() && self.signals.is_empty()
+    }
+
+    pub fn awaits_head(&self, exchange: Exchange) -> bool {
+        let mut flights = self.flights.iter();
+        flights.any(|flight| flight.exchange == exchange && matches!(flight.stage, Stage::Head(_)))
+    }
+
+    /// Drops the exchange's connection, and tells whether it was still open.
+    pub fn close(&mut self, exchange: Exchange) -> bool {
+        let index = self.open().position(|open| open == exchange);
+        index.map(|index| self.flights.remove(index)).is_some()
+    }
+
+    /// A signal that needs no more reading.
+    pub fn buffered(&mut self) -> Option<Signal> {
+        self.signals.pop_front()
+    }
+
+    pub fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
+        if self.signals.is_empty() {
+            let signals = &mut self.signals;
+            self.flights
+                .retain_mut(|flight| flight.poll_end(context, signals).is_pending());
+        }
+        self.buffered().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Flight {
+    /// Queues what has arrived, and is ready when the exchange is over.
+    fn poll_end(&mut self, context: &mut Context<'_>, signals: &mut VecDeque<Signal>) -> Poll<()> {
+        let exchange = self.exchange;
+        let end = |ending| Event::StreamEnd { exchange, ending };
+        let last = match ready!(self.poll_read(context, signals)) {
+            Ok(Ok(())) => Signal::Event(end(Ending::Finished)),
+            Ok(Err(TooLong)) => Signal::too_long(Some(exchange)),
+            Err(HttpError::HeadTooLarge) => Signal::overflow(Some(exchange), "header size"),
+            Err(HttpError::Broken(cause)) => Signal::Lost(end(Ending::Broken(cause))),
+            Err(HttpError::Unreachable(cause)) => Signal::Lost(end(Ending::Unreachable(cause))),
+        };
+        signals.push_back(last);
+        Poll::Ready(())
+    }
+
+    fn poll_read(
+        &mut self,
+        context: &mut Context<'_>,
+        signals: &mut VecDeque<Signal>,
+    ) -> Poll<Result<Result<(), TooLong>, HttpError>> {
+        // A few rounds take in a whole reply, yet leave a flood to be weighed as it comes.
+        for _ in 0..4 {
+            let (response, decoder) = match &mut self.stage {
+                Stage::Body(body) => &mut **body,
+                Stage::Head(head) => {
+                    let response = ready!(head.as_mut().poll(context))?;
+                    signals.push_back(self.begin_body(response));
+                    continue;
+                }
+            };
+            let Some(chunk) = ready!(response.poll_chunk(context))? else {
+                signals.extend(decoder.finish(self.exchange));
+                return Poll::Ready(Ok(Ok(())));
+            };
+            if decoder
+                .push(&chunk, self.exchange, self.limit, signals)
+                .is_err()
+            {
+                return Poll::Ready(Ok(Err(TooLong)));
+            }
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    fn begin_body(&mut self, response: Response) -> Signal {
+        let (status, headers) = (response.status.as_u16(), decode_headers(&response.headers));
+        let decoder = if headers.is_type("text/event-stream") {
+            Decoder::Events(SseParser::new(self.limit))
+        } else {
+            Decoder::Whole(Vec::new())
+        };
+        self.stage = Stage::Body(Box::new((response, decoder)));
+        Signal::Event(Event::Head {
+            exchange: self.exchange,
+            status,
+            headers,
+        })
+    }
+}
+
+impl Decoder {
+    fn push(
+        &mut self,
+        chunk: &[u8],
+        exchange: Exchange,
+        limit: usize,
+        signals: &mut VecDeque<Signal>,
+    ) -> Result<(), TooLong> {
+        let before = self.buffered();
+        match self {
+            Self::Whole(body) if body.len() + chunk.len() > limit => return Err(TooLong),
+            Self::Whole(body) => body.extend_from_slice(chunk),
+            Self::Events(parser) => parser.push(chunk, |SseEvent { data, fields }| {
+                signals.push_back(Signal::Data {
+                    exchange: Some(exchange),
+                    bytes: data,
+                    sse: Some(fields),
+                });
+            })?,
+        }
+        signals.extend(became_bulky(before, self.buffered()).then_some(Signal::Bulk));
+        Ok(())
+    }
+
+    fn finish(&mut self, exchange: Exchange) -> Option<Signal> {
+        match self {
+            Self::Whole(body) if !body.is_empty() => Some(Signal::Data {
+                exchange: Some(exchange),
+                bytes: std::mem::take(body),
+                sse: None,
+            }),
+            _ => None,
+        }
+    }
+
+    fn buffered(&self) -> usize {
+        match self {
+            Self::Whole(body) => body.len(),
+            Self::Events(parser) => parser.buffered(),
+        }
+    }
+}
