@@ -1,5 +1,7 @@
 //! What the MCP specification asks of a server, as data.
 
+pub mod coverage;
+pub mod errata;
 mod revision;
 mod rule;
 pub mod rules;
@@ -7,4 +9,4 @@ pub mod sdk;
 pub mod shapes;
 
 pub use revision::Revision;
-pub use rule::{Binds, Citation, Level, Rule, Transport};
+pub use rule::{Binds, Citation, Level, Rule, SDKS, SdkBehaviour, Transport};

@@ -50,6 +50,24 @@ pub struct Citation {
     pub url: &'static str,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SdkBehaviour {
+    /// One or more names from [`crate::SDKS`], joined by commas.
+    pub sdks: &'static str,
+    pub behaviour: &'static str,
+}
+
+/// The short name and the release of each SDK whose behaviour the rules record.
+pub const SDKS: [(&str, &str); 7] = [
+    ("go", "go-sdk at commit 3d6450f"),
+    ("ts1", "npm @modelcontextprotocol/sdk 1.32.3"),
+    ("ts2", "npm @modelcontextprotocol/server 2.6.0"),
+    ("py1", "PyPI mcp 1.30.0"),
+    ("py2", "PyPI mcp 2.4.1"),
+    ("fastmcp", "PyPI fastmcp 4.2.10"),
+    ("rmcp", "crate rmcp 3.16.0"),
+];
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
     pub id: &'static str,
@@ -62,6 +80,12 @@ pub struct Rule {
     pub transports: &'static [Transport],
     /// One for each revision in which the rule holds, oldest first.
     pub citations: &'static [Citation],
+    /// The ids of the specification's statements that the rule checks. Model-labelled.
+    pub claims: &'static [&'static str],
+    /// A definition of the official schema that backs the rule where no statement does.
+    pub schema: Option<&'static str>,
+    /// What the official SDKs were seen to do in this case.
+    pub sdks: &'static [SdkBehaviour],
 }
 
 impl Rule {

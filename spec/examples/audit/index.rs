@@ -1,0 +1,102 @@
+//! The sections, statements and schema definitions that a rule can point to.
+
+use crate::Fallible;
+use mcp_lockstep_spec::{Citation, Level, Revision};
+use std::collections::BTreeSet;
+
+/// The sections of adopted standards that rules cite, with the strongest duty in each.
+const ADOPTED: [(&str, Level); 5] = [
+    (
+        "https://www.jsonrpc.org/specification#notification",
+        Level::Must,
+    ),
+    (
+        "https://www.jsonrpc.org/specification#response_object",
+        Level::Must,
+    ),
+    (
+        "https://www.jsonrpc.org/specification#error_object",
+        Level::Must,
+    ),
+    (
+        "https://www.rfc-editor.org/rfc/rfc6750#section-3",
+        Level::Must,
+    ),
+    (
+        "https://www.rfc-editor.org/rfc/rfc8414#section-3.3",
+        Level::Must,
+    ),
+];
+
+/// One place where a statement occurs.
+pub struct Statement {
+    pub id: String,
+    pub level: Level,
+    pub url: String,
+}
+
+pub struct Index {
+    pub statements: Vec<Statement>,
+    sections: BTreeSet<String>,
+    definitions: BTreeSet<(Revision, String)>,
+}
+
+impl Index {
+    pub fn parse(
+        statements: &str,
+        sections: &str,
+        definitions: BTreeSet<(Revision, String)>,
+    ) -> Fallible<Self> {
+        let statements = rows(statements).map(|row| match row[..] {
+            [id, level, revision, page, anchor, ..] => Ok(Statement {
+                id: id.to_owned(),
+                level: parse_level(level)?,
+                url: url(revision, page, anchor)?,
+            }),
+            _ => Err(format!("statements.tsv: short row {row:?}").into()),
+        });
+        let sections = rows(sections).map(|row| match row[..] {
+            [revision, page, anchor] => url(revision, page, anchor),
+            _ => Err(format!("sections.tsv: bad row {row:?}").into()),
+        });
+        Ok(Self {
+            statements: statements.collect::<Fallible<_>>()?,
+            sections: sections.collect::<Fallible<_>>()?,
+            definitions,
+        })
+    }
+
+    pub fn has_section(&self, citation: &Citation) -> bool {
+        self.sections.contains(citation.url) || adopted_level(citation).is_some()
+    }
+
+    pub fn defines(&self, revision: Revision, name: &str) -> bool {
+        self.definitions.contains(&(revision, name.to_owned()))
+    }
+}
+
+pub fn adopted_level(citation: &Citation) -> Option<Level> {
+    let section = ADOPTED.iter().find(|(url, _)| *url == citation.url);
+    section.map(|(_, level)| *level)
+}
+
+fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+    table.lines().skip(1).map(|line| line.split('\t').collect())
+}
+
+fn parse_level(text: &str) -> Fallible<Level> {
+    let level = [Level::Must, Level::Should]
+        .into_iter()
+        .find(|it| it.as_str() == text);
+    level.ok_or_else(|| format!("unknown level `{text}`").into())
+}
+
+fn url(revision: &str, page: &str, anchor: &str) -> Fallible<String> {
+    let revision = Revision::parse(revision).ok_or(format!("unknown revision `{revision}`"))?;
+    let page = revision.url(page);
+    let page = page.trim_end_matches("/index");
+    Ok(match anchor {
+        "" => page.to_owned(),
+        _ => format!("{page}#{anchor}"),
+    })
+}
