@@ -1,1 +1,6 @@
+//! The whole product against the specimen: every fault is found, and no legal style is accused.
 
+mod command;
+mod found;
+mod legal;
+mod rig;

@@ -1,0 +1,122 @@
+//! Every rule has a fault, and a seeded run finds each fault.
+
+use super::rig::{Specimen, describe, expect_all, run, run_until};
+use crate::support::Sandbox;
+use mcp_lockstep::campaign::Job;
+use mcp_lockstep::finding::{Finding, Verdict};
+use mcp_lockstep::specimen::{FAULTS, Fault};
+use mcp_lockstep::transcript;
+use mcp_lockstep_spec::{Transport, rules};
+use std::collections::BTreeSet;
+use std::slice;
+
+/// Far more than any fault needs: a run ends at its finding.
+const CASES: u64 = 3000;
+
+#[test]
+fn every_rule_has_a_fault_and_every_fault_a_rule() {
+    // These are about a script's author and about us, so no server can break them unaided.
+    let not_the_servers = ["script.expect", "harness.error"];
+    let rules = rules::ALL.iter().map(|rule| rule.id);
+    let rules: BTreeSet<_> = rules.filter(|id| !not_the_servers.contains(id)).collect();
+    let broken: BTreeSet<_> = FAULTS.iter().map(Fault::rule).collect();
+    let unmatched: Vec<_> = rules.symmetric_difference(&broken).collect();
+    assert!(unmatched.is_empty(), "{unmatched:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_stdio_fault_is_found_and_shrunk() {
+    find_each_on(Transport::Stdio).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_http_fault_is_found_and_shrunk() {
+    find_each_on(Transport::Http).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_sse_fault_is_found_and_shrunk() {
+    find_each_on(Transport::Sse).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn ten_faults_give_ten_findings() {
+    let faults = [
+        "jsonrpc.batch",
+        "jsonrpc.reply-id",
+        "lifecycle.init-once",
+        "lifecycle.version-negotiation",
+        "meta.required:remembered",
+        "pagination.invalid-cursor",
+        "server.crash",
+        "server.crash:astral",
+        "server.survives",
+        "shape.result",
+    ];
+    let specimen = Specimen {
+        faults: &faults,
+        styles: &[],
+        transport: Transport::Stdio,
+        process: true,
+    };
+    let report = run(&specimen.settings(200), Job::Fuzz).await.unwrap();
+    let mut found: Vec<_> = report.findings.iter().map(|f| f.rule.as_str()).collect();
+    found.sort_unstable();
+    let planted = faults.map(|name| name.split(':').next().unwrap());
+    assert_eq!(found, planted, "{}", describe(&report.findings));
+}
+
+async fn find_each_on(transport: Transport) {
+    let faults = FAULTS
+        .iter()
+        .filter(|fault| fault.transports[0] == transport);
+    expect_all(faults.map(|fault| (fault.name, find(fault)))).await;
+}
+
+/// The fault alone is reported, with its shortest repro, which the correct specimen passes.
+async fn find(fault: &Fault) -> Result<(), String> {
+    let faulty = Specimen {
+        faults: slice::from_ref(&fault.name),
+        styles: fault.styles,
+        transport: fault.transports[0],
+        // Only a process has an exit to watch for.
+        process: fault.rule() == "stdio.exit-on-eof",
+    };
+    let sandbox = Sandbox::new();
+    let mut settings = faulty.settings(CASES);
+    settings.out = Some(sandbox.path("out"));
+    let report = run_until(&settings, Job::Fuzz, |found| !found.is_empty()).await?;
+    let finding = match &report.findings[..] {
+        [finding] if finding.rule == fault.rule() && is_confirmed(finding) => finding,
+        [] => return Err("not found".into()),
+        others => return Err(format!("found as{}", describe(others))),
+    };
+    let path = sandbox.path("out").join(&finding.repro);
+    let repro = transcript::read(&path).map_err(|failure| failure.to_string())?;
+    if finding.steps != fault.steps {
+        return Err(format!(
+            "the minimum is {} steps, not\n{}",
+            fault.steps,
+            repro.to_jsonl()
+        ));
+    }
+    let correct = Specimen {
+        faults: &[],
+        ..faulty
+    };
+    let replayed = run(&correct.settings(1), Job::Replay(vec![(path, repro)])).await?;
+    match replayed.exit_code() {
+        0 => Ok(()),
+        _ => Err(format!(
+            "the correct specimen fails the repro{}",
+            describe(&replayed.findings)
+        )),
+    }
+}
+
+fn is_confirmed(finding: &Finding) -> bool {
+    matches!(
+        finding.verdict,
+        Verdict::ServerBug | Verdict::Underspecified
+    )
+}
