@@ -12,6 +12,18 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn unreadable(path: &std::path::Path, cause: &std::io::Error) -> Self {
+        Self::Usage(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    /// The same failure, with its text rewritten.
+    pub fn map(self, rewrite: impl FnOnce(&str) -> String) -> Self {
+        match self {
+            Self::Usage(text) => Self::Usage(rewrite(&text)),
+            Self::Untestable(text) => Self::Untestable(rewrite(&text)),
+        }
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Usage(_) => 2,

@@ -55,6 +55,9 @@ pub struct Finding {
     pub fails_gate: bool,
     pub baselined: bool,
     pub allowed: String,
+    /// The reasoning of the pin or script that it breaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
     pub evidence: Vec<String>,
     /// The repro's run, cut to a size that can be read.
     pub exchange: Vec<Line>,

@@ -48,6 +48,10 @@ pub struct Settings {
     pub corpus: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub update_baseline: bool,
+    /// Whether to save the trace of each of the user's scripts below `out`.
+    pub save_traces: bool,
+    /// The flags that name the target in a replay command, if they are not those that it implies.
+    pub target_flags: Option<Vec<String>>,
     pub witnesses: Vec<Command>,
     pub setup: Option<PathBuf>,
     pub client_info: Option<Value>,
@@ -99,6 +103,8 @@ pub struct Search {
     pub shard: Option<(u64, u64)>,
     /// For shrinking one finding.
     pub shrink_time: Option<Duration>,
+    /// Keeps and mutates no sequences, so that guidance can be measured against plain generation.
+    pub unguided: bool,
 }
 
 impl Default for Limits {
@@ -127,6 +133,8 @@ impl Settings {
             corpus: None,
             baseline: None,
             update_baseline: false,
+            save_traces: false,
+            target_flags: None,
             witnesses: Vec::new(),
             setup: None,
             client_info: None,

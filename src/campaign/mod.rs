@@ -1,11 +1,34 @@
 //! A whole run: probe, corpus, tour, search, triage.
 
+mod agenda;
+mod effort;
+mod engine;
+mod feedback;
+mod gate;
+mod inputs;
+mod invocation;
+mod ledger;
+mod minimise;
+mod repros;
+mod tally;
+
+pub use minimise::{Minimised, minimise};
+
 use crate::failure::Failure;
 use crate::finding::{Finding, Report, Stats};
+use crate::probe::{self, Obstacle, Probed};
+use crate::runner::Runner;
 use crate::script::Script;
+use crate::secrets::Secrets;
 use crate::settings::Settings;
+use agenda::Agenda;
+use engine::Engine;
+use inputs::Inputs;
+use ledger::Ledger;
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
+
+const INTERRUPTED: &str = "the run was interrupted";
 
 pub enum Job {
     Check,
@@ -30,13 +53,75 @@ pub enum News<'a> {
     },
 }
 
+type Listener<'a> = &'a mut (dyn FnMut(News<'_>) + Send);
+
+/// A [`Job`] without its scripts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    Check,
+    Fuzz,
+    Replay,
+}
+
 /// Writes repros, the corpus and the baseline; the reports are the caller's to write. After `stop`
 /// it returns promptly with a complete report. No server outlives it.
 pub async fn run(
-    _settings: &Settings,
-    _job: Job,
-    _news: &mut (dyn FnMut(News<'_>) + Send),
-    _stop: CancellationToken,
+    settings: &Settings,
+    job: Job,
+    news: &mut (dyn FnMut(News<'_>) + Send),
+    stop: CancellationToken,
 ) -> Result<Report, Failure> {
-    todo!()
+    with_runner(settings, async |runner| {
+        let mut inputs = Inputs::load(settings, job)?;
+        let mut ledger = Ledger::new(settings, &inputs, runner);
+        news(News::Started {
+            seed: ledger.seed,
+            target: &ledger.target,
+        });
+        ledger.announce("probing", news);
+        let Some(probed) = stop
+            .run_until_cancelled(learn(runner, settings, &inputs))
+            .await
+        else {
+            ledger.fall_short(INTERRUPTED);
+            return Ok(ledger.report());
+        };
+        let mut probed = probed?;
+        ledger.meet(&probed);
+        let triage = inputs.triage(settings, &probed);
+        let agenda = Agenda::new(settings, &mut inputs, &mut probed, &mut ledger);
+        let engine = Engine::new(settings, &probed, agenda, triage, &mut ledger, news, &stop);
+        let sequences = engine.run().await;
+        if let Some(Obstacle::Silent(cause)) = probed.obstacle
+            && !ledger.tally.heard_a_reply
+        {
+            return Err(Failure::Untestable(cause));
+        }
+        if let Some(corpus) = inputs.corpus.as_mut().filter(|_| inputs.mode == Mode::Fuzz) {
+            ledger.wrote(corpus.keep(sequences.iter().rev()));
+        }
+        Ok(ledger.close())
+    })
+    .await
+}
+
+async fn learn(runner: &Runner, settings: &Settings, inputs: &Inputs) -> Result<Probed, Failure> {
+    if inputs.mode == Mode::Replay {
+        let scripts: Vec<_> = inputs.scripts.iter().map(|(_, script)| script).collect();
+        probe::for_scripts(runner, settings, &scripts).await
+    } else {
+        probe::probe(runner, settings).await
+    }
+}
+
+/// Ends the servers however `work` ends, and keeps secrets out of its failure.
+async fn with_runner<T>(
+    settings: &Settings,
+    work: impl AsyncFnOnce(&Runner) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let redacted = |failure: Failure| failure.map(|text| Secrets::of(settings).redact(text));
+    let runner = Runner::new(settings).map_err(redacted)?;
+    let outcome = work(&runner).await;
+    runner.shutdown().await;
+    outcome.map_err(redacted)
 }

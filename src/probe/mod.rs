@@ -1,11 +1,23 @@
 //! Learns what a server speaks and offers, in throwaway processes and sessions.
 
+mod obstacle;
+mod permissions;
+mod questions;
+mod survey;
+
+pub use obstacle::Obstacle;
+pub use permissions::unmatched_globs;
+
 use crate::failure::Failure;
 use crate::profile::Profile;
 use crate::runner::{RunOptions, Runner};
 use crate::script::Script;
-use crate::settings::Settings;
+use crate::settings::{Settings, Target};
 use crate::trace::Trace;
+use crate::transcript;
+use mcp_lockstep_model::{Credential, Event, Facts, judge};
+use mcp_lockstep_spec::Revision;
+use survey::Survey;
 
 pub struct Probed {
     /// Speaks the transport that the probe found.
@@ -15,8 +27,114 @@ pub struct Probed {
     pub profile: Profile,
     /// The probe's own cases, judged again with all the facts.
     pub cases: Vec<(Script, Trace)>,
+    /// Why no revision could be spoken. The profile is then only a guess.
+    pub obstacle: Option<Obstacle>,
+    /// A process takes long enough to start that starts are worth saving.
+    pub slow_to_start: bool,
 }
 
-pub async fn probe(_runner: &Runner, _settings: &Settings) -> Result<Probed, Failure> {
-    todo!()
+/// Learns every revision, and how the server guards itself. An obstacle is left in the result
+/// when there is something to judge in spite of it.
+pub async fn probe(runner: &Runner, settings: &Settings) -> Result<Probed, Failure> {
+    let mut probed = survey(runner, settings, |_| true).await?;
+    if let Some(Obstacle::Silent(cause) | Obstacle::Refused(cause)) = probed.obstacle {
+        return Err(Failure::Untestable(cause));
+    }
+    probed.profile.bad_credentials = bad_credentials(&probed.cases, settings);
+    Ok(probed)
+}
+
+/// Learns only what it takes to judge these scripts, and goes on past any obstacle.
+pub async fn for_scripts(
+    runner: &Runner,
+    settings: &Settings,
+    scripts: &[&Script],
+) -> Result<Probed, Failure> {
+    let text: String = scripts.iter().map(|script| script.to_jsonl()).collect();
+    let matters = |revision: Revision| {
+        settings.revisions.contains(&revision)
+            || text.contains(revision.as_str())
+            // Its answer can advertise any revision.
+            || text.contains("server/discover")
+    };
+    survey(runner, settings, matters).await
+}
+
+async fn survey(
+    runner: &Runner,
+    settings: &Settings,
+    matters: impl Fn(Revision) -> bool,
+) -> Result<Probed, Failure> {
+    let client = configured_profile(runner, settings)?;
+    let survey = Survey::take(runner, settings, &client, matters).await?;
+    let mut profile = client.clone();
+    let (options, slow_to_start) = (survey.options(), survey.is_slow_to_start());
+    let facts = &options.facts;
+    let obstacle = survey.obstacle();
+    if obstacle.is_none() {
+        profile.revisions = chosen_revisions(facts, &settings.revisions)?;
+    }
+    profile.transport = survey.runner.transport();
+    profile.callable = permissions::callable_tools(facts, &settings.allow_tools)?;
+    profile.facts = facts.clone();
+
+    let mut cases = Vec::new();
+    for (revision, script, mut trace) in survey.cases {
+        if settings.revisions.is_empty() || settings.revisions.contains(&revision) {
+            trace.judgement = judge(trace.transport, facts.clone(), &trace.events);
+            cases.push((script, trace));
+        }
+    }
+    Ok(Probed {
+        runner: survey.runner,
+        options,
+        profile,
+        cases,
+        obstacle,
+        slow_to_start,
+    })
+}
+
+/// The part of the profile that comes from the user.
+fn configured_profile(runner: &Runner, settings: &Settings) -> Result<Profile, Failure> {
+    let setup = settings.setup.as_deref().map(transcript::read);
+    let fixture_paths = settings.fixture.as_deref().map(permissions::fixture_paths);
+    Ok(Profile {
+        fixture_paths: fixture_paths.transpose()?.unwrap_or_default(),
+        client_info: settings.client_info.clone(),
+        client_capabilities: settings.client_capabilities.clone(),
+        setup: setup.transpose()?.unwrap_or_default().steps,
+        oversized: settings.oversized.unwrap_or(!runner.is_remote()),
+        // Not measured, so that a seed means the same cases on every machine.
+        costly_starts: matches!(settings.target, Target::Stdio(_)),
+        ..Profile::generic()
+    })
+}
+
+fn chosen_revisions(facts: &Facts, asked: &[Revision]) -> Result<Vec<Revision>, Failure> {
+    let served = facts.offers.keys().copied();
+    if let Some(missing) = asked.iter().find(|revision| !facts.serves(**revision)) {
+        let served: Vec<_> = served.map(Revision::as_str).collect();
+        return Err(Failure::Untestable(format!(
+            "the server does not serve --revision {missing}; it serves {}",
+            served.join(", ")
+        )));
+    }
+    Ok(served
+        .filter(|revision| asked.is_empty() || asked.contains(revision))
+        .collect())
+}
+
+fn bad_credentials(cases: &[(Script, Trace)], settings: &Settings) -> Vec<Credential> {
+    let mut events = cases.iter().flat_map(|(_, trace)| &trace.events);
+    let guarded = events.any(|event| matches!(event, Event::Head { status: 401, .. }));
+    let given = &settings.credentials;
+    let candidates = [
+        (Credential::None, true),
+        (Credential::Wrong, true),
+        (Credential::Expired, given.expired_token.is_some()),
+        (Credential::Foreign, given.foreign_token.is_some()),
+    ];
+    let at_hand = candidates.into_iter().filter(|(_, have)| guarded && *have);
+    at_hand.map(|(credential, _)| credential).collect()
 }

@@ -66,6 +66,12 @@ pub fn read(path: &Path) -> Result<Script, Failure> {
 
 /// Reads files, and the scripts below folders, in a fixed order.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Script)>, Failure> {
+    let with_script = |path: PathBuf| read(&path).map(|script| (path, script));
+    files(paths)?.into_iter().map(with_script).collect()
+}
+
+/// The files that [`read_all`] reads.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() {
@@ -74,8 +80,7 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Script)>, Failure> {
             files.push(path.clone());
         }
     }
-    let with_script = |path: PathBuf| read(&path).map(|script| (path, script));
-    files.into_iter().map(with_script).collect()
+    Ok(files)
 }
 
 fn scripts_below(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {

@@ -1,1 +1,315 @@
+//! Decides who is wrong: from a suspicion to a confirmed, shrunk and cited finding.
 
+mod docket;
+mod exchange;
+mod expectation;
+mod identity;
+pub mod saved_trace;
+mod suspicion;
+mod verdict;
+
+pub use docket::Docket;
+pub use suspicion::{Case, Demand, Moment, Suspicion, suspicions};
+
+use crate::baseline::Erratum;
+use crate::failure::Failure;
+use crate::finding::{Citation, Finding, Verdict};
+use crate::reduce::{Budget, Goal, Reduced, reduce};
+use crate::runner::{RunOptions, Runner};
+use crate::script::{Action, Frame, Header, Kind, Script, Step};
+use crate::secrets::Secrets;
+use crate::trace::Trace;
+use crate::witness::Witnesses;
+use futures_util::future::try_join_all;
+use mcp_lockstep_model::{Credential, Violation};
+use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
+use saved_trace::{KnownGood, SavedTrace};
+use std::time::Duration;
+
+const SUMMARY_CHARS: usize = 400;
+const EVIDENCE_CHARS: usize = 800;
+
+pub struct Triage {
+    pub runner: Runner,
+    pub options: RunOptions,
+    pub witnesses: Witnesses,
+    pub known_good: KnownGood,
+    pub errata: Vec<Erratum>,
+    pub secrets: Secrets,
+}
+
+/// A finding before the gate has seen it, with what goes on disk. All of its text is redacted.
+pub struct Diagnosis {
+    pub finding: Finding,
+    /// None for an unmet `expect`, and for a failure of ours.
+    pub violation: Option<Violation>,
+    pub repro: String,
+    /// The whole trace of what could not be reproduced.
+    pub trace: Option<String>,
+    pub minimal: bool,
+    /// A pin no longer holds.
+    pub is_regression: bool,
+}
+
+/// What the evidence comes to.
+struct Assessment {
+    id: String,
+    rule: &'static Rule,
+    verdict: Verdict,
+    summary: String,
+    citation: Citation,
+    allowed: String,
+    why: Option<String>,
+    evidence: Vec<String>,
+    /// The event at which the server and the expectation part.
+    event: Option<usize>,
+}
+
+impl Triage {
+    /// None if the server was only slow.
+    pub async fn investigate(&self, suspicion: &Suspicion, budget: Budget) -> Option<Diagnosis> {
+        let Suspicion { case, goal, .. } = suspicion;
+        let budget = Budget {
+            time: if case.may_shrink {
+                budget.time
+            } else {
+                Duration::ZERO
+            },
+            ..budget
+        };
+        let outcome = match goal {
+            Goal::Unmet(step) if !case.may_shrink => self.repeat(suspicion, *step, &budget).await,
+            _ => {
+                reduce(
+                    &self.runner,
+                    &self.options,
+                    &case.script,
+                    &case.trace,
+                    goal,
+                    &budget,
+                )
+                .await
+            }
+        };
+        let reduced = match outcome {
+            Ok(reduced) if reduced.only_slow => return None,
+            Ok(reduced) => reduced,
+            Err(failure) => return Some(self.shelve(suspicion, &failure.to_string())),
+        };
+        let mut evidence = vec![match reduced.reproduced {
+            (_, 0) => "not tried again: the run was stopped".to_owned(),
+            (failed, runs) => format!("reproduced {failed} of {runs} times from scratch"),
+        }];
+        let violation = violation_of(&reduced.goal);
+        let testimony = self
+            .witnesses
+            .evidence(&reduced.script, &reduced.trace, violation);
+        let testimony = budget.stop.run_until_cancelled(testimony).await;
+        evidence.extend(testimony.unwrap_or_default());
+        Some(self.diagnose(suspicion, reduced, evidence))
+    }
+
+    /// Confirms an unmet `expect` on the script as written, for its author's steps are its meaning.
+    async fn repeat(
+        &self,
+        suspicion: &Suspicion,
+        step: usize,
+        budget: &Budget,
+    ) -> Result<Reduced, Failure> {
+        let options = RunOptions {
+            fresh: true,
+            ..self.options.clone()
+        };
+        let runs =
+            (0..budget.confirmations).map(|_| self.runner.run(&suspicion.case.script, &options));
+        let traces = budget.stop.run_until_cancelled(try_join_all(runs)).await;
+        let traces = traces.transpose()?.unwrap_or_default();
+        let failed = traces
+            .iter()
+            .filter(|trace| trace.unmet.iter().any(|it| it.step == step));
+        Ok(Reduced {
+            reproduced: (failed.count() as u32, traces.len() as u32),
+            ..suspicion.untried()
+        })
+    }
+
+    /// Keeps a suspicion that cannot be tried again.
+    pub fn shelve(&self, suspicion: &Suspicion, because: &str) -> Diagnosis {
+        self.diagnose(
+            suspicion,
+            suspicion.untried(),
+            vec![format!("not tried again: {because}")],
+        )
+    }
+
+    /// Records that we failed while running `script`.
+    pub fn confess(&self, failure: &Failure, script: &Script, seen: Moment) -> Diagnosis {
+        let rule = &rules::HARNESS_ERROR;
+        let assessment = Assessment {
+            id: identity::of_failure(failure),
+            rule,
+            verdict: Verdict::HarnessError,
+            summary: failure.to_string(),
+            citation: citation(rule, Revision::LATEST_LEGACY),
+            allowed: String::new(),
+            why: None,
+            evidence: Vec::new(),
+            event: None,
+        };
+        self.write_up(assessment, script.clone(), None, seen)
+    }
+
+    fn diagnose(
+        &self,
+        suspicion: &Suspicion,
+        reduced: Reduced,
+        evidence: Vec<String>,
+    ) -> Diagnosis {
+        let Reduced {
+            mut script,
+            trace,
+            goal,
+            reproduced,
+            minimal,
+            ..
+        } = reduced;
+        let case = &suspicion.case;
+        let mut assessment = match &goal {
+            Goal::Violation(violation) => {
+                verdict::assess(violation, &self.errata, &self.known_good)
+            }
+            Goal::Unmet(step) => {
+                expectation::assess(case, &script, &trace, *step, &self.options.facts)
+            }
+        };
+        assessment.evidence.extend(evidence);
+        let is_confirmed = reproduced.0 > 0;
+        if !is_confirmed && assessment.verdict != Verdict::ModelError {
+            assessment.verdict = Verdict::Unconfirmed;
+        }
+        let violation = violation_of(&goal);
+        if let Some(violation) = violation {
+            make_repro(&mut script, violation, trace.transport);
+        }
+        let mut diagnosis = self.write_up(assessment, script, Some(&trace), suspicion.seen);
+        diagnosis.finding.reproduced = reproduced.into();
+        Diagnosis {
+            violation: violation.cloned(),
+            trace: (!is_confirmed).then(|| self.saved(&trace)),
+            minimal,
+            is_regression: violation.is_none() && case.script.header.kind == Some(Kind::Pin),
+            ..diagnosis
+        }
+    }
+
+    /// A trace in its stored form.
+    pub fn saved(&self, trace: &Trace) -> String {
+        let saved = SavedTrace::of(trace, &self.options.facts);
+        self.secrets.redact(&saved.to_jsonl())
+    }
+
+    fn write_up(
+        &self,
+        assessment: Assessment,
+        mut script: Script,
+        trace: Option<&Trace>,
+        seen: Moment,
+    ) -> Diagnosis {
+        let display = exchange::Display::new(&self.secrets, trace);
+        let tidy = |text: &String| display.tidy(text, EVIDENCE_CHARS);
+        script.header.finding = Some(assessment.id.clone());
+        let finding = Finding {
+            id: assessment.id,
+            rule: assessment.rule.id.to_owned(),
+            level: assessment.rule.level,
+            verdict: assessment.verdict,
+            summary: display.tidy(&assessment.summary, SUMMARY_CHARS),
+            citation: assessment.citation,
+            repro: String::new(),
+            steps: script.steps.len(),
+            reproduced: [0, 0],
+            found_after_seconds: seen.seconds,
+            found_after_messages: seen.messages,
+            fails_gate: false,
+            baselined: false,
+            allowed: tidy(&assessment.allowed),
+            why: assessment.why.map(|why| self.secrets.redact(&why)),
+            evidence: assessment.evidence.iter().map(tidy).collect(),
+            exchange: display.lines(assessment.event),
+            replay: String::new(),
+        };
+        Diagnosis {
+            finding,
+            violation: None,
+            repro: self.secrets.redact(&script.to_jsonl()),
+            trace: None,
+            minimal: false,
+            is_regression: false,
+        }
+    }
+}
+
+fn violation_of(goal: &Goal) -> Option<&Violation> {
+    match goal {
+        Goal::Violation(violation) => Some(violation),
+        Goal::Unmet(_) => None,
+    }
+}
+
+/// The rule's citation for this revision, or else its newest.
+fn citation(rule: &Rule, revision: Revision) -> Citation {
+    let cited = rule.citation(revision).or(rule.citations.last());
+    Citation {
+        revision: cited.map_or(revision, |cited| cited.revision),
+        url: cited.map(|cited| cited.url.to_owned()).unwrap_or_default(),
+    }
+}
+
+/// Heads the script with the rule that it breaks. No text of the server's goes in, so that the
+/// bytes depend on the cause alone.
+fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) {
+    let rule = violation.rule;
+    // A pin's other expectations would make the repro fail on a server that has been fixed.
+    for step in script.steps.iter_mut().filter(|step| !step.until) {
+        (step.expect, step.why, step.cites) = (None, None, Vec::new());
+    }
+    let everywhere = [Transport::Stdio, Transport::Http]
+        .iter()
+        .all(|it| rule.transports.contains(it));
+    let is_portable = everywhere && script.steps.iter().all(is_portable);
+    script.header = Header {
+        kind: Some(Kind::Repro),
+        why: Some(rule.text.to_owned()),
+        cites: vec![citation(rule, violation.revision).url],
+        rule: Some(rule.id.to_owned()),
+        finding: None,
+        transport: (!is_portable).then_some(transport),
+    };
+}
+
+fn is_portable(step: &Step) -> bool {
+    matches!(
+        step.action,
+        Action::Send(_) | Action::Raw(_) | Action::Await(_)
+    ) && step.session.is_none()
+        && step.headers.is_empty()
+        && step.token == Credential::Configured
+        && step.frame == Frame::default()
+}
+
+pub(crate) trait Identity {
+    fn marks(&self) -> std::collections::BTreeSet<String>;
+    fn explains(&self, o: &Self) -> bool;
+    fn family(&self) -> &'static str;
+}
+impl Identity for Violation {
+    fn marks(&self) -> std::collections::BTreeSet<String> {
+        self.traits.clone()
+    }
+    fn explains(&self, o: &Self) -> bool {
+        self.is_form_of(o)
+    }
+    fn family(&self) -> &'static str {
+        self.rule.id
+    }
+}

@@ -27,6 +27,8 @@ impl Flags {
             corpus: gate.corpus,
             baseline: gate.baseline,
             update_baseline,
+            save_traces: false,
+            target_flags: None,
             witnesses: witnesses.collect::<Result<_, _>>()?,
             setup: client.setup,
             client_info: client.client_info,

@@ -1,0 +1,347 @@
+//! Keeps cases and investigations running side by side, and passes on what they yield.
+
+use super::agenda::{self, Agenda, Assignment, Origin};
+use super::effort::{self, Effort};
+use super::feedback::{self, Feedback};
+use super::ledger::Ledger;
+use super::{INTERRUPTED, Listener, Mode};
+use crate::corpus::Sequence;
+use crate::failure::Failure;
+use crate::generate;
+use crate::probe::Probed;
+use crate::profile::Profile;
+use crate::reduce::Budget;
+use crate::script::Script;
+use crate::settings::Settings;
+use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
+use futures_util::FutureExt;
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
+/// After this many cases in a row could not be run, the target is taken to be gone.
+const MOST_FAILURES_IN_A_ROW: usize = 5;
+
+/// Why a case or an investigation could not be carried out, and the script concerned.
+type Mishap = Box<(Failure, Script)>;
+
+pub struct Engine<'a, 'run> {
+    agenda: Agenda,
+    effort: Effort,
+    feedback: Feedback,
+    triage: Arc<Triage>,
+    docket: Docket,
+    ledger: &'a mut Ledger<'run>,
+    news: Listener<'a>,
+    stop: CancellationToken,
+    cases: JoinSet<(u64, Result<Case, Mishap>)>,
+    /// The cases under way, by their position in the run.
+    running: BTreeMap<u64, (Origin, AbortHandle)>,
+    next_position: u64,
+    investigations: JoinSet<(Suspicion, Result<Option<Diagnosis>, Mishap>)>,
+    /// Fixed at the first investigation.
+    budget: Option<Budget>,
+    /// The failures since the last case that ran.
+    mishaps: Vec<Mishap>,
+    search_ended: Option<Instant>,
+}
+
+impl<'a, 'run> Engine<'a, 'run> {
+    pub fn new(
+        settings: &Settings,
+        probed: &Probed,
+        agenda: Agenda,
+        triage: Triage,
+        ledger: &'a mut Ledger<'run>,
+        news: Listener<'a>,
+        stop: &CancellationToken,
+    ) -> Self {
+        Self {
+            effort: Effort::of(settings, agenda.mode, probed),
+            agenda,
+            feedback: Feedback::new(settings, probed.profile.clone()),
+            triage: Arc::new(triage),
+            docket: Docket::default(),
+            ledger,
+            news,
+            stop: stop.clone(),
+            cases: JoinSet::new(),
+            running: BTreeMap::new(),
+            next_position: 0,
+            investigations: JoinSet::new(),
+            budget: None,
+            mishaps: Vec::new(),
+            search_ended: None,
+        }
+    }
+
+    /// Returns the sequences worth keeping, oldest first.
+    pub async fn run(mut self) -> VecDeque<Sequence> {
+        let started = self.ledger.tally.started;
+        let deadline = self
+            .effort
+            .search_time
+            .and_then(|time| started.checked_add(time));
+        let mut progress = tokio::time::interval(PROGRESS_PERIOD);
+        if self.agenda.mode == Mode::Fuzz {
+            self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
+        }
+        loop {
+            self.start_cases();
+            self.start_investigations();
+            if self.cases.is_empty() && self.investigations.is_empty() {
+                break;
+            }
+            let is_timed = deadline.is_some() && self.search_ended.is_none();
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled() => {
+                    self.wind_up().await;
+                    break;
+                }
+                () = tokio::time::sleep_until(deadline.unwrap_or(started)), if is_timed => self.end_search(),
+                _ = progress.tick() => self.ledger.announce(self.activity(), self.news),
+                Some(Ok((suspicion, outcome))) = self.investigations.join_next() => self.conclude(&suspicion, outcome),
+                Some(ended) = self.cases.join_next() => {
+                    // An error is a case that was cut short.
+                    if let Ok((position, outcome)) = ended {
+                        self.digest(position, outcome);
+                    }
+                }
+            }
+        }
+        self.confess();
+        self.triage.witnesses.shutdown().await;
+        self.feedback.advance(u64::MAX);
+        self.feedback.sequences
+    }
+
+    fn activity(&self) -> &'static str {
+        match (
+            self.running.values().next_back(),
+            self.investigations.is_empty(),
+        ) {
+            (None, _) => "shrinking",
+            (Some((Origin::Generated, _)), true) => "fuzzing",
+            (Some((Origin::Generated, _)), false) => "fuzzing and shrinking",
+            (Some((Origin::Tour, _)), _) => "touring",
+            (Some(_), _) => "replaying",
+        }
+    }
+
+    /// Every case before this position has ended.
+    fn settled(&self) -> u64 {
+        let oldest = self.running.keys().next();
+        oldest.copied().unwrap_or(self.next_position)
+    }
+
+    fn start_cases(&mut self) {
+        while self.running.len() < self.effort.jobs {
+            let position = self.next_position;
+            if self.agenda.is_generating() {
+                let horizon = feedback::horizon(position);
+                if !self.effort.is_repeatable {
+                    self.docket.shed();
+                } else if self.settled() < horizon || self.docket.is_crowded() {
+                    return;
+                }
+                self.feedback.advance(horizon);
+            }
+            let Some(assignment) = self.agenda.next(&self.feedback) else {
+                self.triage.runner.keep_ahead(0);
+                return;
+            };
+            self.next_position += 1;
+            self.start_case(position, assignment);
+        }
+    }
+
+    fn start_case(&mut self, position: u64, assignment: Assignment) {
+        let origin = assignment.origin.clone();
+        let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
+        let work = run_case(assignment, self.agenda.mode, triage, profile);
+        let handle = self
+            .cases
+            .spawn(async move { (position, guarded(work).await) });
+        self.running.insert(position, (origin, handle));
+    }
+
+    fn digest(&mut self, position: u64, outcome: Result<Case, Mishap>) {
+        let Some((origin, _)) = self.running.remove(&position) else {
+            return;
+        };
+        let case = match outcome {
+            Ok(case) => Arc::new(case),
+            Err(mishap) => return self.suffer(mishap),
+        };
+        self.confess();
+        self.ledger.count(&origin, &case, &self.triage);
+        if self.agenda.mode == Mode::Fuzz {
+            self.feedback.observe(position, &origin, &case);
+        }
+        let seen = self.ledger.tally.moment();
+        let (suspicions, demands) = triage::suspicions(&case, &self.triage.options.facts, seen);
+        self.ledger.gate.demands.extend(demands);
+        for suspicion in suspicions {
+            self.docket.file(position, suspicion);
+        }
+        if origin == Origin::Tour
+            && let Some(rest) = generate::remainder(&case.script, case.trace.steps_run)
+        {
+            self.start_case(position, Assignment::of(Origin::Tour, rest));
+        }
+    }
+
+    fn suffer(&mut self, mishap: Mishap) {
+        self.mishaps.push(mishap);
+        if self.mishaps.len() >= MOST_FAILURES_IN_A_ROW
+            && let Some(last) = std::mem::take(&mut self.mishaps).pop()
+        {
+            self.ledger
+                .fall_short(&format!("the target was lost during the run: {}", last.0));
+            self.agenda.clear();
+            self.running.clear();
+            self.cases.abort_all();
+        }
+    }
+
+    /// Records the failures that the run has outlived as ours.
+    fn confess(&mut self) {
+        for (failure, script) in self.mishaps.drain(..).map(|mishap| *mishap) {
+            let diagnosis = self
+                .triage
+                .confess(&failure, &script, self.ledger.tally.moment());
+            self.ledger.record(diagnosis, self.news);
+        }
+    }
+
+    fn start_investigations(&mut self) {
+        if self.effort.is_thrifty && !self.running.is_empty() {
+            return;
+        }
+        if self
+            .search_ended
+            .is_some_and(|at| at.elapsed() > self.effort.shrink_time)
+        {
+            self.docket.drop_variants();
+        }
+        while self.investigations.len() < self.effort.jobs {
+            let causes = self.docket.untouched();
+            let Some(suspicion) = self.docket.next(self.settled()) else {
+                return;
+            };
+            let (triage, budget) = (self.triage.clone(), self.budget(causes));
+            self.investigations.spawn(async move {
+                let outcome = guarded(triage.investigate(&suspicion, budget).map(Ok)).await;
+                (suspicion, outcome)
+            });
+        }
+    }
+
+    fn budget(&mut self, causes: usize) -> Budget {
+        let fixed = self.budget.get_or_insert_with(|| {
+            let full = self.effort.budget(&self.stop);
+            match self.effort.is_thrifty {
+                true => effort::share(full, self.triage.runner.server_starts(), causes),
+                false => full,
+            }
+        });
+        fixed.clone()
+    }
+
+    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Option<Diagnosis>, Mishap>) {
+        let diagnosis = outcome.unwrap_or_else(|mishap| {
+            Some(
+                self.triage
+                    .confess(&mishap.0, &suspicion.case.script, suspicion.seen),
+            )
+        });
+        self.docket.close(suspicion, diagnosis.as_ref());
+        if let Some(diagnosis) = diagnosis {
+            self.ledger.record(diagnosis, self.news);
+        }
+    }
+
+    fn end_search(&mut self) {
+        self.search_ended = Some(Instant::now());
+        let mut tour_left = self.agenda.end_search();
+        for (_, (origin, case)) in self
+            .running
+            .extract_if(.., |_, (origin, _)| origin.is_search())
+        {
+            tour_left |= origin == Origin::Tour;
+            case.abort();
+        }
+        if tour_left {
+            self.ledger.note("--time ran out before the tour was over");
+        }
+    }
+
+    /// Investigations heed the stop themselves, and hand in what they have.
+    async fn wind_up(&mut self) {
+        self.ledger.fall_short(INTERRUPTED);
+        self.cases.shutdown().await;
+        while let Some(Ok((suspicion, outcome))) = self.investigations.join_next().await {
+            self.conclude(&suspicion, outcome);
+        }
+        for suspicion in self.docket.abandon() {
+            let diagnosis = self.triage.shelve(&suspicion, INTERRUPTED);
+            self.ledger.record(diagnosis, self.news);
+        }
+    }
+}
+
+async fn run_case(
+    assignment: Assignment,
+    mode: Mode,
+    triage: Arc<Triage>,
+    profile: Arc<Profile>,
+) -> Result<Case, Mishap> {
+    let Assignment {
+        origin,
+        recipe,
+        trace,
+    } = assignment;
+    let script = recipe
+        .script(&profile)
+        .map_err(|failure| (failure, Script::default()))?;
+    let trace = match trace {
+        Some(trace) => trace,
+        None => match triage.runner.run(&script, &triage.options).await {
+            Ok(trace) => trace,
+            Err(failure) => return Err(Box::new((failure, script))),
+        },
+    };
+    let file = match origin {
+        Origin::File(path) => Some(path),
+        _ => None,
+    };
+    let is_ours_to_alter =
+        || mode != Mode::Replay && trace.unmet.is_empty() && agenda::obeys(&script, &profile);
+    Ok(Case {
+        may_shrink: file.is_none() || is_ours_to_alter(),
+        script,
+        trace,
+        file,
+    })
+}
+
+/// A panic of ours costs one case or one finding, not the run.
+async fn guarded<T>(work: impl Future<Output = Result<T, Mishap>>) -> Result<T, Mishap> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text
+                .or(panic.downcast_ref::<&str>().copied())
+                .unwrap_or_default();
+            let failure = Failure::Untestable(format!("mcp-lockstep panicked: {text}"));
+            Err(Box::new((failure, Script::default())))
+        })
+}

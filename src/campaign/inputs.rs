@@ -1,0 +1,79 @@
+//! The user's files, all read before any server starts, so that a bad one fails at once.
+
+use super::{Job, Mode};
+use crate::baseline::Baseline;
+use crate::corpus::Corpus;
+use crate::failure::Failure;
+use crate::probe::Probed;
+use crate::script::Script;
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::triage::Triage;
+use crate::triage::saved_trace::KnownGood;
+use crate::witness::Witnesses;
+use std::path::PathBuf;
+
+pub struct Inputs {
+    pub mode: Mode,
+    /// The scripts to replay, or else the corpus's own.
+    pub scripts: Vec<(PathBuf, Script)>,
+    /// Every script file of the user's, whether or not it is run.
+    pub files: Vec<PathBuf>,
+    pub corpus: Option<Corpus>,
+    pub baseline: Baseline,
+    pub baseline_repros: Vec<(String, Script)>,
+    known_good: KnownGood,
+}
+
+impl Inputs {
+    pub fn load(settings: &Settings, job: Job) -> Result<Self, Failure> {
+        let (mode, replayed) = match job {
+            Job::Check => (Mode::Check, None),
+            Job::Fuzz => (Mode::Fuzz, None),
+            Job::Replay(scripts) => (Mode::Replay, Some(scripts)),
+        };
+        let folder = settings.corpus.as_deref();
+        // Only `fuzz` creates a corpus. To `check`, a misspelt folder would be an empty one that passes.
+        if let Some(missing) = folder.filter(|it| mode == Mode::Check && !it.exists()) {
+            let missing = missing.display();
+            return Err(Failure::Usage(format!(
+                "--corpus: there is no folder {missing}"
+            )));
+        }
+        let mut corpus = folder.map(Corpus::open).transpose()?;
+        let own = corpus
+            .as_mut()
+            .map(|it| std::mem::take(&mut it.scripts))
+            .unwrap_or_default();
+        let scripts = own.iter().chain(replayed.iter().flatten());
+        let files = scripts
+            .map(|(path, _)| path)
+            .chain(&settings.setup)
+            .cloned()
+            .collect();
+        let baseline = match &settings.baseline {
+            Some(path) => Baseline::load(path, settings.update_baseline)?,
+            None => Baseline::default(),
+        };
+        Ok(Self {
+            mode,
+            scripts: replayed.unwrap_or(own),
+            files,
+            corpus,
+            baseline_repros: baseline.repros()?,
+            baseline,
+            known_good: KnownGood::load(folder)?,
+        })
+    }
+
+    pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {
+        Triage {
+            runner: probed.runner.clone(),
+            options: probed.options.clone(),
+            witnesses: Witnesses::new(settings, &probed.options.facts),
+            known_good: self.known_good.clone(),
+            errata: self.baseline.errata.clone(),
+            secrets: Secrets::of(settings),
+        }
+    }
+}

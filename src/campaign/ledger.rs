@@ -1,0 +1,265 @@
+//! All that a run has to report, kept up to date as it goes.
+
+use super::agenda::Origin;
+use super::gate::Gate;
+use super::inputs::Inputs;
+use super::repros::Repros;
+use super::tally::{self, Tally};
+use super::{Listener, Mode, News, invocation};
+use crate::failure::Failure;
+use crate::files::write_atomically;
+use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool, Verdict};
+use crate::probe::{self, Probed};
+use crate::profile::Profile;
+use crate::runner::Runner;
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::triage::Identity as _;
+use crate::triage::{Case, Diagnosis, Triage, saved_trace};
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+
+/// A server can give endless cause for notes, and list endless tools.
+const MOST_NOTES: usize = 100;
+const MOST_TOOLS_NAMED: usize = 200;
+
+pub struct Ledger<'a> {
+    pub seed: u64,
+    pub target: String,
+    pub tally: Tally,
+    pub gate: Gate<'a>,
+    settings: &'a Settings,
+    secrets: Secrets,
+    runner: Runner,
+    repros: Repros,
+    /// None until a revision has been spoken.
+    profile: Option<Profile>,
+    diagnoses: Vec<Diagnosis>,
+    tools_not_called: Vec<UncalledTool>,
+    notes: BTreeSet<String>,
+    incomplete: Option<String>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(settings: &'a Settings, inputs: &Inputs, runner: &Runner) -> Self {
+        let secrets = Secrets::of(settings);
+        // Short enough to type, and for every JSON reader to hold exactly.
+        let drawn = || RandomState::new().hash_one(()) % 1_000_000_000;
+        let is_random = inputs.mode == Mode::Fuzz;
+        Self {
+            seed: settings
+                .search
+                .seed
+                .or(is_random.then(drawn))
+                .unwrap_or_default(),
+            target: invocation::target_label(settings, &secrets),
+            tally: Tally::new(),
+            gate: Gate {
+                settings,
+                mode: inputs.mode,
+                baseline: inputs.baseline.clone(),
+                demands: Vec::new(),
+                replayed: BTreeSet::new(),
+            },
+            settings,
+            secrets,
+            runner: runner.clone(),
+            repros: Repros::new(settings.out.clone(), &inputs.files),
+            profile: None,
+            diagnoses: Vec::new(),
+            tools_not_called: Vec::new(),
+            notes: BTreeSet::new(),
+            incomplete: None,
+        }
+    }
+
+    /// Takes in what the probe learned.
+    pub fn meet(&mut self, probed: &Probed) {
+        self.profile = probed.obstacle.is_none().then(|| probed.profile.clone());
+        if self.gate.mode == Mode::Replay {
+            return;
+        }
+        if let Some(obstacle) = &probed.obstacle {
+            return self.fall_short(&obstacle.to_string());
+        }
+        for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
+            self.note(&format!(
+                "--allow-tool {glob} matches no tool that the server lists"
+            ));
+        }
+        let mut uncalled = tally::uncalled_tools(&probed.profile);
+        if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
+            self.note(&format!(
+                "{more} more tools were not called; --allow-tool allows them"
+            ));
+            uncalled.truncate(MOST_TOOLS_NAMED);
+        }
+        let redacted = uncalled.iter().map(|tool| UncalledTool {
+            name: self.secrets.redact(&tool.name),
+            flag: self.secrets.redact(&tool.flag),
+        });
+        self.tools_not_called = redacted.collect();
+    }
+
+    pub fn note(&mut self, note: &str) {
+        if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
+            self.notes.insert(self.secrets.redact(note));
+        }
+    }
+
+    /// Records why the run proves less than was asked. The first reason stands.
+    pub fn fall_short(&mut self, reason: &str) {
+        self.incomplete
+            .get_or_insert_with(|| self.secrets.redact(reason));
+    }
+
+    /// A file that cannot be written costs the run its pass, but not its findings.
+    pub fn wrote(&mut self, outcome: Result<(), Failure>) {
+        if let Err(failure) = outcome {
+            self.fall_short(&failure.to_string());
+        }
+    }
+
+    pub fn count(&mut self, origin: &Origin, case: &Case, triage: &Triage) {
+        self.tally.add(case);
+        for skip in &case.trace.judgement.skips {
+            self.note(skip);
+        }
+        let settings = self.settings;
+        match (origin, &settings.out) {
+            (Origin::Baseline(id), _) => {
+                self.gate.replayed.insert(id.clone());
+            }
+            (Origin::File(script), Some(out)) if settings.save_traces => {
+                let name = Path::new(script.file_name().unwrap_or_default());
+                let path = out
+                    .join("traces")
+                    .join(name.with_extension(saved_trace::EXTENSION));
+                self.wrote(write_atomically(
+                    &path,
+                    triage.saved(&case.trace).as_bytes(),
+                ));
+                self.note(&format!("saved the trace {}", path.display()));
+            }
+            (Origin::Tour, _) if settings.setup.is_some() && !case.trace.unmet.is_empty() => {
+                self.note("a step of --setup did not meet its expectation in some cases");
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds a finding, unless it adds nothing, and puts its repro on disk.
+    pub fn record(&mut self, mut new: Diagnosis, news: Listener<'_>) {
+        if self.diagnoses.iter().any(|old| covers(old, &new)) {
+            return;
+        }
+        self.diagnoses.retain(|old| !covers(&new, old));
+        new.finding.repro = self.repros.name(&new);
+        let path = self.repros.path(&new.finding.repro);
+        new.finding.replay = invocation::replay_command(self.settings, &self.secrets, &path);
+        if new.trace.is_some() {
+            let evidence = "its whole trace is beside the repro, in a .trace file";
+            new.finding.evidence.push(evidence.to_owned());
+        }
+        self.wrote(self.repros.write(&new));
+        new.trace = None;
+        let finding = self.gate.rule_on(&new, &self.secrets);
+        self.diagnoses.push(new);
+        let so_far = Report {
+            passed: false,
+            incomplete: Some("the run had not finished when this report was written".to_owned()),
+            ..self.report()
+        };
+        news(News::Found {
+            finding: &finding,
+            so_far: &so_far,
+        });
+    }
+
+    pub fn announce(&self, activity: &str, news: Listener<'_>) {
+        news(News::Progress {
+            stats: &self.stats(),
+            findings: self.diagnoses.len(),
+            activity,
+        });
+    }
+
+    /// The final report of a run that got past its probe.
+    pub fn close(mut self) -> Report {
+        if self.tally.messages == 0 {
+            self.fall_short("nothing was judged");
+        }
+        let is_complete = self.incomplete.is_none();
+        if self.settings.update_baseline {
+            let removed = self.gate.update_baseline(&self.diagnoses, is_complete);
+            for id in removed.iter().flatten() {
+                self.note(&format!(
+                    "removed {id} from the baseline: it no longer reproduces"
+                ));
+            }
+            self.wrote(removed.map(drop));
+        }
+        // Replaying one repro of a run says nothing against the others.
+        if self.gate.mode != Mode::Replay {
+            let current: Vec<_> = self.diagnoses.iter().map(|it| &*it.finding.repro).collect();
+            self.repros.set_aside_all_but(&current);
+        }
+        let stale = self.gate.stale(&self.diagnoses).filter(|_| is_complete);
+        Report {
+            stale_baseline: stale.map(|entry| entry.id.clone()).collect(),
+            ..self.report()
+        }
+    }
+
+    pub fn report(&self) -> Report {
+        let ruled = self
+            .diagnoses
+            .iter()
+            .map(|it| self.gate.rule_on(it, &self.secrets));
+        let mut findings: Vec<_> = ruled.collect();
+        findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
+        let profile = self.profile.as_ref();
+        let mut report = Report {
+            format: REPORT_FORMAT,
+            target: self.target.clone(),
+            seed: self.seed,
+            strict: self.settings.strict,
+            passed: false,
+            stats: self.stats(),
+            rules: self.tally.outcomes(&findings, profile, self.gate.mode),
+            findings,
+            revisions: profile.map(|it| it.revisions.clone()).unwrap_or_default(),
+            transitions: self.tally.transitions.iter().copied().collect(),
+            tools_not_called: self.tools_not_called.clone(),
+            stale_baseline: Vec::new(),
+            notes: self.notes.iter().cloned().collect(),
+            incomplete: self.incomplete.clone(),
+        };
+        report.passed = report.exit_code() == 0;
+        report
+    }
+
+    fn stats(&self) -> Stats {
+        self.tally.stats(self.runner.server_starts())
+    }
+}
+
+/// Whether `one` makes `other` redundant: it is the same failure in a form as plain or plainer,
+/// and at least as well established.
+fn covers(one: &Diagnosis, other: &Diagnosis) -> bool {
+    let is_unconfirmed = |it: &Diagnosis| it.finding.verdict == Verdict::Unconfirmed;
+    if is_unconfirmed(one) && !is_unconfirmed(other) {
+        return false;
+    }
+    one.finding.id == other.finding.id
+        || one
+            .violation
+            .as_ref()
+            .zip(other.violation.as_ref())
+            .is_some_and(|(plain, form)| {
+                // Traits that no shrinking has tested tell no two failures apart.
+                let same_cause = (plain.family(), &plain.cause) == (form.family(), &form.cause);
+                plain.explains(form) || (same_cause && is_unconfirmed(other))
+            })
+}

@@ -1,0 +1,139 @@
+//! The `shrink` command: one script, its worst failure, and the least that still shows it.
+
+use super::agenda::Origin;
+use super::effort::Effort;
+use super::inputs::Inputs;
+use super::ledger::Ledger;
+use super::{INTERRUPTED, Job, Mode, learn, with_runner};
+use crate::failure::Failure;
+use crate::finding::{Report, Verdict};
+use crate::probe::Obstacle;
+use crate::script::Script;
+use crate::settings::Settings;
+use crate::triage::{self, Case, Suspicion, Triage};
+use mcp_lockstep_spec::Level;
+use std::path::Path;
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+/// Enough to see a failure that shows one time in three, in all but one run in 600.
+const MOST_TRIES: usize = 16;
+
+pub struct Minimised {
+    pub report: Report,
+    /// In the stored form; none if nothing failed.
+    pub repro: Option<String>,
+}
+
+/// What a user who asks to shrink a script most likely means, likeliest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likelihood {
+    NamedInHeader,
+    CrashOrHang,
+    Expected,
+    /// A divergence that the script may show only in passing.
+    Incidental(Level),
+}
+
+pub async fn minimise(
+    settings: &Settings,
+    file: &Path,
+    script: &Script,
+    stop: CancellationToken,
+) -> Result<Minimised, Failure> {
+    with_runner(settings, async |runner| {
+        let job = Job::Replay(vec![(file.to_owned(), script.clone())]);
+        let inputs = Inputs::load(settings, job)?;
+        let mut ledger = Ledger::new(settings, &inputs, runner);
+        let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
+        let probed = stop
+            .run_until_cancelled(learn(runner, settings, &inputs))
+            .await;
+        let probed = probed.ok_or_else(interrupted)??;
+        ledger.meet(&probed);
+        let triage = inputs.triage(settings, &probed);
+        let tries = if probed.obstacle.is_some() {
+            1
+        } else {
+            MOST_TRIES
+        };
+        let search = worst_failure(&triage, file, script, tries, &mut ledger);
+        let worst = stop
+            .run_until_cancelled(search)
+            .await
+            .ok_or_else(interrupted)??;
+        if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
+            && (worst.is_none() || !ledger.tally.heard_a_reply)
+        {
+            return Err(Failure::Untestable(cause.clone()));
+        }
+        let budget = Effort::of(settings, Mode::Replay, &probed).budget(&stop);
+        let diagnosis = match worst {
+            Some(suspicion) => triage.investigate(&suspicion, budget).await,
+            None => None,
+        };
+        triage.witnesses.shutdown().await;
+        let repro = diagnosis.as_ref().map(|it| it.repro.clone());
+        if let Some(diagnosis) = diagnosis {
+            if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
+                ledger.note(
+                    "shrinking stopped early; a longer --shrink-time may give a smaller repro",
+                );
+            }
+            ledger.record(diagnosis, &mut |_| ());
+        }
+        let report = ledger.report();
+        Ok(Minimised { report, repro })
+    })
+    .await
+}
+
+/// Runs the script until it fails in a way that is unlikely to be incidental, since a flaky
+/// failure may hide behind a steady but harmless one.
+async fn worst_failure(
+    triage: &Triage,
+    file: &Path,
+    script: &Script,
+    tries: usize,
+    ledger: &mut Ledger<'_>,
+) -> Result<Option<Suspicion>, Failure> {
+    let mut worst: Option<(Likelihood, Suspicion)> = None;
+    for _ in 0..tries {
+        let case = Arc::new(Case {
+            script: script.clone(),
+            trace: triage.runner.run(script, &triage.options).await?,
+            file: Some(file.to_owned()),
+            may_shrink: true,
+        });
+        ledger.count(&Origin::File(file.to_owned()), &case, triage);
+        let seen = ledger.tally.moment();
+        let (suspicions, demands) = triage::suspicions(&case, &triage.options.facts, seen);
+        let ranked = suspicions
+            .into_iter()
+            .map(|it| (likelihood(&it, &demands), it));
+        worst = worst
+            .into_iter()
+            .chain(ranked)
+            .min_by_key(|(likelihood, _)| *likelihood);
+        ledger.gate.demands.extend(demands);
+        if worst
+            .as_ref()
+            .is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness))
+        {
+            break;
+        }
+    }
+    Ok(worst.map(|(_, suspicion)| suspicion))
+}
+
+fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {
+    let Some(violation) = suspicion.violation() else {
+        return Likelihood::Expected;
+    };
+    match demands.iter().find(|it| it.violation == *violation) {
+        Some(demand) if demand.by_repro => Likelihood::NamedInHeader,
+        _ if suspicion.case.is_fatal(violation) => Likelihood::CrashOrHang,
+        Some(_) => Likelihood::Expected,
+        None => Likelihood::Incidental(violation.rule.level),
+    }
+}

@@ -1,0 +1,73 @@
+//! Who is wrong when the server and a rule disagree.
+
+use super::saved_trace::KnownGood;
+use super::{Assessment, citation, identity};
+use crate::baseline::Erratum;
+use crate::finding::Verdict;
+use mcp_lockstep_model::Violation;
+use mcp_lockstep_spec::{Binds, Level, errata};
+
+/// Grounds for holding that the rule asks for too much.
+struct Excuse {
+    evidence: String,
+    /// What allows the server's behaviour, if that is not the rule's own section.
+    citation: Option<String>,
+}
+
+pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood) -> Assessment {
+    let rule = violation.rule;
+    let mut assessment = Assessment {
+        id: identity::of_violation(violation),
+        rule,
+        verdict: match rule.level {
+            Level::Must | Level::Robustness | Level::Should => Verdict::ServerBug,
+            Level::Reference | Level::Advice => Verdict::Underspecified,
+        },
+        summary: violation.summary.clone(),
+        citation: citation(rule, violation.revision),
+        allowed: violation.allowed.clone(),
+        why: None,
+        evidence: vec![whom_it_binds(rule.binds).to_owned()],
+        event: Some(violation.event),
+    };
+    if let Some(excuse) = excuse(violation, errata, known_good) {
+        assessment.verdict = Verdict::ModelError;
+        assessment.evidence.insert(0, excuse.evidence);
+        if let Some(url) = excuse.citation {
+            assessment.citation.url = url;
+        }
+    }
+    assessment
+}
+
+fn excuse(violation: &Violation, users: &[Erratum], known_good: &KnownGood) -> Option<Excuse> {
+    if let Some(erratum) = users.iter().find(|erratum| erratum.excuses(violation)) {
+        return Some(Excuse {
+            evidence: format!("an erratum in the baseline excuses it: {}", erratum.reason),
+            citation: Some(erratum.citation.clone()),
+        });
+    }
+    if let Some((ours, cited)) =
+        errata::excusing(violation.rule, violation.revision, &violation.cause)
+    {
+        return Some(Excuse {
+            evidence: format!("an erratum excuses it: {}", ours.reason),
+            citation: Some(cited.url.to_owned()),
+        });
+    }
+    known_good.rejected_like(violation).map(|name| Excuse {
+        evidence: format!(
+            "the rule also rejects the known-good trace {name}, so the rule is wrong"
+        ),
+        citation: None,
+    })
+}
+
+fn whom_it_binds(binds: Binds) -> &'static str {
+    match binds {
+        Binds::Server => "the cited text binds the server",
+        Binds::Both => "the cited text binds both parties",
+        Binds::Client => "the cited text binds only the client",
+        Binds::Nobody => "the cited text binds neither party",
+    }
+}
