@@ -1,20 +1,102 @@
 //! Runs a campaign for `check`, `fuzz`, `replay` and `demo`, showing and saving what it finds.
 
 use super::{Outcome, console, session};
-use crate::campaign::{self, Job};
-use crate::files::write_atomically;
+use crate::campaign::{self, Job, News};
+use crate::failure::Failure;
+use crate::finding::{Finding, REPORT_FORMAT, Report};
+use crate::report::{self, terminal};
 use crate::settings::Settings;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
 
 pub fn run(settings: &Settings, job: Job) -> Outcome {
-    session::run(settings, async |stop| {
-        let report = campaign::run(settings, job, &mut |_| {}, stop).await?;
-        let json = serde_json::to_string_pretty(&report).unwrap_or_default();
-        if let Some(out) = &settings.out {
-            write_atomically(&out.join("report.json"), json.as_bytes())?;
+    Ok(report(settings, job)?.exit_code())
+}
+
+pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
+    let out = settings.out.as_deref();
+    let mut watcher = Watcher::new(settings);
+    let outcome = session::run(settings, async |stop| {
+        campaign::run(settings, job, &mut |news| watcher.hear(news), stop).await
+    });
+    watcher.progress.finish_and_clear();
+    let report = outcome.inspect_err(|failure| {
+        if let Failure::Untestable(cause) = failure {
+            watcher.save_unfinished(cause);
         }
-        for finding in &report.findings {
-            console::say(&format!("{} {}", finding.id, finding.summary));
+    })?;
+    report.findings.iter().for_each(|finding| watcher.show(finding));
+    conclude(&report, out)?;
+    Ok(report)
+}
+
+/// Saves the reports and prints the summary, which is shown even when the disk is full.
+pub fn conclude(report: &Report, out: Option<&Path>) -> Result<(), Failure> {
+    let saved = out.map_or(Ok(()), |out| report::write(report, out));
+    console::say(&terminal::summary(report, out.filter(|_| saved.is_ok()), console::width()));
+    saved
+}
+
+struct Watcher<'a> {
+    out: Option<&'a Path>,
+    /// Draws on stderr, and only if that is a terminal.
+    progress: ProgressBar,
+    shown: BTreeSet<String>,
+    so_far: Report,
+}
+
+impl<'a> Watcher<'a> {
+    fn new(settings: &'a Settings) -> Self {
+        let progress = ProgressBar::new_spinner();
+        if let Ok(style) = ProgressStyle::with_template("{spinner:.cyan} {elapsed} · {wide_msg}") {
+            progress.set_style(style);
         }
-        Ok(report.exit_code())
-    })
+        Self {
+            out: settings.out.as_deref(),
+            progress,
+            shown: BTreeSet::new(),
+            so_far: Report { format: REPORT_FORMAT, strict: settings.strict, ..Report::default() },
+        }
+    }
+
+    fn hear(&mut self, news: News<'_>) {
+        match news {
+            News::Started { seed, target } => {
+                (self.so_far.seed, self.so_far.target) = (seed, target.to_owned());
+                console::say(&terminal::opening(&self.so_far.target, seed));
+                if !self.progress.is_hidden() {
+                    self.progress.set_message("starting the server");
+                    self.progress.enable_steady_tick(Duration::from_millis(120));
+                }
+            }
+            News::Progress { stats, findings, activity } => {
+                self.progress.set_message(terminal::progress(stats, findings, activity));
+            }
+            News::Found { finding, so_far } => {
+                self.so_far = so_far.clone();
+                self.save_unfinished("the run did not finish");
+                self.show(finding);
+            }
+        }
+    }
+
+    /// An accepted finding gets only its line in the summary, so that the new ones stand out.
+    fn show(&mut self, finding: &Finding) {
+        if !finding.baselined && self.shown.insert(finding.id.clone()) {
+            let text = terminal::finding(finding, console::width());
+            self.progress.suspend(|| console::say(&text));
+        }
+    }
+
+    /// Leaves reports that cannot be taken for a pass, nor for an earlier run's.
+    fn save_unfinished(&mut self, cause: &str) {
+        self.so_far.passed = false;
+        self.so_far.incomplete = Some(cause.to_owned());
+        if let Some(out) = self.out {
+            // The run goes on, or has a cause of its own to tell. A final write says what is wrong.
+            let _ = report::write(&self.so_far, out);
+        }
+    }
 }

@@ -1,60 +1,103 @@
 //! The command line: one file for each command, and the parts that they share.
 
 mod check;
+mod completions;
+mod config;
 mod console;
+mod demo;
+mod explain;
 mod flags;
 mod fuzz;
 mod gate;
+mod merge;
+mod parse;
 mod replay;
+mod rules;
 mod session;
+mod shrink;
+mod suggest;
 mod values;
 mod witness;
 
 use crate::failure::Failure;
+use crate::secrets::Secrets;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
 /// A command's exit code, or why it has no verdict.
 type Outcome = Result<u8, Failure>;
 
+const EPILOGUE: &str = "\
+Examples:
+  mcp-lockstep demo
+  mcp-lockstep check --stdio 'node server.js'
+  mcp-lockstep fuzz --http http://127.0.0.1:3000/mcp --time 10m
+
+Exit codes: 0 the gate passed; 1 it failed; 2 bad usage or a bad input file;
+3 the server could not be tested, or mcp-lockstep failed.";
+
 /// Fuzzes an MCP server beside an executable model of the specification
 #[derive(Parser)]
-#[command(name = "mcp-lockstep", version)]
-struct Cli {
+#[command(name = "mcp-lockstep", version, after_help = EPILOGUE)]
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Fuzz a built-in server that has a few planted faults
+    Demo(demo::Args),
     /// Run the quick, deterministic gate: a tour of the model's transitions, plus --corpus
     Check(check::Args),
     /// Run the tour, then generated sequences
     Fuzz(fuzz::Args),
     /// Run scripts or transcripts, judged by the model and by their own expectations
     Replay(replay::Args),
+    /// Minimise a failing script or transcript
+    Shrink(shrink::Args),
+    /// List the rules, and how much of the specification they cover
+    Rules(rules::Args),
+    /// Show one rule with its reasoning, its citations and what each SDK does
+    Explain(explain::Args),
+    /// Join the reports, repros and corpora of several shards
+    Merge(merge::Args),
     /// Record what a server on an SDK does where each rule applies
     Witness(witness::Args),
     /// Serve the built-in server, correct unless it is given faults
     Specimen(crate::specimen::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
     fn run(self) -> Outcome {
         match self {
+            Self::Demo(args) => demo::run(args),
             Self::Check(args) => check::run(args),
             Self::Fuzz(args) => fuzz::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Shrink(args) => shrink::run(args),
+            Self::Rules(args) => rules::run(args),
+            Self::Explain(args) => explain::run(args),
+            Self::Merge(args) => merge::run(args),
             Self::Witness(args) => witness::run(args),
             Self::Specimen(args) => crate::specimen::main(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }
 
 pub fn main() -> ExitCode {
-    let code = Cli::parse().command.run().unwrap_or_else(|failure| {
+    console::report_panics(Secrets::default());
+    let run = || match parse::command(std::env::args_os().collect())? {
+        Some(command) => command.run(),
+        None => Ok(0),
+    };
+    let outcome = std::panic::catch_unwind(run)
+        .unwrap_or_else(|_| Err(Failure::Untestable("stopped by an internal error".into())));
+    ExitCode::from(outcome.unwrap_or_else(|failure| {
         console::error(&failure.to_string());
         failure.exit_code()
-    });
-    ExitCode::from(code)
+    }))
 }

@@ -1,6 +1,6 @@
 //! Parsers for the values of flags.
 
-use mcp_lockstep_spec::Revision;
+use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
 use std::time::Duration;
 
@@ -57,6 +57,11 @@ pub fn revision(text: &str) -> Result<Revision, String> {
         let known = Revision::ALL.map(Revision::as_str);
         format!("the published revisions are {}", known.join(", "))
     })
+}
+
+pub fn rule(text: &str) -> Result<String, String> {
+    let id = text.trim();
+    rules::find(id).map(|_| id.to_owned()).ok_or_else(|| super::rules::unknown(id))
 }
 
 pub fn json_object(text: &str) -> Result<Value, String> {

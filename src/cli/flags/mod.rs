@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 mod resolve;
+mod target;
 
 #[derive(Args)]
 pub struct Flags {
@@ -65,7 +66,7 @@ pub struct GateFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
     pub strict: Option<bool>,
     /// Fail on this rule, whatever its level
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = values::rule)]
     pub deny: Vec<String>,
     /// Run these pins, repros and kept sequences first; `fuzz` adds to them
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
@@ -76,7 +77,7 @@ pub struct GateFlags {
     /// Accept this run's findings into the baseline
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
     pub update_baseline: Option<bool>,
-    /// Replay each finding on this stdio server too, as evidence
+    /// Replay each finding on this server too, as evidence; with {port} in it, over HTTP at /mcp
     #[arg(long, value_name = "COMMAND")]
     pub witness: Vec<String>,
 }

@@ -1,8 +1,8 @@
 //! Checks the flags against each other and the disk, and makes settings of them.
 
-use super::{CredentialFlags, Flags, LimitFlags, TargetFlags};
+use super::{CredentialFlags, Flags, LimitFlags};
 use crate::failure::Failure;
-use crate::settings::{Command, Credentials, Limits, Search, Settings, Target};
+use crate::settings::{Command, Credentials, Limits, Search, Settings};
 use hyper::header::{HeaderName, HeaderValue};
 use std::path::PathBuf;
 
@@ -13,14 +13,18 @@ impl Flags {
         if update_baseline && gate.baseline.is_none() {
             return Err(usage("--update-baseline needs --baseline FILE"));
         }
+        if gate.out.exists() && !gate.out.is_dir() {
+            return Err(usage(format!("--out: {} is not a folder", gate.out.display())));
+        }
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
+        let (target, headers) = self.target.target()?;
         Ok(Settings {
-            target: self.target.target()?,
+            target_flags: Some(self.target.words()),
             out: Some(gate.out),
             strict: gate.strict.unwrap_or_default(),
             deny: gate.deny,
             allow_tools: globs(client.allow_tool)?,
-            credentials: self.credentials.credentials()?,
+            credentials: self.credentials.credentials(headers)?,
             revisions: client.revision,
             timeout: limits.timeout,
             fixture: folder("--fixture", self.target.fixture)?,
@@ -45,49 +49,20 @@ impl Flags {
                 shrink_time: limits.shrink_time,
                 ..Search::default()
             },
+            ..Settings::new(target)
         })
     }
 }
 
-impl TargetFlags {
-    fn target(&self) -> Result<Target, Failure> {
-        let mut target = match (&self.stdio, &self.http) {
-            (Some(line), _) => Target::Stdio(command("--stdio", line)?),
-            (_, Some(url)) => Target::Http {
-                url: url.trim().to_owned(),
-                spawn: self
-                    .spawn
-                    .as_ref()
-                    .map(|line| command("--spawn", line))
-                    .transpose()?,
-            },
-            _ => {
-                return Err(usage(
-                    "no target: give --stdio 'COMMAND', --http URL or --server NAME, or put one in lockstep.toml",
-                ));
-            }
-        };
-        if let Target::Stdio(command)
-        | Target::Http {
-            spawn: Some(command),
-            ..
-        } = &mut target
-        {
-            for assignment in &self.env {
-                command.env.push(variable(assignment)?);
-            }
-            command.cwd = folder("--cwd", self.cwd.clone())?.or(command.cwd.take());
-        }
-        Ok(target)
-    }
-}
-
 impl CredentialFlags {
-    fn credentials(&self) -> Result<Credentials, Failure> {
-        let headers = self.header.iter().map(|line| header(line));
+    /// `listed` are the headers of an `mcpServers` entry, which the flags replace by name.
+    fn credentials(&self, mut listed: Vec<(String, String)>) -> Result<Credentials, Failure> {
+        let given = self.header.iter().map(|line| header(line));
+        let given = given.collect::<Result<Vec<_>, _>>()?;
+        listed.retain(|(name, _)| !given.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)));
         Ok(Credentials {
             token: token("--token", &self.token)?,
-            headers: headers.collect::<Result<_, _>>()?,
+            headers: [listed, given].concat(),
             expired_token: token("--expired-token", &self.expired_token)?,
             foreign_token: token("--foreign-token", &self.foreign_token)?,
         })
@@ -106,7 +81,7 @@ impl LimitFlags {
     }
 }
 
-fn usage(message: impl Into<String>) -> Failure {
+pub fn usage(message: impl Into<String>) -> Failure {
     Failure::Usage(message.into())
 }
 
@@ -120,13 +95,6 @@ pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
         Err(cause) => Err(usage(format!(
             "cannot split the command of {flag}: {cause}"
         ))),
-    }
-}
-
-fn variable(assignment: &str) -> Result<(String, String), Failure> {
-    match assignment.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err(usage("--env takes NAME=VALUE")),
     }
 }
 
@@ -155,7 +123,7 @@ fn globs(patterns: Vec<String>) -> Result<Vec<String>, Failure> {
     Ok(patterns)
 }
 
-fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
+pub fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
     match path {
         Some(path) if !path.is_dir() => Err(usage(format!(
             "{flag}: there is no folder {}",

@@ -1,0 +1,52 @@
+use super::{Outcome, console, gate};
+use crate::campaign::Job;
+use crate::failure::Failure;
+use crate::finding::Report;
+use crate::report::terminal::{BAD, GOOD};
+use crate::settings::{Command, Settings, Target};
+use crate::specimen::{DEMO_FAULTS, FAULTS};
+use clap::ValueHint;
+use std::path::PathBuf;
+
+const CASES: u64 = 40;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Generate the cases from this seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Write the reports and repros here
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, default_value = "lockstep-out")]
+    out: PathBuf,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let mut settings = Settings::new(Target::Stdio(faulty_specimen()?));
+    settings.out = Some(args.out);
+    settings.search.seed = Some(args.seed);
+    settings.search.cases = Some(CASES);
+    let missed = missed(&gate::report(&settings, Job::Fuzz)?);
+    if !missed.is_empty() {
+        console::say(&format!("\n{BAD}The demo missed planted faults:{BAD:#} {}", missed.join(", ")));
+        return Ok(1);
+    }
+    console::say(&format!(
+        "\n{GOOD}The demo found all {} planted faults.{GOOD:#} Now try your own server:\n  mcp-lockstep fuzz --stdio 'node server.js'",
+        DEMO_FAULTS.len()
+    ));
+    Ok(0)
+}
+
+fn faulty_specimen() -> Result<Command, Failure> {
+    let program = std::env::current_exe()
+        .map_err(|cause| Failure::Untestable(format!("cannot find this program's file: {cause}")))?;
+    let mut words = vec![program.to_string_lossy().into_owned(), "specimen".to_owned()];
+    words.extend(DEMO_FAULTS.iter().flat_map(|name| ["--fault", name]).map(String::from));
+    Ok(Command { words, ..Command::default() })
+}
+
+fn missed(report: &Report) -> Vec<&'static str> {
+    let is_found = |rule| report.findings.iter().any(|found| found.rule == rule && found.reproduced[0] > 0);
+    let planted = FAULTS.iter().filter(|fault| DEMO_FAULTS.contains(&fault.name));
+    planted.filter(|fault| !is_found(fault.rule())).map(|fault| fault.name).collect()
+}

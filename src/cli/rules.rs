@@ -1,0 +1,79 @@
+use super::suggest::did_you_mean;
+use super::{Outcome, console};
+use crate::failure::Failure;
+use crate::report::terminal::{FAINT, Page, STRONG};
+use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
+use serde_json::{Value, json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the catalogue as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Outcome {
+    console::say(&if args.json { format!("{:#}", catalogue()) } else { listing() });
+    Ok(0)
+}
+
+/// The rule with this id, or the one behind the finding with this id.
+pub fn named(id: &str) -> Result<&'static Rule, Failure> {
+    let of_finding = || {
+        let (rule, hash) = id.rsplit_once('-')?;
+        rules::find(rule).filter(|_| hash.len() >= 4 && hash.chars().all(|c| c.is_ascii_hexdigit()))
+    };
+    rules::find(id).or_else(of_finding).ok_or_else(|| Failure::Usage(unknown(id)))
+}
+
+pub fn unknown(id: &str) -> String {
+    let hint = did_you_mean(id, rules::ALL.iter().map(|rule| rule.id));
+    format!("there is no rule `{id}`{hint} (`mcp-lockstep rules` lists them)")
+}
+
+pub fn transports(rule: &Rule) -> String {
+    let name = |transport: &Transport| match transport {
+        Transport::Stdio => "stdio",
+        Transport::Http => "HTTP",
+        Transport::Sse => "HTTP+SSE",
+    };
+    Vec::from_iter(rule.transports.iter().map(name)).join(", ")
+}
+
+fn revisions(rule: &Rule) -> String {
+    let cited: Vec<_> = rule.citations.iter().map(|cited| cited.revision.as_str()).collect();
+    match cited[..] {
+        _ if cited.len() == Revision::ALL.len() => "all revisions".to_owned(),
+        [first, _, .., last] => format!("{first} to {last}"),
+        _ => cited.join(", "),
+    }
+}
+
+fn listing() -> String {
+    let column = rules::ALL.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
+    let mut page = Page::new(console::width());
+    for rule in rules::ALL {
+        let (id, level) = (rule.id, rule.level.as_str());
+        let scope = format!("{} · {}", revisions(rule), transports(rule));
+        page.line(format!("{STRONG}{id:column$}{STRONG:#}  {level:10}  {FAINT}{scope}{FAINT:#}"));
+        page.hanging("    ", 4, rule.text);
+    }
+    page.line(format!("\n{} rules. `mcp-lockstep explain RULE` shows one in full.", rules::ALL.len()));
+    page.finish()
+}
+
+fn catalogue() -> Value {
+    let entry = |rule: &&Rule| {
+        let citations = rule.citations.iter();
+        json!({
+            "id": rule.id,
+            "level": rule.level,
+            "binds": rule.binds,
+            "transports": rule.transports,
+            "text": rule.text,
+            "why": rule.why,
+            "citations": Vec::from_iter(citations.map(|cited| json!({"revision": cited.revision, "url": cited.url}))),
+        })
+    };
+    json!({"format": 1, "rules": Vec::from_iter(rules::ALL.iter().map(entry))})
+}

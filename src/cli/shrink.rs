@@ -1,0 +1,52 @@
+use super::flags::Flags;
+use super::{Outcome, console, session};
+use crate::failure::Failure;
+use crate::files::write_atomically;
+use crate::report::terminal;
+use crate::{campaign, transcript};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A script or transcript that fails
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+    /// Write the minimal repro here
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Args { input, output, flags } = args;
+    let settings = flags.settings()?;
+    let script = transcript::read(&input)?;
+    if input.canonicalize().ok() == output.canonicalize().ok() {
+        return Err(Failure::Usage(format!("-o {} would replace the input; name another file", output.display())));
+    }
+    let minimised = session::run(&settings, async |stop| campaign::minimise(&settings, &input, &script, stop).await)?;
+    let report = &minimised.report;
+    if let Some(repro) = &minimised.repro {
+        write_atomically(&output, repro.as_bytes())?;
+    }
+    console::say(&terminal::opening(&report.target, report.seed));
+    for finding in &report.findings {
+        console::say(&terminal::finding(finding, console::width()));
+    }
+    if let Some(out) = &settings.out {
+        crate::report::write(report, out)?;
+    }
+    match (&minimised.repro, &report.incomplete) {
+        (Some(repro), _) => {
+            let steps = repro.lines().count().saturating_sub(1);
+            console::say(&format!("Wrote {}: {steps} of {} steps are left.", output.display(), script.steps.len()));
+            Ok(0)
+        }
+        (None, Some(cause)) => Err(Failure::Untestable(cause.clone())),
+        (None, None) => {
+            console::say(&format!("Nothing failed in {}, so there is nothing to shrink.", input.display()));
+            Ok(1)
+        }
+    }
+}

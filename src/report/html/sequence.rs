@@ -1,0 +1,58 @@
+//! The arrows of a finding's sequence diagram.
+
+use crate::finding::{Line, Party};
+use crate::report::text::clip;
+use serde_json::Value;
+
+pub struct Arrow<'a> {
+    pub from: &'static str,
+    pub caption: String,
+    pub line: &'a Line,
+}
+
+impl<'a> Arrow<'a> {
+    pub fn of(line: &'a Line) -> Self {
+        let from = match line.from {
+            Party::Client => "client",
+            Party::Server => "server",
+            Party::Observer => "observer",
+        };
+        let caption = clip(&caption(&line.text), 60).into_owned();
+        Self { from, caption, line }
+    }
+}
+
+/// What precedes the JSON, such as an HTTP status, and then the kind of message.
+fn caption(text: &str) -> String {
+    let first_line = text.lines().next().unwrap_or_default();
+    let Some((start, json)) = text.find(['{', '[']).and_then(|start| {
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
+        Some((start, values.next()?.ok()?))
+    }) else {
+        return first_line.to_owned();
+    };
+    let lead: Vec<_> = text[..start].split_whitespace().take(2).collect();
+    crate::report::text::line(format!("{} {}", lead.join(" "), kind(&json)).trim())
+}
+
+fn kind(message: &Value) -> String {
+    match (message["method"].as_str(), message.get("error")) {
+        (Some(method), _) => method.to_owned(),
+        (_, Some(error)) => format!("error {}", error["code"]),
+        _ if message.get("result").is_some() => "result".to_owned(),
+        _ if message.is_array() => "batch".to_owned(),
+        _ => "JSON".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::caption;
+
+    #[test]
+    fn captions_name_the_kind_of_message() {
+        assert_eq!(caption(r#"{"id":1,"method":"ping"}"#), "ping");
+        assert_eq!(caption(r#"400 {"error":{"code":-32600}}"#), "400 error -32600");
+        assert_eq!(caption("Server ready {\nsoon"), "Server ready {");
+    }
+}

@@ -1,0 +1,83 @@
+//! Joins the reports of several shards into the report of one run.
+
+use super::wording::{STATUSES, Weight};
+use crate::finding::{Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Also gives, for each finding in order, the index of the shard that holds its repro.
+pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
+    let (findings, sources) = findings(shards).into_iter().unzip();
+    let mut notes = union(shards, |shard| shard.notes.clone());
+    let seeds = union(shards, |shard| [shard.seed]);
+    if seeds.len() > 1 {
+        notes.push(format!("the shards ran with different seeds, {seeds:?}, so their work may overlap"));
+    }
+    let causes = union(shards, |shard| shard.incomplete.clone());
+    let mut merged = Report {
+        format: REPORT_FORMAT,
+        target: union(shards, |shard| [shard.target.clone()]).join("; "),
+        seed: seeds.first().copied().unwrap_or_default(),
+        strict: shards.iter().any(|shard| shard.strict),
+        passed: false,
+        stats: stats(shards),
+        findings,
+        rules: rules(shards),
+        revisions: union(shards, |shard| shard.revisions.clone()),
+        transitions: union(shards, |shard| shard.transitions.clone()),
+        tools_not_called: common(shards, |shard| &shard.tools_not_called),
+        stale_baseline: common(shards, |shard| &shard.stale_baseline),
+        notes,
+        incomplete: (!causes.is_empty()).then(|| causes.join("; ")),
+    };
+    merged.passed = merged.exit_code() == 0;
+    (merged, sources)
+}
+
+/// Of each id, the most telling form: one that fails the gate, was reproduced, and is short.
+fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
+    let of_shard = |(index, shard): (usize, &Report)| {
+        shard.findings.clone().into_iter().map(move |finding| (finding, index))
+    };
+    let mut all: Vec<_> = shards.iter().enumerate().flat_map(of_shard).collect();
+    all.sort_by_key(|(one, _)| (Weight::of(one), one.verdict == Verdict::Unconfirmed, one.steps));
+    let mut seen = BTreeSet::new();
+    all.retain(|(finding, _)| seen.insert(finding.id.clone()));
+    all.sort_by(|(a, _), (b, _)| (a.level, &a.id).cmp(&(b.level, &b.id)));
+    all
+}
+
+fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
+    let rank = |status: Status| STATUSES.iter().position(|one| *one == status);
+    let mut merged: BTreeMap<&str, RuleOutcome> = BTreeMap::new();
+    for rule in shards.iter().flat_map(|shard| &shard.rules) {
+        let known = merged.entry(&rule.id).or_insert_with(|| RuleOutcome { times: 0, ..rule.clone() });
+        known.times = known.times.saturating_add(rule.times);
+        if rank(rule.status) < rank(known.status) {
+            (known.status, known.reason) = (rule.status, rule.reason.clone());
+        }
+    }
+    merged.into_values().collect()
+}
+
+/// Shards run side by side, so the time is the longest of theirs.
+fn stats(shards: &[Report]) -> Stats {
+    shards.iter().fold(Stats::default(), |sum, Report { stats, .. }| Stats {
+        cases: sum.cases.saturating_add(stats.cases),
+        messages: sum.messages.saturating_add(stats.messages),
+        server_starts: sum.server_starts.saturating_add(stats.server_starts),
+        seconds: sum.seconds.max(stats.seconds),
+    })
+}
+
+fn union<I: IntoIterator<Item: Ord>>(shards: &[Report], part: impl Fn(&Report) -> I) -> Vec<I::Item> {
+    Vec::from_iter(shards.iter().flat_map(part).collect::<BTreeSet<_>>())
+}
+
+/// What every shard lists.
+fn common<T: Clone + PartialEq>(shards: &[Report], part: impl Fn(&Report) -> &Vec<T>) -> Vec<T> {
+    let Some((first, rest)) = shards.split_first() else {
+        return Vec::new();
+    };
+    let everywhere = |item: &&T| rest.iter().all(|shard| part(shard).contains(item));
+    part(first).iter().filter(everywhere).cloned().collect()
+}

@@ -1,0 +1,204 @@
+//! Findings and summaries for a terminal. The colours are dropped where there is none.
+
+use super::text::{self, clip};
+use super::wording::{self, Weight};
+use crate::finding::{Finding, Line, Report, Stats, Status};
+use anstyle::{AnsiColor, Style};
+use std::path::Path;
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+/// How many characters of a message are shown, and of the one where the server went wrong.
+const MESSAGE_LENGTH: usize = 320;
+const DIVERGENT_LENGTH: usize = 1600;
+
+/// Text laid out for a terminal.
+pub struct Page {
+    /// None leaves long lines whole, so that a log can be searched.
+    width: Option<usize>,
+    lines: Vec<String>,
+}
+
+impl Page {
+    pub fn new(width: Option<usize>) -> Self {
+        Self { width, lines: Vec::new() }
+    }
+
+    pub fn line(&mut self, text: impl Into<String>) {
+        self.lines.push(text.into());
+    }
+
+    /// Prose after a prefix that takes up `indent` columns.
+    pub fn hanging(&mut self, prefix: &str, indent: usize, prose: &str) {
+        let wrapped = wrap_words(prose, self.room(indent)).join(&format!("\n{:indent$}", ""));
+        self.line(format!("{prefix}{wrapped}"));
+    }
+
+    /// A label that is `column` wide, with each entry on a line of its own beside it.
+    pub fn field(&mut self, label: &str, column: usize, entries: impl IntoIterator<Item = impl AsRef<str>>) {
+        for (index, entry) in entries.into_iter().enumerate() {
+            let label = if index == 0 { label } else { "" };
+            let prefix = format!("  {FAINT}{label:column$}{FAINT:#}  ");
+            self.hanging(&prefix, column + 4, entry.as_ref());
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.lines.join("\n")
+    }
+
+    fn room(&self, indent: usize) -> usize {
+        self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
+    }
+
+    fn message(&mut self, message: &Line) {
+        let (mark, style, length) = match message.divergent {
+            true => ("✗", AnsiColor::Red.on_default(), DIVERGENT_LENGTH),
+            false => (" ", Style::new(), MESSAGE_LENGTH),
+        };
+        let (text, room) = (clip(&message.text, length), self.room(6));
+        let rows = text.split('\n').flat_map(|line| wrap_characters(line, room));
+        for (index, row) in rows.enumerate() {
+            // The bar keeps a server's lines from passing for ours, or for a CI system's commands.
+            let gutter = match index {
+                0 => format!("{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}", wording::arrow(message.from)),
+                _ => format!("  {FAINT}│{FAINT:#}"),
+            };
+            self.line(format!("  {gutter} {style}{row}{style:#}"));
+        }
+    }
+}
+
+fn wrap_words(prose: &str, room: usize) -> Vec<String> {
+    let mut rows: Vec<String> = Vec::new();
+    for word in prose.split(' ') {
+        match rows.last_mut() {
+            Some(row) if row.chars().count() + word.chars().count() < room => row.extend([" ", word]),
+            _ => rows.push(word.to_owned()),
+        }
+    }
+    rows
+}
+
+fn wrap_characters(line: &str, room: usize) -> Vec<String> {
+    let characters: Vec<char> = line.chars().collect();
+    let mut rows: Vec<_> = characters.chunks(room).map(String::from_iter).collect();
+    rows.resize(rows.len().max(1), String::new());
+    rows
+}
+
+fn style(finding: &Finding) -> Style {
+    match Weight::of(finding) {
+        Weight::Failure => BAD,
+        Weight::Warning => NOTABLE,
+        Weight::Accepted => FAINT,
+    }
+}
+
+pub fn opening(target: &str, seed: u64) -> String {
+    let target = text::line(target);
+    format!("{STRONG}mcp-lockstep{STRONG:#} {target} {FAINT}·{FAINT:#} seed {seed}\n")
+}
+
+pub fn progress(stats: &Stats, findings: usize, activity: &str) -> String {
+    let counts = [
+        wording::counted(stats.cases, "case"),
+        wording::counted(stats.messages, "message"),
+        wording::counted(findings, "finding"),
+    ];
+    format!("{} · {}", counts.join(" · "), text::line(activity))
+}
+
+pub fn finding(finding: &Finding, width: Option<usize>) -> String {
+    const COLUMN: usize = "evidence".len();
+    let finding = &text::displayable_finding(finding);
+    let (style, mark) = (style(finding), Weight::of(finding).mark());
+    let mut page = Page::new(width);
+    page.line(format!("{style}{mark} {}{style:#}  {}", finding.id, wording::standing(finding)));
+    page.hanging(&format!("  {STRONG}"), 2, &format!("{}{STRONG:#}", finding.summary));
+    if let Some(why) = &finding.why {
+        page.hanging("  ", 2, why);
+    }
+    page.line("");
+    for message in &finding.exchange {
+        page.message(message);
+    }
+    page.line("");
+    page.field("allowed", COLUMN, [&finding.allowed]);
+    page.field("evidence", COLUMN, &finding.evidence);
+    page.field("spec", COLUMN, [&finding.citation.url]);
+    // Never wrapped: it is there to be pasted.
+    page.line(format!("  {FAINT}{:COLUMN$}{FAINT:#}  {COMMAND}{}{COMMAND:#}\n", "replay", finding.replay));
+    page.finish()
+}
+
+/// A finding without colours, for the formats that quote one.
+pub(super) fn plain(one: &Finding) -> String {
+    anstream::adapter::strip_str(finding(one, None).trim_end()).to_string()
+}
+
+/// What the run covered, then each finding in a line, then the outcome: the last screen is the one read.
+pub fn summary(report: &Report, out: Option<&Path>, width: Option<usize>) -> String {
+    let report = &text::displayable(report);
+    let mut page = Page::new(width);
+    page.line(format!("{STRONG}Summary{STRONG:#}"));
+    coverage(&mut page, report, out);
+    page.line("");
+    for finding in wording::by_weight(report) {
+        let (style, mark) = (style(finding), Weight::of(finding).mark());
+        page.line(format!("  {style}{mark} {}{style:#}  {FAINT}{}{FAINT:#}", finding.id, wording::standing(finding)));
+        page.hanging("    ", 4, &clip(&finding.summary, 200));
+    }
+    if !report.findings.is_empty() {
+        page.line("");
+    }
+    let style = if report.exit_code() == 0 { GOOD } else { BAD };
+    let outcome = wording::outcome(report).to_uppercase();
+    page.line(format!("{style}{outcome}{style:#}  {} (seed {})", wording::headline(report), report.seed));
+    page.finish()
+}
+
+fn coverage(page: &mut Page, report: &Report, out: Option<&Path>) {
+    const COLUMN: usize = "stale baseline".len();
+    page.field("ran", COLUMN, [wording::effort(&report.stats)]);
+    let revisions: Vec<_> = report.revisions.iter().map(|one| one.as_str()).collect();
+    page.field("revisions", COLUMN, listed(&revisions));
+    page.field("rules", COLUMN, [wording::tally(report)]);
+    let unverified = wording::rules_with(report, Status::NotVerified);
+    let unverified: Vec<_> = unverified.iter().map(|rule| rule.id.as_str()).collect();
+    page.field("not verified", COLUMN, listed(&unverified));
+    for (label, entries) in wording::remarks(report) {
+        page.field(label, COLUMN, entries);
+    }
+    let page_path = out.map(|out| text::line(&out.join(super::HTML_FILE).to_string_lossy()));
+    page.field("report", COLUMN, page_path);
+}
+
+fn listed(names: &[&str]) -> Option<String> {
+    const MOST_NAMES: usize = 12;
+    match names.split_at_checked(MOST_NAMES) {
+        Some((first, rest)) if !rest.is_empty() => Some(format!("{} and {} more", first.join(", "), rest.len())),
+        _ => (!names.is_empty()).then(|| names.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prose_wraps_between_words_and_keeps_a_long_word_whole() {
+        assert_eq!(wrap_words("a bb https://long ccc d", 5), ["a bb", "https://long", "ccc d"]);
+    }
+
+    #[test]
+    fn an_empty_message_still_takes_a_row() {
+        assert_eq!(wrap_characters("", 3), [""]);
+        assert_eq!(wrap_characters("abcdé", 3), ["abc", "dé"]);
+    }
+}
