@@ -7,9 +7,8 @@ cd "$GITHUB_ACTION_PATH"
 
 case $1 in
 key)
-  key=$(find Cargo.toml Cargo.lock src model spec templates -type f | LC_ALL=C sort |
-    git hash-object --stdin-paths | git hash-object --stdin)
-  echo "key=$key" >>"$GITHUB_OUTPUT"
+  key=$(find Cargo.toml Cargo.lock src model spec templates -type f -exec cksum {} + | sort | cksum)
+  echo "key=${key// /-}" >>"$GITHUB_OUTPUT"
   ;;
 build)
   if [[ ! -x $root/bin/mcp-lockstep ]]; then

@@ -1,1 +1,11 @@
+mod catalogue;
+mod config;
+mod docs;
+mod merge;
+mod reports;
+mod runs;
+mod sample;
+mod usage;
 
+#[cfg(unix)]
+mod action;
