@@ -25,3 +25,9 @@ fn the_reference_has_every_command_and_exactly_the_flags_that_exist() {
 fn the_configuration_guide_runs() {
     assert!(run_guide("docs/configuration.md").report().strict);
 }
+
+#[cfg(unix)]
+#[test]
+fn the_nightly_guide_runs() {
+    assert_eq!(run_guide("docs/nightly.md").report().findings[0].rule, "lifecycle.init-once");
+}
