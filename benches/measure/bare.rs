@@ -28,7 +28,10 @@ impl Drop for Server {
     }
 }
 
-fn calls_a_second(time: Duration, mut exchange: impl FnMut(&str) -> Measured<String>) -> Measured<f64> {
+fn calls_a_second(
+    time: Duration,
+    mut exchange: impl FnMut(&str) -> Measured<String>,
+) -> Measured<f64> {
     let (started, mut calls) = (Instant::now(), 0_u32);
     while started.elapsed() < time {
         calls += 1;
@@ -52,7 +55,12 @@ fn read_line(reader: &mut impl BufRead) -> Measured<String> {
 }
 
 pub fn stdio(program: &str, time: Duration) -> Measured<f64> {
-    let mut server = Server(Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
+    let mut server = Server(
+        Command::new(program)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?,
+    );
     let mut input = server.0.stdin.take().ok_or("no stdin")?;
     let mut output = BufReader::new(server.0.stdout.take().ok_or("no stdout")?);
     let [initialize, initialized] = handshake();
@@ -65,7 +73,9 @@ pub fn stdio(program: &str, time: Duration) -> Measured<f64> {
 }
 
 pub fn http(program: &str, time: Duration) -> Measured<f64> {
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+        .local_addr()?
+        .port();
     let mut server = Server(Command::new(program).arg(port.to_string()).spawn()?);
     let socket = loop {
         match TcpStream::connect((Ipv4Addr::LOCALHOST, port)) {
@@ -75,7 +85,10 @@ pub fn http(program: &str, time: Duration) -> Measured<f64> {
         }
     };
     socket.set_nodelay(true)?;
-    let mut connection = Connection { socket: BufReader::new(socket), session: String::new() };
+    let mut connection = Connection {
+        socket: BufReader::new(socket),
+        session: String::new(),
+    };
     for message in handshake() {
         connection.post(&message.to_string())?;
     }

@@ -25,19 +25,33 @@ pub fn binary() -> Measured<String> {
 /// Builds the server of `tests/servers/rmcp` in this benchmark's profile, and gives its path.
 pub fn rmcp_server() -> Measured<String> {
     let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--workspace", "--example", "rmcp-server"]);
+    build.args([
+        "build",
+        "--quiet",
+        "--workspace",
+        "--example",
+        "rmcp-server",
+    ]);
     build.args((!cfg!(debug_assertions)).then_some("--release"));
     if !build.status()?.success() {
         return Err("cannot build the rmcp server".into());
     }
-    Ok(Path::new(&binary()?).with_file_name("examples/rmcp-server").display().to_string())
+    Ok(Path::new(&binary()?)
+        .with_file_name("examples/rmcp-server")
+        .display()
+        .to_string())
 }
 
 pub fn command(args: &[&str]) -> Measured<Run> {
     let out = tempfile::tempdir()?;
     let started = Instant::now();
     let mut command = Command::new(binary()?);
-    let mut child = command.args(args).arg("--out").arg(out.path()).stdout(Stdio::null()).spawn()?;
+    let mut child = command
+        .args(args)
+        .arg("--out")
+        .arg(out.path())
+        .stdout(Stdio::null())
+        .spawn()?;
     let (mut resident, mut peak) = (Vec::new(), 0.0);
     while child.try_wait()?.is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
@@ -49,17 +63,28 @@ pub fn command(args: &[&str]) -> Measured<Run> {
     let report = mcp_lockstep::report::read(&out.path().join("report.json"))?;
     match report.incomplete {
         Some(cause) => Err(cause.into()),
-        None => Ok(Run { report, seconds, resident, peak }),
+        None => Ok(Run {
+            report,
+            seconds,
+            resident,
+            peak,
+        }),
     }
 }
 
 pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
-    let (seed, time) = (format!("--seed={seed}"), format!("--time={}", time.as_secs_f64()));
+    let (seed, time) = (
+        format!("--seed={seed}"),
+        format!("--time={}", time.as_secs_f64()),
+    );
     command(&[&["fuzz", &seed, &time], target].concat())
 }
 
 /// Fuzzes in this process until the time is up, or a finding is the `sought` one.
-pub fn fuzz_until(settings: &Settings, sought: impl Fn(&Finding) -> bool + Sync) -> Measured<Report> {
+pub fn fuzz_until(
+    settings: &Settings,
+    sought: impl Fn(&Finding) -> bool + Sync,
+) -> Measured<Report> {
     let stop = CancellationToken::new();
     let mut listen = |news: News<'_>| {
         if matches!(news, News::Found { finding, .. } if sought(finding)) {

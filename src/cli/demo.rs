@@ -27,7 +27,10 @@ pub fn run(args: Args) -> Outcome {
     settings.search.cases = Some(CASES);
     let missed = missed(&gate::report(&settings, Job::Fuzz)?);
     if !missed.is_empty() {
-        console::say(&format!("\n{BAD}The demo missed planted faults:{BAD:#} {}", missed.join(", ")));
+        console::say(&format!(
+            "\n{BAD}The demo missed planted faults:{BAD:#} {}",
+            missed.join(", ")
+        ));
         return Ok(1);
     }
     console::say(&format!(
@@ -38,15 +41,37 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn faulty_specimen() -> Result<Command, Failure> {
-    let program = std::env::current_exe()
-        .map_err(|cause| Failure::Untestable(format!("cannot find this program's file: {cause}")))?;
-    let mut words = vec![program.to_string_lossy().into_owned(), "specimen".to_owned()];
-    words.extend(DEMO_FAULTS.iter().flat_map(|name| ["--fault", name]).map(String::from));
-    Ok(Command { words, ..Command::default() })
+    let program = std::env::current_exe().map_err(|cause| {
+        Failure::Untestable(format!("cannot find this program's file: {cause}"))
+    })?;
+    let mut words = vec![
+        program.to_string_lossy().into_owned(),
+        "specimen".to_owned(),
+    ];
+    words.extend(
+        DEMO_FAULTS
+            .iter()
+            .flat_map(|name| ["--fault", name])
+            .map(String::from),
+    );
+    Ok(Command {
+        words,
+        ..Command::default()
+    })
 }
 
 fn missed(report: &Report) -> Vec<&'static str> {
-    let is_found = |rule| report.findings.iter().any(|found| found.rule == rule && found.reproduced[0] > 0);
-    let planted = FAULTS.iter().filter(|fault| DEMO_FAULTS.contains(&fault.name));
-    planted.filter(|fault| !is_found(fault.rule())).map(|fault| fault.name).collect()
+    let is_found = |rule| {
+        report
+            .findings
+            .iter()
+            .any(|found| found.rule == rule && found.reproduced[0] > 0)
+    };
+    let planted = FAULTS
+        .iter()
+        .filter(|fault| DEMO_FAULTS.contains(&fault.name));
+    planted
+        .filter(|fault| !is_found(fault.rule()))
+        .map(|fault| fault.name)
+        .collect()
 }

@@ -1,7 +1,7 @@
 use super::{Outcome, console, rules};
 use crate::report::terminal::{Page, STRONG};
 use crate::witness;
-use mcp_lockstep_spec::{Binds, Level};
+use mcp_lockstep_spec::{Binds, Level, SDKS, SdkBehaviour, errata};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,15 +16,39 @@ pub fn run(args: Args) -> Outcome {
     page.line(format!("{STRONG}{}{STRONG:#}", rule.id));
     page.hanging("  ", 2, rule.text);
     page.line("");
-    page.field("level", COLUMN, [format!("{}: {}", rule.level.as_str(), meaning(rule.level))]);
+    page.field(
+        "level",
+        COLUMN,
+        [format!("{}: {}", rule.level.as_str(), meaning(rule.level))],
+    );
     page.field("binds", COLUMN, [party(rule.binds)]);
     page.field("transports", COLUMN, [rules::transports(rule)]);
     page.field("why", COLUMN, [rule.why]);
     let citations = rule.citations.iter();
-    page.field("spec", COLUMN, citations.map(|cited| format!("{} {}", cited.revision, cited.url)));
-    page.field("SDKs", COLUMN, witness::recorded(rule.id));
+    page.field(
+        "spec",
+        COLUMN,
+        citations.map(|cited| format!("{} {}", cited.revision, cited.url)),
+    );
+    page.field(
+        "errata",
+        COLUMN,
+        errata::of(rule).map(|it| format!("{}: {}", it.cause, it.reason)),
+    );
+    page.field("SDKs", COLUMN, rule.sdks.iter().map(behaviour));
+    page.field("recorded", COLUMN, witness::recorded(rule.id));
     console::say(&page.finish());
     Ok(0)
+}
+
+fn behaviour(seen: &SdkBehaviour) -> String {
+    let release = |name| {
+        SDKS.iter()
+            .find(|(known, _)| *known == name)
+            .map_or(name, |(_, release)| *release)
+    };
+    let releases = Vec::from_iter(seen.sdks.split(", ").map(release));
+    format!("{}: {}", releases.join(", "), seen.behaviour)
 }
 
 fn meaning(level: Level) -> &'static str {
@@ -32,7 +56,9 @@ fn meaning(level: Level) -> &'static str {
         Level::Must => "a MUST binds the server; it fails the gate",
         Level::Robustness => "the server dies, stops serving or never finishes; it fails the gate",
         Level::Should => "a SHOULD binds the server; it fails the gate with --strict",
-        Level::Reference => "no sentence binds the server, but an official SDK's tests assert it; it fails the gate with --strict",
+        Level::Reference => {
+            "no sentence binds the server, but an official SDK's tests assert it; it fails the gate with --strict"
+        }
         Level::Advice => "legal, but costly to clients; it fails the gate with --deny",
     }
 }

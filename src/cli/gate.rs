@@ -27,7 +27,10 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
             watcher.save_unfinished(cause);
         }
     })?;
-    report.findings.iter().for_each(|finding| watcher.show(finding));
+    report
+        .findings
+        .iter()
+        .for_each(|finding| watcher.show(finding));
     conclude(&report, out)?;
     Ok(report)
 }
@@ -35,7 +38,11 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
 /// Saves the reports and prints the summary, which is shown even when the disk is full.
 pub fn conclude(report: &Report, out: Option<&Path>) -> Result<(), Failure> {
     let saved = out.map_or(Ok(()), |out| report::write(report, out));
-    console::say(&terminal::summary(report, out.filter(|_| saved.is_ok()), console::width()));
+    console::say(&terminal::summary(
+        report,
+        out.filter(|_| saved.is_ok()),
+        console::width(),
+    ));
     saved
 }
 
@@ -57,7 +64,11 @@ impl<'a> Watcher<'a> {
             out: settings.out.as_deref(),
             progress,
             shown: BTreeSet::new(),
-            so_far: Report { format: REPORT_FORMAT, strict: settings.strict, ..Report::default() },
+            so_far: Report {
+                format: REPORT_FORMAT,
+                strict: settings.strict,
+                ..Report::default()
+            },
         }
     }
 
@@ -71,8 +82,13 @@ impl<'a> Watcher<'a> {
                     self.progress.enable_steady_tick(Duration::from_millis(120));
                 }
             }
-            News::Progress { stats, findings, activity } => {
-                self.progress.set_message(terminal::progress(stats, findings, activity));
+            News::Progress {
+                stats,
+                findings,
+                activity,
+            } => {
+                self.progress
+                    .set_message(terminal::progress(stats, findings, activity));
             }
             News::Found { finding, so_far } => {
                 self.so_far = so_far.clone();

@@ -23,21 +23,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let is_shard = |folder: &PathBuf| args.corpus.is_none() || folder.join(JSON_FILE).exists() || !holds_corpus(folder);
-    let (shards, mut corpora): (Vec<_>, Vec<_>) = distinct(&args.folders, &args.out)?.into_iter().partition(is_shard);
+    let is_shard = |folder: &PathBuf| {
+        args.corpus.is_none() || folder.join(JSON_FILE).exists() || !holds_corpus(folder)
+    };
+    let (shards, mut corpora): (Vec<_>, Vec<_>) = distinct(&args.folders, &args.out)?
+        .into_iter()
+        .partition(is_shard);
     if shards.is_empty() {
-        return Err(Failure::Usage(format!("none of the folders holds a {JSON_FILE}")));
+        return Err(Failure::Usage(format!(
+            "none of the folders holds a {JSON_FILE}"
+        )));
     }
-    let reports = shards.iter().map(|shard| report::read(&shard.join(JSON_FILE)));
+    let reports = shards
+        .iter()
+        .map(|shard| report::read(&shard.join(JSON_FILE)));
     let (mut merged, sources) = report::merge(&reports.collect::<Result<Vec<_>, _>>()?);
     for (finding, source) in merged.findings.iter_mut().zip(sources) {
         adopt(finding, &shards[source], &args.out)?;
     }
-    corpora.extend(shards.iter().map(|shard| shard.join(CORPUS)).filter(|corpus| corpus.is_dir()));
+    corpora.extend(
+        shards
+            .iter()
+            .map(|shard| shard.join(CORPUS))
+            .filter(|corpus| corpus.is_dir()),
+    );
     if !corpora.is_empty() {
         let into = args.corpus.unwrap_or_else(|| args.out.join(CORPUS));
         let kept = crate::corpus::merge(&corpora, &into)?;
-        merged.notes.push(format!("kept sequences in {}: {kept}", into.display()));
+        merged
+            .notes
+            .push(format!("kept sequences in {}: {kept}", into.display()));
     }
     console::say(&terminal::opening(&merged.target, merged.seed));
     for finding in merged.findings.iter().filter(|finding| !finding.baselined) {
@@ -57,9 +72,12 @@ fn distinct(folders: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>, Failure> {
     for folder in folders {
         let bad = |cause: &str| Failure::Usage(format!("{}: {cause}", folder.display()));
         let real = folder.canonicalize().ok().filter(|real| real.is_dir());
-        let real = real.ok_or_else(|| bad("there is no such folder; name the --out folder of each shard"))?;
+        let real = real
+            .ok_or_else(|| bad("there is no such folder; name the --out folder of each shard"))?;
         if out.canonicalize().is_ok_and(|out| out == real) {
-            return Err(bad("merging would replace this shard's reports; name another folder with --out"));
+            return Err(bad(
+                "merging would replace this shard's reports; name another folder with --out",
+            ));
         }
         if !seen.contains(&real) {
             seen.push(real);
@@ -75,14 +93,25 @@ fn adopt(finding: &mut Finding, shard: &Path, out: &Path) -> Result<(), Failure>
         return Ok(());
     }
     let (from, to) = (shard.join(&finding.repro), out.join(&finding.repro));
-    let bad = |cause: String| Failure::Usage(format!("{}: the repro of {}: {cause}", from.display(), finding.id));
+    let bad = |cause: String| {
+        Failure::Usage(format!(
+            "{}: the repro of {}: {cause}",
+            from.display(),
+            finding.id
+        ))
+    };
     let is_name = |part| matches!(part, std::path::Component::Normal(_));
     if !Path::new(&finding.repro).components().all(is_name) {
         return Err(bad("its path leaves the shard's folder".into()));
     }
-    write_atomically(&to, &std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?)?;
+    write_atomically(
+        &to,
+        &std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?,
+    )?;
     if let Ok(mut words) = shell_words::split(&finding.replay)
-        && let Some(path) = words.iter_mut().find(|word| Path::new(word).ends_with(&finding.repro))
+        && let Some(path) = words
+            .iter_mut()
+            .find(|word| Path::new(word).ends_with(&finding.repro))
     {
         *path = to.to_string_lossy().into_owned();
         finding.replay = shell_words::join(words);

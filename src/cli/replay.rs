@@ -9,11 +9,15 @@ pub struct Args {
     /// Scripts, transcripts, or folders of them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Save what was sent and received for each script, in `traces` in --out
+    #[arg(long)]
+    save_traces: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let settings = args.flags.settings()?;
+    let mut settings = args.flags.settings()?;
+    settings.save_traces = args.save_traces;
     gate::run(&settings, Job::Replay(transcript::read_all(&args.paths)?))
 }

@@ -2,6 +2,7 @@ use super::suggest::did_you_mean;
 use super::{Outcome, console};
 use crate::failure::Failure;
 use crate::report::terminal::{FAINT, Page, STRONG};
+use mcp_lockstep_spec::coverage::{self, Reason};
 use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use serde_json::{Value, json};
 
@@ -13,7 +14,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    console::say(&if args.json { format!("{:#}", catalogue()) } else { listing() });
+    console::say(&if args.json {
+        format!("{:#}", catalogue())
+    } else {
+        listing()
+    });
     Ok(0)
 }
 
@@ -23,7 +28,9 @@ pub fn named(id: &str) -> Result<&'static Rule, Failure> {
         let (rule, hash) = id.rsplit_once('-')?;
         rules::find(rule).filter(|_| hash.len() >= 4 && hash.chars().all(|c| c.is_ascii_hexdigit()))
     };
-    rules::find(id).or_else(of_finding).ok_or_else(|| Failure::Usage(unknown(id)))
+    rules::find(id)
+        .or_else(of_finding)
+        .ok_or_else(|| Failure::Usage(unknown(id)))
 }
 
 pub fn unknown(id: &str) -> String {
@@ -41,7 +48,11 @@ pub fn transports(rule: &Rule) -> String {
 }
 
 fn revisions(rule: &Rule) -> String {
-    let cited: Vec<_> = rule.citations.iter().map(|cited| cited.revision.as_str()).collect();
+    let cited: Vec<_> = rule
+        .citations
+        .iter()
+        .map(|cited| cited.revision.as_str())
+        .collect();
     match cited[..] {
         _ if cited.len() == Revision::ALL.len() => "all revisions".to_owned(),
         [first, _, .., last] => format!("{first} to {last}"),
@@ -50,15 +61,25 @@ fn revisions(rule: &Rule) -> String {
 }
 
 fn listing() -> String {
-    let column = rules::ALL.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
+    let column = rules::ALL
+        .iter()
+        .map(|rule| rule.id.len())
+        .max()
+        .unwrap_or_default();
     let mut page = Page::new(console::width());
     for rule in rules::ALL {
         let (id, level) = (rule.id, rule.level.as_str());
         let scope = format!("{} · {}", revisions(rule), transports(rule));
-        page.line(format!("{STRONG}{id:column$}{STRONG:#}  {level:10}  {FAINT}{scope}{FAINT:#}"));
+        page.line(format!(
+            "{STRONG}{id:column$}{STRONG:#}  {level:10}  {FAINT}{scope}{FAINT:#}"
+        ));
         page.hanging("    ", 4, rule.text);
     }
-    page.line(format!("\n{} rules. `mcp-lockstep explain RULE` shows one in full.", rules::ALL.len()));
+    page.line(format!(
+        "\n{} rules. `mcp-lockstep explain RULE` shows one in full.",
+        rules::ALL.len()
+    ));
+    page.hanging("", 0, &coverage::summary());
     page.finish()
 }
 
@@ -72,8 +93,17 @@ fn catalogue() -> Value {
             "transports": rule.transports,
             "text": rule.text,
             "why": rule.why,
+            "claims": rule.claims,
             "citations": Vec::from_iter(citations.map(|cited| json!({"revision": cited.revision, "url": cited.url}))),
         })
     };
-    json!({"format": 1, "rules": Vec::from_iter(rules::ALL.iter().map(entry))})
+    let statements = json!({
+        "labels": "model-labelled",
+        "total": coverage::total(),
+        "claimed": coverage::claimed(),
+        "other_party": coverage::set_aside(Reason::OtherParty),
+        "unobservable": coverage::set_aside(Reason::Unobservable),
+        "not_modelled": coverage::set_aside(Reason::NotModelled),
+    });
+    json!({"format": 1, "rules": Vec::from_iter(rules::ALL.iter().map(entry)), "statements": statements})
 }

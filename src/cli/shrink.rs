@@ -19,13 +19,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { input, output, flags } = args;
+    let Args {
+        input,
+        output,
+        flags,
+    } = args;
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
     if input.canonicalize().ok() == output.canonicalize().ok() {
-        return Err(Failure::Usage(format!("-o {} would replace the input; name another file", output.display())));
+        return Err(Failure::Usage(format!(
+            "-o {} would replace the input; name another file",
+            output.display()
+        )));
     }
-    let minimised = session::run(&settings, async |stop| campaign::minimise(&settings, &input, &script, stop).await)?;
+    let minimised = session::run(&settings, async |stop| {
+        campaign::minimise(&settings, &input, &script, stop).await
+    })?;
     let report = &minimised.report;
     if let Some(repro) = &minimised.repro {
         write_atomically(&output, repro.as_bytes())?;
@@ -40,12 +49,19 @@ pub fn run(args: Args) -> Outcome {
     match (&minimised.repro, &report.incomplete) {
         (Some(repro), _) => {
             let steps = repro.lines().count().saturating_sub(1);
-            console::say(&format!("Wrote {}: {steps} of {} steps are left.", output.display(), script.steps.len()));
+            console::say(&format!(
+                "Wrote {}: {steps} of {} steps are left.",
+                output.display(),
+                script.steps.len()
+            ));
             Ok(0)
         }
         (None, Some(cause)) => Err(Failure::Untestable(cause.clone())),
         (None, None) => {
-            console::say(&format!("Nothing failed in {}, so there is nothing to shrink.", input.display()));
+            console::say(&format!(
+                "Nothing failed in {}, so there is nothing to shrink.",
+                input.display()
+            ));
             Ok(1)
         }
     }

@@ -8,7 +8,12 @@ use std::fmt::{self, Write};
 
 pub fn render(report: &Report) -> Rendered {
     let mut page = String::new();
-    writeln!(page, "# mcp-lockstep {}: {}\n", wording::outcome(report), wording::headline(report))?;
+    writeln!(
+        page,
+        "# mcp-lockstep {}: {}\n",
+        wording::outcome(report),
+        wording::headline(report)
+    )?;
     writeln!(page, "- Target: {}", code(&report.target))?;
     writeln!(page, "- Seed: {}", report.seed)?;
     writeln!(page, "- Ran: {}", wording::effort(&report.stats))?;
@@ -29,7 +34,10 @@ fn findings(page: &mut String, report: &Report) -> fmt::Result {
     if findings.is_empty() {
         return Ok(());
     }
-    writeln!(page, "\n| | Finding | Level | Verdict | Gate | What happened |")?;
+    writeln!(
+        page,
+        "\n| | Finding | Level | Verdict | Gate | What happened |"
+    )?;
     writeln!(page, "| --- | --- | --- | --- | --- | --- |")?;
     for finding in &findings {
         let cells = [
@@ -42,10 +50,17 @@ fn findings(page: &mut String, report: &Report) -> fmt::Result {
         ];
         writeln!(page, "| {} |", cells.join(" | "))?;
     }
-    for finding in findings.iter().filter(|one| Weight::of(one) != Weight::Accepted) {
+    for finding in findings
+        .iter()
+        .filter(|one| Weight::of(one) != Weight::Accepted)
+    {
         let details = terminal::plain(finding);
         let fence = "`".repeat(longest_backtick_run(&details).max(2) + 1);
-        writeln!(page, "\n## {}\n\n{fence}text\n{details}\n{fence}", code(&finding.id))?;
+        writeln!(
+            page,
+            "\n## {}\n\n{fence}text\n{details}\n{fence}",
+            code(&finding.id)
+        )?;
     }
     Ok(())
 }
@@ -55,9 +70,21 @@ fn unverified(page: &mut String, report: &Report) -> fmt::Result {
     if rules.is_empty() {
         return Ok(());
     }
-    writeln!(page, "\n<details><summary>{} not verified</summary>\n", wording::counted(rules.len(), "rule"))?;
+    writeln!(
+        page,
+        "\n<details><summary>{} not verified</summary>\n",
+        wording::counted(rules.len(), "rule")
+    )?;
     for rule in rules {
-        writeln!(page, "- {}", code(&format!("{}: {}", rule.id, rule.reason.as_deref().unwrap_or_default())))?;
+        writeln!(
+            page,
+            "- {}",
+            code(&format!(
+                "{}: {}",
+                rule.id,
+                rule.reason.as_deref().unwrap_or_default()
+            ))
+        )?;
     }
     writeln!(page, "\n</details>")
 }

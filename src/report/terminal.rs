@@ -26,7 +26,10 @@ pub struct Page {
 
 impl Page {
     pub fn new(width: Option<usize>) -> Self {
-        Self { width, lines: Vec::new() }
+        Self {
+            width,
+            lines: Vec::new(),
+        }
     }
 
     pub fn line(&mut self, text: impl Into<String>) {
@@ -40,7 +43,12 @@ impl Page {
     }
 
     /// A label that is `column` wide, with each entry on a line of its own beside it.
-    pub fn field(&mut self, label: &str, column: usize, entries: impl IntoIterator<Item = impl AsRef<str>>) {
+    pub fn field(
+        &mut self,
+        label: &str,
+        column: usize,
+        entries: impl IntoIterator<Item = impl AsRef<str>>,
+    ) {
         for (index, entry) in entries.into_iter().enumerate() {
             let label = if index == 0 { label } else { "" };
             let prefix = format!("  {FAINT}{label:column$}{FAINT:#}  ");
@@ -53,7 +61,8 @@ impl Page {
     }
 
     fn room(&self, indent: usize) -> usize {
-        self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
+        self.width
+            .map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
     }
 
     fn message(&mut self, message: &Line) {
@@ -62,11 +71,16 @@ impl Page {
             false => (" ", Style::new(), MESSAGE_LENGTH),
         };
         let (text, room) = (clip(&message.text, length), self.room(6));
-        let rows = text.split('\n').flat_map(|line| wrap_characters(line, room));
+        let rows = text
+            .split('\n')
+            .flat_map(|line| wrap_characters(line, room));
         for (index, row) in rows.enumerate() {
             // The bar keeps a server's lines from passing for ours, or for a CI system's commands.
             let gutter = match index {
-                0 => format!("{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}", wording::arrow(message.from)),
+                0 => format!(
+                    "{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}",
+                    wording::arrow(message.from)
+                ),
                 _ => format!("  {FAINT}│{FAINT:#}"),
             };
             self.line(format!("  {gutter} {style}{row}{style:#}"));
@@ -78,7 +92,9 @@ fn wrap_words(prose: &str, room: usize) -> Vec<String> {
     let mut rows: Vec<String> = Vec::new();
     for word in prose.split(' ') {
         match rows.last_mut() {
-            Some(row) if row.chars().count() + word.chars().count() < room => row.extend([" ", word]),
+            Some(row) if row.chars().count() + word.chars().count() < room => {
+                row.extend([" ", word])
+            }
             _ => rows.push(word.to_owned()),
         }
     }
@@ -119,8 +135,16 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     let finding = &text::displayable_finding(finding);
     let (style, mark) = (style(finding), Weight::of(finding).mark());
     let mut page = Page::new(width);
-    page.line(format!("{style}{mark} {}{style:#}  {}", finding.id, wording::standing(finding)));
-    page.hanging(&format!("  {STRONG}"), 2, &format!("{}{STRONG:#}", finding.summary));
+    page.line(format!(
+        "{style}{mark} {}{style:#}  {}",
+        finding.id,
+        wording::standing(finding)
+    ));
+    page.hanging(
+        &format!("  {STRONG}"),
+        2,
+        &format!("{}{STRONG:#}", finding.summary),
+    );
     if let Some(why) = &finding.why {
         page.hanging("  ", 2, why);
     }
@@ -133,7 +157,10 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     page.field("evidence", COLUMN, &finding.evidence);
     page.field("spec", COLUMN, [&finding.citation.url]);
     // Never wrapped: it is there to be pasted.
-    page.line(format!("  {FAINT}{:COLUMN$}{FAINT:#}  {COMMAND}{}{COMMAND:#}\n", "replay", finding.replay));
+    page.line(format!(
+        "  {FAINT}{:COLUMN$}{FAINT:#}  {COMMAND}{}{COMMAND:#}\n",
+        "replay", finding.replay
+    ));
     page.finish()
 }
 
@@ -151,7 +178,11 @@ pub fn summary(report: &Report, out: Option<&Path>, width: Option<usize>) -> Str
     page.line("");
     for finding in wording::by_weight(report) {
         let (style, mark) = (style(finding), Weight::of(finding).mark());
-        page.line(format!("  {style}{mark} {}{style:#}  {FAINT}{}{FAINT:#}", finding.id, wording::standing(finding)));
+        page.line(format!(
+            "  {style}{mark} {}{style:#}  {FAINT}{}{FAINT:#}",
+            finding.id,
+            wording::standing(finding)
+        ));
         page.hanging("    ", 4, &clip(&finding.summary, 200));
     }
     if !report.findings.is_empty() {
@@ -159,7 +190,11 @@ pub fn summary(report: &Report, out: Option<&Path>, width: Option<usize>) -> Str
     }
     let style = if report.exit_code() == 0 { GOOD } else { BAD };
     let outcome = wording::outcome(report).to_uppercase();
-    page.line(format!("{style}{outcome}{style:#}  {} (seed {})", wording::headline(report), report.seed));
+    page.line(format!(
+        "{style}{outcome}{style:#}  {} (seed {})",
+        wording::headline(report),
+        report.seed
+    ));
     page.finish()
 }
 
@@ -182,7 +217,9 @@ fn coverage(page: &mut Page, report: &Report, out: Option<&Path>) {
 fn listed(names: &[&str]) -> Option<String> {
     const MOST_NAMES: usize = 12;
     match names.split_at_checked(MOST_NAMES) {
-        Some((first, rest)) if !rest.is_empty() => Some(format!("{} and {} more", first.join(", "), rest.len())),
+        Some((first, rest)) if !rest.is_empty() => {
+            Some(format!("{} and {} more", first.join(", "), rest.len()))
+        }
         _ => (!names.is_empty()).then(|| names.join(", ")),
     }
 }
@@ -193,7 +230,10 @@ mod tests {
 
     #[test]
     fn prose_wraps_between_words_and_keeps_a_long_word_whole() {
-        assert_eq!(wrap_words("a bb https://long ccc d", 5), ["a bb", "https://long", "ccc d"]);
+        assert_eq!(
+            wrap_words("a bb https://long ccc d", 5),
+            ["a bb", "https://long", "ccc d"]
+        );
     }
 
     #[test]

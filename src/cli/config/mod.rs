@@ -21,7 +21,16 @@ const FORMAT: i64 = 1;
 /// The ids of the flags that each name a target.
 const TARGETS: [&str; 3] = ["stdio", "http", "server"];
 /// The flags that say how to reach one target, and so must not be applied to another.
-const TARGET_DETAILS: [&str; 8] = ["spawn", "mcp_config", "env", "cwd", "token", "header", "expired_token", "foreign_token"];
+const TARGET_DETAILS: [&str; 8] = [
+    "spawn",
+    "mcp_config",
+    "env",
+    "cwd",
+    "token",
+    "header",
+    "expired_token",
+    "foreign_token",
+];
 
 /// A key of the file: its flag's id and long name, and the values to give that flag.
 struct Entry {
@@ -46,7 +55,12 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
         None => Vec::new(),
     };
     if names_another_target(given, &entries) {
-        entries.retain(|entry| !TARGETS.iter().chain(&TARGET_DETAILS).any(|id| entry.id == *id));
+        entries.retain(|entry| {
+            !TARGETS
+                .iter()
+                .chain(&TARGET_DETAILS)
+                .any(|id| entry.id == *id)
+        });
     }
     entries.retain(|entry| takes(&entry.id) && !is_given(given, &entry.id));
     Ok(entries.iter().flat_map(Entry::words).collect())
@@ -56,24 +70,38 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
 fn is_given(given: &ArgMatches, id: &str) -> bool {
     match given.value_source(id) {
         Some(ValueSource::CommandLine) => true,
-        Some(ValueSource::EnvVariable) => given.get_raw(id).into_iter().flatten().any(|value| !value.is_empty()),
+        Some(ValueSource::EnvVariable) => given
+            .get_raw(id)
+            .into_iter()
+            .flatten()
+            .any(|value| !value.is_empty()),
         _ => false,
     }
 }
 
 fn names_another_target(given: &ArgMatches, entries: &[Entry]) -> bool {
     let words = |text: &String| shell_words::split(text).ok();
-    let typed = TARGETS.into_iter().find_map(|id| Some((id, words(given.get_one(id)?))));
-    let filed = entries.iter().find(|entry| TARGETS.contains(&entry.id.as_str()));
+    let typed = TARGETS
+        .into_iter()
+        .find_map(|id| Some((id, words(given.get_one(id)?))));
+    let filed = entries
+        .iter()
+        .find(|entry| TARGETS.contains(&entry.id.as_str()));
     let filed = filed.map(|entry| (entry.id.as_str(), entry.values.first().and_then(words)));
-    typed.zip(filed).is_some_and(|(typed, filed)| typed != filed)
+    typed
+        .zip(filed)
+        .is_some_and(|(typed, filed)| typed != filed)
 }
 
 fn read(path: &Path) -> Result<Vec<Entry>, Failure> {
     let text = read_text(path)?;
     // Only the line's number is shown, since the line may hold a token.
     let bad = |offset: usize, cause: &str| {
-        let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = 1 + text
+            .bytes()
+            .take(offset)
+            .filter(|byte| *byte == b'\n')
+            .count();
         Failure::Usage(format!("{}:{line}: {cause}", path.display()))
     };
     let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
@@ -83,7 +111,9 @@ fn read(path: &Path) -> Result<Vec<Entry>, Failure> {
     keys.sort_by_key(|(key, _)| (key.get_ref() != "format", key.span().start));
     let mut reader = Reader::new(path.parent().unwrap_or(Path::new("")));
     for (key, value) in keys {
-        reader.add(key.get_ref(), &value).map_err(|cause| bad(key.span().start, &cause))?;
+        reader
+            .add(key.get_ref(), &value)
+            .map_err(|cause| bad(key.span().start, &cause))?;
     }
     Ok(reader.finish())
 }
@@ -97,42 +127,62 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(folder: &'a Path) -> Self {
         let flags = fuzz::Args::augment_args(clap::Command::new("").no_binary_name(true));
-        Self { folder, flags, entries: Vec::new() }
+        Self {
+            folder,
+            flags,
+            entries: Vec::new(),
+        }
     }
 
     fn add(&mut self, key: &str, value: &Value) -> Result<(), String> {
         if key == "format" {
             return match value.as_integer() {
                 Some(FORMAT) => Ok(()),
-                _ => Err(format!("the file has format {value}, and this mcp-lockstep reads format {FORMAT}")),
+                _ => Err(format!(
+                    "the file has format {value}, and this mcp-lockstep reads format {FORMAT}"
+                )),
             };
         }
         let (flag, long) = self.flag(key, value)?;
-        let values = spelling::values(flag, value, self.folder).map_err(|cause| format!("`{key}` {cause}"))?;
+        let values = spelling::values(flag, value, self.folder)
+            .map_err(|cause| format!("`{key}` {cause}"))?;
         let id = flag.get_id().to_string();
-        self.entries.push(Entry { id, long: long.to_owned(), values });
+        self.entries.push(Entry {
+            id,
+            long: long.to_owned(),
+            values,
+        });
         // Checked together with the keys before it, so that a conflict has a line too.
         let words = self.entries.iter().flat_map(Entry::words);
         let checked = self.flags.clone().try_get_matches_from(words);
         checked.map(drop).map_err(|error| {
             let text = error.to_string();
-            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let cause = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             Vec::from_iter(cause.split_whitespace()).join(" ")
         })
     }
 
     fn flag(&self, key: &str, value: &Value) -> Result<(&Arg, &str), String> {
         let known = || {
-            let flags = self.flags.get_arguments().filter(|flag| flag.get_id() != "config");
+            let flags = self
+                .flags
+                .get_arguments()
+                .filter(|flag| flag.get_id() != "config");
             flags.filter_map(|flag| Some((flag, flag.get_long()?)))
         };
-        known().find(|(_, long)| *long == key.replace('_', "-")).ok_or_else(|| {
-            let mut hint = did_you_mean(key, known().map(|(_, long)| long));
-            if hint.is_empty() && value.is_table() {
-                hint = "; the keys go at the top of the file, under no [section]".to_owned();
-            }
-            format!("unknown key `{key}`{hint}")
-        })
+        known()
+            .find(|(_, long)| *long == key.replace('_', "-"))
+            .ok_or_else(|| {
+                let mut hint = did_you_mean(key, known().map(|(_, long)| long));
+                if hint.is_empty() && value.is_table() {
+                    hint = "; the keys go at the top of the file, under no [section]".to_owned();
+                }
+                format!("unknown key `{key}`{hint}")
+            })
     }
 
     /// The file's commands run in its folder, as its paths start there.
@@ -140,7 +190,11 @@ impl<'a> Reader<'a> {
         let has = |id: &str| self.entries.iter().any(|entry| entry.id == id);
         if (has("stdio") || has("spawn")) && !has("cwd") && self.folder != Path::new("") {
             let values = vec![self.folder.to_string_lossy().into_owned()];
-            self.entries.push(Entry { id: "cwd".into(), long: "cwd".into(), values });
+            self.entries.push(Entry {
+                id: "cwd".into(),
+                long: "cwd".into(),
+                values,
+            });
         }
         self.entries
     }
@@ -148,6 +202,8 @@ impl<'a> Reader<'a> {
 
 impl Entry {
     fn words(&self) -> impl Iterator<Item = OsString> {
-        self.values.iter().map(|value| format!("--{}={value}", self.long).into())
+        self.values
+            .iter()
+            .map(|value| format!("--{}={value}", self.long).into())
     }
 }

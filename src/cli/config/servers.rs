@@ -8,27 +8,52 @@ use crate::settings::{Command, Target};
 use serde_json::{Map, Value};
 use std::path::Path;
 
-const USUAL_FILES: [&str; 4] = [".mcp.json", "mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
+const USUAL_FILES: [&str; 4] = [
+    ".mcp.json",
+    "mcp.json",
+    ".vscode/mcp.json",
+    ".cursor/mcp.json",
+];
 const EDITOR_FOLDERS: [&str; 2] = [".vscode", ".cursor"];
 
 type Pairs = Vec<(String, String)>;
 
 /// The target, and the headers that it needs. A file with one server needs no `name`.
 pub fn target(file: Option<&Path>, name: Option<&str>) -> Result<(Target, Pairs), Failure> {
-    let usual = || USUAL_FILES.into_iter().map(Path::new).find(|path| path.exists());
+    let usual = || {
+        USUAL_FILES
+            .into_iter()
+            .map(Path::new)
+            .find(|path| path.exists())
+    };
     let path = file.or_else(usual).ok_or_else(|| {
-        Failure::Usage(format!("--server needs --mcp-config FILE, or one of {}", USUAL_FILES.join(", ")))
+        Failure::Usage(format!(
+            "--server needs --mcp-config FILE, or one of {}",
+            USUAL_FILES.join(", ")
+        ))
     })?;
     let bad = |cause: String| Failure::Usage(format!("{}: {cause}", path.display()));
-    let document: Value = serde_json::from_slice(&without_comments(&read_text(path)?)).map_err(|cause| bad(cause.to_string()))?;
-    let servers = ["/mcpServers", "/servers", "/mcp/servers"].iter().find_map(|at| document.pointer(at)?.as_object());
-    let servers = servers.ok_or_else(|| bad("it has no `mcpServers` or `servers` object".into()))?;
+    let document: Value = serde_json::from_slice(&without_comments(&read_text(path)?))
+        .map_err(|cause| bad(cause.to_string()))?;
+    let servers = ["/mcpServers", "/servers", "/mcp/servers"]
+        .iter()
+        .find_map(|at| document.pointer(at)?.as_object());
+    let servers =
+        servers.ok_or_else(|| bad("it has no `mcpServers` or `servers` object".into()))?;
     let (name, members) = choose(servers, name).map_err(bad)?;
-    let entry = Entry { members, workspace: workspace(path) };
-    entry.target().map_err(|cause| bad(format!("server `{name}`: {cause}")))
+    let entry = Entry {
+        members,
+        workspace: workspace(path),
+    };
+    entry
+        .target()
+        .map_err(|cause| bad(format!("server `{name}`: {cause}")))
 }
 
-fn choose<'a>(servers: &'a Map<String, Value>, name: Option<&str>) -> Result<(&'a String, &'a Value), String> {
+fn choose<'a>(
+    servers: &'a Map<String, Value>,
+    name: Option<&str>,
+) -> Result<(&'a String, &'a Value), String> {
     let names = Vec::from_iter(servers.keys().map(String::as_str));
     let listed = names.join(", ");
     match (name, servers.iter().next()) {
@@ -36,7 +61,10 @@ fn choose<'a>(servers: &'a Map<String, Value>, name: Option<&str>) -> Result<(&'
         (None, Some(only)) if servers.len() == 1 => Ok(only),
         (None, _) => Err(format!("choose one of its servers with --server: {listed}")),
         (Some(name), _) => servers.get_key_value(name).ok_or_else(|| {
-            format!("no server `{name}` among {listed}{}", did_you_mean(name, names))
+            format!(
+                "no server `{name}` among {listed}{}",
+                did_you_mean(name, names)
+            )
         }),
     }
 }
@@ -61,7 +89,10 @@ impl Entry<'_> {
                 return Ok((Target::Http { url, spawn: None }, self.pairs("headers")?));
             }
         }
-        let mut words = vec![self.text("command")?.ok_or("it has neither a `command` nor a `url`")?];
+        let mut words = vec![
+            self.text("command")?
+                .ok_or("it has neither a `command` nor a `url`")?,
+        ];
         match &self.members["args"] {
             Value::Null => {}
             Value::Array(args) => {
@@ -73,7 +104,14 @@ impl Entry<'_> {
         }
         let cwd = self.workspace.join(self.text("cwd")?.unwrap_or_default());
         let cwd = Some(cwd).filter(|cwd| cwd != Path::new(""));
-        Ok((Target::Stdio(Command { words, env: self.pairs("env")?, cwd }), Vec::new()))
+        Ok((
+            Target::Stdio(Command {
+                words,
+                env: self.pairs("env")?,
+                cwd,
+            }),
+            Vec::new(),
+        ))
     }
 
     fn text(&self, key: &str) -> Result<Option<String>, String> {
@@ -85,14 +123,20 @@ impl Entry<'_> {
         let pair = |(name, value): (&String, _)| Ok((name.clone(), self.expanded(key, value)?));
         match &self.members[key] {
             Value::Null => Ok(Vec::new()),
-            Value::Object(pairs) => pairs.iter().filter(|(_, value)| !value.is_null()).map(pair).collect(),
+            Value::Object(pairs) => pairs
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(pair)
+                .collect(),
             _ => Err(format!("`{key}` has to be an object")),
         }
     }
 
     fn expanded(&self, key: &str, value: &Value) -> Result<String, String> {
         match value {
-            Value::String(text) => variables::expand(text, self.workspace).map_err(|cause| format!("`{key}` {cause}")),
+            Value::String(text) => {
+                variables::expand(text, self.workspace).map_err(|cause| format!("`{key}` {cause}"))
+            }
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
             _ => Err(format!("`{key}` has to hold text")),
         }
@@ -105,7 +149,10 @@ fn without_comments(text: &str) -> Vec<u8> {
     let (mut at, mut last_comma) = (0, None);
     while let Some(rest @ [first, ..]) = text.as_bytes().get(at..) {
         let comment = comment_length(rest);
-        for byte in bytes[at..at + comment].iter_mut().filter(|byte| **byte != b'\n') {
+        for byte in bytes[at..at + comment]
+            .iter_mut()
+            .filter(|byte| **byte != b'\n')
+        {
             *byte = b' ';
         }
         if comment == 0 && !first.is_ascii_whitespace() {

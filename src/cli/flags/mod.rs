@@ -171,7 +171,7 @@ pub struct LimitFlags {
     /// Read at most this much of one line, body or event [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub max_message_size: Option<usize>,
-    /// Read at most this much in one case [default: 32MiB]
+    /// Hold at most this much of the server's output in one case [default: 64MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub max_case_size: Option<usize>,
     /// Follow at most this many pages of one list [default: 1000]

@@ -14,7 +14,10 @@ impl Flags {
             return Err(usage("--update-baseline needs --baseline FILE"));
         }
         if gate.out.exists() && !gate.out.is_dir() {
-            return Err(usage(format!("--out: {} is not a folder", gate.out.display())));
+            return Err(usage(format!(
+                "--out: {} is not a folder",
+                gate.out.display()
+            )));
         }
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
         let (target, headers) = self.target.target()?;
@@ -59,7 +62,11 @@ impl CredentialFlags {
     fn credentials(&self, mut listed: Vec<(String, String)>) -> Result<Credentials, Failure> {
         let given = self.header.iter().map(|line| header(line));
         let given = given.collect::<Result<Vec<_>, _>>()?;
-        listed.retain(|(name, _)| !given.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)));
+        listed.retain(|(name, _)| {
+            !given
+                .iter()
+                .any(|(other, _)| other.eq_ignore_ascii_case(name))
+        });
         Ok(Credentials {
             token: token("--token", &self.token)?,
             headers: [listed, given].concat(),

@@ -33,11 +33,18 @@ struct RuleGroup<'a> {
 pub fn render(report: &Report) -> Rendered {
     let group = |status| RuleGroup {
         status: wording::status(status),
-        rows: Vec::from_iter(wording::rules_with(report, status).into_iter().map(|row| (row, rules::find(&row.id)))),
+        rows: Vec::from_iter(
+            wording::rules_with(report, status)
+                .into_iter()
+                .map(|row| (row, rules::find(&row.id))),
+        ),
     };
     let page = Page {
         report,
-        findings: wording::by_weight(report).into_iter().map(Card::of).collect(),
+        findings: wording::by_weight(report)
+            .into_iter()
+            .map(Card::of)
+            .collect(),
         lifecycle: lifecycle::Diagram::covering(&report.transitions),
         groups: wording::STATUSES.map(group).into(),
     };
@@ -52,7 +59,11 @@ impl<'a> Card<'a> {
             Weight::Accepted => "accepted",
         };
         let arrows = finding.exchange.iter().map(sequence::Arrow::of).collect();
-        Self { finding, class, arrows }
+        Self {
+            finding,
+            class,
+            arrows,
+        }
     }
 
     /// A script's `cites` can hold any text, and only a web address may become a link.

@@ -18,7 +18,11 @@ impl<'a> Arrow<'a> {
             Party::Observer => "observer",
         };
         let caption = clip(&caption(&line.text), 60).into_owned();
-        Self { from, caption, line }
+        Self {
+            from,
+            caption,
+            line,
+        }
     }
 }
 
@@ -52,7 +56,10 @@ mod tests {
     #[test]
     fn captions_name_the_kind_of_message() {
         assert_eq!(caption(r#"{"id":1,"method":"ping"}"#), "ping");
-        assert_eq!(caption(r#"400 {"error":{"code":-32600}}"#), "400 error -32600");
+        assert_eq!(
+            caption(r#"400 {"error":{"code":-32600}}"#),
+            "400 error -32600"
+        );
         assert_eq!(caption("Server ready {\nsoon"), "Server ready {");
     }
 }

@@ -10,7 +10,14 @@ fn joins_findings_rules_and_counts() {
     let mut unconfirmed = confirmed.clone();
     unconfirmed["verdict"] = "unconfirmed".into();
     unconfirmed["fails_gate"] = false.into();
-    write_shard(&sandbox, "one", &report(&[unconfirmed, finding("lifecycle.init-once-77c0", "reference", "twice")]));
+    write_shard(
+        &sandbox,
+        "one",
+        &report(&[
+            unconfirmed,
+            finding("lifecycle.init-once-77c0", "reference", "twice"),
+        ]),
+    );
     let mut second = report(&[confirmed]);
     second["rules"][4] = json!({"id": "prompts.invalid", "status": "held", "times": 5});
     second["transitions"] = json!([1, 2]);
@@ -23,11 +30,21 @@ fn joins_findings_rules_and_counts() {
     let ids = Vec::from_iter(merged.findings.iter().map(|found| found.id.as_str()));
     assert_eq!(ids, ["server.crash-0001", "lifecycle.init-once-77c0"]);
     assert_eq!(merged.findings[0].verdict, Verdict::ServerBug);
-    assert_eq!(sandbox.read("lockstep-out/repros/server.crash-0001.jsonl"), "two");
-    assert!(merged.findings[0].replay.contains(" lockstep-out/repros/server.crash-0001.jsonl "));
+    assert_eq!(
+        sandbox.read("lockstep-out/repros/server.crash-0001.jsonl"),
+        "two"
+    );
+    assert!(
+        merged.findings[0]
+            .replay
+            .contains(" lockstep-out/repros/server.crash-0001.jsonl ")
+    );
     assert_eq!((merged.stats.cases, merged.stats.seconds), (824, 20.1));
     let prompts = &merged.rules[4];
-    assert_eq!((prompts.status, prompts.times, &prompts.reason), (Status::Held, 5, &None));
+    assert_eq!(
+        (prompts.status, prompts.times, &prompts.reason),
+        (Status::Held, 5, &None)
+    );
     assert_eq!(merged.transitions, [0, 1, 2]);
     assert!(merged.stale_baseline.is_empty(), "one shard still saw it");
 }
@@ -59,5 +76,8 @@ fn names_what_is_wrong_with_a_folder() {
     ] {
         sandbox.run(&["merge", "good", folder]).exits(2).says(cause);
     }
-    sandbox.run(&["merge", "good", "--out", "good"]).exits(2).says("would replace");
+    sandbox
+        .run(&["merge", "good", "--out", "good"])
+        .exits(2)
+        .says("would replace");
 }
