@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 pub const REPORT_FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub format: u32,
     pub target: String,
@@ -122,6 +122,18 @@ pub struct UncalledTool {
     pub name: String,
     /// The flag that would allow it.
     pub flag: String,
+}
+
+impl Verdict {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::ServerBug => "server-bug",
+            Self::ModelError => "model-error",
+            Self::Underspecified => "underspecified",
+            Self::Unconfirmed => "unconfirmed",
+            Self::HarnessError => "harness-error",
+        }
+    }
 }
 
 impl Report {

@@ -22,7 +22,7 @@ impl Flags {
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
         let (target, headers) = self.target.target()?;
         Ok(Settings {
-            target_flags: Some(self.target.words()),
+            target_flags: self.target.listing_flags(),
             out: Some(gate.out),
             strict: gate.strict.unwrap_or_default(),
             deny: gate.deny,
@@ -34,8 +34,6 @@ impl Flags {
             corpus: gate.corpus,
             baseline: gate.baseline,
             update_baseline,
-            save_traces: false,
-            target_flags: None,
             witnesses: witnesses.collect::<Result<_, _>>()?,
             setup: client.setup,
             client_info: client.client_info,

@@ -5,6 +5,7 @@ use super::resolve::{command, folder, usage};
 use crate::cli::config::servers;
 use crate::failure::Failure;
 use crate::settings::Target;
+use std::path::PathBuf;
 
 impl TargetFlags {
     /// The target, and the headers that its `mcpServers` entry gives.
@@ -18,7 +19,7 @@ impl TargetFlags {
                 },
                 Vec::new(),
             ),
-            _ if self.server.is_some() || self.mcp_config.is_some() => {
+            _ if self.is_listed() => {
                 servers::target(self.mcp_config.as_deref(), self.server.as_deref())?
             }
             _ => {
@@ -53,35 +54,23 @@ impl TargetFlags {
         Ok((target, headers))
     }
 
-    /// The flags that name the same target again, for a finding's replay command.
-    pub(super) fn words(&self) -> Vec<String> {
-        let texts = [
-            ("--stdio", &self.stdio),
-            ("--http", &self.http),
-            ("--spawn", &self.spawn),
-            ("--server", &self.server),
+    fn is_listed(&self) -> bool {
+        self.server.is_some() || self.mcp_config.is_some()
+    }
+
+    /// The flags that name a target from an `mcpServers` file again, for a finding's replay command.
+    pub(super) fn listing_flags(&self) -> Option<Vec<String>> {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let single = [
+            ("--server", self.server.clone()),
+            ("--mcp-config", path(&self.mcp_config)),
+            ("--spawn", self.spawn.clone()),
+            ("--cwd", path(&self.cwd)),
         ];
-        let paths = [
-            ("--mcp-config", &self.mcp_config),
-            ("--cwd", &self.cwd),
-            ("--config", &self.config),
-        ];
-        let texts = texts
-            .into_iter()
-            .filter_map(|(flag, text)| Some((flag, text.clone()?)));
-        let paths = paths
-            .into_iter()
-            .filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string())));
-        let variables = self.env.iter().filter(|assignment| {
-            let name = assignment.split('=').next().unwrap_or_default();
-            !crate::secrets::is_secret_name(name)
-        });
-        let flags = texts
-            .chain(paths)
-            .chain(variables.map(|assignment| ("--env", assignment.clone())));
-        flags
-            .flat_map(|(flag, value)| [flag.to_owned(), value])
-            .collect()
+        let variables = self.env.iter().map(|pair| ("--env", Some(pair.clone())));
+        let flags = single.into_iter().chain(variables);
+        let words = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+        self.is_listed().then(|| words.flatten().collect())
     }
 }
 
