@@ -99,11 +99,7 @@ impl<'a> Live<'a> {
     /// The runs that confirmation will need after the next candidate.
     fn reserve(&self) -> usize {
         let wanted = self.trials.budget.confirmations as usize;
-        match (&self.proven, self.manner) {
-            (_, Manner::Reusing) => wanted,
-            (Some(_), _) => wanted.saturating_sub(1),
-            (None, _) => wanted.saturating_sub(1).max(1),
-        }
+        wanted.saturating_sub(usize::from(self.manner != Manner::Reusing))
     }
 
     /// Whether the run shows the failure.

@@ -28,8 +28,10 @@ pub enum Goal {
 
 #[derive(Clone, Debug)]
 pub struct Budget {
-    /// Runs of candidates, confirmation included.
+    /// Runs of candidates, confirmation included. The original gets one even if guesses have used
+    /// them up, and so does the longer wait for a hang.
     pub runs: usize,
+    /// For the passes. The first guesses and confirmation take what they need.
     pub time: Duration,
     /// How many runs from scratch the result gets.
     pub confirmations: u32,
@@ -100,7 +102,6 @@ async fn work(
     originals: &[&[Piece]],
     transport: Transport,
 ) -> Result<(), Spent> {
-    // A budget that has no more room for guesses still has a run for the original.
     let guessed = shrinker.guess(suspects).await == Ok(true);
     if !guessed {
         let Some(original) = shrinker.oracle.reproduce(originals).await? else {

@@ -4,7 +4,7 @@
 use super::preferred_revision;
 use super::symptom::plainest_form;
 use crate::shrink::{Oracle, Pass, Piece, Shrinker, Spent};
-use crate::trace::Trace;
+use crate::trace::{Trace, parts};
 use mcp_lockstep_model::{Event, Exchange, Facts, Message, Violation, judge};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
@@ -96,14 +96,14 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
                 message,
                 ..
             } => {
-                askers.extend(first_id(message, true).map(|id| (id, *step)));
+                askers.extend(ids(message, true).map(|id| (id, *step)));
                 latest = Some(*step);
                 latest
             }
             // On HTTP+SSE the client opens the stream by itself, before any step.
             Event::Sent { .. } => latest,
             Event::Received { message, .. } => {
-                let asker = first_id(message, false).and_then(|id| askers.get(id).copied());
+                let asker = ids(message, false).find_map(|id| askers.get(id).copied());
                 asker.or(latest.filter(|_| index != showed))
             }
             _ => None,
@@ -112,16 +112,9 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
     causes
 }
 
-/// The id of the message's first request, or else of its first reply.
-fn first_id(message: &Message, of_request: bool) -> Option<&Value> {
-    let json = message.json()?;
-    let members = json
-        .as_array()
-        .map_or(std::slice::from_ref(json), Vec::as_slice);
-    let wanted = members
-        .iter()
-        .filter(|m| m.get("method").is_some() == of_request);
-    wanted
-        .filter_map(|member| member.get("id"))
-        .min_by_key(|id| id.to_string())
+/// The ids of the message's requests, or else of its replies.
+fn ids(message: &Message, of_requests: bool) -> impl Iterator<Item = &Value> {
+    let members = message.json().into_iter().flat_map(parts);
+    let wanted = members.filter(move |member| member.get("method").is_some() == of_requests);
+    wanted.filter_map(|member| member.get("id"))
 }

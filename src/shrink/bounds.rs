@@ -1,8 +1,8 @@
 //! What a candidate may not do, even if it would still fail.
 
 use super::Piece;
-use super::piece::members;
 use crate::script::{Action, Step};
+use crate::trace::parts;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashSet};
 
@@ -26,7 +26,7 @@ impl Reach {
             if let Action::Raw(bytes) = &piece.action
                 && let Ok(message) = serde_json::from_str(&String::from_utf8_lossy(bytes))
             {
-                reach.add_calls(members(&message));
+                reach.add_calls(parts(&message).as_slice());
             }
         }
         reach

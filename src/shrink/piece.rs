@@ -1,6 +1,7 @@
 //! A step as the shrinker holds it: cheap to copy, and traceable to the original script.
 
 use crate::script::{Action, Header, Script, Step};
+use crate::trace::parts;
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::ops::Deref;
@@ -74,7 +75,7 @@ impl Piece {
 
     /// The message, or the members of the batch.
     pub(super) fn messages(&self) -> &[Value] {
-        self.message().map_or(&[], members)
+        self.message().map_or(&[], |json| parts(json).as_slice())
     }
 
     pub(super) fn request_id(&self) -> Option<&Value> {
@@ -121,13 +122,6 @@ impl Piece {
         self.at("/params/_meta").is_some_and(|meta| {
             meta[VERSION_KEY] == Revision::MODERN.as_str() && meta[CAPABILITIES_KEY].is_object()
         })
-    }
-}
-
-pub(super) fn members(message: &Value) -> &[Value] {
-    match message {
-        Value::Array(batch) => batch,
-        single => std::slice::from_ref(single),
     }
 }
 
