@@ -1,10 +1,12 @@
 //! What a server showed of itself in other processes and sessions.
 
-use crate::Event;
+use crate::names::{META_SERVER_INFO, META_VERSION, SESSION_HEADER, UNSUPPORTED_VERSION};
+use crate::{Event, Monitor, names};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -13,6 +15,10 @@ pub struct Facts {
     pub offers: BTreeMap<Revision, Offer>,
     /// The versions that `server/discover` or a -32022 error listed.
     pub advertised: BTreeSet<String>,
+    /// Handshake revisions that it refused when they were named in a request's `_meta`.
+    pub refused_inline: BTreeSet<Revision>,
+    /// Its results carry `resultType` after a handshake too, so that says nothing of their era.
+    pub always_typed: bool,
     /// `serverInfo`.
     pub server: Option<Value>,
     /// It issues `Mcp-Session-Id`.
@@ -36,11 +42,130 @@ pub struct Offer {
 impl Facts {
     /// Adds what a trace shows. A revision whose lists were never asked for gets an offer with
     /// capabilities alone.
-    pub fn learn(&mut self, _transport: Transport, _events: &[Event]) {
-        todo!()
+    pub fn learn(&mut self, transport: Transport, events: &[Event]) {
+        let mut monitor = Monitor::new(transport, Arc::default());
+        for event in events {
+            monitor.observe(event);
+            if let Event::Head {
+                status: 200..300,
+                headers,
+                ..
+            } = event
+            {
+                self.sessions |= headers.get(SESSION_HEADER).is_some();
+            }
+        }
+        for call in monitor.calls() {
+            let Some(reply) = call.reply() else { continue };
+            match call.meta(META_VERSION).and_then(Value::as_str) {
+                Some(version) => self.learn_inline(version, call.method(), reply),
+                None => self.learn_legacy(call.revision, call.method(), &reply["result"]),
+            }
+        }
+        for offer in self.offers.values_mut() {
+            offer.drop_repeats();
+        }
+    }
+
+    fn learn_legacy(&mut self, revision: Option<Revision>, method: &str, result: &Value) {
+        let agreed = result["protocolVersion"].as_str();
+        if let Some(agreed) = agreed
+            .filter(|_| method == "initialize")
+            .and_then(names::legacy_revision)
+        {
+            self.offers.entry(agreed).or_default().capabilities = result["capabilities"].clone();
+            self.server = result.get("serverInfo").cloned().or(self.server.take());
+        } else if let Some(offer) = revision.and_then(|revision| self.offers.get_mut(&revision)) {
+            self.always_typed |= result.get("resultType").is_some();
+            offer.add_page(method, result);
+        }
+    }
+
+    fn learn_inline(&mut self, version: &str, method: &str, reply: &Value) {
+        let (result, error) = (&reply["result"], &reply["error"]);
+        let listed = match error["code"].as_i64() {
+            Some(UNSUPPORTED_VERSION) => &error["data"]["supported"],
+            _ => &result["supportedVersions"],
+        };
+        let listed = listed
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
+        self.advertised.extend(listed.map(str::to_owned));
+        if !error.is_null() {
+            self.refused_inline.extend(names::legacy_revision(version));
+        }
+        // A handshake server may serve the request too, but not with these members.
+        let discovered = result.get("supportedVersions").is_some();
+        let typed = result.get("resultType").is_some() && result.get("ttlMs").is_some();
+        if version != Revision::MODERN.as_str() || !(discovered || typed || self.is_modern()) {
+            return;
+        }
+        let offer = self.offers.entry(Revision::MODERN).or_default();
+        offer.add_page(method, result);
+        if discovered {
+            offer.capabilities = result["capabilities"].clone();
+        }
+        if self.server.is_none() {
+            self.server = result["_meta"].get(META_SERVER_INFO).cloned();
+        }
     }
 
     pub fn serves(&self, revision: Revision) -> bool {
         self.offers.contains_key(&revision)
+    }
+
+    pub(crate) fn is_modern(&self) -> bool {
+        self.serves(Revision::MODERN)
+    }
+
+    pub(crate) fn is_modern_only(&self) -> bool {
+        self.is_modern() && self.offers.len() == 1
+    }
+
+    pub(crate) fn newest_legacy(&self) -> Option<Revision> {
+        self.offers
+            .keys()
+            .copied()
+            .rfind(|revision| !revision.is_modern())
+    }
+
+    pub(crate) fn offer(&self, revision: Option<Revision>) -> Option<&Offer> {
+        self.offers.get(&revision?)
+    }
+
+    /// Whether the server cannot be supporting this version.
+    pub(crate) fn rules_out(&self, version: &str) -> bool {
+        names::is_impossible_version(version) && !self.advertised.contains(version)
+    }
+}
+
+impl Offer {
+    fn add_page(&mut self, method: &str, result: &Value) {
+        let page = names::list_member(method).and_then(|member| result[member].as_array());
+        let Some(page) = page else { return };
+        let list = match method {
+            "tools/list" => &mut self.tools,
+            "prompts/list" => &mut self.prompts,
+            "resources/list" => &mut self.resources,
+            _ => &mut self.templates,
+        };
+        list.extend(page.iter().filter(|item| item.is_object()).cloned());
+        if result["nextCursor"].is_null() {
+            self.listed.insert(method.to_owned());
+        }
+    }
+
+    fn drop_repeats(&mut self) {
+        for (list, key) in [
+            (&mut self.tools, "name"),
+            (&mut self.prompts, "name"),
+            (&mut self.resources, "uri"),
+            (&mut self.templates, "uriTemplate"),
+        ] {
+            let mut seen = HashSet::new();
+            list.retain(|item| seen.insert(item[key].to_string()));
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! What the model says of a trace.
 
 use crate::Exchange;
-use mcp_lockstep_spec::{Revision, Rule};
+use mcp_lockstep_spec::{Revision, Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Violation {
     pub cause: String,
     /// What was unusual in the input. Some may be incidental: shrinking leaves those that matter.
     pub traits: BTreeSet<String>,
+    /// The traits of all the input before it, where the culprit may have come earlier.
+    pub earlier_traits: BTreeSet<String>,
     pub summary: String,
     pub allowed: String,
     /// The client action at fault, and its script step.
@@ -24,12 +26,65 @@ pub struct Violation {
     pub timed_out: bool,
 }
 
+/// Begins the traits that name a method rather than something odd.
+pub(crate) const METHOD_TRAIT: &str = "method ";
+/// The trait of a request that is sent only to see whether the server still serves.
+pub(crate) const PLAIN_TRAIT: &str = "plain request";
+
+/// What a failure is called after illegal input, and what when the client was wholly legal.
+static LEGAL_FORMS: [(&Rule, &Rule); 5] = [
+    (&rules::SERVER_SURVIVES, &rules::SERVER_CRASH),
+    (&rules::SERVER_KEEPS_SERVING, &rules::JSONRPC_REPLY),
+    (
+        &rules::LIFECYCLE_STATE_KEPT,
+        &rules::LIFECYCLE_HANDSHAKE_SERVED,
+    ),
+    (
+        &rules::LIFECYCLE_STATE_KEPT,
+        &rules::LIFECYCLE_REQUEST_SERVED,
+    ),
+    (&rules::LIFECYCLE_STATE_KEPT, &rules::PING_ANSWERED),
+];
+
 impl Violation {
-    /// Whether `self` is this failure again, or a plainer form of it.
+    /// The traits that identify it: what was odd, or failing that the methods, or failing that all.
+    pub fn marks(&self) -> BTreeSet<String> {
+        let rank = |name: &str| match name {
+            PLAIN_TRAIT => 2,
+            _ => u8::from(name.starts_with(METHOD_TRAIT)),
+        };
+        let best = self.traits.iter().map(|name| rank(name)).min();
+        let marks = self.traits.iter().filter(|name| Some(rank(name)) == best);
+        marks.cloned().collect()
+    }
+
+    /// Whether this known failure accounts for `other` too.
+    pub fn explains(&self, other: &Self) -> bool {
+        self.is_same_kind(other) && self.marks().is_subset(&other.traits)
+    }
+
+    /// Whether `self` is `other` again, or a plainer form of it. The rule may differ: a failure
+    /// that stays when the illegal input goes falls under a stronger one.
     pub fn is_form_of(&self, other: &Self) -> bool {
-        self.rule.id == other.rule.id
-            && self.cause == other.cause
-            && self.traits.is_subset(&other.traits)
+        let is_shared = |mark: &String| {
+            mark == PLAIN_TRAIT
+                || other.traits.contains(mark)
+                || other.earlier_traits.contains(mark)
+        };
+        self.is_same_kind(other) && self.marks().iter().all(is_shared)
+    }
+
+    /// The same rule id for all violations that can explain each other.
+    pub fn family(&self) -> &'static str {
+        let pair = LEGAL_FORMS
+            .iter()
+            .find(|(_, legal)| legal.id == self.rule.id);
+        pair.map_or(self.rule.id, |(illegal, _)| illegal.id)
+    }
+
+    fn is_same_kind(&self, other: &Self) -> bool {
+        let is_legal_form = || self.family() == other.rule.id;
+        self.cause == other.cause && (self.rule.id == other.rule.id || is_legal_form())
     }
 }
 

@@ -1,11 +1,23 @@
 //! An executable model of an MCP server's duties: events in, judgements out. No I/O and no clock.
 
+mod call;
+mod channel;
+mod client;
 pub mod event;
 pub mod facts;
+mod id;
+mod judge;
 pub mod judgement;
+mod ledger;
+mod lenient;
 pub mod lifecycle;
 pub mod message;
 mod monitor;
+pub mod names;
+mod ruling;
+mod shapes;
+mod tool_schema;
+mod verdicts;
 
 pub use event::{Credential, Ending, Event, Exchange, Headers, HttpRequest, SseFields};
 pub use facts::{Facts, Offer};

@@ -9,19 +9,57 @@ use std::borrow::Cow;
 pub struct Message {
     bytes: Vec<u8>,
     json: Option<Value>,
+    fidelity: Fidelity,
+}
+
+/// How closely [`Message::json`] follows the bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Fidelity {
+    #[default]
+    Exact,
+    /// Very deep containers were emptied.
+    Pruned,
+    /// A lone surrogate or a number out of range was replaced.
+    Repaired,
+    NotUtf8,
 }
 
 impl Message {
     pub fn parse(bytes: Vec<u8>) -> Self {
-        let json = serde_json::from_slice(&bytes).ok();
-        Self { bytes, json }
+        let (json, fidelity) = match serde_json::from_slice(&bytes) {
+            Ok(json) => (Some(json), Fidelity::Exact),
+            Err(_) => crate::lenient::parse(&bytes),
+        };
+        Self {
+            bytes,
+            json,
+            fidelity,
+        }
     }
 
+    /// `json` must be shallow enough to walk by recursion.
     pub fn from_json(json: Value) -> Self {
         Self {
             bytes: serde_json::to_vec(&json).unwrap_or_default(),
             json: Some(json),
+            fidelity: Fidelity::Exact,
         }
+    }
+
+    pub(crate) fn fidelity(&self) -> Fidelity {
+        self.fidelity
+    }
+
+    /// The members of a batch, or the one value of any other message.
+    pub(crate) fn parts(&self) -> &[Value] {
+        match &self.json {
+            Some(Value::Array(parts)) if !parts.is_empty() => parts,
+            other => other.as_slice(),
+        }
+    }
+
+    pub(crate) fn is_batch(&self) -> bool {
+        matches!(&self.json, Some(Value::Array(parts)) if !parts.is_empty())
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,47 +1,175 @@
-use crate::{Event, Exchange, Facts, Judgement, Ruling, Violation};
-use mcp_lockstep_spec::Transport;
+//! Hands each event to the ledger and the judges.
+
+use crate::call::Call;
+use crate::judge::{death, http, incoming, reply, silence};
+use crate::ledger::{Ledger, MAIN};
+use crate::verdicts::Verdicts;
+use crate::{Ending, Event, Exchange, Facts, Judgement, Ruling, Violation, client, ruling};
+use mcp_lockstep_spec::{Transport, rules};
 use serde_json::Value;
 use std::sync::Arc;
 
-pub struct Monitor {}
+pub struct Monitor {
+    ledger: Ledger,
+    out: Verdicts,
+    input_closed: bool,
+    is_gone: bool,
+}
 
 impl Monitor {
-    pub fn new(_transport: Transport, _facts: Arc<Facts>) -> Self {
-        todo!()
+    pub fn new(transport: Transport, facts: Arc<Facts>) -> Self {
+        Self {
+            out: Verdicts::new(transport, facts.clone()),
+            ledger: Ledger::new(transport, facts),
+            input_closed: false,
+            is_gone: false,
+        }
     }
 
     /// Judges the next event, and returns the violations that are new with it.
-    pub fn observe(&mut self, _event: &Event) -> &[Violation] {
-        todo!()
+    pub fn observe(&mut self, event: &Event) -> &[Violation] {
+        let index = self.out.event;
+        self.dispatch(event);
+        self.out.event = index + 1;
+        let violations = &self.out.judgement.violations;
+        &violations[violations.partition_point(|violation| violation.event < index)..]
+    }
+
+    fn dispatch(&mut self, event: &Event) {
+        let (ledger, out) = (&mut self.ledger, &mut self.out);
+        match event {
+            Event::Sent {
+                exchange,
+                step,
+                message,
+                http,
+            } => {
+                client::sent(ledger, *exchange, *step, message, http.as_deref());
+                let calls = &ledger.calls[ledger.calls_of(*exchange)];
+                for call in calls.iter().filter(|call| call.is_notification()) {
+                    reply::record_transition(call, out);
+                }
+                out.judgement.messages += u64::from(step.is_some() && !self.is_gone);
+            }
+            Event::Head {
+                exchange,
+                status,
+                headers,
+            } => http::head(ledger, out, *exchange, *status, headers),
+            Event::Received {
+                exchange: Some(exchange),
+                message,
+                sse,
+            } => http::received(ledger, out, *exchange, message, sse.as_ref()),
+            Event::Received {
+                exchange: None,
+                message,
+                ..
+            } => incoming::judge(ledger, out, incoming::on_pipe(ledger, MAIN), message),
+            Event::StreamEnd { exchange, ending } => {
+                if !self.is_gone {
+                    http::ended(ledger, out, *exchange, ending);
+                }
+                self.is_gone |= matches!(ending, Ending::Unreachable(_));
+            }
+            Event::Deadline { .. } if self.is_gone || self.input_closed => {}
+            Event::Deadline { exchange } => {
+                http::deadline(ledger, out, *exchange);
+                silence::deadline(ledger, out, *exchange);
+            }
+            Event::InputClosed => self.input_closed = true,
+            Event::Lingered => death::after_input_closed(ledger, out, false),
+            Event::Exit { status, stderr } => {
+                self.is_gone = true;
+                if self.input_closed {
+                    death::after_input_closed(ledger, out, true);
+                } else {
+                    death::exit(ledger, out, status, stderr);
+                }
+            }
+            Event::Overflow { exchange, limit } => {
+                death::overflow(ledger, out, *exchange, limit);
+                self.is_gone |= limit != death::PAGE_LIMIT;
+            }
+        }
     }
 
     /// Whether a client should still wait on this exchange: for a reply, an HTTP head or the end
     /// of a body. A GET stream is owed only its head, a subscription only its acknowledgement, and
     /// unreadable stdio input or a cancelled request nothing.
-    pub fn owed(&self, _exchange: Exchange) -> bool {
-        todo!()
+    pub fn owed(&self, exchange: Exchange) -> bool {
+        let ledger = &self.ledger;
+        !self.is_gone
+            && match ledger.web.requests.get(&exchange) {
+                Some(request) => http::is_pending(ledger, exchange, request),
+                None => ledger.calls[ledger.calls_of(exchange)]
+                    .iter()
+                    .any(Call::is_awaited),
+            }
     }
 
     /// The JSON-RPC response to the exchange's (first) request.
-    pub fn reply(&self, _exchange: Exchange) -> Option<&Value> {
-        todo!()
+    pub fn reply(&self, exchange: Exchange) -> Option<&Value> {
+        self.ledger.calls[self.ledger.calls_of(exchange)]
+            .iter()
+            .find_map(Call::reply)
     }
 
     /// The server is gone or no longer answers, so further steps would show nothing.
     pub fn is_over(&self) -> bool {
-        todo!()
+        self.is_gone || silence::has_stopped(&self.ledger)
     }
 
-    pub fn finish(self) -> Judgement {
-        todo!()
+    pub fn finish(mut self) -> Judgement {
+        self.close();
+        self.out.judgement
+    }
+
+    /// Rules that only forbid have held once the whole trace has been seen.
+    fn close(&mut self) {
+        incoming::finish(&self.ledger, &mut self.out);
+        let Some(last) = self.ledger.calls.iter().rfind(|call| call.answer.is_some()) else {
+            return;
+        };
+        self.out.subject = last.subject();
+        for rule in [
+            &rules::SERVER_BOUNDED_OUTPUT,
+            &rules::MODERN_NO_SERVER_REQUESTS,
+            &rules::LOGGING_UNREQUESTED,
+        ] {
+            let is_broken = self
+                .out
+                .judgement
+                .violations
+                .iter()
+                .any(|violation| violation.rule.id == rule.id);
+            if !is_broken && last.revision.is_some() {
+                self.out.held(rule);
+            }
+        }
+    }
+
+    pub(crate) fn calls(&self) -> &[Call] {
+        &self.ledger.calls
+    }
+
+    fn observe_all(&mut self, events: &[Event]) {
+        for event in events {
+            self.observe(event);
+        }
     }
 }
 
 /// Judges a saved trace exactly as it would have been judged live.
-pub fn judge(_transport: Transport, _facts: Arc<Facts>, _events: &[Event]) -> Judgement {
-    todo!()
+pub fn judge(transport: Transport, facts: Arc<Facts>, events: &[Event]) -> Judgement {
+    let mut monitor = Monitor::new(transport, facts);
+    monitor.observe_all(events);
+    monitor.finish()
 }
 
-pub fn rulings(_transport: Transport, _facts: Arc<Facts>, _events: &[Event]) -> Vec<Ruling> {
-    todo!()
+pub fn rulings(transport: Transport, facts: Arc<Facts>, events: &[Event]) -> Vec<Ruling> {
+    let mut monitor = Monitor::new(transport, facts);
+    monitor.out.tested = Some(Default::default());
+    monitor.observe_all(events);
+    ruling::of_trace(&monitor.ledger, &mut monitor.out)
 }

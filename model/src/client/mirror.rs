@@ -1,0 +1,109 @@
+//! The HTTP headers that mirror a 2026-07-28 request's body.
+
+use crate::Headers;
+use crate::call::Call;
+use crate::names::{META_VERSION, VERSION_HEADER};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+pub const ANNOTATION: &str = "x-mcp-header";
+pub const PARAMETER_HEADERS: &str = "Mcp-Param";
+
+/// A tool parameter that clients copy into a header.
+pub struct Mirrored<'a> {
+    /// The annotation's value, valid or not.
+    pub name: &'a Value,
+    pub path: Vec<&'a str>,
+    pub schema: &'a Value,
+}
+
+/// The annotations that are reached through `properties` alone.
+pub fn parameters(input_schema: &Value) -> Vec<Mirrored<'_>> {
+    let mut found = Vec::new();
+    for (key, schema) in input_schema["properties"].as_object().into_iter().flatten() {
+        let own = schema.get(ANNOTATION).map(|name| Mirrored {
+            name,
+            path: Vec::new(),
+            schema,
+        });
+        for mut mirrored in own.into_iter().chain(parameters(schema)) {
+            mirrored.path.insert(0, key);
+            found.push(mirrored);
+        }
+    }
+    found
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Agreement {
+    Agrees,
+    /// This header is missing or says something else.
+    Differs(&'static str),
+    Unclear,
+}
+
+pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> Agreement {
+    let version = call.meta(META_VERSION).and_then(Value::as_str);
+    let header = headers.get(VERSION_HEADER);
+    // A body without a version has a rule of its own.
+    if version.is_some() && header != version {
+        return Agreement::Differs("MCP-Protocol-Version");
+    }
+    if headers.get("mcp-method") != Some(call.method()) {
+        return Agreement::Differs("Mcp-Method");
+    }
+    if call
+        .target()
+        .is_some_and(|target| decoded(headers, "mcp-name").as_deref() != Some(target))
+    {
+        // An empty header is commonly taken for a missing one, and the reverse.
+        return if call.target() == Some("") {
+            Agreement::Unclear
+        } else {
+            Agreement::Differs("Mcp-Name")
+        };
+    }
+    let mirrored = input_schema.map(parameters).unwrap_or_default();
+    let mut agreements = mirrored
+        .iter()
+        .map(|mirrored| compare_parameter(mirrored, &call.params()["arguments"], headers));
+    agreements
+        .find(|agreement| *agreement != Agreement::Agrees)
+        .unwrap_or(Agreement::Agrees)
+}
+
+fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Headers) -> Agreement {
+    let Some(name) = mirrored.name.as_str() else {
+        return Agreement::Unclear;
+    };
+    let header = decoded(headers, &format!("mcp-param-{}", name.to_ascii_lowercase()));
+    let value = mirrored
+        .path
+        .iter()
+        .fold(arguments, |value, key| &value[key]);
+    let agrees = match (value, mirrored.schema["type"].as_str()) {
+        (Value::Null, _) if header.is_none() => true,
+        (Value::String(text), Some("string")) if !text.is_empty() => header.as_ref() == Some(text),
+        (Value::Bool(flag), Some("boolean")) => header == Some(flag.to_string()),
+        (Value::Number(number), Some("integer")) if number.is_i64() => {
+            header.and_then(|text| text.parse().ok()) == number.as_f64()
+        }
+        _ => return Agreement::Unclear,
+    };
+    if agrees {
+        Agreement::Agrees
+    } else {
+        Agreement::Differs(PARAMETER_HEADERS)
+    }
+}
+
+fn decoded(headers: &Headers, name: &str) -> Option<String> {
+    let value = headers.get(name)?;
+    match value
+        .strip_prefix("=?base64?")
+        .and_then(|rest| rest.strip_suffix("?="))
+    {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(value.to_owned()),
+    }
+}

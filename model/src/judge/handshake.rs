@@ -1,0 +1,302 @@
+//! The handshake revisions' lifecycle: what the table asks, and version negotiation.
+
+use super::errors::is_bounce;
+use super::reply::Reply;
+use crate::Facts;
+use crate::call::{Call, Form};
+use crate::channel::{Channel, Era, Kind};
+use crate::ledger::{Ledger, SESSIONLESS};
+use crate::lifecycle::{Duty, Input, Phase, Phases};
+use crate::names;
+use crate::verdicts::{Breach, Verdicts, quote};
+use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
+use serde_json::Value;
+
+/// Uses the answer to settle what could not be known when the call was sent.
+pub fn locate(call: &mut Call, channel: &Channel, facts: &Facts, result: Option<&Value>) {
+    if call.input.is_initialize() && !call.ambiguous {
+        if let Some(result) = result {
+            call.revision = agreed_revision(result);
+        }
+        if channel.handshakes > 0 && result.is_some() {
+            call.phases = channel.settled;
+        }
+    } else if matches!(call.input, Input::Ping | Input::Request) && !call.ambiguous {
+        let is_typed = result.is_some_and(|result| result.get("resultType").is_some());
+        if channel.era == Era::Modern
+            && channel.kind == Kind::Pipe
+            && is_typed
+            && !facts.always_typed
+        {
+            // It was served as a 2026-07-28 request, on the strength of an earlier one.
+            call.input = Input::ModernMalformed;
+            call.revision = Some(Revision::MODERN);
+        } else if call.revision.is_none()
+            && channel.kind != Kind::Sessionless
+            && channel.era != Era::Mixed
+        {
+            call.revision = channel.revision.filter(|_| result.is_some());
+        }
+    }
+}
+
+fn agreed_revision(result: &Value) -> Option<Revision> {
+    result["protocolVersion"]
+        .as_str()
+        .and_then(names::legacy_revision)
+}
+
+pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
+    let call = reply.call;
+    let is_lifecycle_step = call.input.is_initialize() || !call.phases.is(Phase::Ready);
+    let is_opening = is_lifecycle_step && (!call.is_modern() || call.input != Input::Modern);
+    if reply.result.is_none() && is_opening {
+        channel.memory.refused_last = true;
+    } else if channel.open.is_empty() && reply.result.is_some() {
+        channel.memory.refused_last = false;
+    }
+    if !reply.is_decisive || call.input.is_modern() || (call.message.is_batch() && is_bounce(reply))
+    {
+        return;
+    }
+    if call.input.is_initialize() {
+        if reply.facts.is_modern_only() {
+            return judge_names_versions(reply, out);
+        }
+        judge_version(reply, out);
+        judge_advertised(reply, channel, out);
+    }
+    match duty(call, channel, reply.facts) {
+        Duty::Serve(rule) if is_due(reply, channel) => judge_served(reply, rule, channel, out),
+        Duty::Refuse(rule) => out.require(rule, reply.result.is_none(), || {
+            let what = if call.input.is_initialize() {
+                "a second initialize was accepted".to_owned()
+            } else {
+                format!("{} was served before the handshake", quote(call.method()))
+            };
+            Breach::new("served", what).allowing("an error, with any code")
+        }),
+        _ => {}
+    }
+}
+
+/// The table's duty, where the transport gives the server a handshake state to keep.
+pub fn duty(call: &Call, channel: &Channel, facts: &Facts) -> Duty {
+    let has_state = channel.kind == Kind::Pipe || (channel.kind == Kind::Session && facts.sessions);
+    let may_be_locked = channel.era == Era::Mixed && call.phases.may_be_unopened();
+    match call.phases.duty(call.input) {
+        Duty::Refuse(_) if !has_state => Duty::Either,
+        Duty::Serve(_) if may_be_locked || (!has_state && call.input.is_initialize()) => {
+            Duty::Either
+        }
+        Duty::Serve(rule)
+            if rule.id == rules::LIFECYCLE_EARLY_PING.id && facts.newest_legacy().is_none() =>
+        {
+            Duty::Either
+        }
+        duty => duty,
+    }
+}
+
+/// Whether this is a request that the server is known to serve.
+fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
+    let call = reply.call;
+    let is_bare = call
+        .params()
+        .as_object()
+        .is_none_or(|params| params.keys().all(|key| key == "_meta"));
+    call.form == Form::Legal
+        && match call.input {
+            Input::Initialize => {
+                let asked = call.params()["protocolVersion"]
+                    .as_str()
+                    .and_then(Revision::parse);
+                // A server may insist on a client capability.
+                asked.is_some_and(|asked| reply.facts.serves(asked))
+                    && !reply.error_says(&["capabilit"])
+            }
+            Input::Ping => {
+                is_bare && (channel.kind == Kind::Pipe || !call.phases.may_be_unopened())
+            }
+            _ => {
+                is_bare
+                    && reply
+                        .offer()
+                        .is_some_and(|offer| offer.listed.contains(call.method()))
+            }
+        }
+}
+
+fn judge_served(reply: &Reply<'_>, rule: &'static Rule, channel: &Channel, out: &mut Verdicts) {
+    let is_early_ping = rule.id == rules::LIFECYCLE_EARLY_PING.id;
+    let after_illegal_step = channel.tainted && !is_early_ping;
+    if reply.result.is_some() {
+        out.held(rule);
+        if after_illegal_step {
+            out.held(&rules::LIFECYCLE_STATE_KEPT);
+        }
+    } else if after_illegal_step {
+        let summary = format!(
+            "after a step that should have changed nothing, {}",
+            reply.summary()
+        );
+        out.broke(
+            &rules::LIFECYCLE_STATE_KEPT,
+            Breach::new("refused", summary).allowing("a result"),
+        );
+    } else if !channel.tainted {
+        out.broke(
+            rule,
+            Breach::new("refused", reply.summary()).allowing("a result"),
+        );
+    }
+}
+
+fn judge_version(reply: &Reply<'_>, out: &mut Verdicts) {
+    let asked = reply.call.params()["protocolVersion"].as_str();
+    let answered = reply
+        .result
+        .and_then(|result| result["protocolVersion"].as_str());
+    let rule = &rules::LIFECYCLE_VERSION_NEGOTIATION;
+    let Some(asked) = asked else { return };
+    let Some(answered) = answered else {
+        // The lifecycle page shows an error as an answer to an unknown version.
+        if reply.call.input == Input::InitializeUnknown && reply.call.phases.is(Phase::Fresh) {
+            out.held(rule);
+        }
+        return;
+    };
+    let is_supported = names::legacy_revision(asked).is_some_and(|asked| reply.facts.serves(asked));
+    let is_first = reply.call.phases.may_be_unopened();
+    let breach = if reply.facts.rules_out(answered) {
+        let verb = if asked == answered {
+            "echoed"
+        } else {
+            "offered"
+        };
+        let summary = format!("initialize {verb} the unknown version {}", shown(answered));
+        Some(Breach::new(verb, summary).allowing("a version that the server supports, or an error"))
+    } else if is_supported && is_first && asked != answered {
+        let summary = format!(
+            "initialize answered {asked}, which the server supports, with {}",
+            shown(answered)
+        );
+        Some(Breach::new("not echoed", summary).allowing(format!("{asked} again")))
+    } else {
+        None
+    };
+    out.check(rule, breach);
+    let offered =
+        names::legacy_revision(answered).filter(|_| is_first && !is_supported && asked != answered);
+    if let Some((offered, newest)) = offered.zip(reply.facts.newest_legacy()) {
+        out.require(&rules::LIFECYCLE_LATEST_VERSION, offered >= newest, || {
+            let summary = format!(
+                "initialize offered {offered} for {}, though the server supports {newest}",
+                shown(asked)
+            );
+            Breach::new("older", summary)
+        });
+    }
+}
+
+fn shown(version: &str) -> String {
+    if version.trim().is_empty() {
+        format!("{version:?}")
+    } else {
+        quote(version)
+    }
+}
+
+/// A handshake revision that the server advertises must work one way or the other.
+fn judge_advertised(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+    let (call, facts) = (reply.call, reply.facts);
+    let asked = call.params()["protocolVersion"]
+        .as_str()
+        .and_then(names::legacy_revision);
+    let is_clean = call.form == Form::Legal && call.phases.is(Phase::Fresh) && !channel.tainted;
+    let Some(asked) = asked.filter(|asked| is_clean && facts.advertised.contains(asked.as_str()))
+    else {
+        return;
+    };
+    let fails = !facts.serves(asked) && facts.refused_inline.contains(&asked);
+    let own_revision = out.subject.revision.replace(Revision::MODERN);
+    out.require(&rules::DISCOVER_VERSIONS_WORK, !fails, || {
+        let summary = format!("the server advertises {asked}, but serves it neither through initialize nor per request");
+        Breach::new("no way in", summary)
+    });
+    out.subject.revision = own_revision;
+}
+
+fn judge_names_versions(reply: &Reply<'_>, out: &mut Verdicts) {
+    judge_advertised(reply, &Channel::new(Kind::Pipe), out);
+    let Some(error) = reply.error.filter(|_| reply.call.form == Form::Legal) else {
+        return;
+    };
+    out.subject.revision = Some(Revision::MODERN);
+    out.require(
+        &rules::VERSION_NAMED_ON_INITIALIZE,
+        error.to_string().contains(Revision::MODERN.as_str()),
+        || {
+            Breach::new(
+                "unnamed",
+                format!("{}, which names no supported version", reply.summary()),
+            )
+        },
+    );
+}
+
+/// Moves the channel on, now that the call has been served or refused.
+pub fn conclude(ledger: &mut Ledger, index: usize, result: Option<&Value>) {
+    let call = &ledger.calls[index];
+    let mut owner = call.channel;
+    let channel = &mut ledger.channels[owner];
+    if call.input == Input::Request && result.is_some() && channel.era == Era::Modern {
+        channel.era = Era::Mixed;
+    }
+    if !call.input.is_initialize() || ledger.facts.is_modern_only() {
+        return;
+    }
+    channel.handshakes_in_flight = channel.handshakes_in_flight.saturating_sub(1);
+    let Some(result) = result else { return };
+    let has_session = ledger
+        .web
+        .sessions
+        .values()
+        .any(|session| *session == owner);
+    if ledger.transport == Transport::Http && !has_session {
+        owner = SESSIONLESS;
+        ledger.channels[owner]
+            .client_capabilities
+            .push(call.params()["capabilities"].clone());
+    }
+    let channel = &mut ledger.channels[owner];
+    let agreed = agreed_revision(result);
+    if channel.handshakes == 0 || channel.kind == Kind::Sessionless {
+        channel.settled = channel.after_handshake();
+        channel.revision = agreed;
+    } else {
+        channel.settled = channel.settled.with(Phase::Greeted);
+        channel.revision = agreed.filter(|_| agreed == channel.revision);
+        channel.memory.log_severity = None;
+    }
+    channel.handshakes += 1;
+    channel.capabilities = result.get("capabilities").cloned();
+    ledger.spread_phases(owner);
+}
+
+/// An `initialize` inside a session that is answered with another session id has opened a new one.
+pub fn split_session(ledger: &mut Ledger, index: usize) -> usize {
+    let fresh = ledger.add_channel(Kind::Session);
+    let call = &mut ledger.calls[index];
+    let old = &mut ledger.channels[call.channel];
+    old.open.remove(&index);
+    old.handshakes_in_flight = old.handshakes_in_flight.saturating_sub(1);
+    call.channel = fresh;
+    call.phases = Phases::only(Phase::Fresh);
+    let channel = &mut ledger.channels[fresh];
+    channel.open.insert(index);
+    channel
+        .client_capabilities
+        .push(call.params()["capabilities"].clone());
+    fresh
+}

@@ -1,0 +1,46 @@
+//! The judges, one for each part of the specification.
+
+mod arguments;
+pub mod death;
+mod errors;
+mod handshake;
+pub mod http;
+pub mod incoming;
+mod lists;
+mod modern;
+mod notifications;
+pub mod reply;
+mod results;
+mod server_requests;
+mod sessions;
+pub mod silence;
+mod subscriptions;
+mod tools;
+
+use crate::id::Id;
+use crate::tool_schema::ToolSchemas;
+use fnv::{FnvHashMap, FnvHashSet};
+use std::sync::Arc;
+
+/// What the judges keep about one channel.
+#[derive(Default)]
+pub struct Memory {
+    strays: Vec<incoming::Stray>,
+    pages: lists::Pages,
+    /// Tools as this channel listed them; none for one that it never listed.
+    tools: FnvHashMap<String, Option<Arc<ToolSchemas>>>,
+    /// A digest of each page of tools that has been judged, and its names in order.
+    tool_pages: FnvHashMap<u64, Vec<String>>,
+    lists_changed: bool,
+    server_request_ids: FnvHashSet<Id>,
+    event_ids: FnvHashSet<String>,
+    log_severity: Option<usize>,
+    /// The last thing that the server did was to refuse a step of the lifecycle.
+    refused_last: bool,
+    /// The first call that was sent after the server last let a deadline pass.
+    silent_before: Option<usize>,
+    /// Deadlines passed in a row, each on a call sent after the one before.
+    silences: usize,
+    accused_of_silence: bool,
+    pub has_listened: bool,
+}

@@ -1,0 +1,331 @@
+//! What 2026-07-28 asks of the answer to any request.
+
+use super::reply::Reply;
+use super::server_requests::undeclared_capability;
+use crate::call::Form;
+use crate::channel::Channel;
+use crate::lifecycle::Input;
+use crate::names::{self, *};
+use crate::shapes;
+use crate::verdicts::{Breach, Verdicts, quote};
+use mcp_lockstep_spec::{Revision, Rule, rules};
+use serde_json::Value;
+
+/// A reason for which a request has to be refused.
+struct Ground {
+    rule: &'static Rule,
+    code: i64,
+    /// Tells grounds of one rule apart.
+    kind: &'static str,
+    what: String,
+}
+
+pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+    if reply.call.input.is_initialize() {
+        return;
+    }
+    if reply.is_decisive {
+        let grounds = grounds(reply);
+        match grounds.as_slice() {
+            [] => judge_served(reply, out),
+            _ => judge_refused(reply, &grounds, out),
+        }
+    }
+    if let Some(code) = reply.code() {
+        judge_code(reply, code, out);
+    }
+    if let Some(result) = reply.result.filter(|result| {
+        result.is_object() && reply.call.input == Input::Modern && !reply.call.ambiguous
+    }) {
+        judge_result(reply, result, channel, out);
+    }
+}
+
+fn grounds(reply: &Reply<'_>) -> Vec<Ground> {
+    let call = reply.call;
+    let ground = |rule, code, kind, what: String| Ground {
+        rule,
+        code,
+        kind,
+        what,
+    };
+    let mut grounds = Vec::new();
+    if let Some(header) = call.mismatch {
+        let what = format!("a request whose {header} header does not match its body");
+        grounds.push(ground(
+            &rules::HTTP_HEADER_MISMATCH,
+            HEADER_MISMATCH,
+            header,
+            what,
+        ));
+    }
+    if let Some(missing) = [META_VERSION, META_CAPABILITIES]
+        .into_iter()
+        .find(|key| call.meta(key).is_none())
+    {
+        grounds.push(ground(
+            &rules::META_REQUIRED,
+            INVALID_PARAMS,
+            "",
+            format!("a request without {missing}"),
+        ));
+    }
+    if let Some(version) = call
+        .meta(META_VERSION)
+        .filter(|version| *version != Revision::MODERN.as_str())
+    {
+        let what = format!("a request for the unknown version {}", quote(version));
+        grounds.push(ground(
+            &rules::VERSION_UNSUPPORTED_ERROR,
+            UNSUPPORTED_VERSION,
+            "",
+            what,
+        ));
+    }
+    grounds
+}
+
+fn judge_refused(reply: &Reply<'_>, grounds: &[Ground], out: &mut Verdicts) {
+    if let Some(ground) = grounds
+        .iter()
+        .find(|ground| Some(ground.code) == reply.code())
+    {
+        return out.held(ground.rule);
+    }
+    let Some(ground) = grounds.first() else {
+        return;
+    };
+    if reply.result.is_none() && has_other_ground(reply) {
+        return;
+    }
+    let summary = format!("{} {}", ground.what, reply.outcome());
+    let allowed = format!("error {}", ground.code);
+    if reply.result.is_none() && reply.error.is_none() {
+        out.broke(
+            &rules::HTTP_ERROR_BODY,
+            Breach::new("no JSON-RPC error", summary).allowing(allowed),
+        );
+    } else {
+        let cause = format!("{} {}", reply.cause(), ground.kind);
+        out.broke(
+            ground.rule,
+            Breach::new(cause.trim_end(), summary).allowing(allowed),
+        );
+    }
+}
+
+/// Whether something else about the request explains the refusal. A server checks in any order.
+fn has_other_ground(reply: &Reply<'_>) -> bool {
+    let call = reply.call;
+    let header_is_legacy =
+        call.mismatch == Some("MCP-Protocol-Version") && !reply.facts.is_modern_only();
+    match reply.code() {
+        _ if header_is_legacy => true,
+        Some(METHOD_NOT_FOUND) => {
+            call.method() != "server/discover"
+                && reply
+                    .offer()
+                    .is_none_or(|offer| !offer.listed.contains(call.method()))
+        }
+        Some(INVALID_PARAMS) => {
+            call.form == Form::BadParams
+                || call.target().is_some()
+                || call.params().get("cursor").is_some()
+        }
+        // The header names a version that the body lacks, or one that no header can carry.
+        Some(HEADER_MISMATCH) => {
+            reply.status.is_some()
+                && call
+                    .meta(META_VERSION)
+                    .and_then(Value::as_str)
+                    .is_none_or(|version| {
+                        version.is_empty() || !version.bytes().all(|b| b.is_ascii_graphic())
+                    })
+        }
+        Some(UNSUPPORTED_VERSION) => call.mismatch == Some("MCP-Protocol-Version"),
+        _ => false,
+    }
+}
+
+fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
+    let call = reply.call;
+    let is_bare = call
+        .params()
+        .as_object()
+        .is_some_and(|params| params.len() == 1);
+    let rule = match call.method() {
+        _ if !reply.reached_feature || call.form != Form::Legal || !is_bare => return,
+        "server/discover" => &rules::DISCOVER_IMPLEMENTED,
+        "tools/list" | "prompts/list" | "resources/list"
+            if reply.code() == Some(UNSUPPORTED_VERSION) =>
+        {
+            &rules::DISCOVER_VERSIONS_WORK
+        }
+        "tools/list" | "prompts/list" | "resources/list" => &rules::MODERN_REQUEST_SERVED,
+        _ => return,
+    };
+    out.require(rule, reply.result.is_some(), || {
+        Breach::new("refused", reply.summary()).allowing("a result")
+    });
+    if reply.result.is_some() && call.method() == "tools/list" {
+        out.held(&rules::DISCOVER_VERSIONS_WORK);
+    }
+}
+
+fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
+    if reply.call.ambiguous || reply.call.form > Form::BadParams {
+        return;
+    }
+    let breach = || Breach::new(code.to_string(), reply.summary());
+    let is_retired = [RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED].contains(&code);
+    out.require(&rules::ERROR_RETIRED_CODE, !is_retired, breach);
+    out.require(
+        &rules::ERROR_RESERVED_CODE,
+        is_retired || !(-32099..UNSUPPORTED_VERSION).contains(&code),
+        breach,
+    );
+    let Some(status) = reply.status else { return };
+    let lacks_meta =
+        reply.call.input == Input::ModernMalformed && reply.call.meta(META_CAPABILITIES).is_none();
+    let (rule, due) = match code {
+        HEADER_MISMATCH => (&rules::HTTP_HEADER_MISMATCH, 400),
+        MISSING_CAPABILITY | UNSUPPORTED_VERSION => (&rules::HTTP_MODERN_STATUS, 400),
+        INVALID_PARAMS if lacks_meta => (&rules::HTTP_MODERN_STATUS, 400),
+        METHOD_NOT_FOUND if names::is_made_up(reply.call.method()) => {
+            (&rules::HTTP_MODERN_STATUS, 404)
+        }
+        _ => return,
+    };
+    out.held(&rules::HTTP_ERROR_BODY);
+    out.require(rule, status == due, || {
+        let summary = format!(
+            "error {code} for {} came with HTTP {status}",
+            reply.call.name()
+        );
+        Breach::new(format!("status not {due}"), summary).allowing(format!("HTTP {due}"))
+    });
+}
+
+fn judge_result(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut Verdicts) {
+    let method = reply.call.method();
+    let is_specified = shapes::of_client(Revision::MODERN, method).is_some();
+    let has_extensions = channel
+        .capabilities(reply.call.revision, reply.facts)
+        .is_some_and(|declared| {
+            declared["extensions"]
+                .as_object()
+                .is_some_and(|all| !all.is_empty())
+        });
+    let kind = result.get("resultType");
+    out.check(
+        &rules::RESULT_TYPE,
+        match kind.map(Value::as_str) {
+            None => Some(Breach::new(
+                "missing",
+                format!("the result of {} has no resultType", quote(method)),
+            )),
+            Some(Some("complete" | "input_required")) => None,
+            Some(Some(_)) if has_extensions => None,
+            Some(_) => Some(Breach::new(
+                "unknown",
+                format!(
+                    "the result of {} has the resultType {}",
+                    quote(method),
+                    quote(&result["resultType"])
+                ),
+            )),
+        },
+    );
+    out.require(
+        &rules::META_SERVER_INFO,
+        result["_meta"].get(META_SERVER_INFO).is_some(),
+        || {
+            Breach::new(
+                "missing",
+                format!(
+                    "the result of {} does not name the server in _meta",
+                    quote(method)
+                ),
+            )
+        },
+    );
+    if kind.is_some_and(|kind| kind == "input_required") && is_specified {
+        judge_input_required(reply, result, out);
+    } else if reply.complete_result().is_some() && is_cacheable(reply) {
+        judge_cache_hints(method, result, out);
+    }
+}
+
+fn is_cacheable(reply: &Reply<'_>) -> bool {
+    let method = reply.call.method();
+    names::list_member(method).is_some() || matches!(method, "server/discover" | "resources/read")
+}
+
+fn judge_cache_hints(method: &str, result: &Value, out: &mut Verdicts) {
+    let ttl = result["ttlMs"]
+        .as_f64()
+        .filter(|ttl| *ttl >= 0.0 && ttl.fract() == 0.0);
+    let has_scope = matches!(result["cacheScope"].as_str(), Some("public" | "private"));
+    let wrong = [("ttlMs", ttl.is_some()), ("cacheScope", has_scope)]
+        .into_iter()
+        .find(|(_, is_right)| !is_right);
+    out.check(
+        &rules::CACHE_HINTS,
+        wrong.map(|(member, _)| match result.get(member) {
+            None => Breach::new("missing", format!("the result of {method} has no {member}")),
+            Some(value) => Breach::new(
+                "invalid",
+                format!("the result of {method} has a {member} of {}", quote(value)),
+            ),
+        }),
+    );
+    if let Some(ttl) = ttl.filter(|_| method == "server/discover") {
+        out.require(&rules::CACHE_DISCOVER_TTL, ttl > 0.0, || {
+            Breach::new(
+                "zero",
+                "server/discover has a ttlMs of 0, so clients ask again each time",
+            )
+        });
+    }
+}
+
+fn judge_input_required(reply: &Reply<'_>, result: &Value, out: &mut Verdicts) {
+    let method = reply.call.method();
+    let breach = if names::target_member(method).is_none() {
+        Some(Breach::new(
+            "wrong method",
+            format!("{method} was answered with input_required"),
+        ))
+    } else if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
+        Some(Breach::new(
+            "empty",
+            format!(
+                "input_required for {} has neither inputRequests nor requestState",
+                reply.call.name()
+            ),
+        ))
+    } else {
+        None
+    };
+    out.check(&rules::MRTR_INPUT_REQUIRED, breach);
+    let declared = reply.call.meta(META_CAPABILITIES).unwrap_or(&Value::Null);
+    for request in result["inputRequests"]
+        .as_object()
+        .into_iter()
+        .flat_map(|requests| requests.values())
+    {
+        let missing = undeclared_capability(request, declared, Revision::MODERN);
+        out.check(
+            &rules::MRTR_CAPABILITY,
+            missing.map(|missing| {
+                Breach::new(
+                    "undeclared",
+                    format!(
+                        "{} asks for {missing}, which the request did not declare",
+                        reply.call.name()
+                    ),
+                )
+            }),
+        );
+    }
+}

@@ -1,0 +1,254 @@
+//! What a result must look like, whatever was asked.
+
+use super::reply::Reply;
+use crate::call::Form;
+use crate::channel::Channel;
+use crate::lifecycle::Input;
+use crate::verdicts::{Breach, Verdicts, quote};
+use crate::{names, shapes};
+use mcp_lockstep_spec::shapes::Shape;
+use mcp_lockstep_spec::{Revision, Rule, rules};
+use serde_json::Value;
+
+const JUDGED_APART: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
+const MAX_COMPLETIONS: usize = 100;
+
+pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+    let call = reply.call;
+    let is_known = call.form <= Form::BadParams && !call.ambiguous;
+    let Some(revision) = call.revision.filter(|_| is_known) else {
+        return;
+    };
+    if let Some((error, code)) = reply.error.zip(reply.code()) {
+        let what = format!("the data of error {code}");
+        judge_shape(
+            &rules::SHAPE_ERROR,
+            revision,
+            Shape::ErrorData(code),
+            &error["data"],
+            &what,
+            out,
+        );
+    }
+    // What is served though it should have been refused is reported as that alone.
+    let Some(result) = reply
+        .result
+        .filter(|_| call.input != Input::ModernMalformed)
+    else {
+        return;
+    };
+    let method = call.method();
+    let values = result["completion"]["values"]
+        .as_array()
+        .filter(|_| method == "completion/complete");
+    if let Some(values) = values {
+        out.require(
+            &rules::COMPLETION_MAX_VALUES,
+            values.len() <= MAX_COMPLETIONS,
+            || {
+                Breach::new(
+                    "too many",
+                    format!("completion/complete returned {} values", values.len()),
+                )
+            },
+        );
+    }
+    let shape = match result["resultType"].as_str() {
+        _ if values.is_some_and(|values| values.len() > MAX_COMPLETIONS) => return,
+        Some("input_required") if revision.is_modern() => Shape::InputRequired,
+        Some(other) if revision.is_modern() && other != "complete" => return,
+        _ => Shape::Result(method),
+    };
+    if shapes::of_server(revision, shape).is_none() {
+        return;
+    }
+    judge_shape(
+        &rules::SHAPE_RESULT,
+        revision,
+        shape,
+        result,
+        &format!("the result of {method}"),
+        out,
+    );
+    judge_meta_keys(&result["_meta"], out);
+    if reply.is_exact {
+        judge_contents(method, result, out);
+    }
+    judge_declared(reply, result, channel, out);
+}
+
+pub fn judge_shape(
+    rule: &'static Rule,
+    revision: Revision,
+    shape: Shape<'_>,
+    value: &Value,
+    what: &str,
+    out: &mut Verdicts,
+) {
+    let Some(validator) = shapes::of_server(revision, shape) else {
+        return;
+    };
+    let breach = shapes::breach(&validator, value, what, &JUDGED_APART);
+    // Until 2025-06-18, keeping to the agreed revision is only a SHOULD.
+    let is_from_later_revision = || {
+        revision < Revision::V2025_06_18
+            && shapes::of_server(Revision::LATEST_LEGACY, shape)
+                .is_some_and(|later| later.is_valid(value))
+    };
+    match breach {
+        Some(breach) if is_from_later_revision() => {
+            out.broke(&rules::CAPABILITY_NEGOTIATED, breach)
+        }
+        breach => out.check(rule, breach),
+    }
+}
+
+pub fn judge_meta_keys(meta: &Value, out: &mut Verdicts) {
+    for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
+        out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
+            Breach::new(
+                "malformed",
+                format!(
+                    "the _meta key {} is malformed",
+                    quote(format_args!("{key:?}"))
+                ),
+            )
+        });
+    }
+}
+
+fn is_meta_key(key: &str) -> bool {
+    let is_word = |word: &str, inner: &str| {
+        let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+        word.starts_with(alphanumeric)
+            && word.ends_with(alphanumeric)
+            && word.chars().all(|c| alphanumeric(c) || inner.contains(c))
+    };
+    let is_label =
+        |label: &str| label.starts_with(|c: char| c.is_ascii_alphabetic()) && is_word(label, "-");
+    let (prefix, name) = key
+        .split_once('/')
+        .map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(|prefix| prefix.split('.').all(is_label))
+        && (name.is_empty() || is_word(name, "-_."))
+}
+
+fn judge_contents(method: &str, result: &Value, out: &mut Verdicts) {
+    let items = |member: &str| result[member].as_array().into_iter().flatten();
+    match method {
+        "tools/call" => items("content").for_each(|block| judge_block(block, out)),
+        "prompts/get" => {
+            items("messages").for_each(|message| judge_block(&message["content"], out))
+        }
+        "resources/read" => items("contents")
+            .for_each(|contents| judge_base64(&contents["blob"], "a resource's blob", out)),
+        // The URIs in other results may be the client's own, echoed.
+        "resources/list" => {
+            items("resources").for_each(|resource| judge_uri(&resource["uri"], out))
+        }
+        _ => {}
+    }
+}
+
+fn judge_block(block: &Value, out: &mut Verdicts) {
+    match block["type"].as_str() {
+        Some("image") => judge_base64(&block["data"], "an image's data", out),
+        Some("audio") => judge_base64(&block["data"], "audio data", out),
+        Some("resource") => judge_base64(&block["resource"]["blob"], "a resource's blob", out),
+        _ => {}
+    }
+}
+
+fn judge_base64(data: &Value, what: &str, out: &mut Verdicts) {
+    let Some(text) = data.as_str() else { return };
+    // The specification names no variant, so line breaks, the URL alphabet and missing padding pass.
+    let digits = text
+        .trim_end_matches(['=', '\r', '\n'])
+        .bytes()
+        .filter(|byte| !matches!(byte, b'\r' | b'\n'));
+    let count = digits.clone().count();
+    let is_base64 = count % 4 != 1
+        && digits
+            .into_iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte));
+    out.require(&rules::CONTENT_BASE64, is_base64, || {
+        Breach::new(what, format!("{what} is not base64: {}", quote(data)))
+    });
+}
+
+fn judge_uri(uri: &Value, out: &mut Verdicts) {
+    let Some(text) = uri.as_str() else { return };
+    let is_scheme = |scheme: &str| {
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    let has_scheme = text
+        .split_once(':')
+        .is_some_and(|(scheme, _)| is_scheme(scheme));
+    let is_uri = has_scheme && !text.contains(|c: char| c.is_ascii_control() || c == ' ');
+    out.require(&rules::RESOURCES_URI, is_uri, || {
+        Breach::new(
+            "malformed",
+            format!("the listed resource {} is no URI", quote(uri)),
+        )
+    });
+}
+
+/// A server that has something to offer has to say so.
+fn judge_declared(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut Verdicts) {
+    let method = reply.call.method();
+    let offered = names::list_member(method)
+        .map_or(&result["completion"]["values"], |member| &result[member]);
+    let needed = reply
+        .call
+        .revision
+        .and_then(|revision| names::capability_for(method, revision));
+    let Some((needed, declared)) =
+        needed.zip(channel.capabilities(reply.call.revision, reply.facts))
+    else {
+        return;
+    };
+    if offered.as_array().is_some_and(|items| !items.is_empty()) {
+        out.require(
+            &rules::CAPABILITY_UNDECLARED,
+            !declared[needed].is_null(),
+            || {
+                Breach::new(
+                    needed,
+                    format!("{method} returns items, but the server does not declare {needed}"),
+                )
+            },
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_meta_key;
+
+    #[test]
+    fn meta_keys_are_an_optional_prefix_and_a_name() {
+        for key in [
+            "traceparent",
+            "com.example/a.b_c-d",
+            "example/",
+            "",
+            "a1.b-2/x",
+        ] {
+            assert!(is_meta_key(key), "{key}");
+        }
+        for key in [
+            "_private",
+            "1st.example/x",
+            "a..b/x",
+            "a/b/c",
+            "a b",
+            "/x",
+            "a/x-",
+        ] {
+            assert!(!is_meta_key(key), "{key}");
+        }
+    }
+}

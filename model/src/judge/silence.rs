@@ -1,0 +1,161 @@
+//! Deadlines: who is to blame when no answer comes.
+
+use super::{errors, handshake, incoming, subscriptions};
+use crate::Exchange;
+use crate::call::{Call, Form, Wait};
+use crate::client::values;
+use crate::judgement::PLAIN_TRAIT;
+use crate::ledger::Ledger;
+use crate::lifecycle::{Duty, Phase};
+use crate::verdicts::{Breach, Verdicts};
+use mcp_lockstep_spec::{Rule, rules};
+use std::collections::BTreeSet;
+
+/// One deadline may be a dropped request. Two in a row are a server that has stopped.
+const SILENCES_TO_GIVE_UP: usize = 2;
+
+pub fn has_stopped(ledger: &Ledger) -> bool {
+    ledger
+        .channels
+        .iter()
+        .any(|channel| channel.memory.silences >= SILENCES_TO_GIVE_UP)
+}
+
+pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
+    let sent_so_far = ledger.calls.len();
+    for index in ledger.calls_of(exchange) {
+        let call = &ledger.calls[index];
+        if !call.is_awaited() {
+            continue;
+        }
+        let memory = &mut ledger.channels[call.channel].memory;
+        if memory
+            .silent_before
+            .is_none_or(|first_after| index >= first_after)
+        {
+            memory.silences += 1;
+            memory.silent_before = Some(sent_so_far);
+        }
+        out.subject = call.subject();
+        if call.wait == Wait::Owed && !incoming::claim_stray(ledger, out, index) {
+            judge(ledger, out, index);
+        }
+        ledger.calls[index].wait = Wait::No;
+    }
+}
+
+fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
+    let call = &ledger.calls[index];
+    let channel = &ledger.channels[call.channel];
+    let is_alive = channel.last_answered > Some(index);
+    let is_busy = !is_alive
+        && ledger
+            .open_calls(call.channel)
+            .any(|open| values::may_take_long(open) || open.progress.is_some());
+    let is_known_dead = !is_alive && channel.memory.accused_of_silence;
+    if is_busy || is_known_dead || call.progress.is_some() || call.phases.contains(Phase::Ended) {
+        return;
+    }
+    let lifecycle_rule = match handshake::duty(call, channel, &ledger.facts) {
+        Duty::Refuse(rule) | Duty::Serve(rule)
+            if rule.level == mcp_lockstep_spec::Level::Reference =>
+        {
+            Some(rule)
+        }
+        _ => None,
+    };
+    if let Some(rule) = lifecycle_rule {
+        return out.broke(
+            rule,
+            Breach::new("ignored", format!("{} got no reply", call.name())).timed_out(),
+        );
+    }
+    // Whether such a request is owed a reply depends on a state that we cannot know.
+    if (call.illegal && call.form == Form::Legal)
+        || (call.phases.may_be_unopened() && !call.is_modern() && !call.input.is_initialize())
+    {
+        return;
+    }
+    if call.message.is_batch() {
+        return out.broke(
+            &rules::JSONRPC_BATCH,
+            errors::unserved_batch("got no reply").timed_out(),
+        );
+    }
+    if call.is_subscription() && call.is_modern() && call.form == Form::Legal && !call.extreme {
+        return out.broke(
+            &rules::SUBSCRIPTIONS_ACKNOWLEDGED,
+            subscriptions::unacknowledged("was left").timed_out(),
+        );
+    }
+    let (rule, breach) = unanswered(ledger, index, "no reply", "got no reply");
+    out.broke(rule, breach.timed_out());
+    let owner = call.channel;
+    ledger.channels[owner].memory.accused_of_silence = !is_alive;
+}
+
+/// The violation for a request that was owed an answer and did not get one.
+pub fn unanswered(
+    ledger: &Ledger,
+    index: usize,
+    cause: &str,
+    what_happened: &str,
+) -> (&'static Rule, Breach) {
+    let call = &ledger.calls[index];
+    let channel = &ledger.channels[call.channel];
+    let is_alive = channel.last_answered > Some(index);
+    let suspects = if is_alive {
+        vec![call]
+    } else {
+        suspects(ledger, channel.last_answered)
+    };
+    let earlier = ledger
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(other, _)| *other != index)
+        .map(|(_, call)| call);
+    let follows_illegal = earlier.clone().any(|other| other.illegal)
+        || (call.illegal && call.form != Form::BadParams);
+    let culprit = suspects
+        .iter()
+        .find(|suspect| suspect.illegal && suspect.exchange < call.exchange);
+    let summary = match culprit {
+        Some(culprit) => format!("after {}, {} {what_happened}", culprit.name(), call.name()),
+        None => format!("{} {what_happened}", call.name()),
+    };
+    let traits = suspects
+        .iter()
+        .flat_map(|suspect| suspect.traits())
+        .chain(call.traits());
+    let breach = Breach::new(cause, summary)
+        .allowing("a result or an error")
+        .with_traits(traits)
+        .after(earlier.flat_map(Call::traits));
+    (
+        if follows_illegal {
+            &rules::SERVER_KEEPS_SERVING
+        } else {
+            &rules::JSONRPC_REPLY
+        },
+        breach,
+    )
+}
+
+/// What was sent since the server last showed life. If all of that is plain, the culprit is
+/// likelier to be the last call that was not.
+pub fn suspects(ledger: &Ledger, last_answered: Option<usize>) -> Vec<&Call> {
+    let (before, since) = ledger
+        .calls
+        .split_at(last_answered.map_or(0, |index| index + 1));
+    let is_plain = |call: &Call| call.traits().iter().all(|name| name == PLAIN_TRAIT);
+    let mut suspects: Vec<&Call> = since.iter().collect();
+    if suspects.iter().all(|call| is_plain(call)) {
+        suspects.splice(0..0, before.iter().rfind(|call| !is_plain(call)));
+    }
+    suspects
+}
+
+pub fn traits_of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> BTreeSet<String> {
+    calls.into_iter().flat_map(Call::traits).collect()
+}

@@ -1,0 +1,220 @@
+//! Tool definitions.
+
+use super::reply::Reply;
+use crate::channel::Channel;
+use crate::client::mirror::{self, ANNOTATION};
+use crate::tool_schema::{ToolSchemas, digest};
+use crate::verdicts::{Breach, Verdicts, quote};
+use mcp_lockstep_spec::rules;
+use serde_json::Value;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+/// Checking a schema is slow, and a server may list any number.
+const MAX_SCHEMAS_CHECKED: usize = 500;
+const MAX_NAME_LENGTH: usize = 128;
+
+pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &mut Verdicts) {
+    let (Some(tools), Some(revision)) = (page.as_array(), reply.call.revision) else {
+        return;
+    };
+    let memory = &mut channel.memory;
+    let page_digest = digest(page);
+    if memory.tool_pages.contains_key(&page_digest) {
+        return out.held(&rules::TOOLS_STABLE_ORDER);
+    }
+    let names: Vec<String> = tools
+        .iter()
+        .filter_map(|tool| tool["name"].as_str())
+        .map(str::to_owned)
+        .collect();
+    judge_names(&names, out);
+    if !memory.lists_changed
+        && memory
+            .tool_pages
+            .values()
+            .any(|earlier| is_reordering(earlier, &names))
+    {
+        out.broke(
+            &rules::TOOLS_STABLE_ORDER,
+            Breach::new(
+                "reordered",
+                "tools/list returned the same tools in another order",
+            ),
+        );
+    }
+    memory.tool_pages.insert(page_digest, names);
+    judge_parameter_naming(tools, out);
+    for tool in tools.iter().filter(|_| reply.is_exact) {
+        let Some(name) = tool["name"].as_str() else {
+            continue;
+        };
+        if memory.tools.len() >= MAX_SCHEMAS_CHECKED && !memory.tools.contains_key(name) {
+            return out.skip(format!(
+                "The schemas of tools after the first {MAX_SCHEMAS_CHECKED} were not checked."
+            ));
+        }
+        let schemas = ToolSchemas::of(tool, revision);
+        judge_schemas(name, &schemas, out);
+        if revision.is_modern() {
+            judge_annotations(name, &tool["inputSchema"], out);
+        }
+        memory
+            .tools
+            .insert(name.to_owned(), Some(Arc::new(schemas)));
+    }
+}
+
+fn is_reordering(earlier: &[String], later: &[String]) -> bool {
+    earlier.len() == later.len()
+        && earlier != later
+        && earlier.iter().collect::<HashSet<_>>() == later.iter().collect()
+}
+
+fn judge_names(names: &[String], out: &mut Verdicts) {
+    let mut seen = HashSet::new();
+    for name in names {
+        let problem = if !(1..=MAX_NAME_LENGTH).contains(&name.chars().count()) {
+            Some("is empty or too long")
+        } else if !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        {
+            Some("has a character outside A-Z, a-z, 0-9, _, - and .")
+        } else {
+            (!seen.insert(name)).then_some("is listed twice")
+        };
+        let shown = || quote(format_args!("{name:?}"));
+        out.check(
+            &rules::TOOLS_NAME,
+            problem.map(|problem| {
+                Breach::new(problem, format!("the tool name {} {problem}", shown()))
+            }),
+        );
+    }
+}
+
+fn judge_schemas(name: &str, schemas: &ToolSchemas, out: &mut Verdicts) {
+    let both = [
+        ("inputSchema", Some(&schemas.input)),
+        ("outputSchema", schemas.output.as_ref()),
+    ];
+    for (member, schema) in both {
+        let Some(schema) = schema.filter(|schema| schema.json.is_object()) else {
+            continue;
+        };
+        let defect = schema.defect();
+        out.check(
+            &rules::TOOLS_INPUT_SCHEMA,
+            defect.map(|defect| {
+                Breach::new(
+                    member,
+                    format!(
+                        "the {member} of {} is no valid JSON Schema: {defect}",
+                        quote(name)
+                    ),
+                )
+            }),
+        );
+        let is_reported =
+            defect.is_some() && out.revision_for(&rules::TOOLS_INPUT_SCHEMA).is_some();
+        if let (false, Err(why)) = (is_reported, schema.validator()) {
+            out.skip(format!(
+                "Values are not checked against the {member} of {}: {why}.",
+                quote(name)
+            ));
+        }
+    }
+}
+
+fn judge_annotations(tool: &str, schema: &Value, out: &mut Verdicts) {
+    let reachable = mirror::parameters(schema);
+    let total = count_annotations(schema);
+    if total == 0 {
+        return;
+    }
+    let is_token = |name: &str| {
+        !name.is_empty()
+            && name
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b))
+    };
+    let is_unfit = |kind: &Value| matches!(kind.as_str(), Some("number" | "array" | "object"));
+    let mut seen = HashSet::new();
+    let problem = reachable
+        .iter()
+        .find_map(|mirrored| match mirrored.name.as_str() {
+            Some(name) if is_token(name) && !seen.insert(name.to_ascii_lowercase()) => {
+                Some("repeats a header name")
+            }
+            Some(name) if is_token(name) => is_unfit(&mirrored.schema["type"])
+                .then_some("is on a type that no header can carry"),
+            _ => Some("is no valid header name"),
+        });
+    let problem =
+        problem.or((total > reachable.len()).then_some("is not reached through properties alone"));
+    out.check(
+        &rules::TOOLS_HEADER_ANNOTATION,
+        problem.map(|problem| {
+            Breach::new(
+                problem,
+                format!("an {ANNOTATION} of {} {problem}", quote(tool)),
+            )
+        }),
+    );
+}
+
+fn count_annotations(node: &Value) -> usize {
+    const DATA: [&str; 4] = ["default", "examples", "const", "enum"];
+    match node {
+        Value::Array(items) => items.iter().map(count_annotations).sum(),
+        Value::Object(members) => {
+            let schemas = members
+                .iter()
+                .filter(|(key, _)| !DATA.contains(&key.as_str()));
+            let below: usize = schemas.map(|(_, member)| count_annotations(member)).sum();
+            below + usize::from(node[ANNOTATION].is_string())
+        }
+        _ => 0,
+    }
+}
+
+fn judge_parameter_naming(tools: &[Value], out: &mut Verdicts) {
+    let mut spellings: BTreeMap<String, BTreeMap<&str, Vec<&Value>>> = BTreeMap::new();
+    for tool in tools {
+        for name in tool["inputSchema"]["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.keys())
+        {
+            let letters = name.replace(['_', '-'], "").to_lowercase();
+            spellings
+                .entry(letters)
+                .or_default()
+                .entry(name)
+                .or_default()
+                .push(&tool["name"]);
+        }
+    }
+    for users in spellings.values() {
+        let Some((usual, siblings)) = users.iter().find(|(_, tools)| tools.len() > 1) else {
+            continue;
+        };
+        let odd = users
+            .iter()
+            .find(|(_, tools)| users.len() == 2 && tools.len() == 1);
+        out.check(
+            &rules::TOOLS_PARAMETER_NAMING,
+            odd.map(|(odd, tool)| {
+                let summary = format!(
+                    "{} names a parameter {}, which {} other tools call {}",
+                    quote(tool[0]),
+                    quote(odd),
+                    siblings.len(),
+                    quote(usual)
+                );
+                Breach::new(quote(odd), summary)
+            }),
+        );
+    }
+}

@@ -1,0 +1,119 @@
+//! Which rule speaks of each step of a script.
+
+use crate::Ruling;
+use crate::call::{Call, Form};
+use crate::ledger::Ledger;
+use crate::lifecycle::{Input, Phase};
+use crate::shapes;
+use crate::verdicts::Verdicts;
+use mcp_lockstep_spec::{Revision, Rule, rules};
+
+/// Rules that decide whether a step is served, most telling first, and whether each fixes the code.
+static DECISIVE: &[(&Rule, bool)] = &[
+    (&rules::HTTP_ORIGIN, false),
+    (&rules::HTTP_SESSION_ENDED, true),
+    (&rules::HTTP_SESSION_UNKNOWN, true),
+    (&rules::HTTP_SESSION_MISSING, true),
+    (&rules::HTTP_VERSION_HEADER, true),
+    (&rules::HTTP_HEADER_MISMATCH, true),
+    (&rules::HTTP_LEGACY_TRAFFIC, true),
+    (&rules::LIFECYCLE_INIT_ONCE, false),
+    (&rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL, false),
+    (&rules::VERSION_UNSUPPORTED_ERROR, true),
+    (&rules::META_REQUIRED, true),
+    (&rules::VERSION_NAMED_ON_INITIALIZE, false),
+    (&rules::JSONRPC_METHOD_NOT_FOUND, true),
+    (&rules::JSONRPC_INVALID_REQUEST, false),
+    (&rules::JSONRPC_BATCH_REMOVED, false),
+    (&rules::JSONRPC_INVALID_PARAMS, true),
+    (&rules::LOGGING_INVALID_LEVEL, true),
+    (&rules::PAGINATION_INVALID_CURSOR, true),
+    (&rules::PROMPTS_INVALID, true),
+    (&rules::COMPLETION_INVALID_REF, true),
+    (&rules::RESOURCES_MISSING_ERROR, true),
+    (&rules::RESOURCES_NOT_FOUND, false),
+    (&rules::TOOLS_UNKNOWN, false),
+    (&rules::TOOLS_ACCEPTS_INVALID, false),
+    (&rules::HTTP_GET_STREAM, false),
+    (&rules::HTTP_ACCEPTED, true),
+];
+
+/// Rules that have a step served, and leave what the result holds to the server.
+static SERVING: &[&Rule] = &[
+    &rules::JSONRPC_BATCH,
+    &rules::LIFECYCLE_VERSION_NEGOTIATION,
+    &rules::LIFECYCLE_EARLY_PING,
+    &rules::PING_ANSWERED,
+    &rules::DISCOVER_IMPLEMENTED,
+    &rules::MODERN_REQUEST_SERVED,
+    &rules::LIFECYCLE_REQUEST_SERVED,
+];
+
+pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
+    let tested = out.tested.take().unwrap_or_default();
+    let calls = ledger.calls.iter().map(|call| (call.subject(), Some(call)));
+    let bodiless = ledger
+        .web
+        .requests
+        .values()
+        .map(|request| (request.subject, None));
+    let mut rulings = std::collections::BTreeMap::new();
+    for (subject, call) in calls.chain(bodiless) {
+        let Some(step) = subject.step.filter(|step| !rulings.contains_key(step)) else {
+            continue;
+        };
+        let was_tested = |rule: &Rule| tested.contains(&(step, rule.id));
+        let decisive = DECISIVE.iter().find(|(rule, _)| was_tested(rule));
+        let rule = decisive
+            .map(|(rule, _)| *rule)
+            .or_else(|| SERVING.iter().copied().find(|rule| was_tested(rule)));
+        let rule = rule.unwrap_or_else(|| nearest_rule(call));
+        out.subject = subject;
+        let cited = rule.citations.last().map(|citation| citation.revision);
+        let Some(revision) = out.revision_for(rule).or(cited) else {
+            continue;
+        };
+        rulings.insert(
+            step,
+            Ruling {
+                step,
+                rule,
+                revision,
+                allowed: rule.text.to_owned(),
+                vendor: decisive.is_none() && call.is_some_and(is_vendors),
+                exact: decisive.is_some_and(|(_, exact)| *exact),
+            },
+        );
+    }
+    rulings.into_values().collect()
+}
+
+/// The rule nearest to a step that none decides.
+fn nearest_rule(call: Option<&Call>) -> &'static Rule {
+    match call {
+        None => &rules::HTTP_SESSION_ENDED,
+        Some(call) if call.form >= Form::Invalid => &rules::JSONRPC_INVALID_REQUEST,
+        Some(call) if call.id.is_none() => &rules::JSONRPC_NOTIFICATION_SILENCE,
+        Some(call) if call.oddities.contains(&"second initialize") => &rules::LIFECYCLE_INIT_ONCE,
+        Some(call) if call.input.is_initialize() => &rules::LIFECYCLE_VERSION_NEGOTIATION,
+        Some(call) if call.input == Input::Request && !call.phases.is(Phase::Ready) => {
+            &rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL
+        }
+        Some(_) => &rules::JSONRPC_REPLY,
+    }
+}
+
+fn is_vendors(call: &Call) -> bool {
+    let is_specified = Revision::ALL
+        .into_iter()
+        .any(|revision| shapes::of_client(revision, call.method()).is_some());
+    let is_in_order = match call.input {
+        Input::Initialize => call.revision.is_some(),
+        Input::Request => call.phases.contains(Phase::Ready),
+        Input::Modern => call.is_modern(),
+        _ => false,
+    };
+    // No specification says how a server reads a body in another encoding.
+    let is_foreign = call.form == Form::Unreadable && call.oddities.contains(&"unusual headers");
+    is_foreign || (!call.method().is_empty() && !is_specified) || (is_in_order && !call.illegal)
+}

@@ -1,0 +1,111 @@
+//! The specification's schemas, compiled when first needed.
+
+use crate::verdicts::{Breach, quote};
+use fnv::FnvHashMap;
+use jsonschema::Validator;
+use mcp_lockstep_spec::Revision;
+use mcp_lockstep_spec::shapes::{self, Shape};
+use serde_json::Value;
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+
+/// Names without a schema are remembered too, but a server can invent them without end.
+const MAX_NAMES: usize = 512;
+
+type ByName = RwLock<FnvHashMap<String, Option<Arc<Validator>>>>;
+static COMPILED: LazyLock<[[ByName; 6]; Revision::ALL.len()]> = LazyLock::new(Default::default);
+
+fn cached(
+    cache: &ByName,
+    name: &str,
+    schema: impl FnOnce() -> Option<Value>,
+) -> Option<Arc<Validator>> {
+    if let Some(known) = cache
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .get(name)
+    {
+        return known.clone();
+    }
+    let options = jsonschema::options().should_validate_formats(false);
+    let validator = schema()
+        .and_then(|schema| options.build(&schema).ok())
+        .map(Arc::new);
+    let mut cache = cache.write().unwrap_or_else(PoisonError::into_inner);
+    if validator.is_some() || (cache.len() < MAX_NAMES && name.len() < 100) {
+        cache.insert(name.to_owned(), validator.clone());
+    }
+    validator
+}
+
+/// None if the revision does not define the shape.
+pub fn of_server(revision: Revision, shape: Shape<'_>) -> Option<Arc<Validator>> {
+    let code;
+    let (slot, name) = match shape {
+        Shape::Result(method) => (1, method),
+        Shape::InputRequired => (2, ""),
+        Shape::Notification(method) => (3, method),
+        Shape::Request(method) => (4, method),
+        Shape::ErrorData(number) => {
+            code = number.to_string();
+            (5, code.as_str())
+        }
+    };
+    cached(&COMPILED[revision as usize][slot], name, || {
+        shapes::schema(revision, shape)
+    })
+}
+
+/// None if the revision has no such method.
+pub fn of_client(revision: Revision, method: &str) -> Option<Arc<Validator>> {
+    cached(&COMPILED[revision as usize][0], method, || {
+        shapes::client_params(revision, method)
+    })
+}
+
+/// The first way in which `value` fails, leaving out members that have rules of their own.
+pub fn breach(
+    validator: &Validator,
+    value: &Value,
+    what: &str,
+    judged_apart: &[&str],
+) -> Option<Breach> {
+    if validator.is_valid(value) {
+        return None;
+    }
+    let (place, error) = validator
+        .iter_errors(value)
+        .map(|error| (place_of(&error), error))
+        .find(|(place, _)| !judged_apart.iter().any(|apart| place == apart))?;
+    let at = match error.instance_path().as_str() {
+        "" => String::new(),
+        pointer => format!(" at {}", quote(pointer)),
+    };
+    let problem = match error.kind().keyword() {
+        "anyOf" | "oneOf" => format!(
+            "{} is none of the forms that the schema has",
+            quote(error.instance())
+        ),
+        _ => quote(&error),
+    };
+    Some(Breach::new(
+        format!("{what} {place}"),
+        format!("{what} breaks the schema{at}: {problem}"),
+    ))
+}
+
+/// The path of the wrong or missing member, without array indexes.
+fn place_of(error: &jsonschema::ValidationError<'_>) -> String {
+    let missing = match error.kind() {
+        jsonschema::error::ValidationErrorKind::Required { property } => property.as_str(),
+        _ => None,
+    };
+    let names = error
+        .instance_path()
+        .as_str()
+        .split('/')
+        .skip(1)
+        .chain(missing);
+    // Deeper names are the server's own, such as a tool's parameters.
+    let fixed = names.filter(|name| name.parse::<usize>().is_err()).take(3);
+    fixed.collect::<Vec<_>>().join("/")
+}
