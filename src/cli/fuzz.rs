@@ -9,7 +9,7 @@ pub struct Args {
     /// Generate the cases from this seed [default: drawn at random, and printed]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Search for this long; shrinking has its own budget
+    /// Search for this long; shrinking has its own budget [default: 30s, unless --cases is given]
     #[arg(long, value_name = "D", value_parser = values::duration)]
     time: Option<Duration>,
     /// Stop after this many generated cases

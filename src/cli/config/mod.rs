@@ -32,6 +32,9 @@ const TARGET_DETAILS: [&str; 8] = [
     "foreign_token",
 ];
 
+/// The flags whose values have names. The command line's come last, and so override one by one.
+const BY_NAME: [&str; 2] = ["env", "header"];
+
 /// A key of the file: its flag's id and long name, and the values to give that flag.
 struct Entry {
     id: String,
@@ -62,7 +65,8 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
                 .any(|id| entry.id == *id)
         });
     }
-    entries.retain(|entry| takes(&entry.id) && !is_given(given, &entry.id));
+    let is_overridden = |id: &str| is_given(given, id) && !BY_NAME.contains(&id);
+    entries.retain(|entry| takes(&entry.id) && !is_overridden(&entry.id));
     Ok(entries.iter().flat_map(Entry::words).collect())
 }
 

@@ -56,18 +56,16 @@ impl Flags {
 }
 
 impl CredentialFlags {
-    /// `listed` are the headers of an `mcpServers` entry, which the flags replace by name.
-    fn credentials(&self, mut listed: Vec<(String, String)>) -> Result<Credentials, Failure> {
-        let given = self.header.iter().map(|line| header(line));
-        let given = given.collect::<Result<Vec<_>, _>>()?;
-        listed.retain(|(name, _)| {
-            !given
-                .iter()
-                .any(|(other, _)| other.eq_ignore_ascii_case(name))
-        });
+    /// `headers` are those of an `mcpServers` entry. A later header replaces one of the same name.
+    fn credentials(&self, mut headers: Vec<(String, String)>) -> Result<Credentials, Failure> {
+        for line in &self.header {
+            let (name, value) = header(line)?;
+            headers.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(&name));
+            headers.push((name, value));
+        }
         Ok(Credentials {
             token: token("--token", &self.token)?,
-            headers: [listed, given].concat(),
+            headers,
             expired_token: token("--expired-token", &self.expired_token)?,
             foreign_token: token("--foreign-token", &self.foreign_token)?,
         })

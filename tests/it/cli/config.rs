@@ -52,7 +52,11 @@ fn paths_and_commands_start_in_the_files_folder() {
     );
     let keys = format!("stdio = ['sh', 'server.sh']\nout = 'reports'\n[env]\nFAULT = '{ECHO}'");
     sandbox.write("project/other.toml", keys);
-    replay(&sandbox, &["--config", "project/other.toml"]).exits(1);
+    replay(
+        &sandbox,
+        &["--config", "project/other.toml", "--env", "MORE=1"],
+    )
+    .exits(1);
     let again = &sandbox.report_in("project/reports").findings[0].replay;
     Run::from(sandbox.program("sh").args(["-c", again]).output().unwrap())
         .exits(1)
