@@ -25,7 +25,7 @@ pub struct Args {
     /// Serve the HTTP+SSE transport of 2024-11-05 on this loopback port
     #[arg(long, value_name = "PORT", group = "web")]
     pub sse: Option<u16>,
-    /// Refuse HTTP requests that lack this bearer token
+    /// Refuse HTTP requests that lack this bearer token, and publish OAuth metadata
     #[arg(long, value_name = "TOKEN", requires = "web")]
     pub require_token: Option<String>,
     /// Print the faults and styles
@@ -41,6 +41,12 @@ pub fn main(args: Args) -> Result<u8, Failure> {
         return Ok(0);
     }
     let config = Config::new(&args.faults, &args.styles)?;
+    let needs_token = args.faults.iter().find(|name| name.starts_with("auth."));
+    if let (Some(fault), None) = (needs_token, &args.require_token) {
+        return Err(Failure::Usage(format!(
+            "the fault `{fault}` needs --require-token"
+        )));
+    }
     let cannot_start = |cause| Failure::Untestable(format!("the specimen cannot start: {cause}"));
     let runtime = Builder::new_current_thread()
         .enable_all()
@@ -71,14 +77,14 @@ async fn listen(
     args: Args,
 ) -> io::Result<Option<Exit>> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
-    let url = format!(
-        "http://{}{}",
-        listener.local_addr()?,
-        http::endpoint(transport)
-    );
-    writeln!(io::stdout(), "listening on {url}")?;
+    let origin = format!("http://{}", listener.local_addr()?);
+    let endpoint = http::endpoint(transport);
+    writeln!(io::stdout(), "listening on {origin}{endpoint}")?;
     let guard = Guard {
         token: args.require_token,
+        config: config.clone(),
+        origin,
+        endpoint,
     };
     Ok(Some(http::listen(listener, config, transport, guard).await))
 }

@@ -55,6 +55,7 @@ pub const STYLES: &[Style] = &[
     style("delete-405", HTTP, "lets no client end a session"),
     style("html-errors", WEB, "sends HTML where no JSON-RPC error is prescribed"),
     style("redirect", HTTP, "redirects /mcp to /mcp/ with 307"),
+    style("well-known-alone", HTTP, "links to no OAuth metadata, and keeps it where clients look last"),
     style("small-bodies", WEB, "answers a body over 32 KiB with 413"),
     style("rate-limited", WEB, "answers every 40th request with 429"),
 ];

@@ -1,4 +1,5 @@
 mod campaign;
+mod catalogue;
 mod cli;
 mod faults;
 mod generate;
