@@ -229,3 +229,63 @@ fn ascii_escaped(text: &str) -> String {
         out
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Command;
+
+    fn knowing(secrets: &[&str]) -> Secrets {
+        let mut known = Secrets::default();
+        secrets.iter().for_each(|secret| known.add(secret));
+        known
+    }
+
+    #[test]
+    fn every_source_of_secrets_is_covered() {
+        let words = ["serve", "--api-key", "from-flag", "--port", "plain-port"];
+        let env = [
+            ("DB_PASSWORD", "from-env"),
+            ("KEYBOARD", "plain-env"),
+            ("USE_AUTH", "true"),
+        ];
+        let mut settings = Settings::new(Target::Http {
+            url: "http://me:from%2Fuser@localhost:{port}/?apiKey=from-query&v=plain-query".into(),
+            spawn: Some(Command {
+                words: words.map(String::from).into(),
+                env: env.map(|(name, value)| (name.into(), value.into())).into(),
+                cwd: None,
+            }),
+        });
+        settings.credentials.token = Some("from-token".into());
+        settings.credentials.headers = vec![("Authorization".into(), "Key from-header".into())];
+        let secrets = Secrets::of(&settings);
+        for source in [
+            "-flag", "-env", "/user", "%2Fuser", "-query", "-token", "-header",
+        ] {
+            assert_eq!(secrets.redact(&format!("from{source}")), REDACTED);
+        }
+        let harmless = "plain-port plain-env plain-query true";
+        assert_eq!(secrets.redact(harmless), harmless);
+    }
+
+    #[test]
+    fn escaped_and_overlapping_secrets_are_removed_whole() {
+        let secrets = knowing(&["a\"b/é", "abcd", "cdef"]);
+        for form in [
+            r#"a\"b/é"#,
+            r#"a\"b/\u00e9"#,
+            r#"a\"b\/é"#,
+            "a%22b%2F%C3%A9",
+            "abcdef",
+        ] {
+            assert_eq!(secrets.redact(&format!("<{form}>")), "<[redacted]>");
+        }
+    }
+
+    #[test]
+    fn a_secret_cut_in_half_is_removed_from_a_tail() {
+        let redacted = knowing(&["hunter2-long"]).redact_tail("2-long, hunter2-long");
+        assert_eq!(redacted, ", [redacted]");
+    }
+}

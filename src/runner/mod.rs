@@ -14,10 +14,11 @@ mod watch;
 use crate::failure::Failure;
 use crate::script::Script;
 use crate::settings::{Limits, Settings};
-use crate::target::Pool;
+use crate::target::{Pool, Server};
 use crate::trace::Trace;
 use case::Case;
 use http::{HttpLink, Site};
+use journal::died_unheard;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
 use std::sync::Arc;
@@ -72,44 +73,50 @@ impl Runner {
 
     /// Fails only if the server cannot be started or reached at all. Dropping the future ends the case.
     pub async fn run(&self, script: &Script, options: &RunOptions) -> Result<Trace, Failure> {
-        // Boxed, so that callers' futures stay small.
-        let (trace, died_idle) = Box::pin(self.run_once(script, options, options.fresh)).await?;
-        if died_idle {
-            return Ok(Box::pin(self.run_once(script, options, true)).await?.0);
+        let (pool, mut fresh) = (&self.shared.pool, options.fresh);
+        loop {
+            let (began, was_single) = (Instant::now(), pool.is_single());
+            let mut lease = pool.lease(fresh).await?;
+            let leased_after = began.elapsed();
+            // Boxed, so that callers' futures stay small.
+            match Box::pin(self.run_on(&mut lease.server, script, options)).await {
+                // It may have died of the case before.
+                Ok((trace, _)) if lease.is_reused && died_unheard(&trace.events) => fresh = true,
+                Ok((mut trace, is_healthy)) => {
+                    if lease.server.url.is_some() && lease.server.is_ours() && !lease.is_reused {
+                        trace.startup += leased_after;
+                    }
+                    if is_healthy {
+                        pool.restore(lease);
+                    }
+                    return Ok(trace);
+                }
+                // It may need a lock or a port that another of its kind holds.
+                Err(_) if !was_single && pool.starts() > 1 && lease.server.has_ended() => {
+                    pool.make_single();
+                }
+                Err(failure) => return Err(failure),
+            }
         }
-        Ok(trace)
     }
 
-    /// Also tells whether the server may have died of an earlier case.
-    async fn run_once(
+    /// Also tells whether the server is fit for another case.
+    async fn run_on(
         &self,
+        server: &mut Server,
         script: &Script,
         options: &RunOptions,
-        fresh: bool,
     ) -> Result<(Trace, bool), Failure> {
-        let (began, pool) = (Instant::now(), &self.shared.pool);
-        let mut lease = pool.lease(fresh).await?;
-        let (pipe, url) = (lease.server.pipe.take(), lease.server.url.clone());
-        let leased_after = began.elapsed();
-        let watch = Watch::new(&self.shared, self.transport, options, &mut lease.server);
-        let (mut trace, is_healthy) = match (pipe, self.shared.site.clone().zip(url)) {
-            (Some(pipe), _) => Case::new(script, watch, pipe).run().await?,
+        let (pipe, url) = (server.pipe.take(), server.url.clone());
+        let watch = Watch::new(&self.shared, self.transport, options, server);
+        match (pipe, self.shared.site.clone().zip(url)) {
+            (Some(pipe), _) => Case::new(script, watch, pipe).run().await,
             (None, Some((site, url))) => {
                 let link = HttpLink::new(site, url, self.transport, options.facts.clone());
-                Case::new(script, watch, link).run().await?
+                Case::new(script, watch, link).run().await
             }
-            (None, None) => return Err(watch.server.untestable("has no input or output")),
-        };
-        if lease.is_reused && journal::died_unheard(&trace.events) {
-            return Ok((trace, true));
+            (None, None) => Err(watch.server.untestable("has no input or output")),
         }
-        if self.transport != Transport::Stdio && lease.server.is_ours() && !lease.is_reused {
-            trace.startup += leased_after;
-        }
-        if is_healthy {
-            pool.restore(lease);
-        }
-        Ok((trace, false))
     }
 
     pub fn transport(&self) -> Transport {

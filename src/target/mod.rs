@@ -16,20 +16,23 @@ use crate::failure::Failure;
 use crate::settings::Settings;
 use launch::Launcher;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinHandle;
 
 /// An HTTP server is used again and again, so spare ones are needed only after a crash.
 const MAX_HTTP_SPARES: usize = 2;
+const SEATS: u32 = 1 << 20;
 
 pub struct Pool {
     launcher: Arc<Launcher>,
     ahead: AtomicUsize,
     stock: Mutex<Stock>,
-    /// Set when the port is fixed, so that only one server can run.
-    turn: Option<Arc<Semaphore>>,
+    /// Only one server can run at a time.
+    is_single: AtomicBool,
+    /// A lease holds one, or all of them to be alone.
+    seats: Arc<Semaphore>,
 }
 
 #[derive(Default)]
@@ -44,14 +47,15 @@ struct Stock {
 pub struct Lease {
     pub server: Server,
     pub is_reused: bool,
-    _turn: Option<OwnedSemaphorePermit>,
+    _seats: Option<OwnedSemaphorePermit>,
 }
 
 impl Pool {
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
         let launcher = Launcher::new(settings)?;
         Ok(Self {
-            turn: launcher.has_fixed_port().then(|| Semaphore::new(1).into()),
+            is_single: launcher.has_fixed_port().into(),
+            seats: Semaphore::new(SEATS as usize).into(),
             launcher: Arc::new(launcher),
             ahead: AtomicUsize::new(0),
             stock: Mutex::default(),
@@ -69,30 +73,39 @@ impl Pool {
     pub fn keep_ahead(&self, processes: usize) {
         let most = match (self.launcher.starts_processes(), self.address()) {
             (true, None) => usize::MAX,
-            (true, Some(_)) if self.turn.is_none() => MAX_HTTP_SPARES,
-            _ => 0,
+            (true, Some(_)) => MAX_HTTP_SPARES,
+            (false, _) => 0,
         };
         self.ahead.store(processes.min(most), Ordering::Relaxed);
     }
 
+    pub fn is_single(&self) -> bool {
+        self.is_single.load(Ordering::Relaxed)
+    }
+
+    /// From now on no two servers run at once.
+    pub fn make_single(&self) {
+        self.is_single.store(true, Ordering::Relaxed);
+    }
+
     /// A server that no other case is using. With `fresh`, one that none has used.
     pub async fn lease(&self, fresh: bool) -> Result<Lease, Failure> {
-        let turn = match &self.turn {
-            Some(turn) => turn.clone().acquire_owned().await.ok(),
-            None => None,
-        };
+        let is_alone = self.is_single();
+        let wanted = if is_alone { SEATS } else { 1 };
+        let seats = self.seats.clone().acquire_many_owned(wanted).await.ok();
         // One that will not do is dropped, so that replacing it keeps the number of servers level.
         let mut used = self.stock().used.pop();
         used.take_if(|server| fresh || server.has_ended());
         let is_reused = used.is_some();
         let server = match used {
             Some(server) => server,
+            None if is_alone => self.only().await?,
             None => self.unused().await?,
         };
         Ok(Lease {
             server,
             is_reused,
-            _turn: turn,
+            _seats: seats,
         })
     }
 
@@ -105,13 +118,23 @@ impl Pool {
 
     pub async fn shutdown(&self) {
         self.keep_ahead(0);
+        self.clear_stock().await;
+        self.launcher.end_all().await;
+    }
+
+    async fn clear_stock(&self) {
         let Stock { spares, used } = std::mem::take(&mut *self.stock());
         drop(used);
         for spare in spares {
             spare.abort();
             let _ = spare.await;
         }
-        self.launcher.end_all().await;
+    }
+
+    async fn only(&self) -> Result<Server, Failure> {
+        self.clear_stock().await;
+        self.launcher.all_ended().await;
+        self.launcher.start().await
     }
 
     async fn unused(&self) -> Result<Server, Failure> {
@@ -120,9 +143,6 @@ impl Pool {
             && !server.has_ended()
         {
             return Ok(server);
-        }
-        if self.turn.is_some() {
-            self.launcher.all_ended().await;
         }
         self.launcher.start().await
     }

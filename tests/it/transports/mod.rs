@@ -1,1 +1,13 @@
+//! The runner and all below it, against real processes and sockets.
 
+mod harness;
+#[cfg(target_os = "linux")]
+mod hostile;
+mod http;
+#[cfg(target_os = "linux")]
+mod observed;
+mod safety;
+mod scripts;
+#[cfg(target_os = "linux")]
+mod servers;
+mod stub;

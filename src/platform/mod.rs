@@ -1,5 +1,11 @@
 //! Everything that differs between operating systems.
 
+#[cfg(target_os = "linux")]
+mod orphans;
+
+#[cfg(target_os = "linux")]
+pub use orphans::Orphanage;
+
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use std::collections::BTreeSet;
 use std::io;
@@ -120,6 +126,17 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         // This closes its input first.
         let _ = self.shell.wait();
+    }
+}
+
+/// Only Linux lets a process adopt its orphaned descendants.
+#[cfg(not(target_os = "linux"))]
+pub struct Orphanage;
+
+#[cfg(not(target_os = "linux"))]
+impl Orphanage {
+    pub fn open() -> Self {
+        Self
     }
 }
 
