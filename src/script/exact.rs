@@ -1,22 +1,33 @@
 //! Keeps JSON that [`Value`] would alter as the bytes that it was.
 
-use super::Action;
+use super::{Action, Hole};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// Any decimal with more digits than this may change on its way through an `f64`.
 const FLOAT_DIGITS: usize = 17;
 
 impl Action {
     /// Sends `json`: as a value if one can hold it, and else as its text on one line.
-    pub fn of_json(json: &str) -> Self {
+    pub(super) fn of_json(json: &str) -> Self {
         match serde_json::from_str(json) {
             Ok(value) if holds(&value, json) => Self::Send(value),
             _ => Self::verbatim(json),
         }
     }
 
-    /// Sends `json` on one line, with no holes filled.
-    pub fn verbatim(json: &str) -> Self {
+    /// Sends again what a real client sent, in which nothing is a hole.
+    pub fn captured(bytes: &[u8]) -> Self {
+        let Ok(json) = serde_json::from_slice::<&RawValue>(bytes) else {
+            return Self::Raw(bytes.to_vec());
+        };
+        match Self::of_json(json.get()) {
+            Self::Send(value) if !Hole::all_in(&value).is_empty() => Self::verbatim(json.get()),
+            action => action,
+        }
+    }
+
+    fn verbatim(json: &str) -> Self {
         Self::Raw(tokens(json).flat_map(str::bytes).collect())
     }
 }

@@ -85,6 +85,8 @@ fn missing(wanted: &Value, got: &Value, at: &str) -> Option<String> {
             let at = format!("{at}/{key}");
             match got.get(key) {
                 Some(got) => missing(wanted, got, &at),
+                // The specification gives it this default.
+                None if at == "/result/isError" && wanted == false => None,
                 None => Some(format!("expected {} at {at}, got nothing", quote(wanted))),
             }
         }),

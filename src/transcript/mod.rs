@@ -1,51 +1,70 @@
 //! Reads scripts, and transcripts in the forms that people have them.
 
-mod decode;
+mod dialogue;
+mod har;
+mod log;
+mod scribe;
+mod side;
 mod split;
+mod wrapper;
+
+pub use scribe::{HANDLE_POINTERS, Receipt, Scribe};
 
 use crate::failure::Failure;
+use crate::files::{Flaw, decode, unreadable};
 use crate::script::read::{self, Labels, Members};
 use crate::script::{Header, Script};
-use split::Item;
+use split::{Cursor, Item};
 use std::path::{Path, PathBuf};
 
 /// The files below a folder that are taken for scripts.
 const EXTENSIONS: [&str; 5] = ["jsonl", "ndjson", "json", "har", "log"];
 
-/// What is wrong with an input, and where.
-#[derive(Debug)]
-struct Flaw {
-    line: usize,
-    cause: String,
-}
-
-impl Flaw {
-    fn at(line: usize, cause: impl Into<String>) -> Self {
-        let cause = cause.into();
-        Self { line, cause }
-    }
-}
-
 /// `name` is what errors call the input.
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Script, Failure> {
-    let script = decode::decode(bytes).and_then(|text| script_in(&text));
+    let script = decode(bytes).and_then(|text| script_in(&text));
     let filled = script.and_then(|script| match script.steps[..] {
         [] => Err(Flaw::at(1, "the file holds no client messages")),
         _ => Ok(script),
     });
-    filled.map_err(|Flaw { line, cause }| Failure::Usage(format!("{name}:{line}: {cause}")))
+    filled.map_err(|flaw| flaw.in_file(name))
 }
 
 fn script_in(text: &str) -> Result<Script, Flaw> {
-    let items = split::values(text)?;
-    let first = items.first().and_then(|item| Members::of(item.json));
-    match first {
-        Some(members) if members.is_header() => {
-            let header = read::header(&members).map_err(|cause| Flaw::at(items[0].line, cause))?;
-            as_written(header, &items[1..])
+    if !split::opens_as_json(text) {
+        if let Some(entries) = log::entries(text)? {
+            return dialogue::steps(&entries).map(Script::of);
         }
-        _ => as_written(Header::default(), &items),
+        if !text.contains('{') && Cursor::new(text).skip_filler() {
+            return Err(Flaw::at(
+                1,
+                "the file is neither JSON nor a log that holds JSON-RPC messages",
+            ));
+        }
     }
+    let mut items = split::in_a_row(Cursor::new(text))?;
+    if let [only] = items[..] {
+        if let Some(entries) = har::entries_in(only) {
+            return har::steps(entries).map(Script::of);
+        }
+        items = split::list_in(only).map_or(Ok(items), split::elements)?;
+    }
+    if let [first, steps @ ..] = &items[..]
+        && let Some(members) = Members::of(first.json).filter(Members::is_header)
+    {
+        let header = read::header(&members).map_err(|cause| Flaw::at(first.line, cause))?;
+        return as_written(header, steps);
+    }
+    let any = |test: fn(&Members) -> bool| {
+        items
+            .iter()
+            .filter_map(|item| Members::of(item.json))
+            .any(|m| test(&m))
+    };
+    if any(wrapper::is_step) && !any(|members| members.is_message() && !members.has("method")) {
+        return as_written(Header::default(), &items);
+    }
+    dialogue::steps(&wrapper::entries(&items)).map(Script::of)
 }
 
 /// Takes every item for a step, and changes none.
@@ -107,8 +126,4 @@ fn is_script_name(path: &Path) -> bool {
         .iter()
         .any(|known| extension.eq_ignore_ascii_case(known))
         && !path.ends_with("report.json")
-}
-
-fn unreadable(path: &Path, cause: &std::io::Error) -> Failure {
-    Failure::Usage(format!("cannot read {}: {cause}", path.display()))
 }

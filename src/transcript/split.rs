@@ -1,7 +1,7 @@
 //! Finds the JSON values in a text, and the lines that they start on.
 
 use super::Flaw;
-use super::decode::line_feeds;
+use crate::files::line_feeds;
 use crate::script::read::{Members, without_position};
 use serde_json::value::RawValue;
 
@@ -86,17 +86,17 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The values of a text that holds nothing else. An array that is alone in its file lists messages;
-/// it is not one batch, which would have no handshake before it.
-pub fn values(text: &str) -> Result<Vec<Item<'_>>, Flaw> {
-    let items = in_a_row(Cursor::new(text))?;
-    match items[..] {
-        [only] => list_in(only).map_or(Ok(items), elements),
-        _ => Ok(items),
-    }
+/// Whether the text opens with an object or a list of them, as no log line does.
+pub fn opens_as_json(text: &str) -> bool {
+    let mut cursor = Cursor::new(text);
+    cursor.skip_filler();
+    let inner = cursor
+        .rest
+        .trim_start_matches(|c: char| c == '[' || c.is_whitespace());
+    inner.starts_with(['{', ']'])
 }
 
-fn in_a_row(mut cursor: Cursor<'_>) -> Result<Vec<Item<'_>>, Flaw> {
+pub fn in_a_row(mut cursor: Cursor<'_>) -> Result<Vec<Item<'_>>, Flaw> {
     let mut items = Vec::new();
     while cursor.skip_filler() {
         items.push(cursor.value()?);
@@ -104,7 +104,9 @@ fn in_a_row(mut cursor: Cursor<'_>) -> Result<Vec<Item<'_>>, Flaw> {
     Ok(items)
 }
 
-fn list_in(item: Item<'_>) -> Option<Item<'_>> {
+/// The list that `item` is or holds. An array that is alone in its file lists messages; it is not
+/// one batch, which would have no handshake before it.
+pub fn list_in(item: Item<'_>) -> Option<Item<'_>> {
     if item.json.starts_with('[') {
         return Some(item);
     }

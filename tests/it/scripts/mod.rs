@@ -1,1 +1,51 @@
+//! Scripts and transcripts, and the commands that make them: `record`, `pin` and `export`.
 
+mod format;
+mod har;
+mod transcripts;
+
+use mcp_lockstep::script::Script;
+use mcp_lockstep::transcript;
+use serde_json::{Value, json};
+
+#[track_caller]
+fn parse(text: impl AsRef<[u8]>) -> Script {
+    transcript::parse("input", text.as_ref()).unwrap()
+}
+
+/// Why the input is refused as a bad file.
+#[track_caller]
+fn refusal(text: impl AsRef<[u8]>) -> String {
+    let failure = transcript::parse("input", text.as_ref()).unwrap_err();
+    assert_eq!(failure.exit_code(), 2);
+    failure.to_string()
+}
+
+fn lines<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
+    values
+        .into_iter()
+        .map(|value| format!("{value}\n"))
+        .collect()
+}
+
+fn request(id: i64, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+fn notification(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": format!("notifications/{method}"), "params": params})
+}
+
+fn reply(id: i64, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+fn initialize(id: i64) -> Value {
+    let client = json!({"name": "tést 😀", "version": "1"});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {"roots": {}}, "clientInfo": client});
+    request(id, "initialize", params)
+}
+
+fn initialized() -> Value {
+    notification("initialized", json!({}))
+}

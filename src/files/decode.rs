@@ -6,6 +6,7 @@ use std::borrow::Cow;
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Flaw> {
     match bytes {
         [0x1f, 0x8b, ..] => Err(Flaw::at(1, "the file is compressed; unpack it first")),
+        [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest),
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         // Without a BOM, the zero half of the first ASCII character gives UTF-16 away.
@@ -18,7 +19,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Flaw> {
 
 fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Flaw> {
     std::str::from_utf8(bytes).map(Cow::from).map_err(|error| {
-        let cause = "not UTF-8 or UTF-16; a step sends other bytes with \"raw_base64\"";
+        let cause = "the text is neither UTF-8 nor UTF-16";
         Flaw::at(1 + line_feeds(&bytes[..error.valid_up_to()]), cause)
     })
 }

@@ -1,0 +1,241 @@
+//! Steps from an HTTP Archive, as browsers and proxies save one.
+
+use super::Flaw;
+use super::log::is_message;
+use super::scribe::{Receipt, Scribe, method};
+use super::split::{Item, elements};
+use crate::script::read::{Members, without_position};
+use crate::script::{Action, Step};
+use crate::trace::parts;
+use crate::transport::sse::SseParser;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcp_lockstep_model::Headers;
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::HashSet;
+use std::time::{Duration, SystemTime};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    started_date_time: Option<String>,
+    /// Milliseconds until the response was complete.
+    time: Option<f64>,
+    request: Request,
+    response: Option<Response>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    method: String,
+    #[serde(default)]
+    url: String,
+    #[serde(default)]
+    headers: Vec<Pair>,
+    post_data: Option<Body>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Response {
+    status: i64,
+    headers: Vec<Pair>,
+    content: Option<Body>,
+}
+
+#[derive(Deserialize)]
+struct Pair {
+    name: String,
+    value: String,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    text: Option<String>,
+    encoding: Option<String>,
+}
+
+/// One entry, decoded.
+struct Call {
+    method: String,
+    /// The URL without its query.
+    endpoint: String,
+    headers: Headers,
+    body: Vec<u8>,
+    status: u16,
+    response_headers: Headers,
+    response: Vec<u8>,
+    span: Option<(SystemTime, SystemTime)>,
+}
+
+/// The archive's `entries`, if `item` is one.
+pub fn entries_in(item: Item<'_>) -> Option<Item<'_>> {
+    let entries = Members::of(Members::of(item.json)?.json("log")?)?.json("entries")?;
+    entries.starts_with('[').then(|| item.part(entries))
+}
+
+pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
+    let decode = |item: Item| Call::of(item.json).map_err(|cause| Flaw::at(item.line, cause));
+    let mut calls = elements(entries)?
+        .into_iter()
+        .map(decode)
+        .collect::<Result<Vec<_>, _>>()?;
+    keep_mcp(&mut calls).map_err(|cause| Flaw::at(entries.line, cause))?;
+    if calls.iter().all(|call| call.span.is_some()) {
+        calls.sort_by_key(|call| call.span.map(|(start, _)| start));
+    }
+    let mut scribe = Scribe::new(true);
+    let mut pending: Vec<(&Call, Receipt, Vec<Value>)> = Vec::new();
+    for call in &calls {
+        for (_, receipt, replies) in pending.extract_if(.., |(earlier, ..)| !earlier.overlaps(call))
+        {
+            scribe.server(receipt, &Value::Array(replies));
+            scribe.response_ended(receipt);
+        }
+        let receipt = scribe.client(Step::new(call.action()), Some(&call.headers));
+        scribe.head(receipt, &call.response_headers);
+        // The server's own requests come before the client's answers, which are later entries.
+        let (requests, replies) = call
+            .messages()
+            .into_iter()
+            .partition(|m| method(m).is_some());
+        scribe.server(receipt, &Value::Array(requests));
+        pending.push((call, receipt, replies));
+    }
+    Ok(scribe.finish())
+}
+
+/// Leaves the calls to the one endpoint that JSON-RPC was posted to, less redirects and logins.
+fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
+    calls.retain(|call| !matches!(call.status, 300..=399 | 401));
+    let opens = |call: &&Call| call.has_message(&["\"initialize\"", "io.modelcontextprotocol/"]);
+    let mut endpoints: HashSet<_> = calls
+        .iter()
+        .filter(opens)
+        .map(|call| &call.endpoint)
+        .collect();
+    if endpoints.is_empty() {
+        endpoints.extend(
+            calls
+                .iter()
+                .filter(|call| call.has_message(&["\"jsonrpc\""]))
+                .map(|call| &call.endpoint),
+        );
+    }
+    if endpoints.len() > 1 {
+        return Err(format!(
+            "the archive mixes {} MCP endpoints; keep the entries of one",
+            endpoints.len()
+        ));
+    }
+    let endpoint = endpoints.into_iter().next().cloned();
+    calls.retain(|call| {
+        let is_stream = call.method == "GET"
+            && call
+                .headers
+                .get("accept")
+                .is_some_and(|a| a.contains("event-stream"));
+        let in_session = call.headers.get("mcp-session-id").is_some();
+        let is_mcp = match &*call.method {
+            "POST" => !call.body.is_empty(),
+            "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
+            other => other == "DELETE",
+        };
+        is_mcp && Some(&call.endpoint) == endpoint.as_ref()
+    });
+    Ok(())
+}
+
+impl Call {
+    fn of(json: &str) -> Result<Self, String> {
+        let entry: Entry = serde_json::from_str(json)
+            .map_err(|error| format!("not a HAR entry: {}", without_position(&error)))?;
+        let (request, response) = (entry.request, entry.response.unwrap_or_default());
+        let start = entry.started_date_time.as_deref().and_then(instant);
+        let took =
+            Duration::try_from_secs_f64(entry.time.unwrap_or(0.0) / 1000.0).unwrap_or_default();
+        let endpoint = request.url.split('?').next().unwrap_or_default();
+        Ok(Self {
+            method: request.method.to_uppercase(),
+            endpoint: endpoint.trim_end_matches('/').to_owned(),
+            headers: headers(request.headers),
+            body: bytes(request.post_data)?,
+            status: u16::try_from(response.status).unwrap_or_default(),
+            response_headers: headers(response.headers),
+            response: bytes(response.content)?,
+            span: start.and_then(|start| Some((start, start.checked_add(took)?))),
+        })
+    }
+
+    fn has_message(&self, with_any_of: &[&str]) -> bool {
+        let body = String::from_utf8_lossy(&self.body);
+        with_any_of.iter().any(|text| body.contains(text)) && is_message(&body)
+    }
+
+    fn action(&self) -> Action {
+        match &*self.method {
+            "POST" => Action::captured(&self.body),
+            _ => Action::Http {
+                method: self.method.clone(),
+                url: None,
+            },
+        }
+    }
+
+    /// Whether `later` was sent while this call's response was still coming.
+    fn overlaps(&self, later: &Self) -> bool {
+        let spans = self.span.zip(later.span);
+        spans.is_some_and(|((start, end), (next, _))| start < next && next < end)
+    }
+
+    /// The response's messages, from a JSON body or an event stream.
+    fn messages(&self) -> Vec<Value> {
+        let whole = serde_json::from_slice(&self.response).ok();
+        let values = whole.map_or_else(|| event_data(&self.response), |whole| vec![whole]);
+        values.iter().flat_map(parts).cloned().collect()
+    }
+}
+
+fn event_data(stream: &[u8]) -> Vec<Value> {
+    let (mut parser, mut values) = (SseParser::new(usize::MAX), Vec::new());
+    // Archives often trim the blank line that ends the last event.
+    for chunk in [stream, b"\n\n"] {
+        let _ = parser.push(chunk, |event| {
+            values.extend(serde_json::from_slice(&event.data).ok())
+        });
+    }
+    values
+}
+
+fn headers(pairs: Vec<Pair>) -> Headers {
+    Headers(
+        pairs
+            .into_iter()
+            .map(|pair| (pair.name.to_lowercase(), pair.value))
+            .collect(),
+    )
+}
+
+fn bytes(body: Option<Body>) -> Result<Vec<u8>, String> {
+    let Some(Body {
+        text: Some(text),
+        encoding,
+    }) = body
+    else {
+        return Ok(Vec::new());
+    };
+    match encoding.as_deref() {
+        Some("base64") => BASE64_STANDARD
+            .decode(text)
+            .map_err(|error| format!("a body is not base64: {error}")),
+        _ => Ok(text.into_bytes()),
+    }
+}
+
+/// Only the order matters, and one archive has one time zone, so the zone is left out.
+fn instant(stamp: &str) -> Option<SystemTime> {
+    let (date, time) = stamp.split_once('T')?;
+    let local = time.split(['Z', '+', '-']).next()?;
+    humantime::parse_rfc3339_weak(&format!("{date}T{local}")).ok()
+}
