@@ -31,6 +31,7 @@ pub mod profile;
 pub mod record;
 #[doc(hidden)]
 pub mod reduce;
+mod rehearsal;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]

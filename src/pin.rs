@@ -1,1 +1,222 @@
+//! Writes a server's present answers into a script, with the reasons why they are right.
 
+use crate::failure::Failure;
+use crate::rehearsal::Rehearsal;
+use crate::script::{Answer, Expect, Header, Kind, Script, Step};
+use crate::settings::Settings;
+use mcp_lockstep_model::{Ruling, Violation, rulings};
+use mcp_lockstep_spec::{Level, Rule};
+use serde_json::{Map, Value, json};
+use std::collections::{HashMap, HashSet};
+use tokio_util::sync::CancellationToken;
+
+/// The pins in `corpus/pins/`, by name.
+pub const SHIPPED: [(&str, &str); 2] = [
+    ("init-once", include_str!("../corpus/pins/init-once.jsonl")),
+    (
+        "pre-handshake-refusal",
+        include_str!("../corpus/pins/pre-handshake-refusal.jsonl"),
+    ),
+];
+
+/// An answer is pinned only if this many runs agree on it.
+const RUNS: usize = 2;
+const VENDOR: &str =
+    "The specification leaves this answer to the server, which gave it when it was pinned.";
+
+pub struct Pinned {
+    /// None if the answers break the specification.
+    pub script: Option<Script>,
+    /// The steps that were left unpinned or changed, and why.
+    pub notes: Vec<String>,
+}
+
+/// The script with nothing expected of it, but that its set-up steps succeed.
+pub fn unpinned(script: &Script) -> Script {
+    let bare = |step: &Step| Step {
+        expect: step.expect.clone().filter(|_| step.until),
+        ..step.clone()
+    };
+    let mut bare = Script::of(script.steps.iter().map(bare).collect());
+    bare.header.transport = script.header.transport;
+    bare
+}
+
+pub async fn pin(
+    settings: &Settings,
+    script: &Script,
+    stop: CancellationToken,
+) -> Result<Pinned, Failure> {
+    let Rehearsal { traces, facts } =
+        Rehearsal::hold(settings, script, |traces| traces.len() == RUNS, stop).await?;
+    let violations = || traces.iter().flat_map(|trace| &trace.judgement.violations);
+    if let Some(found) = violations().find(|found| found.rule.level <= Level::Robustness) {
+        return Ok(Pinned {
+            script: None,
+            notes: vec![format!("The server breaks {}.", describe(found))],
+        });
+    }
+    let rulings = rulings(traces[0].transport, facts, &traces[0].events);
+    let rulings: HashMap<_, _> = rulings.iter().map(|ruling| (ruling.step, ruling)).collect();
+    let (mut steps, mut notes) = (script.steps.clone(), Vec::new());
+    for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| !step.until) {
+        let mut note = |text: &str| notes.push(format!("Step {} {text}.", index + 1));
+        let outcomes: Vec<_> = traces
+            .iter()
+            .map(|trace| outcome(step, &trace.answer(index)))
+            .collect();
+        let is_unmet = traces
+            .iter()
+            .flat_map(|trace| &trace.unmet)
+            .any(|unmet| unmet.step == index);
+        if is_unmet {
+            note("did not get what it expected, so that expectation is dropped");
+            forget_expectation(step);
+        }
+        // Advice is about legal behaviour, which may be pinned.
+        if let Some(found) =
+            violations().find(|found| found.step == Some(index) && found.rule.level < Level::Advice)
+        {
+            note(&format!(
+                "is not pinned, because its answer breaks {}",
+                describe(found)
+            ));
+            forget_expectation(step);
+        } else if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
+            note("is not pinned, because its outcome differs from run to run");
+        } else if let Some(outcome) = &outcomes[0] {
+            step.expect.get_or_insert_with(|| outcome.clone());
+            explain(step, rulings.get(&index).copied());
+        }
+    }
+    let is_rewritten = traces.iter().any(|trace| !trace.unmet.is_empty());
+    let header = header(&script.header, is_rewritten, &steps, &rulings);
+    Ok(Pinned {
+        script: Some(Script { header, steps }),
+        notes,
+    })
+}
+
+fn describe(found: &Violation) -> String {
+    format!(
+        "{} ({}): {}",
+        found.rule.id,
+        found.rule.level.as_str(),
+        found.summary
+    )
+}
+
+fn forget_expectation(step: &mut Step) {
+    (step.expect, step.why, step.cites) = (None, None, Vec::new());
+}
+
+/// What came of a step, without wording or any value that a correct change could alter.
+fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
+    let request = step.message().unwrap_or(&Value::Null);
+    let reply = answer.reply.as_ref().unwrap_or(&Value::Null);
+    let mut expect = Expect::default();
+    if let Some(result) = reply.get("result") {
+        expect.result = Some(essentials(request, result));
+    } else {
+        let is_refused_request =
+            request.get("id").is_some() && matches!(answer.status, Some(400..=499));
+        let code = reply
+            .pointer("/error/code")
+            .map(|code| json!({"code": code}));
+        expect.error = code.or(is_refused_request.then(|| json!({})));
+        expect.status = answer.status;
+    }
+    (expect != Expect::default()).then_some(expect)
+}
+
+/// The members of a result that say what kind of outcome it is.
+fn essentials(request: &Value, result: &Value) -> Value {
+    let mut kept = Map::new();
+    if result["resultType"] == "input_required" {
+        kept.insert("resultType".into(), result["resultType"].clone());
+    } else if request["method"] == "tools/call" {
+        kept.insert("isError".into(), (result["isError"] == true).into());
+    } else if request["method"] == "initialize"
+        && request["params"]["protocolVersion"] == result["protocolVersion"]
+    {
+        kept.insert("protocolVersion".into(), result["protocolVersion"].clone());
+    }
+    kept.into()
+}
+
+fn explain(step: &mut Step, ruling: Option<&Ruling>) {
+    let why = match ruling.filter(|ruling| !ruling.vendor) {
+        Some(ruling) if is_refusal(step) => reasoning(ruling.rule),
+        Some(ruling) => ruling.rule.text.to_owned(),
+        None => VENDOR.to_owned(),
+    };
+    step.why.get_or_insert(why);
+    if step.cites.is_empty() {
+        step.cites.extend(
+            ruling
+                .and_then(|ruling| ruling.rule.citation(ruling.revision))
+                .map(|cited| cited.url.to_owned()),
+        );
+    }
+}
+
+fn reasoning(rule: &Rule) -> String {
+    format!("{} {}", rule.text, rule.why)
+}
+
+fn is_refusal(step: &Step) -> bool {
+    step.expect
+        .as_ref()
+        .is_some_and(|expect| expect.error.is_some() || expect.status >= Some(400))
+}
+
+/// Takes its reasoning from the step that the script is about: the one that a repro was made for,
+/// or else the last refusal, or else the last pinned step. An author's own reasoning stays.
+fn header(
+    old: &Header,
+    is_rewritten: bool,
+    steps: &[Step],
+    rulings: &HashMap<usize, &Ruling>,
+) -> Header {
+    let rule_of = |index| {
+        rulings
+            .get(&index)
+            .filter(|ruling| !ruling.vendor)
+            .map(|ruling| ruling.rule.id)
+    };
+    let pinned = steps
+        .iter()
+        .enumerate()
+        .filter(|(_, step)| step.expect.is_some());
+    let main = pinned.max_by_key(|&(index, step)| {
+        (
+            old.rule.is_some() && rule_of(index) == old.rule.as_deref(),
+            is_refusal(step),
+            index,
+        )
+    });
+    let authored =
+        Some(old).filter(|old| matches!(old.kind, None | Some(Kind::Pin)) && !is_rewritten);
+    let cites = authored
+        .iter()
+        .flat_map(|old| &old.cites)
+        .chain(main.iter().flat_map(|(_, step)| &step.cites));
+    Header {
+        kind: Some(Kind::Pin),
+        why: authored
+            .and_then(|old| old.why.clone())
+            .or_else(|| main?.1.why.clone()),
+        cites: distinct(cites.chain(steps.iter().flat_map(|step| &step.cites))),
+        rule: main
+            .and_then(|(index, _)| rule_of(index))
+            .map(str::to_owned),
+        finding: None,
+        transport: old.transport,
+    }
+}
+
+/// In the order of their first appearance.
+pub fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    texts.filter(|text| seen.insert(*text)).cloned().collect()
+}

@@ -10,6 +10,11 @@ pub fn say(text: &str) {
     let _ = writeln!(anstream::stdout(), "{text}");
 }
 
+/// Writes a remark to stderr, for a command whose stdout is not ours.
+pub fn note(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
 /// Writes why the command failed to stderr. The cause may quote a server.
 pub fn error(cause: &str) {
     let _ = writeln!(

@@ -6,11 +6,14 @@ mod config;
 mod console;
 mod demo;
 mod explain;
+mod export;
 mod flags;
 mod fuzz;
 mod gate;
 mod merge;
 mod parse;
+mod pin;
+mod record;
 mod replay;
 mod rules;
 mod session;
@@ -56,6 +59,12 @@ enum Command {
     Replay(replay::Args),
     /// Minimise a failing script or transcript
     Shrink(shrink::Args),
+    /// Write the server's present answers into a script as expectations, with citations
+    Pin(pin::Args),
+    /// Stand between a real client and the server, and save the exchange as a script
+    Record(record::Args),
+    /// Write a repro or a pin as a stand-alone test: shell, cargo test, pytest or Node
+    Export(export::Args),
     /// List the rules, and how much of the specification they cover
     Rules(rules::Args),
     /// Show one rule with its reasoning, its citations and what each SDK does
@@ -78,6 +87,9 @@ impl Command {
             Self::Fuzz(args) => fuzz::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Shrink(args) => shrink::run(args),
+            Self::Pin(args) => pin::run(args),
+            Self::Record(args) => record::run(args),
+            Self::Export(args) => export::run(args),
             Self::Rules(args) => rules::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Merge(args) => merge::run(args),

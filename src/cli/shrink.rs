@@ -1,7 +1,7 @@
 use super::flags::Flags;
 use super::{Outcome, console, session};
 use crate::failure::Failure;
-use crate::files::write_atomically;
+use crate::files::{refuse_to_replace, write_atomically};
 use crate::report::terminal;
 use crate::{campaign, transcript};
 use std::path::PathBuf;
@@ -26,12 +26,7 @@ pub fn run(args: Args) -> Outcome {
     } = args;
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
-    if input.canonicalize().ok() == output.canonicalize().ok() {
-        return Err(Failure::Usage(format!(
-            "-o {} would replace the input; name another file",
-            output.display()
-        )));
-    }
+    refuse_to_replace(&input, &output)?;
     let minimised = session::run(&settings, async |stop| {
         campaign::minimise(&settings, &input, &script, stop).await
     })?;

@@ -1,1 +1,201 @@
+//! Writes a repro or a pin as a test that needs nothing of ours.
+//!
+//! A test repeats the messages of a live run. For a pin it checks each `expect`. A repro has none,
+//! so its test checks that what the model found wrong in that run does not happen again.
 
+mod checks;
+mod expectations;
+mod notes;
+mod plan;
+mod preface;
+mod render;
+mod scenario;
+mod symptom;
+mod text;
+
+use crate::failure::Failure;
+use crate::rehearsal::Rehearsal;
+use crate::script::{Script, Step};
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::trace::Trace;
+use mcp_lockstep_model::Event;
+use mcp_lockstep_spec::Transport;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+/// A fault that shows in this many runs out of as many is taken to show every time.
+const STEADY_RUNS: usize = 4;
+const MOST_RUNS: usize = 16;
+/// Enough to show a fault that comes one time in three, but for once in 3,000 tests.
+const FLAKY_ROUNDS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Form {
+    /// A POSIX shell script, with curl for HTTP
+    #[value(alias = "shell", alias = "curl")]
+    Sh,
+    /// A test for cargo test
+    #[value(alias = "rust")]
+    Cargo,
+    /// A test for pytest
+    #[value(alias = "python")]
+    Pytest,
+    /// A test for Node's test runner
+    Node,
+}
+
+/// All that a template is filled with.
+struct Test {
+    /// An identifier in every form's language.
+    name: String,
+    /// Paragraphs.
+    comment: Vec<String>,
+    /// Shown when a check fails.
+    why: String,
+    /// A shell command; empty for a server that is already running.
+    command: String,
+    url: Option<String>,
+    fixture: String,
+    rounds: usize,
+    calls: Vec<Call>,
+}
+
+/// A call of one of the functions that every template defines.
+struct Call {
+    name: &'static str,
+    arguments: Vec<Argument>,
+    /// The last argument.
+    list: Option<Vec<String>>,
+}
+
+enum Argument {
+    Number(usize),
+    Text(String),
+}
+
+impl Call {
+    fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            arguments: Vec::new(),
+            list: None,
+        }
+    }
+
+    fn number(mut self, number: usize) -> Self {
+        self.arguments.push(Argument::Number(number));
+        self
+    }
+
+    fn text(mut self, text: impl Into<String>) -> Self {
+        self.arguments.push(Argument::Text(text.into()));
+        self
+    }
+
+    fn list(self, list: Vec<String>) -> Self {
+        Self {
+            list: Some(list),
+            ..self
+        }
+    }
+}
+
+/// The test's source, or none if the script has no expectations and nothing in it fails.
+/// `name` is the script's, without its extension.
+pub async fn export(
+    settings: &Settings,
+    name: &str,
+    script: &Script,
+    form: Form,
+    stop: CancellationToken,
+) -> Result<Option<String>, Failure> {
+    let script = &with_promise(script);
+    let rehearsal =
+        Rehearsal::hold(settings, script, |traces| is_enough(script, traces), stop).await?;
+    let traces = &rehearsal.traces;
+    let showings: Vec<_> = traces
+        .iter()
+        .filter_map(|trace| Some((trace, plan::violation(script, trace)?)))
+        .collect();
+    let calls = match (showings.first(), showings.last()) {
+        (Some(&first), Some(&again)) => plan::for_violation(
+            script,
+            [first, again],
+            &rehearsal.facts,
+            &settings.credentials,
+        ),
+        _ if plan::has_expectations(script) => {
+            plan::for_expectations(script, &traces[0], &settings.credentials)
+        }
+        _ => return Ok(None),
+    };
+    let violation = showings.first().map(|&(_, violation)| violation);
+    let mut test = preface::test(settings, name, script, violation, form);
+    let calls = within_reach(&traces[0], &test, form).and(calls);
+    test.calls =
+        calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
+    if (1..traces.len()).contains(&showings.len()) {
+        test.rounds = FLAKY_ROUNDS;
+    }
+    Ok(Some(Secrets::of(settings).redact(&form.render(&test))))
+}
+
+fn is_enough(script: &Script, traces: &[Trace]) -> bool {
+    let shown: Vec<_> = traces
+        .iter()
+        .filter_map(|trace| plan::violation(script, trace))
+        .collect();
+    match shown[..] {
+        [] if plan::has_expectations(script) => true,
+        // A silence has no values that vary, and is slow to show.
+        [first, ..] if first.timed_out => true,
+        [_, _, ..] => traces.len() >= STEADY_RUNS,
+        _ => traces.len() >= MOST_RUNS,
+    }
+}
+
+/// A stateless repro can rest on what the server declared to the probe. Its test has to ask again.
+fn with_promise(script: &Script) -> Script {
+    let mut script = script.clone();
+    let messages = || script.steps.iter().filter_map(Step::message);
+    let meta = messages()
+        .find_map(|message| message.pointer("/params/_meta"))
+        .cloned();
+    let asks = messages().any(|message| {
+        matches!(
+            message["method"].as_str(),
+            Some("initialize" | "server/discover")
+        )
+    });
+    if let Some(meta) = meta.filter(|_| !asks)
+        && script
+            .header
+            .rule
+            .as_deref()
+            .and_then(symptom::promise)
+            .is_some()
+    {
+        let discover = json!({"jsonrpc": "2.0", "id": "discover", "method": "server/discover", "params": {"_meta": meta}});
+        script.steps.insert(0, Step::send(discover));
+    }
+    script
+}
+
+fn within_reach(trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
+    let leaves_origin = |event: &Event| matches!(event, Event::Sent { http: Some(http), .. } if http.url.as_ref().is_some_and(|url| !url.starts_with("{origin}")));
+    if trace.transport == Transport::Sse {
+        Err("exported tests do not speak the HTTP+SSE transport of 2024-11-05".into())
+    } else if trace.events.iter().any(leaves_origin) {
+        Err("it makes a request to another origin".into())
+    } else if form == Form::Cargo
+        && test
+            .url
+            .as_ref()
+            .is_some_and(|url| url.starts_with("https:"))
+    {
+        Err("Rust's standard library has no TLS; choose another form, or an http:// URL".into())
+    } else {
+        Ok(())
+    }
+}

@@ -1,1 +1,52 @@
+//! Stands between a real client and the server, and saves the client's part as a script.
 
+mod http;
+mod stdio;
+mod tape;
+
+use crate::failure::Failure;
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::target::Pool;
+use std::net::SocketAddr;
+use std::path::Path;
+use tape::Tape;
+use tokio_util::sync::CancellationToken;
+
+pub struct Recorded {
+    pub steps: usize,
+    /// How the server ended, if it did so while the client was still there.
+    pub server_ended: Option<String>,
+}
+
+/// Relays until the client or the server is gone, or until `stop`. On HTTP it listens at `listen`,
+/// and gives `announce` the URL for the client.
+pub async fn record(
+    settings: &Settings,
+    output: &Path,
+    listen: SocketAddr,
+    announce: impl FnOnce(&str),
+    stop: CancellationToken,
+) -> Result<Recorded, Failure> {
+    let pool = Pool::new(settings)?;
+    let tape = Tape::open(output, Secrets::of(settings))?;
+    let relay = async {
+        let mut lease = pool.lease(true).await?;
+        let server = &mut lease.server;
+        tape.set_fixture(server.fixture());
+        match server.url.clone() {
+            Some(url) => {
+                let proxy = http::Proxy::new(settings, url, tape.clone())?;
+                proxy.relay(server, listen, announce).await
+            }
+            None => stdio::relay(server, &tape).await,
+        }
+    };
+    let relayed = stop.run_until_cancelled(relay).await;
+    let steps = tape.close();
+    pool.shutdown().await;
+    Ok(Recorded {
+        server_ended: relayed.transpose()?.flatten().map(|exit| exit.status),
+        steps: steps?,
+    })
+}

@@ -1,0 +1,55 @@
+use super::flags::Flags;
+use super::{Outcome, console, session};
+use crate::export::{Form, export};
+use crate::files::{refuse_to_replace, write_atomically};
+use crate::transcript;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A pin, or a repro that fails on the target
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+    /// The kind of test to write
+    #[arg(long = "as", value_name = "FORM")]
+    form: Form,
+    /// Write the test here [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Args {
+        input,
+        form,
+        output,
+        flags,
+    } = args;
+    let settings = flags.settings()?;
+    let script = transcript::read(&input)?;
+    if let Some(output) = &output {
+        refuse_to_replace(&input, output)?;
+    }
+    let name = input.file_stem().unwrap_or_default().to_string_lossy();
+    let test = session::run(&settings, async |stop| {
+        export(&settings, &name, &script, form, stop).await
+    })?;
+    match (test, output) {
+        (Some(test), Some(output)) => {
+            write_atomically(&output, test.as_bytes())?;
+            console::say(&format!("Wrote {}. {}", output.display(), form.usage()));
+        }
+        (Some(test), None) => console::say(test.trim_end()),
+        (None, _) => {
+            console::error(&format!(
+                "{} does not fail on this server and expects nothing, so its test could not fail; \
+                 export it against the faulty server, or pin it first",
+                input.display()
+            ));
+            return Ok(1);
+        }
+    }
+    Ok(0)
+}

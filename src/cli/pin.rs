@@ -1,0 +1,79 @@
+use super::flags::Flags;
+use super::{Outcome, console, gate, session};
+use crate::campaign::Job;
+use crate::failure::Failure;
+use crate::files::{refuse_to_replace, write_atomically};
+use crate::pin::{self, SHIPPED};
+use crate::report::text;
+use crate::secrets::Secrets;
+use crate::transcript;
+use clap::builder::PossibleValuesParser;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A script or transcript whose answers are right
+    #[arg(value_name = "FILE", required_unless_present = "shipped")]
+    input: Option<PathBuf>,
+    /// Write the pin here
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Write one of the built-in pins instead, which needs no target
+    #[arg(long, value_name = "NAME", conflicts_with = "input", value_parser = PossibleValuesParser::new(SHIPPED.map(|(name, _)| name)))]
+    shipped: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    if let Some((_, pin)) = SHIPPED
+        .iter()
+        .find(|(name, _)| args.shipped.as_deref() == Some(name))
+    {
+        return save(&args.output, pin);
+    }
+    let input = args.input.unwrap_or_default();
+    let settings = args.flags.settings()?;
+    let script = transcript::read(&input)?;
+    refuse_to_replace(&input, &args.output)?;
+    let verdict = gate::run(
+        &settings,
+        Job::Replay(vec![(input.clone(), pin::unpinned(&script))]),
+    )?;
+    if verdict != 0 {
+        console::say(
+            "Nothing was pinned: only the answers of a run that passes are known to be right.",
+        );
+        return Ok(verdict);
+    }
+    let pinned = session::run(&settings, async |stop| {
+        pin::pin(&settings, &script, stop).await
+    })?;
+    let secrets = Secrets::of(&settings);
+    for note in &pinned.notes {
+        console::say(&text::block(&secrets.redact(note)));
+    }
+    match pinned
+        .script
+        .filter(|script| script.steps.iter().any(|step| step.expect.is_some()))
+    {
+        Some(script) => save(&args.output, &secrets.redact(&script.to_jsonl())),
+        None if pinned.notes.is_empty() => Err(Failure::Usage(format!(
+            "no step of {} gets an answer to pin",
+            input.display()
+        ))),
+        None => {
+            console::say("Nothing was pinned.");
+            Ok(1)
+        }
+    }
+}
+
+fn save(output: &Path, pin: &str) -> Outcome {
+    write_atomically(output, pin.as_bytes())?;
+    console::say(&format!(
+        "Wrote {}. `check` and `fuzz` run it when its folder is their --corpus.",
+        output.display()
+    ));
+    Ok(0)
+}

@@ -1,0 +1,164 @@
+//! Decides, from live runs of a script, what its test sends and checks.
+
+use super::checks::{Check, Showing};
+use super::scenario::{Turns, credential_headers};
+use super::symptom::Symptom;
+use super::{Call, expectations};
+use crate::runner::http::headers::basic;
+use crate::script::{Action, Kind, Script};
+use crate::settings::Credentials;
+use crate::trace::Trace;
+use mcp_lockstep_model::{Credential, Facts, Violation};
+use mcp_lockstep_spec::Transport;
+use std::sync::Arc;
+
+/// How long a test listens for what should not come, after the last answer.
+const QUIET_MILLISECONDS: usize = 300;
+/// How long it gives a server to die.
+const DYING_MILLISECONDS: usize = 1000;
+const PING_ID: &str = "\"still-there\"";
+
+/// The violation that the script is about, in one run. A script with expectations is about those.
+pub fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation> {
+    let mut violations = trace.judgement.violations.iter();
+    match &script.header.rule {
+        Some(rule) if script.header.kind != Some(Kind::Pin) => {
+            violations.find(|found| found.rule.id == rule)
+        }
+        _ if has_expectations(script) => None,
+        _ => violations.min_by_key(|found| found.rule.level),
+    }
+}
+
+/// Whether it has any but those of set-up steps.
+pub fn has_expectations(script: &Script) -> bool {
+    script
+        .steps
+        .iter()
+        .any(|step| step.expect.is_some() && !step.until)
+}
+
+pub fn for_expectations(
+    script: &Script,
+    trace: &Trace,
+    credentials: &Credentials,
+) -> Result<Vec<Call>, String> {
+    let turns = Turns::new(script, trace);
+    let mut calls = turns.calls(credentials)?;
+    let mut checks = Vec::new();
+    for (index, step) in script.steps.iter().enumerate() {
+        let Some(expect) = &step.expect else { continue };
+        let expect = if trace.transport == Transport::Stdio {
+            expect.without_http()
+        } else {
+            expect.clone()
+        };
+        if expect == Default::default()
+            || (trace.transport == Transport::Stdio && matches!(step.action, Action::Http { .. }))
+        {
+            continue;
+        }
+        let unsent = || {
+            format!(
+                "step {} was never sent to this server; export against one that gets that far",
+                index + 1
+            )
+        };
+        let turn = turns.last_of_step(index).ok_or_else(unsent)?;
+        let mut pattern = expectations::pattern(turn)?;
+        if turn.http.is_none() && turn.id().is_none_or(|id| id == "null") {
+            // Its reply has no id to know the step by.
+            pattern[0] = "output".to_owned();
+            calls.push(
+                Call::new("wait_for")
+                    .number(turn.number)
+                    .list(pattern.clone()),
+            );
+        }
+        let claim = format!("step {} gets {}", turn.number, expect.to_json());
+        checks.push(Check::Expect { claim, pattern });
+    }
+    if checks.is_empty() {
+        return Err("none of its expectations applies on this transport".to_owned());
+    }
+    calls.extend(checks.into_iter().map(Check::call));
+    Ok(calls)
+}
+
+/// `first` and `again` are runs that show the violation; they may be the same one.
+pub fn for_violation(
+    script: &Script,
+    [first, again]: [(&Trace, &Violation); 2],
+    facts: &Arc<Facts>,
+    credentials: &Credentials,
+) -> Result<Vec<Call>, String> {
+    let [first, again] = [first, again]
+        .map(|(trace, violation)| Showing::new(Turns::new(script, trace), trace, violation));
+    let mut calls = first.turns.calls(credentials)?;
+    let mut checks = first.checks(&again, facts)?;
+    // A server that says nothing at all must not pass for lack of evidence.
+    let last_owed = first
+        .turns
+        .all
+        .iter()
+        .rfind(|turn| first.turns.is_owed_an_answer(turn));
+    let answered = last_owed.map(|turn| Check::answered(turn.number));
+    let answered = answered.filter(|answered| !checks.iter().any(|check| check.is_like(answered)));
+    checks.extend(answered);
+    let symptom = first.symptom();
+    if symptom != Symptom::Death && !checks.iter().any(|check| check.fails_on(&first.notes)) {
+        return Err("the fault does not show in anything that a test can compare".to_owned());
+    }
+    let ends_answered = last_owed.is_some_and(|turn| turn.number == first.turns.all.len());
+    if symptom == Symptom::Lacks("exited") {
+        calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
+    } else if symptom == Symptom::Death || !ends_answered {
+        let number = first.turns.all.len() + 1;
+        calls.extend(ping(number, first.trace.transport, credentials));
+        checks.push(Check::Expect {
+            claim: "the server still answers".into(),
+            pattern: still_answers(number, first.trace.transport),
+        });
+    }
+    calls.push(Call::new("pause").number(QUIET_MILLISECONDS));
+    if symptom == Symptom::Death && first.trace.transport == Transport::Stdio {
+        checks.push(Check::Forbid {
+            claim: "the server keeps running".into(),
+            tolerated: 0,
+            pattern: vec!["exited".into()],
+        });
+    }
+    calls.extend(checks.into_iter().map(Check::call));
+    Ok(calls)
+}
+
+/// Any answer to it will do, even a refusal, so it suits every revision and state.
+fn ping(number: usize, transport: Transport, credentials: &Credentials) -> [Call; 3] {
+    let message = format!(r#"{{"jsonrpc":"2.0","id":{PING_ID},"method":"ping"}}"#);
+    let send = Call::new("send").number(number);
+    let send = if transport == Transport::Stdio {
+        send.text(PING_ID).text(message)
+    } else {
+        let headers = basic("POST")
+            .into_iter()
+            .map(|(name, value)| format!("{name}: {value}"));
+        let headers = headers.chain(credential_headers(Credential::Configured, credentials));
+        send.text("POST")
+            .text("")
+            .text(message)
+            .list(headers.collect())
+    };
+    let wait = Call::new("wait_for")
+        .number(number)
+        .list(still_answers(number, transport));
+    [Call::new("pause").number(DYING_MILLISECONDS), send, wait]
+}
+
+fn still_answers(number: usize, transport: Transport) -> Vec<String> {
+    let fact = if transport == Transport::Stdio {
+        "answered"
+    } else {
+        "status"
+    };
+    vec![super::notes::step(number), fact.to_owned()]
+}

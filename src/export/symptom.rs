@@ -1,0 +1,133 @@
+//! Where a broken rule shows in what the server said.
+//!
+//! A rule that is not listed shows in the whole offending message. That is always safe, since no
+//! correct server sends that message at that point; a narrower symptom outlives unrelated changes.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    Death,
+    /// The step's answer lacks this fact.
+    Lacks(&'static str),
+    /// The offending note matches this pattern, whatever else it holds.
+    Pattern(&'static [&'static str]),
+    /// The offending note has these values, or lacks them.
+    Values(&'static [&'static str]),
+    Whole,
+}
+
+/// Serving the request at all breaks these rules.
+const SERVED: [&str; 16] = [
+    "lifecycle.init-once",
+    "lifecycle.pre-handshake-refusal",
+    "lifecycle.state-kept",
+    "version.unsupported-error",
+    "meta.required",
+    "logging.invalid-level",
+    "jsonrpc.method-not-found",
+    "jsonrpc.invalid-request",
+    "jsonrpc.batch-removed",
+    "tools.unknown",
+    "tools.accepts-invalid",
+    "resources.missing-error",
+    "prompts.invalid",
+    "pagination.invalid-cursor",
+    "http.header-mismatch",
+    "capability.undeclared",
+];
+
+/// Refusing the request with that code and status breaks these, whatever the wording.
+const REFUSED: [&str; 25] = [
+    "lifecycle.early-ping",
+    "lifecycle.handshake-served",
+    "lifecycle.state-kept",
+    "lifecycle.request-served",
+    "ping.answered",
+    "discover.implemented",
+    "meta.required",
+    "modern.request-served",
+    "error.retired-code",
+    "error.reserved-code",
+    "logging.invalid-level",
+    "jsonrpc.method-not-found",
+    "jsonrpc.batch",
+    "jsonrpc.invalid-params",
+    "jsonrpc.error-code",
+    "capability.declared-unserved",
+    "resources.not-found",
+    "resources.missing-error",
+    "resources.listed-readable",
+    "prompts.invalid",
+    "completion.invalid-ref",
+    "pagination.invalid-cursor",
+    "pagination.issued-cursor",
+    "http.header-mismatch",
+    "http.modern-status",
+];
+
+/// `is_error`: the offending message is an error reply.
+pub fn of(rule: &str, is_error: bool) -> Symptom {
+    use Symptom::{Death, Lacks, Pattern, Values, Whole};
+    match rule {
+        _ if is_error && REFUSED.contains(&rule) => Values(&["status", "/error/code"]),
+        _ if !is_error && SERVED.contains(&rule) => Pattern(&["/result", "!/result/isError=true"]),
+        "server.crash" | "server.survives" => Death,
+        "server.bounded-output" | "jsonrpc.reply-id" | "http.stream-reply" => Lacks("answered"),
+        "http.stream-closes" => Lacks("ended"),
+        "http.error-body" => Lacks("/error/code"),
+        "stdio.only-messages" => Pattern(&["output", "!/jsonrpc"]),
+        "jsonrpc.single-reply" => Pattern(&["/id", "!/method"]),
+        "pagination.terminates" => Pattern(&["/result/nextCursor"]),
+        "http.session-id" => Pattern(&["header:mcp-session-id is not visible ASCII"]),
+        "lifecycle.version-negotiation" | "lifecycle.latest-version" if !is_error => {
+            Values(&["/result/protocolVersion"])
+        }
+        "result.type" => Values(&["/result/resultType"]),
+        "cache.hints" | "cache.scope-consistent" => {
+            Values(&["/result/ttlMs", "/result/cacheScope"])
+        }
+        "cache.discover-ttl" => Values(&["/result/ttlMs"]),
+        "meta.server-info" => Values(&["/result/_meta/io.modelcontextprotocol~1serverInfo"]),
+        "completion.max-values" => Values(&["/result/completion/values"]),
+        "logging.level-respected" => Values(&["/method", "/params/level"]),
+        "logging.unrequested"
+        | "logging.capability"
+        | "modern.no-server-requests"
+        | "lifecycle.early-server-request"
+        | "capability.client"
+        | "capability.negotiated"
+        | "resources.unsubscribed-update" => Values(&["/method"]),
+        "http.content-type" | "http.get-stream" => Values(&["status", "header:content-type"]),
+        "http.session-unique" => Values(&["header:mcp-session-id"]),
+        "http.no-buffering" => Values(&["header:content-type", "header:x-accel-buffering"]),
+        "http.event-id" => Values(&["event-id"]),
+        _ => Whole,
+    }
+}
+
+/// For a rule that holds a server to its word, where in an earlier result it gave that word.
+/// Taking the word back mends the fault too.
+pub fn promise(rule: &str) -> Option<&'static str> {
+    match rule {
+        "capability.undeclared" | "capability.declared-unserved" | "logging.capability" => {
+            Some("/result/capabilities")
+        }
+        "discover.versions-work" => Some("/result/supportedVersions"),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_named_here_exists() {
+        let quoted = include_str!("symptom.rs").split('"').skip(1).step_by(2);
+        let is_rule_id =
+            |text: &&str| text.contains('.') && !text.contains('/') && !text.ends_with(".rs");
+        for id in quoted
+            .take_while(|text| *text != "symptom.rs")
+            .filter(is_rule_id)
+        {
+            assert!(mcp_lockstep_spec::rules::find(id).is_some(), "{id}");
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! A reverse proxy on loopback, which passes streams on as they come.
+
+use super::tape::Tape;
+use crate::failure::Failure;
+use crate::runner::http::credentials::Keys;
+use crate::script::Action;
+use crate::settings::{Settings, Target};
+use crate::target::{Address, Exit, Server};
+use crate::transcript::Receipt;
+use crate::transport::http::{Client, HttpError, Request, Response, decode_headers};
+use crate::transport::sse::SseParser;
+use bytes::Bytes;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Frame, Incoming};
+use hyper::header::{self, HeaderMap, HeaderName};
+use hyper::http::request::Parts;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, StatusCode};
+use hyper_util::rt::TokioIo;
+use mcp_lockstep_model::Credential;
+use std::future::poll_fn;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use tokio::net::{TcpListener, TcpStream};
+use url::Url;
+
+type Reply = hyper::Response<UnsyncBoxBody<Bytes, HttpError>>;
+
+/// Headers about one connection, and one that would have the server compress what we must read.
+const NOT_FORWARDED: [HeaderName; 5] = [
+    header::HOST,
+    header::CONNECTION,
+    header::TRANSFER_ENCODING,
+    header::EXPECT,
+    header::ACCEPT_ENCODING,
+];
+
+pub struct Proxy {
+    client: Client,
+    endpoint: Arc<Url>,
+    /// The user's own, for a client that sends none.
+    credentials: HeaderMap,
+    message_bytes: usize,
+    tape: Tape,
+}
+
+impl Proxy {
+    pub fn new(settings: &Settings, endpoint: Arc<Url>, tape: Tape) -> Result<Self, Failure> {
+        let given = match &settings.target {
+            Target::Http { url, .. } => Address::parse(url)?.url().clone(),
+            _ => Url::clone(&endpoint),
+        };
+        let keys = Keys::new(&settings.credentials, &given)?;
+        Ok(Self {
+            client: Client::new(settings.ca_file.as_deref())?,
+            endpoint,
+            credentials: keys
+                .headers(Credential::Configured)
+                .cloned()
+                .unwrap_or_default(),
+            message_bytes: settings.limits.message_bytes,
+            tape,
+        })
+    }
+
+    /// Serves until the server ends, which only one that we started is seen to do.
+    pub async fn relay(
+        self,
+        server: &mut Server,
+        at: SocketAddr,
+        announce: impl FnOnce(&str),
+    ) -> Result<Option<Exit>, Failure> {
+        let cannot_listen = |cause| Failure::Untestable(format!("cannot listen on {at}: {cause}"));
+        let listener = TcpListener::bind(at).await.map_err(cannot_listen)?;
+        let bound = listener.local_addr().map_err(cannot_listen)?;
+        announce(&format!("http://{bound}{}", self.endpoint.path()));
+        let proxy = Arc::new(self);
+        loop {
+            tokio::select! {
+                exit = poll_fn(|context| server.poll_exit(context)) => return Ok(Some(exit)),
+                accepted = listener.accept() => {
+                    tokio::spawn(proxy.clone().serve(accepted.map_err(cannot_listen)?.0));
+                }
+            }
+        }
+    }
+
+    async fn serve(self: Arc<Self>, socket: TcpStream) {
+        let _ = socket.set_nodelay(true);
+        let service = service_fn(|request| self.forward(request));
+        // A connection that breaks is the client's affair.
+        let _ = http1::Builder::new()
+            .serve_connection(TokioIo::new(socket), service)
+            .await;
+    }
+
+    async fn forward(&self, request: hyper::Request<Incoming>) -> hyper::Result<Reply> {
+        let (head, body) = request.into_parts();
+        let body = body.collect().await?.to_bytes();
+        // The server will see its own name in `Host`, so its defence against DNS rebinding falls to us.
+        if !names_loopback(&head.headers) {
+            return Ok(plain(
+                StatusCode::FORBIDDEN,
+                "the Host header must name loopback",
+            ));
+        }
+        let receipt = self.action(&head, &body).map(|action| {
+            self.tape
+                .client(action, Some(&decode_headers(&head.headers)))
+        });
+        let tap = Tap {
+            tape: self.tape.clone(),
+            receipt: receipt.unwrap_or_default(),
+            events: None,
+            body: Vec::new(),
+            limit: self.message_bytes,
+        };
+        Ok(match self.client.send(self.upstream(head, body)).await {
+            Ok(response) => tap.pass_on(response),
+            Err(cause) => {
+                tap.end();
+                plain(
+                    StatusCode::BAD_GATEWAY,
+                    &format!("the server did not answer: {cause}"),
+                )
+            }
+        })
+    }
+
+    /// None for what is only passed on, such as the client's way through OAuth.
+    fn action(&self, head: &Parts, body: &[u8]) -> Option<Action> {
+        let at_endpoint = self.is_endpoint(head);
+        let bodiless = || Action::Http {
+            method: head.method.to_string(),
+            url: None,
+        };
+        match head.method {
+            // HTTP+SSE posts its messages to a second path.
+            Method::POST => Some(Action::captured(body)).filter(|action| {
+                at_endpoint
+                    || matches!(action, Action::Send(message) if message.get("jsonrpc").is_some())
+            }),
+            // A GET before any message opens HTTP+SSE, as the runner does by itself.
+            Method::GET | Method::DELETE if at_endpoint && !self.tape.is_blank() => {
+                Some(bodiless())
+            }
+            _ => None,
+        }
+    }
+
+    fn is_endpoint(&self, head: &Parts) -> bool {
+        head.uri.path().trim_end_matches('/') == self.endpoint.path().trim_end_matches('/')
+    }
+
+    fn upstream(&self, head: Parts, body: Bytes) -> Request {
+        let mut url = Url::clone(&self.endpoint);
+        url.set_path(head.uri.path());
+        if head.uri.query().is_some() || !self.is_endpoint(&head) {
+            url.set_query(head.uri.query());
+        }
+        let mut headers = forwarded(head.headers);
+        for (name, value) in &self.credentials {
+            headers.entry(name).or_insert_with(|| value.clone());
+        }
+        Request {
+            method: head.method,
+            url: Arc::new(url),
+            headers,
+            body,
+        }
+    }
+}
+
+/// Reads a response on its way to the client. Dropping it early means that the client hung up.
+struct Tap {
+    tape: Tape,
+    receipt: Receipt,
+    /// Set for an event stream; any other body is gathered whole.
+    events: Option<SseParser>,
+    body: Vec<u8>,
+    limit: usize,
+}
+
+impl Tap {
+    fn pass_on(mut self, mut response: Response) -> Reply {
+        let headers = decode_headers(&response.headers);
+        self.events = headers
+            .is_type("text/event-stream")
+            .then(|| SseParser::new(self.limit));
+        let (status, receipt) = (response.status, self.receipt);
+        if status == StatusCode::UNAUTHORIZED {
+            self.tape.note(|scribe| scribe.retract(receipt));
+            self.receipt = Receipt::default();
+        } else {
+            self.tape.note(|scribe| scribe.head(receipt, &headers));
+        }
+        let mut headers = forwarded(std::mem::take(&mut response.headers));
+        // Without it the client cannot see the end of the body before we do.
+        headers.remove(header::CONTENT_LENGTH);
+        let chunks =
+            futures_util::stream::unfold((self, response), async |(mut tap, mut response)| {
+                let chunk = response.chunk().await.transpose();
+                match &chunk {
+                    Some(Ok(bytes)) => tap.read(bytes),
+                    _ => tap.end(),
+                }
+                Some((chunk?.map(Frame::data), (tap, response)))
+            });
+        let mut reply = Reply::new(StreamBody::new(chunks).boxed_unsync());
+        (*reply.status_mut(), *reply.headers_mut()) = (status, headers);
+        reply
+    }
+
+    /// A message over the limit is passed on unread.
+    fn read(&mut self, chunk: &[u8]) {
+        if let Some(events) = &mut self.events {
+            let _ = events.push(chunk, |event| self.tape.server(self.receipt, &event.data));
+        } else if self.body.len() <= self.limit {
+            self.body.extend_from_slice(chunk);
+        }
+    }
+
+    fn end(&self) {
+        self.tape.server(self.receipt, &self.body);
+        self.tape.note(|scribe| scribe.response_ended(self.receipt));
+    }
+}
+
+impl Drop for Tap {
+    fn drop(&mut self) {
+        self.tape.note(|scribe| scribe.hung_up(self.receipt));
+    }
+}
+
+fn forwarded(mut headers: HeaderMap) -> HeaderMap {
+    for name in NOT_FORWARDED {
+        headers.remove(name);
+    }
+    headers
+}
+
+fn names_loopback(headers: &HeaderMap) -> bool {
+    let host = headers
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok());
+    host.is_some_and(|host| {
+        Address::parse(&format!("http://{host}")).is_ok_and(|at| at.is_loopback())
+    })
+}
+
+fn plain(status: StatusCode, text: &str) -> Reply {
+    let body = Full::from(format!("mcp-lockstep record: {text}\n"));
+    let mut reply = Reply::new(body.map_err(|never| match never {}).boxed_unsync());
+    *reply.status_mut() = status;
+    reply
+}

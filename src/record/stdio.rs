@@ -1,0 +1,75 @@
+//! Relays between our own stdin and stdout and the server's.
+
+use super::tape::Tape;
+use crate::failure::Failure;
+use crate::script::Action;
+use crate::target::{Exit, Server};
+use crate::transcript::Receipt;
+use crate::transport::Signal;
+use crate::transport::lines::LineSplitter;
+use std::future::poll_fn;
+use std::time::Duration;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::time::sleep;
+
+/// How long a server may stay silent after the client has gone, before it is ended.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+/// The same while a request is unanswered, as when a file of requests is piped in.
+const LAST_REPLIES: Duration = Duration::from_secs(30);
+
+/// Gives the server's exit if it left before the client did.
+pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Failure> {
+    let mut pipe = server
+        .pipe
+        .take()
+        .ok_or_else(|| server.untestable("has no stdio"))?;
+    let (mut stdin, mut stdout) = (tokio::io::stdin(), tokio::io::stdout());
+    let mut lines = LineSplitter::new(usize::MAX);
+    let mut chunk = Vec::with_capacity(64 << 10);
+    let (mut client_is_gone, mut has_spoken) = (false, false);
+    let save = |line: Vec<u8>| {
+        if !line.trim_ascii().is_empty() {
+            tape.client(Action::captured(&line), None);
+        }
+    };
+    loop {
+        let patience = if tape.note(|scribe| scribe.is_idle()) {
+            LAST_WORDS
+        } else {
+            LAST_REPLIES
+        };
+        let may_read = !client_is_gone && pipe.is_flushed();
+        tokio::select! {
+            read = stdin.read_buf(&mut chunk), if may_read => {
+                client_is_gone = !matches!(read, Ok(1..));
+                let _ = lines.push(&chunk, save);
+                pipe.queue(&chunk);
+                chunk.clear();
+                if client_is_gone {
+                    lines.finish().into_iter().for_each(save);
+                    pipe.close_input();
+                }
+            }
+            signal = poll_fn(|context| pipe.poll_signal(context)) => match signal {
+                Signal::Data { mut bytes, .. } => {
+                    has_spoken = true;
+                    tape.server(Receipt::default(), &bytes);
+                    bytes.push(b'\n');
+                    if stdout.write_all(&bytes).await.and(stdout.flush().await).is_err() {
+                        return Ok(None);
+                    }
+                }
+                Signal::Event(_) => return Err(server.untestable("wrote a line over --max-message-size")),
+                Signal::Closed => break,
+                Signal::Bulk | Signal::Flushed | Signal::Lost(_) => {}
+            },
+            () = sleep(patience), if client_is_gone => return Ok(None),
+        }
+    }
+    match server.exit_within(LAST_WORDS).await {
+        Some(exit) if !has_spoken && !client_is_gone => {
+            Err(server.untestable(&format!("ended with {} before it answered", exit.status)))
+        }
+        exit => Ok(exit.filter(|_| !client_is_gone)),
+    }
+}
