@@ -1,6 +1,6 @@
 //! All that the generator knows of a server and of what the user allows.
 
-use crate::script::{Action, Step};
+use crate::script::Step;
 use mcp_lockstep_model::{Credential, Facts};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::Value;
@@ -72,10 +72,8 @@ impl Trigger {
             Some(("read", "listed")) => Some("uri"),
             _ => None,
         };
-        let subject = match (&step.action, member) {
-            (Action::Send(message), Some(member)) => message["params"][member].as_str(),
-            _ => None,
-        };
+        let subject = step.message().zip(member);
+        let subject = subject.and_then(|(message, member)| message["params"][member].as_str());
         Self {
             tag: step.tag,
             subject: subject.map(str::to_owned),

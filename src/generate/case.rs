@@ -4,14 +4,12 @@ use super::dice::Dice;
 use super::stock::Stock;
 use crate::profile::Profile;
 use crate::script::{Action, Step};
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
-pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
-pub const CLIENT_KEY: &str = "io.modelcontextprotocol/clientInfo";
-pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
+pub const META_CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 
 /// The tag of the steps that a session needs before all others.
 pub const OPENING: &str = "open";
@@ -133,10 +131,10 @@ impl<'a> Case<'a> {
     /// `params` and `_meta` must each be an object, or absent.
     pub fn add_modern_meta(&self, request: &mut Value) {
         let meta = &mut request["params"]["_meta"];
-        meta[VERSION_KEY] = json!(Revision::MODERN);
-        meta[CAPABILITIES_KEY] = self.capabilities.clone();
+        meta[META_VERSION] = json!(Revision::MODERN);
+        meta[META_CAPABILITIES] = self.capabilities.clone();
         if let Some(client) = &self.profile.client_info {
-            meta[CLIENT_KEY] = client.clone();
+            meta[META_CLIENT_INFO] = client.clone();
         }
     }
 

@@ -1,11 +1,12 @@
 //! New cases from kept ones.
 
-use super::case::{Case, VERSION_KEY};
+use super::case::Case;
 use super::dice::Dice;
 use super::moves::MISSING;
 use super::search::Swarm;
 use crate::profile::Profile;
 use crate::script::{Action, Script, Step};
+use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -44,25 +45,10 @@ fn calls_only_callable(message: &Value, profile: &Profile) -> bool {
 pub fn drop_dangling(steps: &mut Vec<Step>) {
     let mut labels = BTreeSet::new();
     steps.retain(|step| {
-        let is_bound = match &step.action {
-            Action::Await(label) | Action::Close(label) => labels.contains(label),
-            Action::Send(message) => holes_are_bound(message, &labels),
-            _ => true,
-        };
+        let is_bound = step.needs().iter().all(|label| labels.contains(*label));
         labels.extend(step.label.clone().filter(|_| is_bound));
         is_bound
     });
-}
-
-fn holes_are_bound(value: &Value, labels: &BTreeSet<String>) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(|item| holes_are_bound(item, labels)),
-        Value::Object(members) => match value["$from"].as_str() {
-            Some(label) => labels.contains(label),
-            None => members.values().all(|v| holes_are_bound(v, labels)),
-        },
-        _ => true,
-    }
 }
 
 /// Edits the parent in a few places, and goes on from some point in it with new moves.
@@ -89,22 +75,18 @@ fn is_muted_move(step: &Step, profile: &Profile) -> bool {
     step.tag != super::case::OPENING && profile.is_muted(step)
 }
 
-fn message(step: &Step) -> Option<&Value> {
-    match &step.action {
-        Action::Send(message) => Some(message),
-        _ => None,
-    }
-}
-
 /// The first revision that the steps name and the profile speaks.
 fn revision_of(steps: &[Step], profile: &Profile) -> Revision {
-    let named = steps.iter().filter_map(message).filter_map(|message| {
-        let params = &message["params"];
-        let version = params
-            .get("protocolVersion")
-            .unwrap_or(&params["_meta"][VERSION_KEY]);
-        Revision::parse(version.as_str()?)
-    });
+    let named = steps
+        .iter()
+        .filter_map(Step::message)
+        .filter_map(|message| {
+            let params = &message["params"];
+            let version = params
+                .get("protocolVersion")
+                .unwrap_or(&params["_meta"][META_VERSION]);
+            Revision::parse(version.as_str()?)
+        });
     let mut spoken = named.chain(profile.revisions.iter().copied());
     let first = spoken.find(|revision| profile.revisions.contains(revision));
     first.unwrap_or(Revision::LATEST_LEGACY)
@@ -146,7 +128,7 @@ impl Case<'_> {
     /// Takes over steps, and keeps clear of the ids and names in them.
     fn inherit(&mut self, steps: Vec<Step>) {
         for step in &steps {
-            let id = message(step).and_then(|message| message.get("id"));
+            let id = step.message().and_then(|message| message.get("id"));
             let id = id.map(Value::to_string);
             for name in [&id, &step.label, &step.session].into_iter().flatten() {
                 let digits = name.trim_matches(|c: char| !c.is_ascii_digit());

@@ -9,6 +9,7 @@ mod dice;
 mod edit;
 mod moves;
 mod opening;
+mod routes;
 mod search;
 mod stock;
 mod tour;

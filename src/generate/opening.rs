@@ -1,10 +1,11 @@
 //! How a case begins: the handshake, the inputs of the lifecycle table, and the user's set-up.
 
-use super::case::{CAPABILITIES_KEY, Case, OPENING, VERSION_KEY, notification};
+use super::case::{Case, OPENING, notification};
 use super::moves::lists;
 use crate::profile::Profile;
 use crate::script::{Action, Step};
 use mcp_lockstep_model::lifecycle::Input;
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 
@@ -131,9 +132,9 @@ impl Case<'_> {
         let mut request = self.modern_request(method, Value::Null);
         let meta = &mut request["params"]["_meta"];
         match UNKNOWN_VERSIONS.get(fault) {
-            Some(version) => meta[VERSION_KEY] = json!(version),
-            None if fault == UNKNOWN_VERSIONS.len() => remove(meta, CAPABILITIES_KEY),
-            None => remove(meta, VERSION_KEY),
+            Some(version) => meta[META_VERSION] = json!(version),
+            None if fault == UNKNOWN_VERSIONS.len() => remove(meta, META_CAPABILITIES),
+            None => remove(meta, META_VERSION),
         }
         request
     }

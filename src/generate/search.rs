@@ -154,11 +154,12 @@ pub struct Swarm {
 impl Swarm {
     pub fn new(case: &mut Case<'_>) -> Self {
         let is_legal_only = !case.dice.one_in(2);
+        let eighths_on = case.dice.of([5, 3, 7]);
         let (mut ordinary, mut risky) = (Vec::new(), Vec::new());
         for family in FAMILIES {
-            let is_on = case.dice.below(8) < 5;
+            let is_on = case.dice.below(8) < eighths_on;
             for candidate in applicable(family, case) {
-                match candidate.manner {
+                match candidate.manner(case) {
                     Manner::Risky => risky.push(candidate),
                     Manner::Illegal if is_legal_only => {}
                     _ if is_on => ordinary.push(candidate),

@@ -48,9 +48,10 @@ impl<'a> Stock<'a> {
         }
     }
 
+    /// A server that was never probed may have anything.
     pub fn declares(&self, capability: &str) -> bool {
         self.offer
-            .is_some_and(|offer| offer.capabilities.get(capability).is_some())
+            .is_none_or(|offer| offer.capabilities.get(capability).is_some())
     }
 
     pub fn arguments(&self, tool: usize) -> &Arguments {

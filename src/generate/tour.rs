@@ -1,16 +1,17 @@
 //! The fixed cases of `check`: every row of the lifecycle table and every move, in few processes.
 
-use super::case::{CAPABILITIES_KEY, Case, LIVENESS, LOG_LEVEL_KEY, OPENING};
+use super::case::{Case, LIVENESS, OPENING};
 use super::dice::Dice;
 use super::edit::drop_dangling;
 use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls};
-use super::opening::{all_capabilities, is_allowed, newest};
+use super::opening::{all_capabilities, newest};
+use super::routes;
 use crate::profile::{Profile, Trigger};
 use crate::script::{Action, Script, Step};
-use mcp_lockstep_model::lifecycle::{self, Input, Phase, TABLE, Transition};
+
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_LOG_LEVEL};
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
-use std::collections::BTreeSet;
 
 /// The fixed cases of `check`.
 pub fn tour(profile: &Profile) -> Vec<Script> {
@@ -22,7 +23,7 @@ pub fn tour(profile: &Profile) -> Vec<Script> {
         // Some case has to meet the tools without declaring capabilities.
         others.extend(newest(profile, false));
     }
-    let mut cases = lifecycle_cases(profile);
+    let mut cases = routes::cases(profile);
     cases.extend(
         leads
             .iter()
@@ -49,88 +50,6 @@ pub fn remainder(case: &Script, steps_run: usize) -> Option<Script> {
     let mut steps = steps.cloned().collect();
     drop_dangling(&mut steps);
     (!left.is_empty()).then(|| Script::of(steps))
-}
-
-/// One case for each way through the table that is not the start of another. Rows that stay in
-/// their phase ride along with the first case to get there.
-fn lifecycle_cases(profile: &Profile) -> Vec<Script> {
-    let walk = lifecycle::walk().into_iter();
-    let routes = walk.filter(|(row, inputs)| {
-        let allowed = inputs.iter().all(|input| is_allowed(profile, *input));
-        allowed && TABLE[*row].from != TABLE[*row].to
-    });
-    let routes: Vec<_> = routes.map(|(_, inputs)| inputs).collect();
-    let is_whole = |route: &&Vec<Input>| {
-        let mut others = routes.iter().filter(|other| other != route);
-        !others.any(|other| other.starts_with(route))
-    };
-    let mut visited = BTreeSet::new();
-    let whole = routes.iter().filter(is_whole).enumerate();
-    let cases = whole.map(|(index, route)| follow(profile, route, index, &mut visited));
-    cases.collect()
-}
-
-fn rows_from(phase: Phase) -> impl Iterator<Item = &'static Transition> {
-    TABLE.iter().filter(move |row| row.from == phase)
-}
-
-fn follow(
-    profile: &Profile,
-    route: &[Input],
-    index: usize,
-    visited: &mut BTreeSet<Phase>,
-) -> Script {
-    let revision = newest(profile, false).unwrap_or(Revision::MODERN);
-    let mut case = Case::new(profile, revision, Dice::plainest());
-    let mut phase = Phase::Fresh;
-    stay(&mut case, phase, visited);
-    for &input in route {
-        // Successive cases take turns with the canonical and the next variant of an input.
-        case.dictated = Some(index % 2);
-        case.input(input).tag = OPENING;
-        case.dictated = None;
-        let row = rows_from(phase).find(|row| row.input == input);
-        phase = row.map_or(phase, |row| row.to);
-        stay(&mut case, phase, visited);
-    }
-    if phase == Phase::Greeted {
-        case.input(Input::Initialized);
-    }
-    if is_allowed(profile, Input::Request) {
-        case.input(Input::Request);
-    }
-    Script::of(case.steps)
-}
-
-/// Sends each input that leaves the phase as it is, with a list before and after each to show that.
-fn stay(case: &mut Case<'_>, phase: Phase, visited: &mut BTreeSet<Phase>) {
-    if !visited.insert(phase) {
-        return;
-    }
-    let inputs = rows_from(phase)
-        .filter(|row| row.to == phase)
-        .map(|row| row.input);
-    let mut inputs: Vec<_> = inputs.filter(|i| is_allowed(case.profile, *i)).collect();
-    // Real servers pick an era, or open the session, on some of these; those go last.
-    inputs.sort_by_key(|input| {
-        (
-            matches!(
-                input,
-                Input::Initialized | Input::ModernMalformed | Input::Modern
-            ),
-            *input != Input::Request,
-        )
-    });
-    let witness = inputs
-        .first()
-        .copied()
-        .filter(|first| *first == Input::Request);
-    for input in inputs {
-        case.input(input);
-        if let Some(witness) = witness.filter(|witness| *witness != input) {
-            case.input(witness);
-        }
-    }
 }
 
 /// Every variant of every move. What no era changes is done only in the `first` such case.
@@ -174,11 +93,11 @@ fn call_with_options(case: &mut Case<'_>) {
         calls::tour_plainly(case, |case| {
             let capabilities = all_capabilities(case.revision);
             vec![
-                (CAPABILITIES_KEY, capabilities),
-                (LOG_LEVEL_KEY, json!("debug")),
+                (META_CAPABILITIES, capabilities),
+                (META_LOG_LEVEL, json!("debug")),
             ]
         });
-        calls::tour_plainly(case, |_| vec![(LOG_LEVEL_KEY, json!("emergency"))]);
+        calls::tour_plainly(case, |_| vec![(META_LOG_LEVEL, json!("emergency"))]);
     }
 }
 
@@ -200,7 +119,7 @@ fn brief(profile: &Profile, revision: Revision) -> Script {
 
 fn moves(case: &Case<'_>, manner: Manner) -> Vec<&'static Move> {
     let all = FAMILIES.into_iter().flat_map(|f| applicable(f, case));
-    all.filter(|m| m.manner == manner && m.touring != Touring::Never)
+    all.filter(|m| m.manner(case) == manner && m.touring != Touring::Never)
         .collect()
 }
 

@@ -2,9 +2,10 @@
 
 use super::{MISSING, Move, has_tools, is_legacy, is_modern, logging};
 use crate::generate::arguments::Flavour;
-use crate::generate::case::{CAPABILITIES_KEY, Case, LOG_LEVEL_KEY};
+use crate::generate::case::Case;
 use crate::generate::opening::{all_capabilities, remove};
 use crate::script::Step;
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_LOG_LEVEL};
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
@@ -22,7 +23,7 @@ pub const MOVES: &[Move] = &[
         .when(|case| has_tools(case) && is_legacy(case))
         .untoured(),
     Move::illegal(1, unasked_input).when(has_modern_tools),
-    Move::legal(4, unknown_tool).everywhere(),
+    Move::legal(4, unknown_tool).needs("tools").everywhere(),
 ];
 
 /// The samples that the tour sends, to one tool and to all together.
@@ -137,7 +138,7 @@ fn with_progress(case: &mut Case<'_>) {
 
 fn with_log_level(case: &mut Case<'_>) {
     let level = case.dice.of(logging::LEVELS);
-    with_meta(case, "call.log-level", LOG_LEVEL_KEY, json!(level));
+    with_meta(case, "call.log-level", META_LOG_LEVEL, json!(level));
 }
 
 /// A modern server may rely only on what this very request declares.
@@ -148,7 +149,7 @@ fn with_capabilities(case: &mut Case<'_>) {
             remove(&mut capabilities, capability);
         }
     }
-    with_meta(case, "call.capabilities", CAPABILITIES_KEY, capabilities);
+    with_meta(case, "call.capabilities", META_CAPABILITIES, capabilities);
 }
 
 fn without_arguments(case: &mut Case<'_>) {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 pub const MOVES: &[Move] = &[
     Move::legal(3, during).when(has_tools),
     Move::legal(2, plain_request),
-    Move::legal(2, after).when(has_notification),
-    Move::legal(2, never_sent)
+    Move::illegal(2, after).when(has_notification),
+    Move::illegal(2, never_sent)
         .when(has_notification)
         .everywhere(),
     Move::illegal(1, before).when(has_notification),
@@ -44,7 +44,6 @@ pub fn send_and_cancel(
         Some(label) => case.push(tag, Action::Close(label)).wait = true,
         None => notify(case, tag, id),
     }
-    case.check_liveness();
 }
 
 /// Cancels each tool at once, and after a round trip that lets it begin.
@@ -62,11 +61,13 @@ fn during(case: &mut Case<'_>) {
             case.check_liveness();
         }
     });
+    case.check_liveness();
 }
 
 fn plain_request(case: &mut Case<'_>) {
     let request = case.plain_request();
     send_and_cancel(case, "cancel.plain", request, false, |_| {});
+    case.check_liveness();
 }
 
 fn after(case: &mut Case<'_>) {
@@ -80,7 +81,6 @@ fn never_sent(case: &mut Case<'_>) {
         _ => json!("lockstep-never-issued"),
     };
     notify(case, "cancel.unknown", id);
-    case.check_liveness();
 }
 
 fn before(case: &mut Case<'_>) {

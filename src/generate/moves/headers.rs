@@ -3,6 +3,7 @@
 use super::{MISSING, Move, calls, is_legacy, is_modern, lists, resources};
 use crate::generate::case::Case;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mcp_lockstep_model::names::VERSION_HEADER;
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -23,7 +24,6 @@ pub const MOVES: &[Move] = &[
         .when(|case| is_http(case) && !case.profile.bad_credentials.is_empty()),
 ];
 
-const VERSION: &str = "mcp-protocol-version";
 const FOREIGN_ORIGIN: &str = "http://other.invalid";
 
 /// A tag, a header, and its value or none to leave it out.
@@ -68,11 +68,15 @@ fn origin(case: &mut Case<'_>) {
 fn version(case: &mut Case<'_>) {
     let other = Revision::V2025_03_26.as_str();
     let changes = [
-        ("header.version-unknown", VERSION, Some("1999-01-01")),
-        ("header.version-unknown", VERSION, Some("2099-01-01")),
-        ("header.version-garbage", VERSION, Some("lockstep-garbage")),
-        ("header.version-missing", VERSION, None),
-        ("header.version-other", VERSION, Some(other)),
+        ("header.version-unknown", VERSION_HEADER, Some("1999-01-01")),
+        ("header.version-unknown", VERSION_HEADER, Some("2099-01-01")),
+        (
+            "header.version-garbage",
+            VERSION_HEADER,
+            Some("lockstep-garbage"),
+        ),
+        ("header.version-missing", VERSION_HEADER, None),
+        ("header.version-other", VERSION_HEADER, Some(other)),
     ];
     change_one(case, &changes);
 }
@@ -80,9 +84,9 @@ fn version(case: &mut Case<'_>) {
 fn mirrored(case: &mut Case<'_>) {
     let legacy = Revision::LATEST_LEGACY.as_str();
     let change = case.vary(&[
-        ("header.version-missing", VERSION, None),
-        ("header.version-other", VERSION, Some(legacy)),
-        ("header.version-unknown", VERSION, Some("1999-01-01")),
+        ("header.version-missing", VERSION_HEADER, None),
+        ("header.version-other", VERSION_HEADER, Some(legacy)),
+        ("header.version-unknown", VERSION_HEADER, Some("1999-01-01")),
         ("header.method-missing", "mcp-method", None),
         (
             "header.method-other",

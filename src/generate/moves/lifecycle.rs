@@ -1,9 +1,10 @@
 //! Lifecycle inputs in the middle of a session, which must leave it as it was.
 
 use super::{Move, is_legacy, is_modern, lists};
-use crate::generate::case::{Case, VERSION_KEY};
+use crate::generate::case::Case;
 use crate::generate::opening::{is_allowed, remove};
 use mcp_lockstep_model::lifecycle::Input;
+use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -12,16 +13,9 @@ pub const MOVES: &[Move] = &[
     Move::illegal(2, without_meta).when(is_modern),
     Move::illegal(1, legacy_version_inline).when(is_modern),
     // The tour has these in cases of their own.
-    Move::illegal(2, initialize_again)
-        .when(is_legacy)
-        .untoured(),
+    Move::illegal(2, handshake_again).when(is_legacy).untoured(),
     Move::illegal(1, other_era).untoured(),
 ];
-
-fn list(case: &mut Case<'_>) {
-    case.ask("lifecycle.request", lists::served_method(case), Value::Null)
-        .wait = true;
-}
 
 fn malformed_modern(case: &mut Case<'_>) {
     case.input(Input::ModernMalformed);
@@ -44,16 +38,21 @@ fn legacy_version_inline(case: &mut Case<'_>) {
     let version = case
         .dice
         .of([Revision::LATEST_LEGACY, Revision::V2024_11_05]);
-    request["params"]["_meta"][VERSION_KEY] = json!(version);
+    request["params"]["_meta"][META_VERSION] = json!(version);
     case.send("lifecycle.legacy-version", request);
 }
 
-fn initialize_again(case: &mut Case<'_>) {
-    use Input::{Initialize, InitializeMalformed, InitializeUnknown};
-    list(case);
-    let input = case.vary(&[Initialize, InitializeUnknown, InitializeMalformed]);
+fn handshake_again(case: &mut Case<'_>) {
+    use Input::{Initialize, InitializeMalformed, InitializeUnknown, Initialized};
+    lists::witness(case);
+    let input = case.vary(&[
+        Initialize,
+        InitializeUnknown,
+        InitializeMalformed,
+        Initialized,
+    ]);
     case.input(input);
-    list(case);
+    lists::witness(case);
 }
 
 fn other_era(case: &mut Case<'_>) {
@@ -64,6 +63,6 @@ fn other_era(case: &mut Case<'_>) {
     };
     if is_allowed(case.profile, input) {
         case.input(input);
-        list(case);
+        lists::witness(case);
     }
 }

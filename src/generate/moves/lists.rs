@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
     Move::legal(60, plain),
-    Move::legal(12, all_pages).everywhere(),
-    Move::legal(12, first_page),
-    Move::legal(4, issued_cursor),
-    Move::legal(4, bad_cursor),
-    Move::legal(2, odd_cursor).untoured(),
+    Move::legal(12, all_pages).when(has_lists).everywhere(),
+    Move::legal(12, first_page).when(has_lists),
+    Move::legal(4, issued_cursor).when(has_lists),
+    Move::legal(4, bad_cursor).when(has_lists),
+    Move::legal(2, odd_cursor).when(has_lists).untoured(),
+    Move::illegal(2, undeclared).when(|case| !lists(case, false).is_empty()),
 ];
 
 /// Keeps the replies to one case within bounds, however much the server lists.
@@ -48,11 +49,27 @@ const LISTS: [List; 4] = [
     },
 ];
 
+/// Those whose capability the server declares, or those whose it does not.
+fn lists(case: &Case<'_>, declared: bool) -> Vec<List> {
+    let lists = LISTS.into_iter();
+    lists
+        .filter(|list| case.stock.declares(list.capability) == declared)
+        .collect()
+}
+
+fn has_lists(case: &Case<'_>) -> bool {
+    !lists(case, true).is_empty()
+}
+
 /// A list that the server declares, if it declares any.
 pub fn served_method(case: &Case<'_>) -> &'static str {
-    let mut lists = LISTS.iter();
-    let served = lists.find(|list| case.stock.declares(list.capability));
-    served.unwrap_or(&LISTS[0]).method
+    lists(case, true).first().unwrap_or(&LISTS[0]).method
+}
+
+/// Asks for that list and waits, to show that the session serves, or that it does not.
+pub fn witness(case: &mut Case<'_>) {
+    let request = case.request(served_method(case), Value::Null);
+    case.send_and_wait("list.witness", request);
 }
 
 /// Asks nothing once the case has listed enough. Each list has its own tag.
@@ -70,13 +87,18 @@ fn plain(case: &mut Case<'_>) {
     case.send("plain", request);
 }
 
+fn undeclared(case: &mut Case<'_>) {
+    let list = case.vary(&lists(case, false));
+    case.ask("list.undeclared", list.method, Value::Null);
+}
+
 fn first_page(case: &mut Case<'_>) {
-    let list = case.vary(&LISTS);
+    let list = case.vary(&lists(case, true));
     ask(case, list, json!({}));
 }
 
 fn all_pages(case: &mut Case<'_>) {
-    let list = case.vary(&LISTS);
+    let list = case.vary(&lists(case, true));
     if let Some(step) = ask(case, list, Value::Null) {
         (step.follow, step.wait) = (true, true);
     }
@@ -84,7 +106,7 @@ fn all_pages(case: &mut Case<'_>) {
 
 /// Uses a cursor twice: a client may fetch a page again.
 fn issued_cursor(case: &mut Case<'_>) {
-    let list = case.vary(&LISTS);
+    let list = case.vary(&lists(case, true));
     let Some(step) = ask(case, list, Value::Null) else {
         return;
     };
@@ -106,7 +128,7 @@ fn odd_cursor(case: &mut Case<'_>) {
 }
 
 fn with_cursor(case: &mut Case<'_>, tag: &'static str, cursor: &str) {
-    let list = case.vary(&LISTS);
+    let list = case.vary(&lists(case, true));
     if let Some(step) = ask(case, list, json!({"cursor": cursor})) {
         step.tag = tag;
     }

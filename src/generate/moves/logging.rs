@@ -1,10 +1,14 @@
 //! Log levels, set for a session or for one request.
 
 use super::Move;
-use crate::generate::case::{Case, LOG_LEVEL_KEY};
+use crate::generate::case::Case;
+use mcp_lockstep_model::names::META_LOG_LEVEL;
 use serde_json::json;
 
-pub const MOVES: &[Move] = &[Move::legal(6, valid), Move::illegal(2, invalid)];
+pub const MOVES: &[Move] = &[
+    Move::legal(6, valid).needs("logging"),
+    Move::illegal(2, invalid),
+];
 
 pub const LEVELS: [&str; 8] = [
     "debug",
@@ -20,7 +24,7 @@ pub const LEVELS: [&str; 8] = [
 fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
     if case.is_modern() {
         let mut request = case.plain_request();
-        request["params"]["_meta"][LOG_LEVEL_KEY] = json!(level);
+        request["params"]["_meta"][META_LOG_LEVEL] = json!(level);
         case.send(tag, request);
     } else {
         case.ask(tag, "logging/setLevel", json!({"level": level}))

@@ -1,7 +1,8 @@
 //! Methods that the server does not have, notifications, and messages of the wrong kind.
 
 use super::{Move, is_legacy, is_modern};
-use crate::generate::case::{CLIENT_KEY, Case, notification};
+use crate::generate::case::{Case, META_CLIENT_INFO, notification};
+use crate::generate::opening::remove;
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
@@ -38,13 +39,13 @@ fn removed(case: &mut Case<'_>) {
 }
 
 fn notify(case: &mut Case<'_>) {
-    let (tag, method, params) = match case.variant(3) {
+    let (tag, method, params) = match case.variant(2) {
         0 => (
             "notify.roots",
             "notifications/roots/list_changed",
             Value::Null,
         ),
-        1 => ("notify.initialized", "notifications/initialized", json!({})),
+
         _ => {
             let params = json!({"progressToken": "lockstep-never-issued", "progress": 1});
             ("notify.progress", "notifications/progress", params)
@@ -78,7 +79,7 @@ fn with_extras(case: &mut Case<'_>) {
             "extra.param"
         }
         _ if case.is_modern() => {
-            params["_meta"][CLIENT_KEY] = case.client_info();
+            params["_meta"][META_CLIENT_INFO] = case.client_info();
             "extra.client"
         }
         _ => {
@@ -92,7 +93,7 @@ fn with_extras(case: &mut Case<'_>) {
 fn request_without_id(case: &mut Case<'_>) {
     let method = case.vary(&["ping", "tools/list"]);
     let mut request = case.request(method, Value::Null);
-    crate::generate::opening::remove(&mut request, "id");
+    remove(&mut request, "id");
     case.send("kind.request-without-id", request);
 }
 

@@ -63,7 +63,9 @@ pub enum Touring {
 
 #[derive(Clone, Copy)]
 pub struct Move {
-    pub manner: Manner,
+    manner: Manner,
+    /// The server capability without which the move is illegal.
+    capability: Option<&'static str>,
     /// How often the search plays it, beside the other moves that are on.
     pub weight: usize,
     pub touring: Touring,
@@ -75,6 +77,7 @@ impl Move {
     const fn new(manner: Manner, weight: usize, steps: fn(&mut Case<'_>)) -> Self {
         Self {
             manner,
+            capability: None,
             weight,
             touring: Touring::Newest,
             applies: |_| true,
@@ -98,6 +101,11 @@ impl Move {
         Self { applies, ..self }
     }
 
+    const fn needs(self, capability: &'static str) -> Self {
+        let capability = Some(capability);
+        Self { capability, ..self }
+    }
+
     const fn everywhere(self) -> Self {
         let touring = Touring::Everywhere;
         Self { touring, ..self }
@@ -108,9 +116,16 @@ impl Move {
         Self { touring, ..self }
     }
 
+    pub fn manner(&self, case: &Case<'_>) -> Manner {
+        match self.capability {
+            Some(capability) if !case.stock.declares(capability) => Manner::Illegal,
+            _ => self.manner,
+        }
+    }
+
     pub fn play(&self, case: &mut Case<'_>) {
         (self.steps)(case);
-        if self.manner == Manner::Illegal {
+        if self.manner(case) == Manner::Illegal {
             case.check_liveness();
         }
     }

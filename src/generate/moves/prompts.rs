@@ -12,9 +12,12 @@ pub const MOVES: &[Move] = &[
     Move::legal(6, |case| get(case, "prompt.full", |_| true)).when(has_prompts),
     Move::legal(3, |case| get(case, "prompt.lacking", |_| false)).when(has_prompts),
     Move::legal(4, odd_text).when(has_prompts).untoured(),
-    Move::legal(3, unknown),
-    Move::legal(6, complete).when(has_prompts).everywhere(),
-    Move::legal(2, complete_unknown),
+    Move::legal(3, unknown).needs("prompts"),
+    Move::legal(6, complete)
+        .needs("completions")
+        .when(has_prompts)
+        .everywhere(),
+    Move::legal(2, complete_unknown).needs("completions"),
 ];
 
 const MAX_ARGUMENTS: usize = 32;

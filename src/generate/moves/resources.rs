@@ -10,8 +10,10 @@ pub const MOVES: &[Move] = &[
         .when(|case| !case.stock.around.uris.is_empty())
         .everywhere(),
     Move::legal(5, from_template).when(has_templates),
-    Move::legal(3, complete).when(has_templates),
-    Move::legal(5, missing).everywhere(),
+    Move::legal(3, complete)
+        .needs("completions")
+        .when(has_templates),
+    Move::legal(5, missing).needs("resources").everywhere(),
     Move::illegal(1, not_a_uri),
 ];
 

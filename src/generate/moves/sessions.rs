@@ -4,7 +4,8 @@ use super::{Move, is_legacy, is_modern, lists};
 use crate::generate::case::Case;
 use crate::generate::opening::newest;
 use crate::script::{Action, Step};
-use serde_json::{Value, json};
+use mcp_lockstep_model::names::SESSION_HEADER;
+use serde_json::json;
 
 pub const MOVES: &[Move] = &[
     Move::legal(2, stream).when(has_sessions).everywhere(),
@@ -19,16 +20,10 @@ pub const MOVES: &[Move] = &[
     Move::illegal(2, legacy_traffic).when(|case| is_modern(case) && case.is_streamable()),
 ];
 
-const SESSION: &str = "mcp-session-id";
 const NEVER_ISSUED: &str = "lockstep-never-issued";
 
 fn has_sessions(case: &Case<'_>) -> bool {
     case.is_streamable() && is_legacy(case)
-}
-
-fn list(case: &mut Case<'_>) {
-    case.ask("session.list", lists::served_method(case), Value::Null)
-        .wait = true;
 }
 
 fn stream(case: &mut Case<'_>) {
@@ -53,14 +48,14 @@ fn interleaved(case: &mut Case<'_>) {
     case.in_session(&other, |case| {
         case.send("session.interleaved", request);
     });
-    list(case);
+    lists::witness(case);
     case.in_session(&other, |case| {
-        list(case);
+        lists::witness(case);
         if case.is_streamable() {
             case.http("session.delete", "DELETE");
         }
     });
-    list(case);
+    lists::witness(case);
 }
 
 fn other_era(case: &mut Case<'_>) {
@@ -68,10 +63,10 @@ fn other_era(case: &mut Case<'_>) {
     case.revision = newest(case.profile, !own.is_modern()).unwrap_or(own);
     case.in_new_session(|case| {
         case.handshake();
-        list(case);
+        lists::witness(case);
     });
     case.revision = own;
-    list(case);
+    lists::witness(case);
 }
 
 fn deleted(case: &mut Case<'_>) {
@@ -103,7 +98,8 @@ fn wrong_session(case: &mut Case<'_>) {
         ("session.empty", "POST", Some("")),
     ]);
     let step = request_by(case, tag, method);
-    step.headers.insert(SESSION.to_owned(), json!(session));
+    step.headers
+        .insert(SESSION_HEADER.to_owned(), json!(session));
 }
 
 fn resumed_from_nowhere(case: &mut Case<'_>) {
@@ -118,13 +114,14 @@ fn resumed_from_nowhere(case: &mut Case<'_>) {
 }
 
 fn without_handshake(case: &mut Case<'_>) {
-    case.in_new_session(list);
+    case.in_new_session(lists::witness);
 }
 
 fn legacy_traffic(case: &mut Case<'_>) {
     let method = case.vary(&["GET", "DELETE", "POST"]);
     let step = request_by(case, "session.legacy-traffic", method);
     if method == "POST" {
-        step.headers.insert(SESSION.to_owned(), json!(NEVER_ISSUED));
+        step.headers
+            .insert(SESSION_HEADER.to_owned(), json!(NEVER_ISSUED));
     }
 }

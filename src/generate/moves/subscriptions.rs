@@ -6,8 +6,10 @@ use crate::generate::case::Case;
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
-    Move::legal(3, subscribe).when(is_legacy),
-    Move::legal(1, unsubscribe_unasked).when(is_legacy),
+    Move::legal(3, subscribe).needs("resources").when(is_legacy),
+    Move::legal(1, unsubscribe_unasked)
+        .needs("resources")
+        .when(is_legacy),
     Move::legal(3, listen).when(is_modern),
     Move::legal(1, listen_to_the_end).when(is_modern),
 ];
@@ -69,6 +71,7 @@ fn listen(case: &mut Case<'_>) {
         request["id"] = json!(request["id"].to_string());
     }
     cancels::send_and_cancel(case, "listen", request, true, stir);
+    case.check_liveness();
 }
 
 /// Once in a case, so that open streams do not pile up.

@@ -1,0 +1,200 @@
+use super::{cases, messages, profile_with, steps, tool};
+use mcp_lockstep::generate::tour;
+use mcp_lockstep::profile::Profile;
+use mcp_lockstep::script::Script;
+use serde_json::{Value, json};
+
+const VALID: [&str; 8] = [
+    "call.plain",
+    "call.optional",
+    "call.enum",
+    "call.bound",
+    "call.real",
+    "call.ordinary",
+    "call.text",
+    "call.drawn",
+];
+
+fn one_tool(schema: &Value) -> Profile {
+    profile_with(vec![tool("t", schema.clone())])
+}
+
+fn tagged<'a>(scripts: &'a [Script], tags: &[&str]) -> Vec<&'a Value> {
+    let calls = steps(scripts).filter(|step| tags.contains(&step.tag));
+    calls
+        .map(|call| &call.message().unwrap()["params"]["arguments"])
+        .collect()
+}
+
+fn toured_and_searched(profile: &Profile) -> Vec<Script> {
+    [tour(profile), cases(profile, 12)].concat()
+}
+
+fn rich_schema() -> Value {
+    json!({
+        "type": "object",
+        "additionalProperties": false,
+        "required": ["kind", "owner"],
+        "properties": {
+            "kind": {"enum": ["a", "b", "c"]},
+            "owner": {"$ref": "#/$defs/person"},
+            "limit": {"type": "integer", "minimum": 0, "maximum": 50, "default": 20},
+            "ratio": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+            "even": {"type": "integer", "multipleOf": 2, "minimum": 3},
+            "code": {"type": "string", "pattern": "^[A-Z]{2}-\\d+$", "examples": ["NZ-7"]},
+            "note": {"anyOf": [{"type": "string", "maxLength": 5}, {"type": "null"}]},
+            "tags": {"type": "array", "items": {"oneOf": [{"const": "x"}, {"const": "y"}]}, "maxItems": 3},
+            "pair": {"type": "array", "prefixItems": [{"type": "boolean"}, {"type": "integer"}], "minItems": 2, "maxItems": 2},
+        },
+        "$defs": {"person": {"allOf": [
+            {"properties": {"name": {"type": "string", "minLength": 2}}, "required": ["name"]},
+            {"type": "object", "properties": {"boss": {"$ref": "#/$defs/person"}}},
+        ]}},
+    })
+}
+
+#[test]
+fn valid_arguments_fit_the_schema_and_near_misses_do_not() {
+    let schema = rich_schema();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    let scripts = toured_and_searched(&one_tool(&schema));
+    for (tags, is_valid) in [(&VALID[..], true), (&["call.miss"], false)] {
+        let sent = tagged(&scripts, tags);
+        assert!(sent.len() > 20);
+        for arguments in sent {
+            assert_eq!(validator.is_valid(arguments), is_valid, "{arguments}");
+        }
+    }
+}
+
+#[test]
+fn the_tour_reaches_every_enum_value_bound_and_optional_member() {
+    let scripts = tour(&one_tool(&rich_schema()));
+    let sent = tagged(&scripts, &VALID);
+    assert_eq!(*sent[0], json!({"kind": "a", "owner": {"name": "aa"}}));
+    let corners = json!([
+        ["/kind", "b"],
+        ["/kind", "c"],
+        ["/limit", 0],
+        ["/limit", 50],
+        ["/limit", 20],
+        ["/even", 4],
+        ["/code", "NZ-7"],
+        ["/note", "aaaaa"],
+        ["/note", null],
+        ["/tags", []],
+        ["/tags", ["y"]],
+        ["/tags", ["x", "x", "x"]],
+        ["/pair/0", true],
+        ["/owner/boss/name", "aa"],
+    ]);
+    for corner in corners.as_array().unwrap() {
+        let pointer = corner[0].as_str().unwrap();
+        let is_reached = sent
+            .iter()
+            .any(|sent| sent.pointer(pointer) == Some(&corner[1]));
+        assert!(is_reached, "{corner}");
+    }
+}
+
+#[test]
+fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
+    let schema = json!({"properties": {
+        "filePath": {"type": "string", "default": "/etc/hosts"},
+        "sources": {"type": "array", "items": {"type": "string"}},
+        "target": {"type": "string", "format": "uri", "examples": ["https://example.com/"]},
+        "query": {"type": "string", "examples": ["http://example.com", "../up"]},
+        "link": {"type": "string", "pattern": "^https://example\\.com/.+"},
+        "host": {"type": "string", "default": "localhost"},
+    }});
+    let profile = Profile {
+        fixture_paths: vec![
+            "{fixture}".into(),
+            "{fixture}/a.png".into(),
+            "{fixture}/b.txt".into(),
+        ],
+        ..one_tool(&schema)
+    };
+    let scripts = toured_and_searched(&profile);
+    for message in messages(&scripts).filter(|m| m["method"] != "completion/complete") {
+        let text = message.to_string();
+        for real in ["example.com", "localhost", "/etc", ".."] {
+            assert!(!text.contains(real), "{text}");
+        }
+        assert_eq!(
+            text.matches("https://").count(),
+            text.matches("https://lockstep.invalid/").count()
+        );
+    }
+    let sent = tagged(&scripts, &VALID).into_iter();
+    let paths: Vec<_> = sent.filter_map(|sent| sent["filePath"].as_str()).collect();
+    assert!(paths.iter().all(|path| path.starts_with("{fixture}")));
+    assert!(
+        profile
+            .fixture_paths
+            .iter()
+            .all(|path| paths.contains(&path.as_str()))
+    );
+}
+
+#[test]
+fn no_call_asks_for_a_long_sleep() {
+    let schema =
+        json!({"properties": {"duration": {"type": "number", "default": 10, "maximum": 600}}});
+    let scripts = toured_and_searched(&one_tool(&schema));
+    let tags = [
+        &VALID[..],
+        &["call.wide", "call.huge", "call.no-arguments", "cancel.call"],
+    ]
+    .concat();
+    for arguments in tagged(&scripts, &tags) {
+        assert!(arguments["duration"].as_f64().unwrap() < 1.0, "{arguments}");
+    }
+    assert_eq!(
+        *tagged(&scripts, &["cancel.call"])[0],
+        json!({"duration": 0.25})
+    );
+}
+
+#[test]
+fn hostile_schemas_still_give_small_calls() {
+    let own = json!({"$ref": "#"});
+    let wide = |schema: &Value| -> Value {
+        (0..3000)
+            .map(|n| (format!("p{n}"), schema.clone()))
+            .collect()
+    };
+    let required = |schema: Value| json!({"properties": {"a": schema}, "required": ["a"]});
+    let schemas = [
+        json!(null),
+        json!({"type": 7, "properties": [], "required": "a", "enum": {}, "anyOf": []}),
+        json!({"$ref": "#", "allOf": [own, own], "anyOf": [own, own, own]}),
+        json!({"properties": wide(&own)}),
+        required(own.clone()),
+        required(json!({"$ref": "https://lockstep.invalid/schema"})),
+        required(
+            json!({"type": "array", "minItems": u64::MAX, "items": {"$ref": "#/properties/a"}}),
+        ),
+        required(json!({"type": "array", "maxItems": 32, "items": {"$ref": "#/properties/a"}})),
+        required(json!({"type": "string", "minLength": u64::MAX, "maxLength": 1})),
+        required(json!({"type": "string", "pattern": "((a{1000}){1000}){1000}(?=b)"})),
+        required(json!({"type": "string", "pattern": "((a{1000}){1000}){1000}"})),
+        required(
+            json!({"type": "integer", "minimum": 1e308, "maximum": -1e308, "multipleOf": 1e-308}),
+        ),
+    ];
+    for schema in schemas {
+        let scripts = tour(&one_tool(&schema));
+        assert!(tagged(&scripts, &VALID).iter().all(|sent| sent.is_object()));
+        assert!(steps(&scripts).all(|step| step.to_line().len() < 20_000));
+    }
+}
+
+#[test]
+fn a_hundred_thousand_tools_make_no_longer_a_tour_than_a_hundred() {
+    let length = |count| {
+        let tools = (0..count).map(|n| tool(&format!("t{n}"), Value::Null));
+        steps(&tour(&profile_with(tools.collect()))).count()
+    };
+    assert!(length(100_000) <= length(100));
+}
