@@ -16,7 +16,7 @@ pub const EXTENSION: &str = "trace";
 const KNOWN_GOOD_FOLDER: &str = "known-good";
 
 /// Built in, so that an installed binary has them too.
-const SHIPPED: &[(&str, &str)] = &[];
+pub const SHIPPED: &[(&str, &str)] = &[];
 
 /// JSON Lines: this header, then an event a line.
 #[derive(Serialize, Deserialize)]

@@ -1,1 +1,53 @@
+//! Whole runs against the specimen: the gate, verdicts, repeatability, and what is left on disk.
 
+mod baseline;
+mod corpus;
+mod interruption;
+mod probe;
+mod repeatable;
+mod replay;
+mod verdicts;
+
+use mcp_lockstep::finding::{Finding, Report};
+use serde_json::{Value, json};
+
+const ECHOES_VERSION: &str = "lifecycle.version-negotiation";
+const ACCEPTS_SECOND_INITIALIZE: &str = "lifecycle.init-once";
+
+fn ids(report: &Report) -> Vec<&str> {
+    report.findings.iter().map(|it| it.id.as_str()).collect()
+}
+
+fn rules(report: &Report) -> Vec<&str> {
+    report.findings.iter().map(|it| it.rule.as_str()).collect()
+}
+
+#[track_caller]
+fn only_finding(report: Report) -> Finding {
+    assert_eq!(report.findings.len(), 1, "{:#?}", report.findings);
+    report.findings.into_iter().next().unwrap()
+}
+
+fn request(id: u32, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+fn initialize(id: u32, version: &str) -> Value {
+    let client = json!({"name": "c", "version": "1"});
+    let params = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client});
+    request(id, "initialize", params)
+}
+
+fn expecting(message: Value, expect: Value) -> Value {
+    json!({"send": message, "expect": expect})
+}
+
+fn jsonl(lines: &[Value]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// A script of this header, the handshake, and one step.
+fn opened(header: Value, step: Value) -> String {
+    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    jsonl(&[header, initialize(1, "2025-11-25"), initialized, step])
+}
