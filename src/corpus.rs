@@ -9,7 +9,7 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const KEPT_FOLDER: &str = "kept";
+pub const KEPT_FOLDER: &str = "kept";
 pub const MOST_SEQUENCES: usize = 128;
 const LARGEST_SEQUENCE: usize = 48 << 10;
 

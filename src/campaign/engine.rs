@@ -82,7 +82,7 @@ impl<'a, 'run> Engine<'a, 'run> {
 
     /// Returns the sequences worth keeping, oldest first.
     pub async fn run(mut self) -> VecDeque<Sequence> {
-        let started = self.ledger.tally.started;
+        let started = Instant::now();
         let deadline = self
             .effort
             .search_time

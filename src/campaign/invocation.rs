@@ -30,26 +30,21 @@ pub fn replay_command(settings: &Settings, secrets: &Secrets, repro: &Path) -> S
     };
     if let Some((flag, command)) = command {
         flags.push((flag, command_line(command, secrets)));
-        flags.extend(
-            command
-                .env
-                .iter()
-                .map(|(name, value)| ("--env", format!("{name}={value}"))),
-        );
+        let variables = command
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        // A redacted value would override the right one in the user's environment.
+        let public = variables.filter(|it| secrets.redact(it) == *it);
+        flags.extend(public.map(|it| ("--env", it)));
         flags.extend(command.cwd.as_deref().map(|it| ("--cwd", path(it))));
     }
-    flags.extend(
-        settings
-            .fixture
-            .as_deref()
-            .map(|it| ("--fixture", path(it))),
-    );
-    flags.extend(
-        settings
-            .ca_file
-            .as_deref()
-            .map(|it| ("--ca-file", path(it))),
-    );
+    for (flag, file) in [
+        ("--fixture", &settings.fixture),
+        ("--ca-file", &settings.ca_file),
+    ] {
+        flags.extend(file.as_deref().map(|it| (flag, path(it))));
+    }
     flags.extend(
         settings
             .allow_origins

@@ -8,7 +8,7 @@ use crate::triage::{Case, Moment};
 use mcp_lockstep_model::Event;
 use mcp_lockstep_spec::{Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
-use tokio::time::Instant;
+use std::time::Instant;
 
 /// The capability that a server has to declare for the rules with this prefix to come into play.
 const FEATURES: [(&str, &str); 5] = [
@@ -20,7 +20,7 @@ const FEATURES: [(&str, &str); 5] = [
 ];
 
 pub struct Tally {
-    pub started: Instant,
+    started: Instant,
     pub messages: u64,
     pub transitions: BTreeSet<usize>,
     pub heard_a_reply: bool,

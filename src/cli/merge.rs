@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Outcome {
 
 /// Tells a corpus from the output of a shard that died, which has to be an error.
 fn holds_corpus(folder: &Path) -> bool {
-    folder.join("kept").is_dir()
+    folder.join(crate::corpus::KEPT_FOLDER).is_dir()
 }
 
 fn distinct(folders: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>, Failure> {

@@ -43,6 +43,11 @@ pub fn script(client: &Profile, revision: Revision, lists: &[&str]) -> (Script, 
     (Script::of(asker.steps), opening)
 }
 
+pub fn is_declared(list: &str, capabilities: &Value) -> bool {
+    let feature = list.split('/').next().unwrap_or_default();
+    capabilities.get(feature).is_some()
+}
+
 struct Asker {
     info: Value,
     capabilities: Value,

@@ -167,23 +167,33 @@ impl<'a> Survey<'a> {
         options: &RunOptions,
     ) -> Result<Vec<(Revision, Script, Trace)>, Failure> {
         let mut cases = Vec::new();
-        let mut lists = &questions::LISTS[..];
-        while !lists.is_empty() {
-            let (script, opening) = questions::script(self.client, revision, lists);
+        let mut lists = self.lists_worth_asking();
+        loop {
+            let (script, opening) = questions::script(self.client, revision, &lists);
             let trace = match self.runner.run(&script, options).await {
                 Err(_) if !cases.is_empty() => break,
                 outcome => outcome?,
             };
-            let opened = trace
-                .answer(0)
-                .reply
-                .is_some_and(|it| it["result"].is_object());
-            lists = match trace.steps_run.saturating_sub(opening) {
-                asked @ 1.. if opened => lists.get(asked..).unwrap_or_default(),
-                _ => &[],
-            };
+            let opened = trace.answer(0).reply.unwrap_or_default();
+            let asked = trace.steps_run.saturating_sub(opening).min(lists.len());
+            lists.drain(..asked);
+            lists.retain(|list| questions::is_declared(list, &opened["result"]["capabilities"]));
             cases.push((revision, script, trace));
+            if asked == 0 || lists.is_empty() {
+                break;
+            }
         }
         Ok(cases)
+    }
+
+    /// All of them, unless the server has shown that it dies or hangs on a request for one.
+    fn lists_worth_asking(&self) -> Vec<&'static str> {
+        let mut events = self.traces().flat_map(|trace| &trace.events);
+        let is_frail = events.any(|it| matches!(it, Event::Deadline { .. } | Event::Exit { .. }));
+        let mut lists = questions::LISTS.to_vec();
+        if let Some(offer) = self.facts.offers.values().next().filter(|_| is_frail) {
+            lists.retain(|list| questions::is_declared(list, &offer.capabilities));
+        }
+        lists
     }
 }

@@ -11,7 +11,10 @@ fn pings(ids: Range<u32>) -> Vec<Sequence> {
 }
 
 fn keep(folder: &Path, sequences: &[Sequence]) {
-    Corpus::open(folder).unwrap().keep(sequences.iter()).unwrap();
+    Corpus::open(folder)
+        .unwrap()
+        .keep(sequences.iter())
+        .unwrap();
 }
 
 fn kept(folder: &Path) -> Vec<Sequence> {
@@ -22,7 +25,9 @@ fn kept(folder: &Path) -> Vec<Sequence> {
 fn a_later_run_replays_what_an_earlier_one_kept() {
     let (sandbox, server) = (Sandbox::new(), specimen(&[]));
     let fuzz = |more: &[&str]| {
-        let args = ["fuzz", "--stdio", &server, "--seed", "1", "--corpus", "corpus"];
+        let args = [
+            "fuzz", "--stdio", &server, "--seed", "1", "--corpus", "corpus",
+        ];
         sandbox.run(&[&args[..], more].concat()).exits(0);
         sandbox.report().stats.cases
     };
@@ -41,7 +46,9 @@ fn a_kept_call_obeys_the_tool_policy_of_the_run_that_replays_it() {
     let script = mcp_lockstep::transcript::parse("call", text.as_bytes()).unwrap();
     keep(&sandbox.path("corpus"), &[Sequence::of(&script).unwrap()]);
     let logged = shell_words::join(["sh", "-c", &format!("tee -a sent | {}", specimen(&[]))]);
-    sandbox.run(&["check", "--stdio", &logged, "--corpus", "corpus"]).exits(0);
+    sandbox
+        .run(&["check", "--stdio", &logged, "--corpus", "corpus"])
+        .exits(0);
     assert!(!sandbox.read("sent").contains("\"erase\""));
 }
 

@@ -12,15 +12,34 @@ use tokio_util::sync::CancellationToken;
 /// Signals an endless run once its first finding is on disk.
 fn signalled(signal: &str) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    let args = ["fuzz", "--stdio", &faulty(&[ECHOES_VERSION]), "--time", "10m", "--jobs", "2"];
+    let args = [
+        "fuzz",
+        "--stdio",
+        &faulty(&[ECHOES_VERSION]),
+        "--time",
+        "10m",
+        "--jobs",
+        "2",
+    ];
     let mut command = sandbox.command(&args);
-    let mut fuzz = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut fuzz = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     while !sandbox.path("lockstep-out/report.json").exists() {
         assert_eq!(fuzz.try_wait().unwrap(), None, "the run ended by itself");
         std::thread::sleep(Duration::from_millis(20));
     }
     let kill = format!("kill -{signal} {}", fuzz.id());
-    assert!(sandbox.program("sh").args(["-c", &kill]).status().unwrap().success());
+    assert!(
+        sandbox
+            .program("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
     let run = fuzz.wait_with_output().unwrap().into();
     (sandbox, run)
 }
@@ -31,7 +50,10 @@ fn reports_are_complete_after_ctrl_c_and_sigterm() {
         let (sandbox, run) = signalled(signal);
         run.exits(1);
         let report = sandbox.report();
-        assert_eq!(report.incomplete.as_deref(), Some("the run was interrupted"));
+        assert_eq!(
+            report.incomplete.as_deref(),
+            Some("the run was interrupted")
+        );
         assert_eq!(rules(&report), [ECHOES_VERSION]);
         for file in ["report.html", "junit.xml", "report.sarif", "summary.md"] {
             let text = sandbox.read(&format!("lockstep-out/{file}"));
@@ -46,7 +68,9 @@ fn a_finding_outlives_sigkill() {
     let report = sandbox.report();
     assert!(!report.passed);
     let repro = format!("lockstep-out/{}", only_finding(report).repro);
-    sandbox.run(&["replay", &repro, "--stdio", &faulty(&[ECHOES_VERSION])]).exits(1);
+    sandbox
+        .run(&["replay", &repro, "--stdio", &faulty(&[ECHOES_VERSION])])
+        .exits(1);
 }
 
 #[tokio::test]
@@ -66,11 +90,17 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let report = campaign::run(&settings, Job::Check, &mut stop_at_first, stop.clone());
     let report = report.await.unwrap();
 
-    let untried = report.findings.iter().find(|it| it.verdict == Verdict::Unconfirmed);
+    let untried = report
+        .findings
+        .iter()
+        .find(|it| it.verdict == Verdict::Unconfirmed);
     let untried = untried.unwrap_or_else(|| panic!("{:#?}", report.findings));
     assert!(!untried.fails_gate);
     let trace = sandbox.read(&format!("out/repros/{}.trace", untried.id));
-    let violations = SavedTrace::parse("trace", &trace).unwrap().judge().violations;
+    let violations = SavedTrace::parse("trace", &trace)
+        .unwrap()
+        .judge()
+        .violations;
     assert!(violations.iter().any(|it| it.rule.id == untried.rule));
 }
 
@@ -78,9 +108,20 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
 fn a_server_that_dies_for_good_ends_the_run() {
     let server = HttpSpecimen::start(&["--fault", "server.survives"]);
     let sandbox = Sandbox::new();
-    let run = sandbox.run(&["fuzz", "--http", &server.url, "--time", "10m", "--seed", "1"]);
+    let run = sandbox.run(&[
+        "fuzz",
+        "--http",
+        &server.url,
+        "--time",
+        "10m",
+        "--seed",
+        "1",
+    ]);
     run.exits(3).says("the target was lost");
     let findings = sandbox.report().findings;
-    assert!(findings.iter().any(|it| it.rule.starts_with("server.")), "{findings:#?}");
+    assert!(
+        findings.iter().any(|it| it.rule.starts_with("server.")),
+        "{findings:#?}"
+    );
     assert!(findings.iter().all(|it| it.verdict == Verdict::Unconfirmed));
 }
