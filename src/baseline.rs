@@ -4,7 +4,6 @@ use crate::failure::Failure;
 use crate::files::{read_text, write_atomically};
 use crate::script::Script;
 use crate::transcript;
-use crate::triage::Identity as _;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::rules;
 use serde::Deserialize;

@@ -6,7 +6,6 @@ use crate::failure::Failure;
 use crate::finding::{Finding, Verdict};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::triage::Identity as _;
 use crate::triage::{Demand, Diagnosis};
 use mcp_lockstep_spec::{Level, rules};
 use std::collections::BTreeSet;

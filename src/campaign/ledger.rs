@@ -14,7 +14,6 @@ use crate::profile::Profile;
 use crate::runner::Runner;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::triage::Identity as _;
 use crate::triage::{Case, Diagnosis, Triage, saved_trace};
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};

@@ -6,7 +6,6 @@
 use super::{Diagnosis, Suspicion, identity};
 use crate::finding::Verdict;
 use crate::reduce::Goal;
-use crate::triage::Identity as _;
 use mcp_lockstep_model::Violation;
 use std::collections::BTreeMap;
 

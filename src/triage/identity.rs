@@ -2,7 +2,6 @@
 
 use crate::failure::Failure;
 use crate::script::{Kind, Script};
-use crate::triage::Identity as _;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Rule, rules};
 use std::hash::Hasher;

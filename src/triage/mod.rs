@@ -296,20 +296,3 @@ fn is_portable(step: &Step) -> bool {
         && step.token == Credential::Configured
         && step.frame == Frame::default()
 }
-
-pub(crate) trait Identity {
-    fn marks(&self) -> std::collections::BTreeSet<String>;
-    fn explains(&self, o: &Self) -> bool;
-    fn family(&self) -> &'static str;
-}
-impl Identity for Violation {
-    fn marks(&self) -> std::collections::BTreeSet<String> {
-        self.traits.clone()
-    }
-    fn explains(&self, o: &Self) -> bool {
-        self.is_form_of(o)
-    }
-    fn family(&self) -> &'static str {
-        self.rule.id
-    }
-}

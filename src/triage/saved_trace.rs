@@ -3,7 +3,6 @@
 use crate::failure::Failure;
 use crate::files::read_text;
 use crate::trace::Trace;
-use crate::triage::Identity as _;
 use mcp_lockstep_model::{Event, Facts, Judgement, Violation, judge};
 use mcp_lockstep_spec::Transport;
 use serde::{Deserialize, Serialize};

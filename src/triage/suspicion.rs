@@ -4,7 +4,6 @@ use super::{expectation, violation_of};
 use crate::reduce::{Goal, Reduced};
 use crate::script::{Kind, Script};
 use crate::trace::Trace;
-use crate::triage::Identity as _;
 use mcp_lockstep_model::{Event, Facts, Violation, rulings};
 use std::path::PathBuf;
 use std::sync::Arc;
