@@ -86,6 +86,10 @@ pub struct HttpRequest {
     /// On HTTP+SSE, the GET whose stream carries the replies to this POST.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<Exchange>,
+    /// The MCP endpoint's URL without its query, which OAuth metadata has to name. Given only
+    /// with other credentials than the user's, and with a `url` that is not a channel's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
 }
 
 /// Which credentials a request carried; never their value.

@@ -23,8 +23,6 @@ pub struct Facts {
     pub server: Option<Value>,
     /// It issues `Mcp-Session-Id`.
     pub sessions: bool,
-    /// The MCP endpoint's URL, which its OAuth metadata has to name. Set by the caller.
-    pub endpoint: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

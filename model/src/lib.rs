@@ -1,5 +1,6 @@
 //! An executable model of an MCP server's duties: events in, judgements out. No I/O and no clock.
 
+pub mod auth;
 mod call;
 mod channel;
 mod client;

@@ -1,5 +1,6 @@
 //! Hands each event to the ledger and the judges.
 
+use crate::auth;
 use crate::call::Call;
 use crate::judge::{death, http, incoming, reply, silence};
 use crate::ledger::{Ledger, MAIN};
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub struct Monitor {
     ledger: Ledger,
     out: Verdicts,
+    auth: auth::Evidence,
     input_closed: bool,
     is_gone: bool,
 }
@@ -21,6 +23,7 @@ impl Monitor {
         Self {
             out: Verdicts::new(transport, facts.clone()),
             ledger: Ledger::new(transport, facts),
+            auth: auth::Evidence::default(),
             input_closed: false,
             is_gone: false,
         }
@@ -30,6 +33,7 @@ impl Monitor {
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
         let index = self.out.event;
         self.dispatch(event);
+        self.auth.observe(index, event);
         self.out.event = index + 1;
         let violations = &self.out.judgement.violations;
         &violations[violations.partition_point(|violation| violation.event < index)..]
@@ -76,6 +80,10 @@ impl Monitor {
             Event::Deadline { exchange } => {
                 http::deadline(ledger, out, *exchange);
                 silence::deadline(ledger, out, *exchange);
+                ledger.channels[MAIN]
+                    .memory
+                    .changes
+                    .deadline(*exchange, out);
             }
             Event::InputClosed => self.input_closed = true,
             Event::Lingered => death::after_input_closed(ledger, out, false),
@@ -102,9 +110,12 @@ impl Monitor {
         !self.is_gone
             && match ledger.web.requests.get(&exchange) {
                 Some(request) => http::is_pending(ledger, exchange, request),
-                None => ledger.calls[ledger.calls_of(exchange)]
-                    .iter()
-                    .any(Call::is_awaited),
+                None => {
+                    ledger.calls[ledger.calls_of(exchange)]
+                        .iter()
+                        .any(Call::is_awaited)
+                        || ledger.channels[MAIN].memory.changes.is_awaited(exchange)
+                }
             }
     }
 
@@ -122,6 +133,7 @@ impl Monitor {
 
     pub fn finish(mut self) -> Judgement {
         self.close();
+        auth::judge(&self.auth, &self.ledger.facts, &mut self.out);
         self.out.judgement
     }
 
@@ -171,5 +183,6 @@ pub fn rulings(transport: Transport, facts: Arc<Facts>, events: &[Event]) -> Vec
     let mut monitor = Monitor::new(transport, facts);
     monitor.out.tested = Some(Default::default());
     monitor.observe_all(events);
+    auth::judge(&monitor.auth, &monitor.ledger.facts, &mut monitor.out);
     ruling::of_trace(&monitor.ledger, &mut monitor.out)
 }

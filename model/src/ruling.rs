@@ -10,6 +10,9 @@ use mcp_lockstep_spec::{Revision, Rule, rules};
 
 /// Rules that decide whether a step is served, most telling first, and whether each fixes the code.
 static DECISIVE: &[(&Rule, bool)] = &[
+    (&rules::AUTH_INVALID_TOKEN, true),
+    (&rules::AUTH_METADATA, false),
+    (&rules::AUTH_ISSUER, false),
     (&rules::HTTP_ORIGIN, false),
     (&rules::HTTP_SESSION_ENDED, true),
     (&rules::HTTP_SESSION_UNKNOWN, true),

@@ -1,5 +1,6 @@
 //! Learns what a server speaks and offers, in throwaway processes and sessions.
 
+mod auth;
 mod obstacle;
 mod permissions;
 mod questions;
@@ -40,6 +41,8 @@ pub async fn probe(runner: &Runner, settings: &Settings) -> Result<Probed, Failu
     if let Some(Obstacle::Silent(cause) | Obstacle::Refused(cause)) = probed.obstacle {
         return Err(Failure::Untestable(cause));
     }
+    let guard = auth::case(&probed).await?;
+    probed.cases.extend(guard);
     probed.profile.bad_credentials = bad_credentials(&probed.cases, settings);
     Ok(probed)
 }

@@ -102,6 +102,13 @@ fn question(call: &Call, capability: &str) -> (&'static str, Value) {
             if call.is_modern() || !call.fault("shape.request") {
                 params["maxTokens"] = json!(16);
             }
+            if call.revision >= Revision::V2025_11_25 && call.fault("sampling.context") {
+                params["includeContext"] = json!("thisServer");
+            }
+            if call.revision >= Revision::V2025_11_25 && call.fault("sampling.tool-results") {
+                let tool_use = json!({"type": "tool_use", "id": "1", "name": "clock", "input": {}});
+                params["messages"] = json!([{"role": "assistant", "content": tool_use}, message]);
+            }
             ("sampling/createMessage", params)
         }
         "elicitation" => {

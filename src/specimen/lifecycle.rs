@@ -123,6 +123,7 @@ pub fn capabilities(config: &Config) -> Value {
     let hidden = |name| match name {
         "prompts" if config.fault("capability.undeclared") => true,
         "logging" if config.fault("logging.capability") => true,
+        "resources" if config.fault("tools.embedded-capability") => true,
         _ => config.style("no-capabilities"),
     };
     let all = [

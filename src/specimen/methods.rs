@@ -28,7 +28,7 @@ impl Session {
             ("resources/list", _) => resources::list(call)?,
             ("resources/templates/list", _) => resources::templates(call)?,
             ("resources/read", _) => resources::read(call)?,
-            ("prompts/list", _) => prompts::list(call)?,
+            ("prompts/list", _) => prompts::list(call, self.trail.served("prompts/list"))?,
             ("prompts/get", _) => prompts::get(call)?,
             ("completion/complete", _) => prompts::complete(call)?,
             ("vendor/warm-up", _) => self.warm_up()?,
@@ -44,6 +44,7 @@ impl Session {
         let feature = call.method.split('/').next().unwrap_or_default();
         let optional = ["tools", "resources", "prompts", "completion", "logging"];
         let missing = call.config.style("no-capabilities") && optional.contains(&feature)
+            || call.fault("tools.embedded-capability") && feature == "resources"
             || call.fault_in("ping", "ping.answered") && self.revision.is_some()
             || call.fault_in("server/discover", "discover.implemented")
             || call.fault_in("logging/setLevel", "capability.declared-unserved");

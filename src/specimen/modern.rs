@@ -140,6 +140,9 @@ pub fn listen(call: &Call) -> Outcome {
         let id = if wrong_id { r#""stream""# } else { &call.id.0 };
         call.notify(method, tagged(&members, id));
     }
+    if call.fault("subscriptions.graceful-end") {
+        call.abandon();
+    }
     Ok(None)
 }
 

@@ -20,11 +20,15 @@ fn arguments_of(name: &str) -> Option<&'static [(&'static str, bool)]> {
     prompt.map(|(_, arguments)| *arguments)
 }
 
-pub fn list(call: &Call) -> Result<Value, Refusal> {
+pub fn list(call: &Call, times_listed: u64) -> Result<Value, Refusal> {
     let argument = |(name, required): &(&str, bool)| json!({"name": name, "required": required});
     let listed = PROMPTS.map(|(name, arguments)| {
         json!({"name": name, "arguments": arguments.iter().map(argument).collect::<Value>()})
     });
+    if !call.is_modern() && call.fault("capability.list-changed") {
+        let dropped = usize::from(times_listed > 0);
+        return page(call, "prompts", &listed[dropped..], listed.len());
+    }
     page(call, "prompts", &listed, PAGE_SIZE)
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Mutex, PoisonError};
-use url::{Host, Url};
+use url::Url;
 
 pub const PORT_HOLE: &str = "{port}";
 
@@ -46,12 +46,7 @@ impl Address {
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-            None => false,
-        }
+        mcp_lockstep_model::auth::is_loopback(&self.url)
     }
 
     /// The URL for one more server, without a user or a password.

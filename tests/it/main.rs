@@ -1,3 +1,4 @@
+mod auth;
 mod campaign;
 mod catalogue;
 mod cli;

@@ -1,7 +1,7 @@
 //! HTTP responses: their heads, bodies, streams and ends.
 
 use super::incoming::{self, Arrival};
-use super::{death, reply, sessions, silence};
+use super::{death, reply, sessions, silence, subscriptions};
 use crate::call::{Call, Form, Wait};
 use crate::channel::Kind;
 use crate::client::http::{Request, Verb};
@@ -484,6 +484,9 @@ fn judge_end(
     is_orderly: bool,
 ) {
     let calls = ledger.calls_of(exchange);
+    for call in ledger.calls[calls.clone()].iter().filter(|_| is_orderly) {
+        subscriptions::judge_stream_end(call, out);
+    }
     if request.is_stream && is_fully_answered(&ledger.calls[calls.clone()]) {
         out.held(&rules::HTTP_STREAM_REPLY);
         return out.held(&rules::HTTP_STREAM_CLOSES);

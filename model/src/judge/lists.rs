@@ -2,7 +2,7 @@
 
 use super::errors::require_invalid_params;
 use super::reply::Reply;
-use super::tools;
+use super::{changes, tools};
 use crate::call::Form;
 use crate::channel::Channel;
 use crate::names;
@@ -40,6 +40,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let Some(result) = reply.complete_result() else {
         return;
     };
+    changes::judge(reply, result, channel, out);
     if member == "tools" {
         tools::judge_page(reply, &result[member], channel, out);
     }

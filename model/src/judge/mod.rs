@@ -1,6 +1,7 @@
 //! The judges, one for each part of the specification.
 
 mod arguments;
+mod changes;
 pub mod death;
 mod errors;
 mod handshake;
@@ -9,6 +10,7 @@ pub mod incoming;
 mod lists;
 mod modern;
 mod notifications;
+mod questions;
 pub mod reply;
 mod results;
 mod server_requests;
@@ -32,6 +34,9 @@ pub struct Memory {
     /// A digest of each page of tools that has been judged, and its names in order.
     tool_pages: FnvHashMap<u64, Vec<String>>,
     lists_changed: bool,
+    pub changes: changes::Changes,
+    /// The ids of the URL elicitations that the server has sent.
+    elicitations: FnvHashSet<String>,
     server_request_ids: FnvHashSet<Id>,
     event_ids: FnvHashSet<String>,
     log_severity: Option<usize>,

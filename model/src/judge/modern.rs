@@ -1,9 +1,11 @@
 //! What 2026-07-28 asks of the answer to any request.
 
+use super::questions;
 use super::reply::Reply;
 use super::server_requests::undeclared_capability;
 use crate::call::Form;
 use crate::channel::Channel;
+use crate::client::mirror;
 use crate::lifecycle::Input;
 use crate::names::{self, *};
 use crate::shapes;
@@ -184,7 +186,26 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
         is_retired || !(-32099..UNSUPPORTED_VERSION).contains(&code),
         breach,
     );
+    const STANDARD: [i64; 5] = [
+        PARSE_ERROR,
+        INVALID_REQUEST,
+        METHOD_NOT_FOUND,
+        INVALID_PARAMS,
+        INTERNAL_ERROR,
+    ];
+    out.require(
+        &rules::ERROR_APPLICATION_CODE,
+        STANDARD.contains(&code) || !(-32768..=-32100).contains(&code),
+        breach,
+    );
     let Some(status) = reply.status else { return };
+    if code == HEADER_MISMATCH && has_sound_headers(reply) {
+        let summary = format!("its headers match its body, yet {}", reply.summary());
+        return out.broke(
+            &rules::HTTP_HEADER_MISMATCH,
+            Breach::new("false mismatch", summary),
+        );
+    }
     let lacks_meta =
         reply.call.input == Input::ModernMalformed && reply.call.meta(META_CAPABILITIES).is_none();
     let (rule, due) = match code {
@@ -204,6 +225,26 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
         );
         Breach::new(format!("status not {due}"), summary).allowing(format!("HTTP {due}"))
     });
+}
+
+/// Only text is certain to mean in a header what it means in the body.
+fn has_sound_headers(reply: &Reply<'_>) -> bool {
+    let call = reply.call;
+    let mirrors_only_text = || {
+        let mut tools = reply.offer().into_iter().flat_map(|offer| &offer.tools);
+        let tool = tools.find(|tool| tool["name"] == call.params()["name"]);
+        let mut arguments = call.params()["arguments"].as_object().into_iter().flatten();
+        tool.is_some_and(|tool| {
+            mirror::parameters(&tool["inputSchema"])
+                .iter()
+                .all(|it| it.schema["type"] == "string")
+        }) && arguments.all(|(_, value)| value.is_string() || value.is_null())
+    };
+    reply.reached_feature
+        && call.form == Form::Legal
+        && !call.illegal
+        && shapes::of_client(Revision::MODERN, call.method()).is_some()
+        && (call.method() != "tools/call" || mirrors_only_text())
 }
 
 fn judge_result(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut Verdicts) {
@@ -314,6 +355,7 @@ fn judge_input_required(reply: &Reply<'_>, result: &Value, out: &mut Verdicts) {
         .into_iter()
         .flat_map(|requests| requests.values())
     {
+        questions::judge(request, std::slice::from_ref(declared), out);
         let missing = undeclared_capability(request, declared, Revision::MODERN);
         out.check(
             &rules::MRTR_CAPABILITY,

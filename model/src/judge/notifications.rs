@@ -1,7 +1,7 @@
 //! The server's notifications.
 
 use super::incoming::Arrival;
-use super::{results, subscriptions};
+use super::{questions, results, subscriptions};
 use crate::call::Form;
 use crate::channel::Kind;
 use crate::id::Id;
@@ -24,6 +24,8 @@ pub fn judge(
         let memory = &mut ledger.channels[arrival.channel].memory;
         memory.lists_changed = true;
         memory.tools.clear();
+        out.subject = arrival.subject;
+        memory.changes.announced(method, out);
     }
     subscriptions::judge(ledger, out, arrival, method, params);
     out.subject = arrival.subject;
@@ -42,6 +44,9 @@ pub fn judge(
     match method {
         "notifications/progress" => judge_progress(ledger, out, arrival, params),
         "notifications/message" => judge_log(ledger, out, arrival, revision, params),
+        "notifications/elicitation/complete" if !revision.is_modern() => {
+            questions::judge_completion(ledger, out, arrival.channel, params)
+        }
         "notifications/cancelled" => judge_cancellation(ledger, out, arrival, revision, params),
         "notifications/resources/updated" if !revision.is_modern() => {
             judge_update(ledger, out, arrival, params)

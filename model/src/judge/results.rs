@@ -71,10 +71,16 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
         out,
     );
     judge_meta_keys(&result["_meta"], out);
+    if method == "server/discover" {
+        judge_extensions(&result["capabilities"]["extensions"], out);
+    }
     if reply.is_exact {
         judge_contents(method, result, out);
     }
     judge_declared(reply, result, channel, out);
+    if let Some(declared) = channel.capabilities(call.revision, reply.facts) {
+        judge_embedding(method, result, declared, out);
+    }
 }
 
 pub fn judge_shape(
@@ -103,7 +109,57 @@ pub fn judge_shape(
     }
 }
 
+/// The names of extensions are `_meta` keys with a prefix.
+fn judge_extensions(extensions: &Value, out: &mut Verdicts) {
+    for name in extensions
+        .as_object()
+        .into_iter()
+        .flat_map(|all| all.keys())
+    {
+        out.require(
+            &rules::META_KEY_FORMAT,
+            name.contains('/') && is_meta_key(name),
+            || {
+                Breach::new(
+                    "extension",
+                    format!("the extension name {} is malformed", quote(name)),
+                )
+            },
+        );
+    }
+}
+
+/// W3C Trace Context: a version, two ids and flags in hex. Later versions may append fields.
+fn is_traceparent(text: &str) -> bool {
+    let mut fields = text.split('-');
+    let is_hex = |field: &str| {
+        field
+            .bytes()
+            .all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
+    };
+    [2, 32, 16, 2].into_iter().all(|width| {
+        fields
+            .next()
+            .is_some_and(|it| it.len() == width && is_hex(it))
+    })
+}
+
 pub fn judge_meta_keys(meta: &Value, out: &mut Verdicts) {
+    if let Some(parent) = meta
+        .get("traceparent")
+        .filter(|_| out.subject.revision == Some(Revision::MODERN))
+    {
+        out.require(
+            &rules::META_KEY_FORMAT,
+            parent.as_str().is_some_and(is_traceparent),
+            || {
+                Breach::new(
+                    "traceparent",
+                    format!("the traceparent {} is malformed", quote(parent)),
+                )
+            },
+        );
+    }
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
         out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
             Breach::new(
@@ -196,6 +252,15 @@ fn judge_uri(uri: &Value, out: &mut Verdicts) {
     });
 }
 
+fn judge_embedding(method: &str, result: &Value, declared: &Value, out: &mut Verdicts) {
+    let mut blocks = result["content"].as_array().into_iter().flatten();
+    if method == "tools/call" && blocks.any(|block| block["type"] == "resource") {
+        out.require(&rules::TOOLS_EMBEDDED_CAPABILITY, !declared["resources"].is_null(), || {
+            Breach::new("undeclared", "a tool returns an embedded resource, but the server does not declare resources")
+        });
+    }
+}
+
 /// A server that has something to offer has to say so.
 fn judge_declared(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut Verdicts) {
     let method = reply.call.method();
@@ -226,7 +291,15 @@ fn judge_declared(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mu
 
 #[cfg(test)]
 mod tests {
-    use super::is_meta_key;
+    use super::{is_meta_key, is_traceparent};
+
+    #[test]
+    fn a_traceparent_is_four_fields_of_hex() {
+        let parent = format!("00-{}-{}-01", "a1".repeat(16), "b2".repeat(8));
+        assert!(is_traceparent(&parent));
+        assert!(!is_traceparent(&parent.to_uppercase()));
+        assert!(!is_traceparent(parent.trim_end_matches("-01")));
+    }
 
     #[test]
     fn meta_keys_are_an_optional_prefix_and_a_name() {

@@ -1,7 +1,7 @@
 //! The server's own requests.
 
 use super::incoming::Arrival;
-use super::results;
+use super::{questions, results};
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -14,6 +14,11 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     let method = json["method"].as_str().unwrap_or_default();
     let channel = &mut ledger.channels[arrival.channel];
     let is_new = channel.memory.server_request_ids.insert(id.clone());
+    let elicitation = json["params"]["elicitationId"].as_str();
+    channel
+        .memory
+        .elicitations
+        .extend(elicitation.map(str::to_owned));
     let Some(revision) = arrival.subject.revision else {
         return;
     };
@@ -65,6 +70,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     if method == "ping" || channel.muddled {
         return;
     }
+    questions::judge(json, &channel.client_capabilities, out);
     if has_session && channel.unreadable.is_empty() {
         out.require(
             &rules::LIFECYCLE_EARLY_SERVER_REQUEST,

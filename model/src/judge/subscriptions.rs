@@ -37,6 +37,9 @@ pub fn judge(
     method: &str,
     params: &Value,
 ) {
+    if method == "notifications/cancelled" {
+        return note_cancellation(ledger, arrival);
+    }
     let member = filter_member(method);
     if member.is_none() && method != ACKNOWLEDGED {
         return;
@@ -94,6 +97,31 @@ pub fn judge(
         out.require(&rules::SUBSCRIPTIONS_FILTER, asks_for(call, member), || {
             unwanted(method)
         });
+    }
+}
+
+/// On a subscription's own stream, the server can cancel nothing else.
+fn note_cancellation(ledger: &mut Ledger, arrival: Arrival) {
+    let on_stream = arrival.post.map(|post| ledger.calls_of(post));
+    for call in &mut ledger.calls[on_stream.unwrap_or_default()] {
+        call.cancelled |= call.is_subscription();
+    }
+}
+
+/// The server has brought the response to this call to an orderly end.
+pub fn judge_stream_end(call: &Call, out: &mut Verdicts) {
+    if call.is_subscription() && call.acknowledged && call.form == Form::Legal && !call.ambiguous {
+        out.subject = call.subject();
+        out.require(
+            &rules::SUBSCRIPTIONS_GRACEFUL_END,
+            call.answer.is_some() || call.cancelled,
+            || {
+                Breach::new(
+                    "unannounced",
+                    "a subscription's stream ended with no result and no cancellation",
+                )
+            },
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{MISSING, Move, calls, is_legacy, is_modern, lists, resources};
 use crate::generate::case::Case;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcp_lockstep_model::names::VERSION_HEADER;
+use mcp_lockstep_model::names::{FOREIGN_ORIGIN, VERSION_HEADER};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -24,7 +24,11 @@ pub const MOVES: &[Move] = &[
         .when(|case| is_http(case) && !case.profile.bad_credentials.is_empty()),
 ];
 
+<<<<<<< HEAD
 const FOREIGN_ORIGIN: &str = "http://other.invalid";
+=======
+const VERSION: &str = "mcp-protocol-version";
+>>>>>>> c56e586 (Judge authorization, sampling, elicitation and announced changes)
 
 /// A tag, a header, and its value or none to leave it out.
 type Change<'a> = (&'static str, &'a str, Option<&'a str>);

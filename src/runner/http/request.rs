@@ -72,6 +72,8 @@ impl<'a> Draft<'a> {
                 .map(|(name, value)| wire.try_append(name, value))
                 .is_some_and(|it| it.is_ok())
         });
+        let is_about_auth =
+            self.credential != Credential::Configured || matches!(self.place, Place::Elsewhere(_));
         let (url, channel) = match self.place {
             Place::Endpoint => (None, None),
             Place::Channel(channel, url) => (Some(url), Some(channel)),
@@ -83,6 +85,7 @@ impl<'a> Draft<'a> {
             headers: Headers(self.headers),
             credential: self.credential,
             channel,
+            endpoint: is_about_auth.then(|| endpoint[..Position::AfterPath].to_owned()),
         };
         let mut url = url.map_or_else(|| endpoint.clone(), Arc::new);
         if self.credential != Credential::Configured {

@@ -80,6 +80,12 @@ impl Session {
             let request = self.questions.request("roots/list", json!({}), None);
             call.send(Output::Message(request));
         }
+        if call.revision == Revision::V2025_11_25 && call.fault("elicitation.url") {
+            call.notify(
+                "notifications/elicitation/complete",
+                json!({"elicitationId": "echo"}),
+            );
+        }
         if call.fault("progress.token") {
             call.notify(
                 "notifications/progress",
@@ -104,6 +110,8 @@ fn unknown_tool(call: &Call) -> Result<Value, Refusal> {
         refusal.code = -32002;
     } else if call.is_modern() && call.fault("error.reserved-code") {
         refusal.code = -32050;
+    } else if call.is_modern() && call.fault("error.application-code") {
+        refusal.code = -32500;
     }
     Err(refusal)
 }

@@ -10,4 +10,4 @@ mod safety;
 mod scripts;
 #[cfg(target_os = "linux")]
 mod servers;
-mod stub;
+pub mod stub;

@@ -1,0 +1,160 @@
+//! What the metadata of the resource and of its authorization servers has to say.
+
+use super::Judge;
+use super::discovery::{is_loopback, issuers, path, web_url};
+use super::evidence::{Found, Visit};
+use crate::verdicts::{Breach, quote};
+use mcp_lockstep_spec::rules;
+use serde_json::Value;
+use url::Url;
+
+impl Judge<'_> {
+    pub(super) fn resource_metadata(&mut self, visit: &Visit, metadata: &Value, endpoint: &Url) {
+        let resource = metadata["resource"].as_str().and_then(web_url);
+        let members = [
+            (
+                "resource",
+                resource.is_some_and(|it| covers(&it, endpoint)),
+                "the MCP endpoint's URL, or a parent of it",
+            ),
+            (
+                "authorization_servers",
+                lists_issuers(&metadata["authorization_servers"]),
+                "an array of one or more URLs",
+            ),
+            (
+                "bearer_methods_supported",
+                metadata
+                    .get("bearer_methods_supported")
+                    .is_none_or(lists_bearer_methods),
+                r#"none, or an array of "header" and perhaps "body" and "query""#,
+            ),
+        ];
+        for (name, is_right, allowed) in members {
+            let breach = (!is_right).then(|| {
+                let summary = format!("the metadata's {name} is {}", self.show(metadata.get(name)));
+                Breach::new(name, summary).allowing(allowed)
+            });
+            self.check(visit, &rules::AUTH_METADATA, breach);
+        }
+        for (issuer, url) in issuers(metadata) {
+            self.issuer(visit, issuer, &url);
+        }
+        self.cors(visit);
+    }
+
+    fn issuer(&mut self, listing: &Visit, issuer: &str, url: &Url) {
+        let shown = quote(self.evidence.show(issuer));
+        if url.scheme() != "https" && !is_loopback(url) {
+            let breach = Breach::new("no HTTPS", format!("the issuer {shown} does not use HTTPS"));
+            self.check(listing, &rules::AUTH_ISSUER, Some(breach));
+        }
+        match self.evidence.issuer_metadata(url) {
+            Found::Document(visit, metadata) => {
+                let breach = (metadata["issuer"] != issuer).then(|| {
+                    let named = self.show(metadata.get("issuer"));
+                    Breach::new(
+                        "another issuer",
+                        format!("the issuer in the metadata of {shown} is {named}"),
+                    )
+                });
+                self.check(visit, &rules::AUTH_ISSUER, breach);
+            }
+            Found::Nothing(visit) => {
+                let summary =
+                    format!("the issuer {shown} has no metadata at any well-known address");
+                self.check(
+                    visit,
+                    &rules::AUTH_ISSUER,
+                    Some(Breach::new("no metadata", summary)),
+                );
+            }
+            Found::NotFetched(url) => self.not_fetched(&url),
+            Found::Unclear => {
+                let skip = format!("the OAuth metadata of {shown}: it could not be read");
+                self.verdicts.skip(skip);
+            }
+        }
+    }
+
+    fn cors(&mut self, plain: &Visit) {
+        let Some(visit) = self.evidence.repeated_from_browser(plain) else {
+            return;
+        };
+        let Some(head) = visit.head.as_ref().filter(|head| head.status != 429) else {
+            return;
+        };
+        let breach = match (head.status, head.allows_other_origins) {
+            (200, true) => None,
+            (200, false) => Some(Breach::new(
+                "no header",
+                "the metadata is served without Access-Control-Allow-Origin",
+            )),
+            (status, _) => Some(Breach::new(
+                "refused",
+                format!("another origin gets status {status} for the metadata"),
+            )),
+        };
+        self.check(visit, &rules::AUTH_METADATA_CORS, breach);
+    }
+
+    fn show(&self, member: Option<&Value>) -> String {
+        member.map_or("missing".into(), |value| {
+            quote(self.evidence.show(&value.to_string()))
+        })
+    }
+}
+
+/// Whether a token for `resource` is one for `endpoint`. Loopback has several names.
+fn covers(resource: &Url, endpoint: &Url) -> bool {
+    let same_port = resource.port_or_known_default() == endpoint.port_or_known_default();
+    let same_origin = resource.origin() == endpoint.origin()
+        || (same_port && is_loopback(resource) && is_loopback(endpoint));
+    let below = path(endpoint).strip_prefix(path(resource));
+    same_origin
+        && resource.fragment().is_none()
+        && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn lists_issuers(member: &Value) -> bool {
+    let is_url = |entry: &Value| entry.as_str().and_then(web_url).is_some();
+    member
+        .as_array()
+        .is_some_and(|entries| !entries.is_empty() && entries.iter().all(is_url))
+}
+
+/// RFC 9728 allows an empty list, and MCP clients send the token in the header alone.
+fn lists_bearer_methods(member: &Value) -> bool {
+    let is_known = |entry: &Value| matches!(entry.as_str(), Some("header" | "body" | "query"));
+    member.as_array().is_some_and(|entries| {
+        entries.iter().all(is_known)
+            && (entries.is_empty() || entries.iter().any(|it| it == "header"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resource_covers_its_endpoint_and_what_is_below_it() {
+        let endpoint = Url::parse("http://127.0.0.1:8000/api/mcp").unwrap();
+        let covered = |resource| covers(&Url::parse(resource).unwrap(), &endpoint);
+        for resource in [
+            "http://127.0.0.1:8000/api/mcp/",
+            "http://127.0.0.1:8000",
+            "http://LOCALHOST:8000/api",
+        ] {
+            assert!(covered(resource), "{resource}");
+        }
+        for resource in [
+            "http://127.0.0.1:8000/ap",
+            "http://127.0.0.1:8000/api/mcp/v2",
+            "http://127.0.0.1:8000/api/mcp#part",
+            "http://127.0.0.1:8001/api/mcp",
+            "http://other.invalid:8000/api/mcp",
+        ] {
+            assert!(!covered(resource), "{resource}");
+        }
+    }
+}
