@@ -24,12 +24,6 @@ pub const MOVES: &[Move] = &[
         .when(|case| is_http(case) && !case.profile.bad_credentials.is_empty()),
 ];
 
-<<<<<<< HEAD
-const FOREIGN_ORIGIN: &str = "http://other.invalid";
-=======
-const VERSION: &str = "mcp-protocol-version";
->>>>>>> c56e586 (Judge authorization, sampling, elicitation and announced changes)
-
 /// A tag, a header, and its value or none to leave it out.
 type Change<'a> = (&'static str, &'a str, Option<&'a str>);
 
