@@ -256,7 +256,7 @@ fn register(ledger: &mut Ledger, mut call: Call) {
     channel.tainted |= call.illegal;
     let (before, owner) = (channel.phases(), call.channel);
     era::advance(channel, &call, &ledger.facts);
-    if channel.phases() != before {
+    if channel.phases() != before || call.input.is_initialize() {
         ledger.spread_phases(owner);
     }
     if call.id.is_some() {
