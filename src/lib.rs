@@ -1,4 +1,20 @@
 //! A property-based fuzzer and spec-model checker for MCP servers.
+//!
+//! Most people want the `mcp-lockstep` command. A server written in Rust can also be tested in
+//! process, from a `#[tokio::test]`, with a [`Checker`]:
+//!
+//! ```no_run
+//! # async fn serve(_: tokio::io::DuplexStream) {}
+//! # async fn test() -> Result<(), mcp_lockstep::Error> {
+//! let checker = mcp_lockstep::Checker::serving(serve).seed(7).cases(200);
+//! checker.fuzz().await?.assert_passed();
+//! # Ok(())
+//! # }
+//! ```
+
+mod library;
+
+pub use library::{Checker, Error, Finding, Report, Script};
 
 // The hidden modules serve this package's binary, tests, benchmarks and fuzz targets. They are not a stable API.
 #[doc(hidden)]

@@ -4,6 +4,7 @@ mod catalogue;
 mod cli;
 mod faults;
 mod generate;
+mod library;
 mod scripts;
 mod shrink;
 mod support;

@@ -1,0 +1,50 @@
+use super::Error;
+use crate::profile::Profile;
+use crate::{generate, script, transcript};
+use proptest::strategy::Strategy;
+use std::fmt;
+use std::str::FromStr;
+
+/// What a client sends, step by step. It parses from, and displays as, the script format.
+#[derive(Clone, PartialEq)]
+pub struct Script(pub(super) script::Script);
+
+impl Script {
+    /// What messages call a script that came from no file.
+    pub(super) const NAME: &str = "script";
+
+    /// A proptest strategy for scripts that assume nothing of the server, and call no tool.
+    /// [`Checker::scripts`](super::Checker::scripts) makes them for one server.
+    pub fn strategy() -> impl Strategy<Value = Self> {
+        generate::strategy(Profile::generic()).prop_map(Self)
+    }
+}
+
+impl<'a> arbitrary::Arbitrary<'a> for Script {
+    fn arbitrary(entropy: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
+        entropy.arbitrary().map(Self)
+    }
+}
+
+impl FromStr for Script {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        transcript::parse(Self::NAME, text.as_bytes())
+            .map(Self)
+            .map_err(Error)
+    }
+}
+
+impl fmt::Display for Script {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.to_jsonl())
+    }
+}
+
+/// As it displays, so that the failing case which proptest prints can be replayed.
+impl fmt::Debug for Script {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
