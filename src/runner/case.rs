@@ -47,8 +47,7 @@ impl<'a, L: Link> Case<'a, L> {
         }
     }
 
-    /// Also tells whether the server is fit for another case.
-    pub async fn run(mut self) -> Result<(Trace, bool), Failure> {
+    pub async fn run(mut self) -> Result<Trace, Failure> {
         for (index, step) in self.script.steps.iter().enumerate() {
             if self.watch.is_over() {
                 break;
@@ -60,8 +59,8 @@ impl<'a, L: Link> Case<'a, L> {
         self.answer_requests().await?;
         self.wait_for_room(0).await?;
         self.link.finish(&mut self.watch).await?;
-        let is_healthy = !self.watch.is_over() && !self.watch.is_suspect;
-        Ok((self.into_trace(), is_healthy))
+        self.watch.server.is_suspect |= self.watch.is_over();
+        Ok(self.into_trace())
     }
 
     async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {

@@ -106,12 +106,14 @@ impl Clock {
         Some(self.owed[index.ok()?].sent.max(self.progress) + self.patience())
     }
 
-    /// Forgets this exchange and all that were sent before it, and gives those.
+    /// Gives up on this exchange, and on those sent before it, which are overdue too.
     pub fn expire(&mut self, exchange: Exchange) -> Vec<Exchange> {
         self.silences += 1;
         let overdue = self.owed.partition_point(|owed| owed.exchange <= exchange);
-        let expired = self.owed.drain(..overdue).map(|owed| owed.exchange);
-        expired.filter(|earlier| *earlier < exchange).collect()
+        self.owed
+            .drain(..overdue)
+            .map(|owed| owed.exchange)
+            .collect()
     }
 
     /// Takes note of the exchanges that are no longer owed anything.

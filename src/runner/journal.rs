@@ -162,12 +162,3 @@ fn cost(bytes: &[u8]) -> usize {
     }
     cost
 }
-
-/// Whether the server ended without a word.
-pub fn died_unheard(events: &[Event]) -> bool {
-    let is_word = |event: &Event| matches!(event, Event::Head { .. } | Event::Received { .. });
-    !events.iter().any(is_word)
-        && events
-            .iter()
-            .any(|event| matches!(event, Event::Exit { .. }))
-}

@@ -3,6 +3,7 @@
 pub mod answers;
 mod case;
 mod clock;
+mod exits;
 mod follow;
 mod holes;
 pub mod http;
@@ -14,15 +15,15 @@ mod watch;
 use crate::failure::Failure;
 use crate::script::Script;
 use crate::settings::{Limits, Settings};
-use crate::target::{Pool, Server};
+use crate::target::{Lease, Pool};
 use crate::trace::Trace;
 use case::Case;
+use exits::{UsualExits, died_unheard};
 use http::{HttpLink, Site};
-use journal::died_unheard;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::Semaphore;
 use watch::Watch;
 
@@ -39,6 +40,7 @@ struct Shared {
     limits: Limits,
     /// Lets one case at a time hold a great deal, so that memory does not grow with `--jobs`.
     bulk: Semaphore,
+    usual_exits: UsualExits,
 }
 
 #[derive(Clone, Debug)]
@@ -67,28 +69,31 @@ impl Runner {
                 site,
                 limits: settings.limits.clone(),
                 bulk: Semaphore::new(1),
+                usual_exits: UsualExits::default(),
             }),
         })
     }
 
     /// Fails only if the server cannot be started or reached at all. Dropping the future ends the case.
     pub async fn run(&self, script: &Script, options: &RunOptions) -> Result<Trace, Failure> {
-        let (pool, mut fresh) = (&self.shared.pool, options.fresh);
+        let (pool, usual_exits) = (&self.shared.pool, &self.shared.usual_exits);
+        let (mut fresh, mut expects_crash) = (options.fresh, false);
         loop {
-            let (began, was_single) = (Instant::now(), pool.is_single());
+            let was_single = pool.is_single();
             let mut lease = pool.lease(fresh).await?;
-            let leased_after = began.elapsed();
             // Boxed, so that callers' futures stay small.
-            match Box::pin(self.run_on(&mut lease.server, script, options)).await {
+            let case = Box::pin(self.run_on(&mut lease, script, options, expects_crash));
+            match case.await {
                 // It may have died of the case before.
-                Ok((trace, _)) if lease.is_reused && died_unheard(&trace.events) => fresh = true,
-                Ok((mut trace, is_healthy)) => {
-                    if lease.server.url.is_some() && lease.server.is_ours() && !lease.is_reused {
-                        trace.startup += leased_after;
+                Ok(trace) if lease.is_reused && died_unheard(&trace.events) => fresh = true,
+                Ok(trace) if !expects_crash && usual_exits.may_hide_crash(&trace.events) => {
+                    expects_crash = true;
+                }
+                Ok(trace) => {
+                    if expects_crash {
+                        usual_exits.learn(&trace.events);
                     }
-                    if is_healthy {
-                        pool.restore(lease);
-                    }
+                    pool.restore(lease);
                     return Ok(trace);
                 }
                 // It may need a lock or a port that another of its kind holds.
@@ -100,23 +105,26 @@ impl Runner {
         }
     }
 
-    /// Also tells whether the server is fit for another case.
     async fn run_on(
         &self,
-        server: &mut Server,
+        lease: &mut Lease,
         script: &Script,
         options: &RunOptions,
-    ) -> Result<(Trace, bool), Failure> {
-        let (pipe, url) = (server.pipe.take(), server.url.clone());
-        let watch = Watch::new(&self.shared, self.transport, options, server);
-        match (pipe, self.shared.site.clone().zip(url)) {
-            (Some(pipe), _) => Case::new(script, watch, pipe).run().await,
+        expects_crash: bool,
+    ) -> Result<Trace, Failure> {
+        let (pipe, url) = (lease.server.pipe.take(), lease.server.url.clone());
+        let mut watch = Watch::new(&self.shared, self.transport, options, &mut lease.server);
+        watch.expects_crash = expects_crash;
+        let mut trace = match (pipe, self.shared.site.clone().zip(url)) {
+            (Some(pipe), _) => Case::new(script, watch, pipe).run().await?,
             (None, Some((site, url))) => {
                 let link = HttpLink::new(site, url, self.transport, options.facts.clone());
-                Case::new(script, watch, link).run().await
+                Case::new(script, watch, link).run().await?
             }
-            (None, None) => Err(watch.server.untestable("has no input or output")),
-        }
+            (None, None) => return Err(watch.server.untestable("has no input or output")),
+        };
+        trace.startup += lease.start_time;
+        Ok(trace)
     }
 
     pub fn transport(&self) -> Transport {

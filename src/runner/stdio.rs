@@ -18,6 +18,7 @@ const SPLIT_PAUSE: Duration = Duration::from_millis(1);
 const DRAIN_SHARE: u32 = 8;
 const SHORTEST_DRAIN: Duration = Duration::from_millis(150);
 const LONGEST_DRAIN: Duration = Duration::from_millis(500);
+const TIME_TO_CRASH: Duration = Duration::from_secs(1);
 
 impl Source for Pipe {
     fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
@@ -119,6 +120,11 @@ async fn flush(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<(), Failure> {
 async fn close(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<bool, Failure> {
     if pipe.is_open() && watch.journal.next_exchange() > 0 {
         flush(pipe, watch).await?;
+        if watch.expects_crash {
+            watch
+                .linger(pipe, Instant::now() + TIME_TO_CRASH, |_| false)
+                .await?;
+        }
     }
     let closes = pipe.is_open() && !watch.is_deaf;
     if closes {

@@ -43,8 +43,8 @@ pub struct Watch<'a> {
     pub asked: VecDeque<(Option<Exchange>, Arc<Message>)>,
     /// Nothing more is read.
     pub is_deaf: bool,
-    /// A deadline passed or a connection broke, so the server may be in no state for another case.
-    pub is_suspect: bool,
+    /// The last message may be fatal, so the server gets time to die of it before its input closes.
+    pub expects_crash: bool,
     /// Moved only when it fires early or is needed sooner, and so not for every message.
     timer: Pin<Box<Sleep>>,
     bulk: Option<SemaphorePermit<'a>>,
@@ -71,7 +71,7 @@ impl<'a> Watch<'a> {
             clock: Clock::new(options),
             asked: VecDeque::new(),
             is_deaf: false,
-            is_suspect: false,
+            expects_crash: false,
             timer: Box::pin(tokio::time::sleep(options.timeout)),
             bulk: None,
         }
@@ -119,17 +119,12 @@ impl<'a> Watch<'a> {
         if let Some(due) = self.clock.due(exchange)
             && !self.listen(link, due).await?
         {
-            self.give_up(exchange);
+            self.server.is_suspect = true;
+            for exchange in self.clock.expire(exchange) {
+                self.journal.record(Event::Deadline { exchange });
+            }
         }
         Ok(())
-    }
-
-    /// Stops waiting on this exchange, and on the earlier ones, which are overdue too.
-    pub fn give_up(&mut self, exchange: Exchange) {
-        self.is_suspect = true;
-        for exchange in self.clock.expire(exchange).into_iter().chain([exchange]) {
-            self.journal.record(Event::Deadline { exchange });
-        }
     }
 
     /// Waits until nothing is owed on an exchange. The server's own requests wait meanwhile.
@@ -253,7 +248,7 @@ impl<'a> Watch<'a> {
                 if let Some(exit) = self.server.exit_within(EXIT_AFTER_LOSS).await {
                     return Ok(Some(exit));
                 }
-                self.is_suspect = true;
+                self.server.is_suspect = true;
                 self.clock.restart();
                 self.record(link, event)?;
             }

@@ -98,6 +98,7 @@ impl Launcher {
         let url = self.address().map(Address::allot).transpose()?;
         let mut server = Server {
             pipe: None,
+            is_suspect: false,
             url: url.map(Arc::new),
             fixture: self.copy_fixture().await?,
             life: Life::Foreign,

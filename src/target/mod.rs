@@ -18,6 +18,7 @@ use launch::Launcher;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinHandle;
 
@@ -47,6 +48,8 @@ struct Stock {
 pub struct Lease {
     pub server: Server,
     pub is_reused: bool,
+    /// How long we waited for it to start.
+    pub start_time: Duration,
     _seats: Option<OwnedSemaphorePermit>,
 }
 
@@ -96,22 +99,29 @@ impl Pool {
         // One that will not do is dropped, so that replacing it keeps the number of servers level.
         let mut used = self.stock().used.pop();
         used.take_if(|server| fresh || server.has_ended());
-        let is_reused = used.is_some();
+        let (is_reused, began) = (used.is_some(), Instant::now());
         let server = match used {
             Some(server) => server,
             None if is_alone => self.only().await?,
             None => self.unused().await?,
         };
+        let was_started = self.launcher.starts_processes() && !is_reused;
         Ok(Lease {
+            start_time: if was_started {
+                began.elapsed()
+            } else {
+                Duration::ZERO
+            },
             server,
             is_reused,
             _seats: seats,
         })
     }
 
-    /// Takes back a server that came through its case well.
+    /// Keeps the server for another case, if it is on HTTP and came through this one well.
     pub fn restore(&self, lease: Lease) {
-        if self.launcher.starts_processes() && self.address().is_some() {
+        let server = &lease.server;
+        if server.is_ours() && server.url.is_some() && !server.is_suspect {
             self.stock().used.push(lease.server);
         }
     }

@@ -16,6 +16,8 @@ pub struct Server {
     pub pipe: Option<Pipe>,
     /// For a server on HTTP.
     pub url: Option<Arc<Url>>,
+    /// It missed a deadline or broke a connection, so it may be in no state for another case.
+    pub is_suspect: bool,
     pub(super) fixture: Option<Arc<TempDir>>,
     pub(super) life: Life,
 }

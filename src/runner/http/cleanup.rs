@@ -11,7 +11,7 @@ use mcp_lockstep_model::Event;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 /// For a handshake to give its session id, and for each DELETE.
@@ -55,7 +55,7 @@ async fn delete_all(site: &Site, endpoint: &Arc<Url>, mut sessions: Sessions, gr
             continue;
         };
         if let Some(turn) = site.book_turn() {
-            tokio::time::sleep_until(turn).await;
+            sleep_until(turn.min(Instant::now() + PATIENCE)).await;
         }
         let Ok(Ok(mut response)) = timeout(PATIENCE, site.client.send(request)).await else {
             return;

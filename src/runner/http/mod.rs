@@ -122,6 +122,7 @@ impl HttpLink {
     ) -> Result<Option<Exchange>, Failure> {
         if let Some(turn) = self.site.book_turn() {
             watch.linger(self, turn, |_| false).await?;
+            watch.clock.restart();
         }
         let is_endpoint = matches!(draft.place, Place::Endpoint);
         let is_elsewhere = matches!(draft.place, Place::Elsewhere(_));
@@ -176,15 +177,14 @@ impl HttpLink {
         let Some(channel) = self.sessions[session].channel else {
             return Ok(Err(None));
         };
+        // The monitor holds the stream to be owed its first event, which need not be the endpoint.
+        let silences = watch.clock.silences;
         watch.settle(self, channel).await?;
         let is_open = |link: &Self| link.flights.open().any(|open| open == channel);
         let is_decided = |link: &Self| link.sessions[session].endpoint.is_some() || !is_open(link);
-        if !is_decided(self) && watch.clock.silences == 0 {
+        if !is_decided(self) && watch.clock.silences == silences {
             let end = Instant::now() + watch.clock.patience();
             watch.linger(self, end, is_decided).await?;
-            if !is_decided(self) && !watch.is_deaf {
-                watch.give_up(channel);
-            }
         }
         if let Some(url) = self.sessions[session].endpoint.clone() {
             return Ok(Ok(Place::Channel(channel, url)));
