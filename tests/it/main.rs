@@ -1,3 +1,4 @@
+mod architecture;
 mod auth;
 mod campaign;
 mod catalogue;
