@@ -121,7 +121,7 @@ def chromium(profile: Path) -> Iterator[Browser]:
 def hostile_report(binary: str, out: Path) -> Path:
     faults = [word for fault in FAULTS for word in ("--fault", fault)]
     server = ["sh", "-c", 'printf "%s\\n" "$0"; exec "$@"', HOSTILE, binary, "specimen", *faults]
-    check = [binary, "check", "--out", str(out), "--stdio", shlex.join(server)]
+    check = [binary, "check", "--revision=2025-11-25", f"--out={out}", "--stdio", shlex.join(server)]
     run = subprocess.run(check, capture_output=True, text=True, check=False)
     if run.returncode != 1:
         raise SystemExit(f"check exited {run.returncode}, not 1:\n{run.stdout}{run.stderr}")
