@@ -52,6 +52,10 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     if headers.get("mcp-method") != Some(call.method()) {
         return Agreement::Differs("Mcp-Method");
     }
+    // Unlike the other headers, this one has no encoding for what a header cannot carry.
+    if call.method().is_empty() || !call.method().bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Agreement::Unclear;
+    }
     if call
         .target()
         .is_some_and(|target| decoded(headers, "mcp-name").as_deref() != Some(target))

@@ -35,6 +35,15 @@ pub fn plain(status: StatusCode) -> Response {
     body(status, "text/plain", status.to_string())
 }
 
+/// Keeps `owner` alive until the body has ended or the client has left.
+pub fn holding(response: Response, owner: impl Send + 'static) -> Response {
+    let pass_on = move |frame| {
+        let _held = &owner;
+        frame
+    };
+    response.map(|body| body.map_frame(pass_on).boxed_unsync())
+}
+
 pub fn with_header(mut response: Response, name: &'static str, value: &str) -> Response {
     if let Ok(value) = HeaderValue::from_str(value) {
         response.headers_mut().insert(name, value);

@@ -1,6 +1,6 @@
 //! Streamable HTTP, with sessions for the legacy revisions and without for 2026-07-28.
 
-use super::responses::{Response, body, empty, header, json, with_header};
+use super::responses::{Response, body, empty, header, holding, json, with_header};
 use super::sessions::Shared;
 use super::{Server, headers, streams};
 use crate::specimen::call::{Output, emit};
@@ -61,7 +61,10 @@ impl Server {
             }
             let mut session = self.new_session(None);
             session.phase = Phase::ModernOnly;
-            return Ok(self.exchange(&Shared::new(session.into()), input).await);
+            let session = Shared::new(session.into());
+            let response = self.exchange(&session, input).await;
+            // A subscription lasts as long as its session, so the response has to hold on to that.
+            return Ok(holding(response, session));
         }
         let revision = self.header_revision(head)?;
         let opening = request.is_some_and(|request| request.method == "initialize");
