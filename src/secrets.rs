@@ -180,7 +180,7 @@ impl std::fmt::Debug for Secrets {
 /// Whether a variable, flag, header or query parameter of this name is likely to hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
     const ANYWHERE: [&str; 5] = ["secret", "password", "passwd", "passphrase", "credential"];
-    const ENDINGS: [&str; 5] = ["token", "key", "auth", "authorization", "cookie"];
+    const ENDINGS: [&str; 6] = ["token", "key", "keys", "auth", "authorization", "cookie"];
     const WORDS: [&str; 7] = ["pass", "pat", "jwt", "dsn", "sig", "signature", "bearer"];
     const ABOUT_ONE: [&str; 6] = ["file", "path", "dir", "sock", "type", "mode"];
     let name = name.to_ascii_lowercase();
@@ -194,8 +194,9 @@ pub fn is_secret_name(name: &str) -> bool {
             || ENDINGS.iter().any(|ending| word.ends_with(ending))
             || ANYWHERE.iter().any(|part| word.contains(part))
     };
+    let is_named_so = name.ends_with("_pwd") || words.any(is_secret);
     // Git numbers its settings GIT_CONFIG_KEY_0 and so on, and they hold mere names.
-    !is_about_one && !name.starts_with("git_config_key") && words.any(is_secret)
+    !is_about_one && !name.starts_with("git_config_key") && is_named_so
 }
 
 /// A URL's user and password, as `Authorization: Basic` carries them.

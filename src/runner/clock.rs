@@ -1,10 +1,13 @@
 //! When each answer is due. Only answers move a deadline: dripped bytes and notifications do not.
 
 use super::RunOptions;
-use mcp_lockstep_model::{Exchange, Monitor};
+use crate::trace::parts;
+use mcp_lockstep_model::{Exchange, Message, Monitor};
 use std::time::Duration;
 use tokio::time::Instant;
 
+/// A message of this size takes a server time to read.
+const HEAVY_BYTES: usize = 64 << 10;
 /// A call that takes this long can be cancelled in flight.
 const SLOW_CALL: Duration = Duration::from_millis(100);
 
@@ -15,6 +18,24 @@ pub enum Work {
     Heavy,
     /// A tool call, by this step.
     Call(usize),
+}
+
+impl Work {
+    pub fn of(step: Option<usize>, message: &Message) -> Self {
+        let methods = message.json().into_iter().flat_map(parts);
+        for method in methods.filter_map(|part| part.get("method")?.as_str()) {
+            match method {
+                "tools/call" => return step.map_or(Self::Heavy, Self::Call),
+                "prompts/get" | "resources/read" | "completion/complete" => return Self::Heavy,
+                _ => {}
+            }
+        }
+        if message.bytes().len() > HEAVY_BYTES {
+            Self::Heavy
+        } else {
+            Self::Light
+        }
+    }
 }
 
 pub struct Clock {

@@ -22,7 +22,7 @@ use exits::{UsualExits, died_unheard};
 use http::{HttpLink, Site};
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::sync::Semaphore;
 use watch::Watch;
@@ -41,6 +41,8 @@ struct Shared {
     /// Lets one case at a time hold a great deal, so that memory does not grow with `--jobs`.
     bulk: Semaphore,
     usual_exits: UsualExits,
+    /// How long the first process on stdio took to answer.
+    first_answer: OnceLock<Duration>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +72,7 @@ impl Runner {
                 limits: settings.limits.clone(),
                 bulk: Semaphore::new(1),
                 usual_exits: UsualExits::default(),
+                first_answer: OnceLock::new(),
             }),
         })
     }

@@ -21,10 +21,9 @@ use tokio::time::{Instant, Sleep};
 
 /// What a case may hold before it needs the run's one permit for bulk.
 const FREE_BYTES: usize = 6 << 20;
-/// A message of this size takes a server time to read.
-const HEAVY_BYTES: usize = 64 << 10;
 /// How often to look whether a server that is starting has read its input.
 const STARTUP_TICK: Duration = Duration::from_millis(20);
+const STARTUP_MARGIN: Duration = Duration::from_millis(200);
 /// For an exit to follow the end of the server's output, or a broken connection.
 const EXIT_AFTER_CLOSE: Duration = Duration::from_secs(2);
 const EXIT_AFTER_LOSS: Duration = Duration::from_millis(500);
@@ -91,7 +90,7 @@ impl<'a> Watch<'a> {
         message: Arc<Message>,
         http: Option<Box<HttpRequest>>,
     ) -> Exchange {
-        let (exchange, work) = (self.journal.next_exchange(), work(step, &message));
+        let (exchange, work) = (self.journal.next_exchange(), Work::of(step, &message));
         self.journal.record(Event::Sent {
             exchange,
             step,
@@ -182,10 +181,15 @@ impl<'a> Watch<'a> {
     }
 
     async fn attend_startup(&mut self, link: &mut impl Source) -> Result<(), Failure> {
-        let limit = self.options.startup;
-        if self.clock.age() < limit {
+        let (limit, is_knowable) = (self.options.startup, link.has_read().is_some());
+        // Where we cannot see it read, it is taken to be up well after others first answered.
+        let usual = self.shared.first_answer.get().filter(|_| !is_knowable);
+        if self.clock.age() < usual.map_or(limit, |usual| limit.min(*usual * 2 + STARTUP_MARGIN)) {
             self.listen(link, Instant::now() + STARTUP_TICK).await?;
-        } else if link.has_read() == Some(false) {
+            if let Some(startup) = self.clock.startup {
+                self.shared.first_answer.get_or_init(|| startup);
+            }
+        } else if is_knowable {
             let limit = humantime::format_duration(limit);
             return Err(self.server.untestable(&format!(
                 "did not read its input or answer within {limit} \
@@ -334,21 +338,5 @@ impl<'a> Watch<'a> {
         self.journal.record(Event::Exit { status, stderr });
         self.is_deaf = true;
         Ok(())
-    }
-}
-
-fn work(step: Option<usize>, message: &Message) -> Work {
-    let methods = message.json().into_iter().flat_map(parts);
-    for method in methods.filter_map(|part| part.get("method")?.as_str()) {
-        match method {
-            "tools/call" => return step.map_or(Work::Heavy, Work::Call),
-            "prompts/get" | "resources/read" | "completion/complete" => return Work::Heavy,
-            _ => {}
-        }
-    }
-    if message.bytes().len() > HEAVY_BYTES {
-        Work::Heavy
-    } else {
-        Work::Light
     }
 }

@@ -4,10 +4,12 @@ use super::server::Server;
 use crate::failure::Failure;
 use crate::transport::http;
 use std::time::{Duration, Instant};
+use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
 /// For the children of our last server to let go of its port.
 const RELEASE_GRACE: Duration = Duration::from_millis(500);
+const DROP_GRACE: Duration = Duration::from_millis(5);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// Whatever already listens there would be tested in our server's place.
@@ -21,7 +23,7 @@ pub async fn await_free_port(url: &Url) -> Result<(), Failure> {
                 authority(url)
             )));
         }
-        tokio::time::sleep(RELEASE_GRACE / 10).await;
+        sleep(RELEASE_GRACE / 10).await;
     }
     Ok(())
 }
@@ -33,7 +35,7 @@ pub async fn await_listening(
 ) -> Result<(), Failure> {
     let (began, place) = (Instant::now(), authority(url));
     while let Some(left) = limit.checked_sub(began.elapsed()) {
-        if let Ok(Ok(_)) = tokio::time::timeout(left, http::connect(url)).await {
+        if timeout(left, is_listening(url)).await == Ok(true) {
             return Ok(());
         }
         // A pause that grows with the wait adds at most a twentieth to any start.
@@ -47,6 +49,15 @@ pub async fn await_listening(
     }
     let limit = humantime::format_duration(limit);
     Err(server.untestable(&format!("did not listen on {place} within {limit}")))
+}
+
+/// A container's port takes connections before the server in it does, and drops them at once.
+async fn is_listening(url: &Url) -> bool {
+    let Ok(stream) = http::connect(url).await else {
+        return false;
+    };
+    let first_read = timeout(DROP_GRACE, stream.peek(&mut [0])).await;
+    !matches!(first_read, Ok(Ok(0) | Err(_)))
 }
 
 fn authority(url: &Url) -> &str {

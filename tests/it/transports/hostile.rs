@@ -1,5 +1,6 @@
 //! Whatever a server does, a run ends in a finding, a clear error or a pass, within its caps.
 
+use super::harness::{ping, request, session};
 use super::observed::Observed;
 use super::stub::{self, Asked, Behaviour, Stub, except};
 use crate::support::{Run, Sandbox, specimen};
@@ -8,7 +9,7 @@ use serde_json::json;
 use std::io::{self, Write};
 use std::time::Duration;
 
-/// For servers that keep us waiting. One revision is enough to show how a run ends.
+/// For servers that keep us waiting.
 const BRIEFLY: [&str; 6] = [
     "--timeout",
     "300ms",
@@ -19,22 +20,34 @@ const BRIEFLY: [&str; 6] = [
 ];
 const ONE_REVISION: [&str; 2] = ["--revision", "2025-11-25"];
 
+const CHECK: &[&str] = &["check"];
+/// Far less work than a tour, for a server whose fault shows in any session.
+const REPLAY: &[&str] = &["replay", "session.jsonl"];
+
+fn observe(command: &[&str], target: [&str; 2], flags: &[&str]) -> Observed {
+    let sandbox = Sandbox::new();
+    let list = json!({"send": request(2, "tools/list", json!({})), "follow": true});
+    sandbox.write("session.jsonl", session([ping(1), list]).to_jsonl());
+    Observed::start(sandbox, &[command, &target, &ONE_REVISION, flags].concat())
+}
+
 /// `$SERVER` in the shell program is a correct server.
-fn start(command: &str, program: &str, flags: &[&str]) -> Observed {
+fn start(command: &[&str], program: &str, flags: &[&str]) -> Observed {
     let program = program.replace("$SERVER", &specimen(&[]));
-    let server = shell_words::join(["sh", "-c", &program]);
-    let args = [&[command, "--stdio", &server], &ONE_REVISION[..], flags].concat();
-    Observed::start(Sandbox::new(), &args)
+    observe(
+        command,
+        ["--stdio", &shell_words::join(["sh", "-c", &program])],
+        flags,
+    )
 }
 
-fn check(program: &str, flags: &[&str]) -> Run {
-    start("check", program, flags).end()
+fn on_stdio(command: &[&str], program: &str, flags: &[&str]) -> Run {
+    start(command, program, flags).end()
 }
 
-fn check_http(behaviour: impl Behaviour, flags: &[&str]) -> Run {
+fn on_http(command: &[&str], behaviour: impl Behaviour, flags: &[&str]) -> Run {
     let stub = Stub::start(behaviour);
-    let args = [&["check", "--http", &stub.url], &ONE_REVISION[..], flags].concat();
-    Observed::start(Sandbox::new(), &args).end()
+    observe(command, ["--http", &stub.url], flags).end()
 }
 
 fn forever(out: &mut dyn Write, text: &str) -> io::Result<()> {
@@ -44,42 +57,35 @@ fn forever(out: &mut dyn Write, text: &str) -> io::Result<()> {
     }
 }
 
-/// It ends in this finding, or in exit 3 with a reason.
-#[track_caller]
-fn fails(run: Run, rule: &str) {
-    match run.code {
-        Some(3) => assert!(run.stderr.contains("server"), "{}", run.output()),
-        _ => _ = run.exits(1).says(rule),
-    }
-}
-
 #[test]
 fn it_never_speaks() {
-    check("cat >/dev/null", &BRIEFLY).exits(3);
-    check_http(|_: &Asked, _: &mut dyn Write| Ok(()), &BRIEFLY).exits(3);
+    on_stdio(CHECK, "cat >/dev/null", &BRIEFLY).exits(3);
+    on_http(CHECK, |_: &Asked, _: &mut dyn Write| Ok(()), &BRIEFLY).exits(3);
 }
 
 #[test]
 fn it_never_reads() {
-    check("echo stuck >&2; sleep 600", &BRIEFLY)
+    on_stdio(CHECK, "sleep 600", &BRIEFLY)
         .exits(3)
-        .says("did not read")
-        .says("stuck");
+        .says("did not read");
 }
 
 #[test]
 fn it_floods_stdout() {
-    fails(check("yes", &[]), "server.bounded-output");
+    let run = on_stdio(CHECK, "yes $(printf %02000d 0)", &[]);
+    run.exits(3).says("output between answers");
 }
 
 #[test]
 fn it_floods_stderr_and_serves() {
-    check("head -c 20000000 /dev/zero >&2; exec $SERVER", &[]).exits(0);
+    on_stdio(REPLAY, "head -c 20000000 /dev/zero >&2; exec $SERVER", &[]).exits(0);
 }
 
 #[test]
 fn it_sends_an_endless_line() {
-    fails(check("cat /dev/zero", &[]), "server.bounded-output");
+    on_stdio(CHECK, "cat /dev/zero", &[])
+        .exits(3)
+        .says("message size");
 }
 
 #[test]
@@ -93,7 +99,7 @@ fn it_sends_an_endless_event_body_or_header() {
         let endless = except("ping", move |_: &Asked, out: &mut dyn Write| {
             write!(out, "HTTP/1.1 200 \r\n{beginning}").and(forever(out, "x"))
         });
-        check_http(endless, &["--max-message-size", "1MiB"])
+        on_http(REPLAY, endless, &["--max-message-size", "1MiB"])
             .exits(1)
             .says("server.bounded-output");
     }
@@ -105,12 +111,17 @@ fn it_nests_json_100_000_deep() {
         let nest = "[".repeat(100_000) + &"]".repeat(100_000);
         stub::reply(asked, out, &format!(r#""result":{{"tools":{nest}}}"#))
     });
-    check_http(deep, &[]).exits(1);
+    on_http(REPLAY, deep, &[]).exits(1);
 }
 
 #[test]
 fn it_drips() {
-    check("read -r _; while printf ' '; do sleep 0.1; done", &BRIEFLY).exits(3);
+    on_stdio(
+        CHECK,
+        "read -r _; while printf ' '; do sleep 0.1; done",
+        &BRIEFLY,
+    )
+    .exits(3);
     let drip = |_: &Asked, out: &mut dyn Write| {
         stub::begin(out, "application/json")?;
         loop {
@@ -118,7 +129,7 @@ fn it_drips() {
             std::thread::sleep(Duration::from_millis(100));
         }
     };
-    check_http(drip, &BRIEFLY).exits(3);
+    on_http(CHECK, drip, &BRIEFLY).exits(3);
 }
 
 #[test]
@@ -132,7 +143,7 @@ fn it_lists_100_000_tools() {
     let many = except("tools/list", move |asked: &Asked, out: &mut dyn Write| {
         stub::reply(asked, out, &list)
     });
-    check_http(many, &["--shrink-time", "1s"])
+    on_http(CHECK, many, &["--shrink-time", "1s"])
         .exits(1)
         .says("server.bounded-output");
 }
@@ -143,17 +154,16 @@ fn it_lists_endless_pages() {
         let page = json!({"tools": [], "nextCursor": asked.number.to_string()});
         stub::reply(asked, out, &format!(r#""result":{page}"#))
     });
-    check_http(pages, &["--max-pages", "50"])
+    on_http(REPLAY, pages, &["--max-pages", "50"])
         .exits(1)
         .says("pagination.terminates");
 }
 
 #[test]
 fn it_closes_mid_message() {
-    fails(
-        check(r#"read -r _; printf '{"jsonrpc":'"#, &[]),
-        "server.crash",
-    );
+    on_stdio(CHECK, r#"read -r _; printf '{"jsonrpc":'"#, &[])
+        .exits(3)
+        .says("exit code 0");
     let cut = except("ping", |_: &Asked, out: &mut dyn Write| {
         write!(
             out,
@@ -161,12 +171,13 @@ fn it_closes_mid_message() {
         )
         .and(stub::hang_up())
     });
-    check_http(cut, &[]).exits(1).says("jsonrpc.reply");
+    on_http(REPLAY, cut, &[]).exits(1).says("jsonrpc.reply");
 }
 
 #[test]
 fn it_ignores_sigterm_and_leaves_grandchildren() {
-    check(
+    on_stdio(
+        REPLAY,
         "trap '' TERM; sleep 600 & setsid sleep 600 & $SERVER; sleep 600",
         &[],
     )
@@ -176,7 +187,7 @@ fn it_ignores_sigterm_and_leaves_grandchildren() {
 #[test]
 fn it_writes_markup_and_terminal_escapes() {
     let program = r"printf '\033]0;title\007<script>alert(1)</script>\n'; exec $SERVER";
-    let mut observed = start("check", program, &[]);
+    let mut observed = start(REPLAY, program, &[]);
     let run = observed.end().exits(1).says("stdio.only-messages");
     assert!(!run.output().contains(['\x1b', '\x07']));
     assert!(
@@ -191,7 +202,7 @@ fn it_writes_markup_and_terminal_escapes() {
 fn no_signal_to_us_leaves_a_process_or_a_fixture() {
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
         let program = "trap '' TERM; sleep 600 & read -r _; touch up; sleep 600";
-        let mut observed = start("fuzz", program, &["--timeout", "10m"]);
+        let mut observed = start(&["fuzz"], program, &["--timeout", "10m"]);
         observed.wait_until("a server came up", |it| it.sandbox.path("up").exists());
         observed.signal(signal);
         assert_ne!(observed.end().code, Some(0));

@@ -3,6 +3,7 @@
 use super::harness::*;
 use super::stub::{self, Asked, Stub, except, serve};
 use crate::support::Sandbox;
+use mcp_lockstep::probe::probe;
 use mcp_lockstep::runner::Runner;
 use serde_json::json;
 use std::io::Write;
@@ -42,15 +43,23 @@ async fn the_rate_of_a_remote_target_holds_across_cases() {
     assert_eq!(stub.asked().len(), 6);
 }
 
-#[test]
-fn a_remote_target_is_spared_large_messages_and_left_without_sessions() {
+#[tokio::test]
+async fn a_remote_target_is_spared_oversized_messages_unless_the_user_says_otherwise() {
     let stub = Stub::start(serve);
-    let args = [
-        "fuzz", "--http", &stub.url, "--remote", "--rate", "0", "--seed", "1", "--cases", "20",
-    ];
-    let run = Sandbox::new().run(&args);
-    assert!(matches!(run.code, Some(0 | 1)), "{}", run.output());
-    assert!(stub.asked().iter().all(|asked| asked.size < 100_000));
+    for (remote, asked, sent) in [
+        (false, None, true),
+        (true, None, false),
+        (true, Some(true), true),
+    ] {
+        let mut settings = at(&stub.url);
+        (settings.remote, settings.oversized, settings.rate) = (Some(remote), asked, Some(0));
+        let runner = Runner::new(&settings).unwrap();
+        assert_eq!(
+            probe(&runner, &settings).await.unwrap().profile.oversized,
+            sent
+        );
+        runner.shutdown().await;
+    }
     assert_eq!(stub.open_sessions(), [""; 0]);
 }
 
@@ -114,8 +123,16 @@ fn echoed_secrets_appear_in_no_output() {
         stub::reply(asked, out, &format!(r#""error":{error}"#))
     }));
     let (sandbox, header) = (Sandbox::new(), format!("X-Api-Key: {}", SECRETS[1]));
+    sandbox.write("ping.jsonl", session([ping(1)]).to_jsonl());
     let args = [
-        "check", "--http", &stub.url, "--token", SECRETS[0], "--header", &header,
+        "replay",
+        "ping.jsonl",
+        "--http",
+        &stub.url,
+        "--token",
+        SECRETS[0],
+        "--header",
+        &header,
     ];
     let output = sandbox
         .command(&args)

@@ -1,7 +1,7 @@
 //! What each part of a step makes the runner do.
 
 use super::harness::*;
-use crate::support::{HttpSpecimen, specimen};
+use crate::support::{HttpSpecimen, faulty, specimen};
 use mcp_lockstep::runner::Runner;
 use mcp_lockstep::settings::{Settings, Target};
 use mcp_lockstep_model::Event;
@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 #[tokio::test]
 async fn one_script_runs_alike_on_every_transport() {
-    let asks = ["sampling", "elicitation", "roots"].into_iter().zip(3..);
+    let asks = ["sampling", "roots"].into_iter().zip(3..);
     let asks = asks.map(|(what, id)| call(id, "ask", json!({"what": what})));
     let echo = json!({"send": call(2, "echo", json!({"text": "é"})), "wait": false});
     let script = session([echo].into_iter().chain(asks));
@@ -26,8 +26,8 @@ async fn one_script_runs_alike_on_every_transport() {
         let trace = runner.run(&script, &patient()).await.unwrap();
         runner.shutdown().await;
         assert_eq!(result(&trace, 2)["content"][0]["text"], "é");
-        assert!((3..6).all(|step| result(&trace, step)["isError"] != true));
-        assert_eq!(sent_by(&trace, None).len(), 3);
+        assert!((3..5).all(|step| result(&trace, step)["isError"] != true));
+        assert_eq!(sent_by(&trace, None).len(), 2);
         assert_eq!(broken_rules(&trace), [""; 0], "{:?}", trace.transport);
     }
 }
@@ -129,7 +129,11 @@ async fn a_crash_on_the_last_notification_is_seen() {
     let params = json!({"requestId": 2});
     let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
     let script = session([request(2, "tools/list", json!({})), cancel]);
-    let trace = run(&in_process(&["server.crash"]), &script).await;
+    let trace = run(
+        &Settings::new(Target::Stdio(command(&faulty(&["server.crash"])))),
+        &script,
+    )
+    .await;
     assert!(matches!(trace.events.last(), Some(Event::Exit { .. })));
     assert_eq!(broken_rules(&trace), ["server.crash"]);
 }

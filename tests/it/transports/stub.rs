@@ -20,7 +20,6 @@ pub struct Asked {
     pub method: String,
     pub path: String,
     pub headers: HashMap<String, String>,
-    pub size: usize,
     pub body: Value,
 }
 
@@ -171,7 +170,6 @@ fn read_request(stream: &mut impl BufRead, connection: usize) -> Option<Asked> {
         method: words.next()?,
         path: words.next()?,
         headers,
-        size,
         body: serde_json::from_slice(&body).unwrap_or_default(),
     })
 }
