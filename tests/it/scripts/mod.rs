@@ -1,7 +1,10 @@
 //! Scripts and transcripts, and the commands that make them: `record`, `pin` and `export`.
 
+mod export;
 mod format;
 mod har;
+mod pin;
+mod record;
 mod transcripts;
 
 use mcp_lockstep::script::Script;
@@ -48,4 +51,11 @@ fn initialize(id: i64) -> Value {
 
 fn initialized() -> Value {
     notification("initialized", json!({}))
+}
+
+#[test]
+fn the_guides_commands_work() {
+    for page in ["docs/scripts.md", "docs/pinning.md", "docs/recording.md"] {
+        crate::support::run_guide(page);
+    }
 }

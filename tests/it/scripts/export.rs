@@ -1,0 +1,48 @@
+//! The shell form on stdio. `tests/exports/run` covers every form on both transports.
+
+use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
+
+fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
+    let script = repository(&format!("tests/exports/scripts/{script}.jsonl"));
+    let words = [
+        "export",
+        script.to_str().unwrap(),
+        "--as",
+        "sh",
+        "-o",
+        "test.sh",
+    ];
+    sandbox.run(&[&words, target].concat())
+}
+
+#[test]
+fn a_repros_test_fails_until_the_server_is_fixed() {
+    for (fault, script) in [
+        ("lifecycle.version-negotiation", "unknown-version"),
+        ("server.crash", "late-cancel"),
+        ("result.type", "modern-prompts"),
+    ] {
+        let sandbox = Sandbox::new();
+        export(&sandbox, script, &["--stdio", &faulty(&[fault])]).exits(0);
+        assert!(sandbox.read("test.sh").contains("# https://"));
+        let mut test = sandbox.program("sh");
+        test.arg("test.sh");
+        Run::from(test.output().unwrap()).exits(1).says("Not so: ");
+        Run::from(test.env("MCP_COMMAND", specimen(&[])).output().unwrap()).exits(0);
+        // A server that is not there proves nothing.
+        Run::from(test.env("MCP_COMMAND", "true").output().unwrap()).exits(1);
+    }
+}
+
+#[test]
+fn no_test_is_written_that_could_not_fail() {
+    let sandbox = Sandbox::new();
+    export(&sandbox, "unknown-version", &["--stdio", &specimen(&[])])
+        .exits(1)
+        .says("could not fail");
+    let old = HttpSpecimen::listen("--sse", &["--fault", "lifecycle.version-negotiation"]);
+    export(&sandbox, "unknown-version", &["--http", &old.url])
+        .exits(2)
+        .says("HTTP+SSE");
+    assert!(!sandbox.path("test.sh").exists());
+}

@@ -1,0 +1,135 @@
+use super::{initialize, initialized, lines, parse, request};
+use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
+use mcp_lockstep::script::{Kind, Script};
+use serde_json::{Value, json};
+
+fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "in.jsonl",
+        lines([initialize(0), initialized()].iter().chain(steps)),
+    );
+    let run = sandbox.run(&[&["pin", "in.jsonl", "-o", "pin.jsonl"], target].concat());
+    (sandbox, run)
+}
+
+fn expectations(pin: &Script) -> Value {
+    let expectation =
+        |step: &mcp_lockstep::script::Step| step.expect.as_ref().map(|expect| expect.to_json());
+    pin.steps.iter().map(expectation).collect()
+}
+
+#[test]
+fn a_pin_holds_outcomes_and_reasons_but_no_wording() {
+    let echo = request(
+        1,
+        "tools/call",
+        json!({"name": "echo", "arguments": {"text": "hi"}}),
+    );
+    let wrong_claim = json!({"send": request(2, "no/such", json!({})), "expect": {"result": {}}});
+    let (sandbox, run) = pin(&[echo, wrong_claim], &["--stdio", &specimen(&[])]);
+    run.exits(0).says("Step 4 did not get what it expected");
+    let pin = parse(sandbox.read("pin.jsonl"));
+    let expected = json!([
+        {"result": {"protocolVersion": "2025-11-25"}},
+        null,
+        {"result": {"isError": false}},
+        {"error": {"code": -32601}},
+    ]);
+    assert_eq!(expectations(&pin), expected);
+    assert_eq!(pin.header.kind, Some(Kind::Pin));
+    assert_eq!(pin.header.rule.as_deref(), Some("jsonrpc.method-not-found"));
+    assert_eq!(
+        (&pin.header.why, &pin.header.cites[0]),
+        (&pin.steps[3].why, &pin.steps[3].cites[0])
+    );
+}
+
+#[test]
+fn a_broken_pin_shows_its_reasoning() {
+    let (sandbox, run) = pin(&[initialize(1)], &["--stdio", &specimen(&[])]);
+    run.exits(0);
+    let why = parse(sandbox.read("pin.jsonl")).header.why.unwrap();
+    let replay = sandbox.run(&[
+        "replay",
+        "pin.jsonl",
+        "--stdio",
+        &faulty(&["lifecycle.init-once"]),
+    ]);
+    replay.exits(1).says(&why[..40]);
+}
+
+#[test]
+fn on_http_a_status_is_pinned() {
+    let server = HttpSpecimen::start(&[]);
+    let (sandbox, run) = pin(
+        &[json!({"http": "DELETE"}), request(1, "ping", json!({}))],
+        &["--http", &server.url],
+    );
+    run.exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!(
+        (&pinned[1]["status"], &pinned[3]["status"]),
+        (&json!(202), &json!(404))
+    );
+    sandbox
+        .run(&["replay", "pin.jsonl", "--http", &server.url])
+        .exits(0);
+}
+
+#[test]
+fn answers_that_break_the_specification_are_not_pinned() {
+    let (sandbox, run) = pin(
+        &[request(1, "no/such", json!({}))],
+        &["--stdio", &faulty(&["jsonrpc.method-not-found"])],
+    );
+    run.exits(1).says("Nothing was pinned");
+    assert!(!sandbox.path("pin.jsonl").exists());
+}
+
+#[test]
+fn a_lesser_fault_is_left_out_or_under_strict_stops_the_pin() {
+    let server = faulty(&["lifecycle.init-once"]);
+    let (sandbox, run) = pin(&[initialize(1)], &["--stdio", &server]);
+    run.exits(0).says("Step 3 is not pinned");
+    assert_eq!(parse(sandbox.read("pin.jsonl")).steps[2].expect, None);
+
+    let (sandbox, run) = pin(&[initialize(1)], &["--stdio", &server, "--strict"]);
+    run.exits(1);
+    assert!(!sandbox.path("pin.jsonl").exists());
+}
+
+#[test]
+fn the_input_is_never_replaced() {
+    let sandbox = Sandbox::new();
+    let text = lines([&initialize(0)]);
+    sandbox.write("in.jsonl", &text);
+    for command in [&["pin"][..], &["export", "--as", "sh"]] {
+        let rest = ["in.jsonl", "-o", "./in.jsonl", "--stdio", &specimen(&[])];
+        sandbox.run(&[command, &rest].concat()).exits(2);
+        assert_eq!(sandbox.read("in.jsonl"), text);
+    }
+}
+
+#[test]
+fn the_shipped_pins_hold_on_both_transports_and_break_on_their_faults() {
+    let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&[]));
+    let folder = repository("corpus/pins");
+    let folder = folder.to_str().unwrap();
+    sandbox
+        .run(&["replay", folder, "--stdio", &specimen(&[])])
+        .exits(0);
+    sandbox
+        .run(&["replay", folder, "--http", &server.url])
+        .exits(0);
+    for (name, _) in mcp_lockstep::pin::SHIPPED {
+        sandbox
+            .run(&["pin", "--shipped", name, "-o", "pin.jsonl"])
+            .exits(0);
+        let server = faulty(&[&format!("lifecycle.{name}")]);
+        sandbox
+            .run(&["replay", "pin.jsonl", "--stdio", &server])
+            .exits(1)
+            .says("is right");
+    }
+}
