@@ -21,6 +21,7 @@ pub struct Ledger {
     pub channels: Vec<Channel>,
     pub calls_by_exchange: FnvHashMap<Exchange, Range<usize>>,
     pub web: Web,
+    pub input_closed: bool,
 }
 
 impl Ledger {
@@ -36,6 +37,7 @@ impl Ledger {
             channels: kinds.iter().copied().map(Channel::new).collect(),
             calls_by_exchange: FnvHashMap::default(),
             web: Web::default(),
+            input_closed: false,
         }
     }
 

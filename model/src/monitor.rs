@@ -14,7 +14,6 @@ pub struct Monitor {
     ledger: Ledger,
     out: Verdicts,
     auth: auth::Evidence,
-    input_closed: bool,
     is_gone: bool,
 }
 
@@ -24,7 +23,6 @@ impl Monitor {
             out: Verdicts::new(transport, facts.clone()),
             ledger: Ledger::new(transport, facts),
             auth: auth::Evidence::default(),
-            input_closed: false,
             is_gone: false,
         }
     }
@@ -76,7 +74,7 @@ impl Monitor {
                 }
                 self.is_gone |= matches!(ending, Ending::Unreachable(_));
             }
-            Event::Deadline { .. } if self.is_gone || self.input_closed => {}
+            Event::Deadline { .. } if self.is_gone || ledger.input_closed => {}
             Event::Deadline { exchange } => {
                 http::deadline(ledger, out, *exchange);
                 silence::deadline(ledger, out, *exchange);
@@ -85,11 +83,11 @@ impl Monitor {
                     .changes
                     .deadline(*exchange, out);
             }
-            Event::InputClosed => self.input_closed = true,
+            Event::InputClosed => ledger.input_closed = true,
             Event::Lingered => death::after_input_closed(ledger, out, false),
             Event::Exit { status, stderr } => {
                 self.is_gone = true;
-                if self.input_closed {
+                if ledger.input_closed {
                     death::after_input_closed(ledger, out, true);
                 } else {
                     death::exit(ledger, out, status, stderr);

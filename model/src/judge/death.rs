@@ -1,11 +1,12 @@
 //! A server that exits, will not exit, or will not stop talking.
 
 use super::lists::ENDLESS;
-use super::silence::{suspects, traits_of};
+use super::silence::{culprit, suspects, traits_of};
 use crate::Exchange;
-use crate::judgement::PLAIN_TRAIT;
-use crate::ledger::Ledger;
-use crate::verdicts::{Breach, Verdicts, quote};
+use crate::call::Call;
+use crate::channel::Kind;
+use crate::ledger::{Ledger, MAIN};
+use crate::verdicts::{Breach, Subject, Verdicts, quote};
 use mcp_lockstep_spec::{Revision, rules};
 
 /// The cause of a request whose connection closed with no answer.
@@ -17,16 +18,7 @@ pub const PAGE_LIMIT: &str = "pages";
 
 pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     out.retract(|violation| violation.cause == DROPPED || violation.cause == VANISHED);
-    let pipe = ledger
-        .channels
-        .iter()
-        .find(|channel| channel.kind == crate::channel::Kind::Pipe);
-    let is_idle = ledger.calls.iter().all(|call| !call.is_awaited());
-    // A server may shut down when it owes nothing, and may close the connection after a refusal.
-    if pipe.is_some_and(|pipe| {
-        pipe.memory.refused_last
-            || (is_idle && status == CLEAN_EXIT && ledger.web.requests.is_empty())
-    }) {
+    if is_orderly(ledger, status) {
         return;
     }
     let last_answered = ledger
@@ -35,53 +27,50 @@ pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
         .filter_map(|channel| channel.last_answered)
         .max();
     let mut suspects = suspects(ledger, last_answered);
-    let overtaken = ledger.calls[..last_answered.unwrap_or(0)]
-        .iter()
-        .filter(|call| call.is_awaited());
-    suspects.extend(overtaken);
-    let is_telling =
-        |call: &&&crate::call::Call| call.traits().iter().any(|name| name != PLAIN_TRAIT);
-    let odd = suspects
-        .iter()
-        .find(|call| call.illegal)
-        .or_else(|| suspects.iter().find(is_telling));
-    let culprit = odd.or(suspects.first());
+    let overtaken = &ledger.calls[..last_answered.unwrap_or(0)];
+    suspects.extend(overtaken.iter().filter(|call| call.is_awaited()));
+    let culprit = culprit(&suspects);
+    out.subject = culprit.map(Call::subject).unwrap_or_default();
     let moment = culprit.map_or("by itself".to_owned(), |call| {
         format!("after {}", call.name())
     });
-    let last_words = stderr
-        .lines()
-        .map(str::trim)
-        .rfind(|line| line.contains(char::is_alphabetic));
-    let last_words = last_words
-        .map(|line| format!(": {}", quote(line)))
-        .unwrap_or_default();
-    // The last step keeps in a repro whatever was needed to see the exit.
-    out.subject = ledger
-        .calls
-        .iter()
-        .rfind(|call| call.step.is_some())
-        .map(|call| call.subject())
-        .unwrap_or_default();
-    let summary = format!("the server ended ({status}) {moment}{last_words}");
+    let summary = format!("the server ended ({status}) {moment}{}", last_words(stderr));
     let breach = Breach::new(status, summary)
         .allowing("to go on serving")
         .with_traits(traits_of(suspects))
         .after(traits_of(&ledger.calls));
-    let follows_illegal = ledger.calls.iter().any(|call| call.illegal)
-        || ledger
-            .web
-            .requests
-            .values()
-            .any(|request| !request.flaws.is_empty());
-    out.broke(
-        if follows_illegal {
-            &rules::SERVER_SURVIVES
-        } else {
-            &rules::SERVER_CRASH
-        },
-        breach,
-    );
+    let has_flaws = ledger
+        .web
+        .requests
+        .values()
+        .any(|request| !request.flaws.is_empty());
+    let follows_illegal = has_flaws || ledger.calls.iter().any(|call| call.illegal);
+    let rule = if follows_illegal {
+        &rules::SERVER_SURVIVES
+    } else {
+        &rules::SERVER_CRASH
+    };
+    out.broke(rule, breach);
+}
+
+/// A server may close its pipe after a refusal, and shut down when it owes nothing.
+fn is_orderly(ledger: &Ledger, status: &str) -> bool {
+    let main = &ledger.channels[MAIN];
+    let is_idle = ledger.calls.iter().all(|call| !call.is_awaited());
+    main.kind == Kind::Pipe && (main.memory.refused_last || (is_idle && status == CLEAN_EXIT))
+}
+
+fn last_words(stderr: &str) -> String {
+    // Node.js and Rust end a crash with a line that says nothing of it.
+    let is_telling = |line: &&str| {
+        line.contains(char::is_alphabetic)
+            && !["at ", "Node.js v", "note: "]
+                .iter()
+                .any(|start| line.starts_with(start))
+    };
+    let line = stderr.lines().map(str::trim).rfind(is_telling);
+    line.map(|line| format!(": {}", quote(line)))
+        .unwrap_or_default()
 }
 
 pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool) {
@@ -92,7 +81,7 @@ pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool)
     let is_working = ledger
         .open_calls(last.channel)
         .any(|call| call.target().is_some());
-    out.subject = crate::verdicts::Subject {
+    out.subject = Subject {
         exchange: None,
         step: None,
         revision: Some(Revision::MODERN),

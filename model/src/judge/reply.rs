@@ -159,11 +159,9 @@ fn close(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     let channel = &mut ledger.channels[call.channel];
     channel.open.remove(&index);
     channel.last_answered = channel.last_answered.max(Some(index));
-    if channel
-        .memory
-        .silent_before
-        .is_some_and(|first_after| index < first_after)
-    {
+    // A reply that only the end of input shakes loose would never have reached a client.
+    let is_late = channel.memory.silent_before > Some(index);
+    if is_late && !ledger.input_closed {
         out.retract(|violation| violation.timed_out && violation.exchange == Some(call.exchange));
     }
     channel.memory.silences = 0;

@@ -89,6 +89,13 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         );
     }
     let (rule, breach) = unanswered(ledger, index, "no reply", "got no reply");
+    if !is_alive {
+        // The step to avoid from now on is the one that stopped the server, not the one that showed it.
+        let since = suspects(ledger, channel.last_answered);
+        out.subject.step = culprit(&since)
+            .and_then(|culprit| culprit.step)
+            .or(call.step);
+    }
     out.broke(rule, breach.timed_out());
     let owner = call.channel;
     ledger.channels[owner].memory.accused_of_silence = !is_alive;
@@ -148,12 +155,20 @@ pub fn suspects(ledger: &Ledger, last_answered: Option<usize>) -> Vec<&Call> {
     let (before, since) = ledger
         .calls
         .split_at(last_answered.map_or(0, |index| index + 1));
-    let is_plain = |call: &Call| call.traits().iter().all(|name| name == PLAIN_TRAIT);
     let mut suspects: Vec<&Call> = since.iter().collect();
     if suspects.iter().all(|call| is_plain(call)) {
         suspects.splice(0..0, before.iter().rfind(|call| !is_plain(call)));
     }
     suspects
+}
+
+pub fn culprit<'a>(suspects: &[&'a Call]) -> Option<&'a Call> {
+    let telling = suspects.iter().find(|call| !is_plain(call));
+    telling.or(suspects.first()).copied()
+}
+
+fn is_plain(call: &Call) -> bool {
+    call.traits().iter().all(|name| name == PLAIN_TRAIT)
 }
 
 pub fn traits_of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> BTreeSet<String> {

@@ -88,7 +88,9 @@ fn unreadable_input_may_get_silence_or_an_error_but_must_not_stop_the_server() {
 fn a_late_reply_withdraws_the_hang() {
     let late = Trace::opened(LATEST).send(ping(1)).deadline();
     assert_eq!(late.clone().broken(), ["jsonrpc.reply"]);
-    assert_eq!(late.get(pong(1)).broken(), NONE);
+    assert_eq!(late.clone().get(pong(1)).broken(), NONE);
+    let flushed_at_exit = late.then(Event::InputClosed).get(pong(1));
+    assert_eq!(flushed_at_exit.broken(), ["jsonrpc.reply"]);
 }
 
 #[test]
