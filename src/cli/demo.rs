@@ -6,9 +6,9 @@ use crate::report::terminal::{BAD, GOOD};
 use crate::settings::{Command, Settings, Target};
 use crate::specimen::{DEMO_FAULTS, FAULTS};
 use clap::ValueHint;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-const CASES: u64 = 40;
+const CASES: u64 = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,10 +44,7 @@ fn faulty_specimen() -> Result<Command, Failure> {
     let program = std::env::current_exe().map_err(|cause| {
         Failure::Untestable(format!("cannot find this program's file: {cause}"))
     })?;
-    let mut words = vec![
-        program.to_string_lossy().into_owned(),
-        "specimen".to_owned(),
-    ];
+    let mut words = vec![shortest_name(&program), "specimen".to_owned()];
     words.extend(
         DEMO_FAULTS
             .iter()
@@ -58,6 +55,21 @@ fn faulty_specimen() -> Result<Command, Failure> {
         words,
         ..Command::default()
     })
+}
+
+/// The program's name is in every replay command that the demo prints.
+fn shortest_name(program: &Path) -> String {
+    let name = program.file_name().unwrap_or_default();
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path =
+        std::env::split_paths(&path).find_map(|folder| folder.join(name).canonicalize().ok());
+    let here = std::env::current_dir().unwrap_or_default();
+    let shortest = match program.strip_prefix(here) {
+        _ if on_path.as_deref() == Some(program) => name.into(),
+        Ok(below) => Path::new(".").join(below),
+        Err(_) => program.to_owned(),
+    };
+    shortest.to_string_lossy().into_owned()
 }
 
 fn missed(report: &Report) -> Vec<&'static str> {

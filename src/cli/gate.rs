@@ -31,6 +31,13 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
         .findings
         .iter()
         .for_each(|finding| watcher.show(finding));
+    for id in &watcher.shown {
+        if !report.findings.iter().any(|finding| finding.id == *id) {
+            console::say(&format!(
+                "{id}, above, proved to be a form of another finding.\n"
+            ));
+        }
+    }
     conclude(&report, out)?;
     Ok(report)
 }

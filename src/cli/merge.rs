@@ -1,4 +1,5 @@
 use super::{Outcome, console, gate};
+use crate::corpus;
 use crate::failure::Failure;
 use crate::files::write_atomically;
 use crate::finding::Finding;
@@ -49,7 +50,7 @@ pub fn run(args: Args) -> Outcome {
     );
     if !corpora.is_empty() {
         let into = args.corpus.unwrap_or_else(|| args.out.join(CORPUS));
-        let kept = crate::corpus::merge(&corpora, &into)?;
+        let kept = corpus::merge(&corpora, &into)?;
         merged
             .notes
             .push(format!("kept sequences in {}: {kept}", into.display()));
@@ -64,7 +65,7 @@ pub fn run(args: Args) -> Outcome {
 
 /// Tells a corpus from the output of a shard that died, which has to be an error.
 fn holds_corpus(folder: &Path) -> bool {
-    folder.join(crate::corpus::KEPT_FOLDER).is_dir()
+    folder.join(corpus::KEPT_FOLDER).is_dir()
 }
 
 fn distinct(folders: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>, Failure> {

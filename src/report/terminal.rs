@@ -2,7 +2,7 @@
 
 use super::text::{self, clip};
 use super::wording::{self, Weight};
-use crate::finding::{Finding, Line, Report, Stats, Status};
+use crate::finding::{Finding, Line, Party, Report, Stats, Status};
 use anstyle::{AnsiColor, Style};
 use std::path::Path;
 
@@ -13,8 +13,9 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
 const COMMAND: Style = AnsiColor::Cyan.on_default();
 
-/// How many characters of a message are shown, and of the one where the server went wrong.
-const MESSAGE_LENGTH: usize = 320;
+/// How many characters are shown of a result that was right, of other lines, and of the wrong one.
+const REPLY_LENGTH: usize = 110;
+const MESSAGE_LENGTH: usize = 400;
 const DIVERGENT_LENGTH: usize = 1600;
 
 /// Text laid out for a terminal.
@@ -66,9 +67,10 @@ impl Page {
     }
 
     fn message(&mut self, message: &Line) {
-        let (mark, style, length) = match message.divergent {
-            true => ("✗", AnsiColor::Red.on_default(), DIVERGENT_LENGTH),
-            false => (" ", Style::new(), MESSAGE_LENGTH),
+        let (mark, style, length) = match message.from {
+            _ if message.divergent => ("✗", AnsiColor::Red.on_default(), DIVERGENT_LENGTH),
+            Party::Server if !message.text.contains(r#""error""#) => (" ", FAINT, REPLY_LENGTH),
+            _ => (" ", Style::new(), MESSAGE_LENGTH),
         };
         let (text, room) = (clip(&message.text, length), self.room(6));
         let rows = text

@@ -21,9 +21,8 @@ const FORMAT: i64 = 1;
 /// The ids of the flags that each name a target.
 const TARGETS: [&str; 3] = ["stdio", "http", "server"];
 /// The flags that say how to reach one target, and so must not be applied to another.
-const TARGET_DETAILS: [&str; 8] = [
+const TARGET_DETAILS: [&str; 7] = [
     "spawn",
-    "mcp_config",
     "env",
     "cwd",
     "token",
@@ -65,7 +64,11 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
                 .any(|id| entry.id == *id)
         });
     }
-    let is_overridden = |id: &str| is_given(given, id) && !BY_NAME.contains(&id);
+    let is_overridden = |id: &str| match id {
+        "mcp_config" => [id, "stdio", "http"].iter().any(|id| is_given(given, id)),
+        "stdio" | "http" => is_given(given, id) || is_given(given, "mcp_config"),
+        _ => is_given(given, id) && !BY_NAME.contains(&id),
+    };
     entries.retain(|entry| takes(&entry.id) && !is_overridden(&entry.id));
     Ok(entries.iter().flat_map(Entry::words).collect())
 }

@@ -5,7 +5,7 @@ mod sequence;
 
 use super::Rendered;
 use super::wording::{self, Weight};
-use crate::finding::{Finding, Report, RuleOutcome};
+use crate::finding::{Finding, Report, RuleOutcome, Status};
 use askama::Template;
 use mcp_lockstep_spec::{Rule, rules};
 
@@ -27,12 +27,14 @@ struct Card<'a> {
 /// The rules that share a status.
 struct RuleGroup<'a> {
     status: &'static str,
+    is_open: bool,
     rows: Vec<(&'a RuleOutcome, Option<&'static Rule>)>,
 }
 
 pub fn render(report: &Report) -> Rendered {
     let group = |status| RuleGroup {
         status: wording::status(status),
+        is_open: matches!(status, Status::Broken | Status::NotVerified),
         rows: Vec::from_iter(
             wording::rules_with(report, status)
                 .into_iter()

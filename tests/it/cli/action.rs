@@ -41,7 +41,10 @@ fn a_night_of_two_shards_ends_in_one_report_and_one_corpus() {
         let rest = [
             ("stdio", server.as_str()),
             ("out", out),
-            ("args", "--cases=8\n\n--allow-tool=no such *\n"),
+            (
+                "args",
+                "--cases=4\n--revision=2025-11-25\n\n--allow-tool=no such *\n",
+            ),
         ];
         step(&sandbox, &[&search[..], &rest].concat()).says("seed 20261225");
     }

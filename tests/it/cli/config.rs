@@ -138,6 +138,13 @@ fn a_target_can_be_named_from_a_clients_file() {
         .exits(1)
         .says("--server local");
     replay(&sandbox, &["--server", "web"]).exits(0);
+    sandbox.write("other.toml", "mcp-config = 'desktop.json'\nserver = 'gone'");
+    replay(&sandbox, &["--config", "other.toml", "--server", "only"]).exits(0);
+    replay(
+        &sandbox,
+        &["--config", "other.toml", "--stdio", &specimen(&[])],
+    )
+    .exits(0);
     replay(&sandbox, &["--mcp-config", "desktop.json"]).exits(0);
     replay(&sandbox, &["--server", "locla"])
         .exits(2)

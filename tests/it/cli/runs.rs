@@ -44,7 +44,7 @@ fn the_demo_finds_its_faults_and_shows_how_to_replay_them() {
 fn a_server_that_cannot_be_tested_leaves_no_earlier_pass_standing() {
     let sandbox = Sandbox::new();
     sandbox
-        .run(&["check", "--stdio", &specimen(&[])])
+        .run(&["check", "--revision=2025-11-25", "--stdio", &specimen(&[])])
         .exits(0)
         .says("PASSED")
         .says("seed ");
