@@ -7,8 +7,11 @@ use crate::settings::{Command, Settings, Target};
 use crate::specimen::{DEMO_FAULTS, FAULTS};
 use clap::ValueHint;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const CASES: u64 = 16;
+/// Never reached, so that a slow machine shows the same repros as a fast one.
+const SHRINK_TIME: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +28,7 @@ pub fn run(args: Args) -> Outcome {
     settings.out = Some(args.out);
     settings.search.seed = Some(args.seed);
     settings.search.cases = Some(CASES);
+    settings.search.shrink_time = Some(SHRINK_TIME);
     let missed = missed(&gate::report(&settings, Job::Fuzz)?);
     if !missed.is_empty() {
         console::say(&format!(
