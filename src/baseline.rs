@@ -139,7 +139,7 @@ impl Entry {
         self.id == id || violation.is_some_and(|violation| self.describes(violation))
     }
 
-    fn describes(&self, violation: &Violation) -> bool {
+    pub fn describes(&self, violation: &Violation) -> bool {
         let rule = self.rule.as_deref();
         let same_rule =
             rule == Some(violation.rule.id) || (self.unshrunk && rule == Some(violation.family()));

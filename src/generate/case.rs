@@ -4,12 +4,10 @@ use super::dice::Dice;
 use super::stock::Stock;
 use crate::profile::Profile;
 use crate::script::{Action, Step};
-use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_CLIENT_INFO, META_VERSION};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-
-pub const META_CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 
 /// The tag of the steps that a session needs before all others.
 pub const OPENING: &str = "open";
@@ -167,6 +165,15 @@ impl<'a> Case<'a> {
     pub fn send_and_wait(&mut self, tag: &'static str, message: Value) -> &mut Step {
         let step = self.send(tag, message);
         step.wait = true;
+        step
+    }
+
+    /// For a tool call, a prompt or a resource. If it is modern and waited for, it goes on through
+    /// the rounds of input that it needs.
+    pub fn send_work(&mut self, tag: &'static str, request: Value) -> &mut Step {
+        let is_modern = self.is_modern();
+        let step = self.send(tag, request);
+        step.follow = is_modern && step.wait;
         step
     }
 

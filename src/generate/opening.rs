@@ -78,6 +78,14 @@ impl Case<'_> {
         }
     }
 
+    /// Shows whether an HTTP server still takes new clients.
+    pub fn check_liveness_afresh(&mut self) {
+        self.in_new_session(|case| {
+            case.handshake();
+            case.check_liveness();
+        });
+    }
+
     /// Sends one input of the lifecycle table, and waits for it.
     pub fn input(&mut self, input: Input) -> &mut Step {
         let (tag, message) = match input {

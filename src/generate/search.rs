@@ -70,6 +70,12 @@ fn declare_capabilities(case: &mut Case<'_>) {
             .dice
             .of(["", "", "", "roots", "sampling", "elicitation"]);
         remove(&mut case.capabilities, left_out);
+        match case.dice.below(8) {
+            5 => case.capabilities["roots"] = json!({"listChanged": true}),
+            6 => case.capabilities["sampling"] = json!({"context": {}, "tools": {}}),
+            7 => case.capabilities["elicitation"] = json!({}),
+            _ => {}
+        }
     }
 }
 
@@ -128,10 +134,7 @@ fn unusual_initialize(case: &mut Case<'_>) {
 
 fn end(case: &mut Case<'_>, swarm: &Swarm) {
     if !case.is_stdio() && case.dice.one_in(3) {
-        case.in_new_session(|case| {
-            case.handshake();
-            case.check_liveness();
-        });
+        case.check_liveness_afresh();
     }
     if case.dice.one_in(8) {
         swarm.play_from(&swarm.risky, case);

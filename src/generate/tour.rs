@@ -1,5 +1,6 @@
 //! The fixed cases of `check`: every row of the lifecycle table and every move, in few processes.
 
+use super::arguments::Flavour;
 use super::case::{Case, LIVENESS, OPENING};
 use super::dice::Dice;
 use super::edit::drop_dangling;
@@ -9,28 +10,27 @@ use super::routes;
 use crate::profile::{Profile, Trigger};
 use crate::script::{Action, Script, Step};
 
-use mcp_lockstep_model::names::{META_CAPABILITIES, META_LOG_LEVEL};
+use mcp_lockstep_model::names::META_LOG_LEVEL;
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
 
-/// The fixed cases of `check`.
+/// The fixed cases of `check`, the shortest first.
 pub fn tour(profile: &Profile) -> Vec<Script> {
-    let leads = [newest(profile, false), newest(profile, true)];
-    let leads: Vec<_> = leads.into_iter().flatten().collect();
-    let mut others = profile.revisions.clone();
-    others.retain(|revision| !leads.contains(revision));
-    if others.is_empty() {
-        // Some case has to meet the tools without declaring capabilities.
-        others.extend(newest(profile, false));
+    let (modern, legacy) = (newest(profile, true), newest(profile, false));
+    let mut older = profile.revisions.clone();
+    older.retain(|revision| ![modern, legacy].contains(&Some(*revision)));
+    if older.is_empty() {
+        // Some handshake has to meet the tools without declaring capabilities.
+        older.extend(legacy);
     }
-    let mut cases = routes::cases(profile);
-    cases.extend(
-        leads
-            .iter()
-            .map(|&lead| thorough(profile, lead, lead == leads[0])),
-    );
-    cases.extend(others.iter().map(|&revision| brief(profile, revision)));
-    cases
+    // The risky moves are the same in every revision, so one case is enough for them.
+    let risk_taker = older.iter().max();
+    let briefs =
+        (older.iter()).map(|revision| brief(profile, *revision, Some(revision) == risk_taker));
+    let newest = modern.into_iter().chain(legacy);
+    let thoroughs = newest.map(|revision| thorough(profile, revision, risk_taker.is_none()));
+    let routes = routes::cases(profile).into_iter();
+    routes.chain(briefs).chain(thoroughs).collect()
 }
 
 /// What is left of a tour case after its server died or hung at `steps_run`, behind a new opening.
@@ -52,69 +52,91 @@ pub fn remainder(case: &Script, steps_run: usize) -> Option<Script> {
     (!left.is_empty()).then(|| Script::of(steps))
 }
 
-/// Every variant of every move. What no era changes is done only in the `first` such case.
-fn thorough(profile: &Profile, revision: Revision, first: bool) -> Script {
+/// Every variant of every move.
+fn thorough(profile: &Profile, revision: Revision, takes_risks: bool) -> Script {
     let mut case = Case::new(profile, revision, Dice::plainest());
-    if profile.client_capabilities.is_none() && !revision.is_modern() {
+    let undeclared = case.capabilities.clone();
+    if profile.client_capabilities.is_none() {
         case.capabilities = all_capabilities(revision);
     }
     case.handshake();
     case.set_up(true);
-    if first {
-        calls::tour_samples(&mut case);
+    // A tool's own code is the same in both eras, so its odd values are sent in just one.
+    let is_second_era = revision.is_modern() && newest(profile, false).is_some();
+    calls::tour_samples(
+        &mut case,
+        if is_second_era {
+            Flavour::Enum
+        } else {
+            Flavour::Long
+        },
+    );
+    if revision.is_modern() {
+        case.capabilities = undeclared;
     }
     play_all(&mut case, Manner::Legal);
     // By now there are subscriptions and a log level for the tools to respect.
-    call_with_options(&mut case);
+    calls::tour_plainly(&mut case, "progressToken", |case| json!(case.next_serial()));
+    if revision.is_modern() {
+        calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("debug"));
+        calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("emergency"));
+    }
+    for risky in risky_moves(&case, takes_risks) {
+        risky.play(&mut case);
+    }
     play_all(&mut case, Manner::Illegal);
     if !case.is_stdio() {
-        case.in_new_session(|case| {
-            case.handshake();
-            case.check_liveness();
-        });
-    }
-    let closes_input = case.is_stdio() && case.is_modern();
-    if first {
-        // In flight together they share one time-out, but closing the input would excuse them.
-        case.window = if closes_input { 1 } else { usize::MAX };
-        play_all(&mut case, Manner::Risky);
-    }
-    if closes_input {
+        case.check_liveness_afresh();
+    } else if revision.is_modern() {
         case.push("close-input", Action::CloseInput);
     }
     Script::of(case.steps)
 }
 
-fn call_with_options(case: &mut Case<'_>) {
-    calls::tour_plainly(case, |case| {
-        vec![("progressToken", json!(case.next_serial()))]
-    });
-    if case.is_modern() {
-        calls::tour_plainly(case, |case| {
-            let capabilities = all_capabilities(case.revision);
-            vec![
-                (META_CAPABILITIES, capabilities),
-                (META_LOG_LEVEL, json!("debug")),
-            ]
-        });
-        calls::tour_plainly(case, |_| vec![(META_LOG_LEVEL, json!("emergency"))]);
-    }
-}
-
 /// What differs between revisions, from a client that declares no capabilities.
-fn brief(profile: &Profile, revision: Revision) -> Script {
+fn brief(profile: &Profile, revision: Revision, takes_risks: bool) -> Script {
     let mut case = Case::new(profile, revision, Dice::plainest());
     case.handshake();
     case.set_up(true);
-    calls::tour_plainly(&mut case, |_| Vec::new());
-    for manner in [Manner::Legal, Manner::Illegal, Manner::Risky] {
-        for toured in moves(&case, manner) {
-            if toured.touring == Touring::Everywhere {
-                toured.play(&mut case);
-            }
+    // Kinds of content were added over time, so the oldest revision is the easiest to overstep.
+    let is_oldest = profile.revisions.iter().min() == Some(&revision);
+    calls::tour_samples(
+        &mut case,
+        if is_oldest {
+            Flavour::Enum
+        } else {
+            Flavour::Plain
+        },
+    );
+    play_everywhere(&mut case, Manner::Legal);
+    let risky = risky_moves(&case, takes_risks);
+    // Little is owed after illegal input, so the two do not share a process or a session.
+    if !case.is_stdio() {
+        case.in_new_session(|case| {
+            case.handshake();
+            play_everywhere(case, Manner::Illegal);
+        });
+    } else if risky.is_empty() {
+        play_everywhere(&mut case, Manner::Illegal);
+    }
+    // In flight together, they share one time-out.
+    case.window = usize::MAX;
+    risky.iter().for_each(|risky| risky.play(&mut case));
+    Script::of(case.steps)
+}
+
+fn risky_moves(case: &Case<'_>, all: bool) -> Vec<&'static Move> {
+    let mut risky = moves(case, Manner::Risky);
+    risky.retain(|risky| all || risky.touring == Touring::Everywhere);
+    risky
+}
+
+fn play_everywhere(case: &mut Case<'_>, manner: Manner) {
+    for toured in moves(case, manner) {
+        if toured.touring == Touring::Everywhere {
+            toured.play(case);
         }
     }
-    Script::of(case.steps)
 }
 
 fn moves(case: &Case<'_>, manner: Manner) -> Vec<&'static Move> {

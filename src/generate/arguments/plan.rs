@@ -71,6 +71,7 @@ impl<'a> Planner<'a> {
     }
 
     fn node(&mut self, schema: &'a Value, name: &str, depth: usize) -> Node {
+        self.nodes_left = self.nodes_left.saturating_sub(1);
         if self.nodes_left == 0 || depth > MAX_DEPTH {
             return scalar(vec![(Flavour::Plain, Value::Null)]);
         }
@@ -79,7 +80,7 @@ impl<'a> Planner<'a> {
             shapes.sort_by_key(|shape| matches!(shape.kind, Kind::Object | Kind::Array));
             shapes.truncate(1);
         }
-        self.nodes_left = self.nodes_left.saturating_sub(shapes.len());
+        self.nodes_left = self.nodes_left.saturating_sub(shapes.len() - 1);
         either(shapes.iter().map(|s| self.shaped(s, name, depth)).collect())
     }
 
@@ -131,18 +132,15 @@ impl<'a> Planner<'a> {
         let spare = if depth < FULL_DEPTH { 2 } else { 0 };
         let length = least.max(spare).min(most.unwrap_or(MAX_ITEMS));
         let is_unique = shape.get("uniqueItems") == Some(&Value::Bool(true));
-        let items = (0..length).map(|index| {
-            let mut item = self.node(shape.item(index), name, depth + 1);
+        let mut items = Vec::new();
+        while items.len() < length && self.nodes_left > 0 {
+            let mut item = self.node(shape.item(items.len()), name, depth + 1);
             if is_unique {
-                item.prefer(index);
+                item.prefer(items.len());
             }
-            item
-        });
-        Node::Array {
-            items: items.collect(),
-            least,
-            most,
+            items.push(item);
         }
+        Node::Array { items, least, most }
     }
 
     fn object(&mut self, shape: &Shape<'a>, depth: usize) -> Node {

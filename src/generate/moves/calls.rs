@@ -1,11 +1,10 @@
 //! Tool calls. Every call is built here, from the tools that the stock holds as callable.
 
-use super::{MISSING, Move, has_tools, is_legacy, is_modern, logging};
+use super::{MISSING, Move, has_tools, is_legacy, is_modern};
 use crate::generate::arguments::Flavour;
 use crate::generate::case::Case;
 use crate::generate::opening::{all_capabilities, remove};
-use crate::script::Step;
-use mcp_lockstep_model::names::{META_CAPABILITIES, META_LOG_LEVEL};
+use mcp_lockstep_model::names::{LOG_LEVELS, META_CAPABILITIES, META_LOG_LEVEL};
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
@@ -62,45 +61,32 @@ fn drawn_request(case: &mut Case<'_>) -> Value {
     request(case, tool, arguments)
 }
 
-/// A modern call that is waited for goes on through the rounds of input that it needs.
-fn send<'c>(case: &'c mut Case<'_>, tag: &'static str, request: Value) -> &'c mut Step {
-    let is_modern = case.is_modern();
-    let step = case.send(tag, request);
-    step.follow = is_modern && step.wait;
-    step
-}
-
-/// Each tool's samples in turn, up to the last flavour that is always quick.
-pub fn tour_samples(case: &mut Case<'_>) {
+/// Each tool's samples in turn, up to a flavour.
+pub fn tour_samples(case: &mut Case<'_>, last: Flavour) {
     let tools = case.stock.tools.len();
     for tool in 0..tools {
         let samples = case.stock.arguments(tool).samples.iter();
-        let samples = samples.take_while(|(flavour, _)| *flavour <= Flavour::Long);
+        let samples = samples.take_while(|(flavour, _)| *flavour <= last);
         let share = TOURED_PER_TOOL.min(TOURED / tools);
         for (flavour, arguments) in samples.take(share).cloned().collect::<Vec<_>>() {
             let request = request(case, tool, arguments);
-            send(case, flavour.tag(), request);
+            case.send_work(flavour.tag(), request);
         }
     }
 }
 
-/// Each tool's plain call, with these members added to its `_meta`.
-pub fn tour_plainly(
-    case: &mut Case<'_>,
-    meta: impl Fn(&mut Case<'_>) -> Vec<(&'static str, Value)>,
-) {
+/// Each tool's plain call, with one more member in its `_meta`.
+pub fn tour_plainly(case: &mut Case<'_>, key: &str, value: fn(&mut Case<'_>) -> Value) {
     for tool in 0..case.stock.tools.len() {
         let mut request = plain_request(case, tool);
-        for (key, value) in meta(case) {
-            request["params"]["_meta"][key] = value;
-        }
-        send(case, Flavour::Plain.tag(), request);
+        request["params"]["_meta"][key] = value(case);
+        case.send_work("call.meta", request);
     }
 }
 
 fn drawn(case: &mut Case<'_>) {
     let request = drawn_request(case);
-    send(case, "call.drawn", request);
+    case.send_work("call.drawn", request);
 }
 
 fn sampled(case: &mut Case<'_>) {
@@ -114,14 +100,14 @@ fn sampled(case: &mut Case<'_>) {
     let sample = case.dice.weighted(samples, |(flavour, _)| weight(*flavour));
     if let Some((flavour, arguments)) = sample.cloned() {
         let request = request(case, tool, arguments);
-        send(case, flavour.tag(), request);
+        case.send_work(flavour.tag(), request);
     }
 }
 
 fn with_meta(case: &mut Case<'_>, tag: &'static str, key: &str, value: Value) {
     let mut request = drawn_request(case);
     request["params"]["_meta"][key] = value;
-    send(case, tag, request);
+    case.send_work(tag, request);
 }
 
 fn with_progress(case: &mut Case<'_>) {
@@ -137,7 +123,7 @@ fn with_progress(case: &mut Case<'_>) {
 }
 
 fn with_log_level(case: &mut Case<'_>) {
-    let level = case.dice.of(logging::LEVELS);
+    let level = case.dice.of(LOG_LEVELS);
     with_meta(case, "call.log-level", META_LOG_LEVEL, json!(level));
 }
 
@@ -177,7 +163,7 @@ fn with_odd_answers(case: &mut Case<'_>) {
         ),
     };
     let request = drawn_request(case);
-    let step = send(case, "call.answers", request);
+    let step = case.send_work("call.answers", request);
     step.answers.insert(method.to_owned(), result);
 }
 

@@ -6,12 +6,12 @@ use crate::generate::case::Case;
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
-    Move::legal(2, split),
+    Move::legal(1, split),
     Move::legal(3, crlf).when(|case| case.is_stdio()),
     Move::legal(5, respelled),
     Move::legal(1, sizeable),
+    Move::illegal(5, unparseable).everywhere(),
     Move::illegal(4, bad_text),
-    Move::illegal(5, unparseable),
     Move::illegal(2, corrupted).untoured(),
     Move::illegal(1, bottomless).when(is_oversized).untoured(),
     Move::risky(2, large).when(is_oversized),

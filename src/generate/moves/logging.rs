@@ -2,23 +2,12 @@
 
 use super::Move;
 use crate::generate::case::Case;
-use mcp_lockstep_model::names::META_LOG_LEVEL;
+use mcp_lockstep_model::names::{LOG_LEVELS, META_LOG_LEVEL};
 use serde_json::json;
 
 pub const MOVES: &[Move] = &[
     Move::legal(6, valid).needs("logging"),
     Move::illegal(2, invalid),
-];
-
-pub const LEVELS: [&str; 8] = [
-    "debug",
-    "info",
-    "notice",
-    "warning",
-    "error",
-    "critical",
-    "alert",
-    "emergency",
 ];
 
 fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
@@ -33,7 +22,7 @@ fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
 }
 
 fn valid(case: &mut Case<'_>) {
-    let level = case.vary(&LEVELS);
+    let level = case.vary(&LOG_LEVELS);
     set_level(case, "log.level", level);
 }
 

@@ -1,8 +1,9 @@
 //! Methods that the server does not have, notifications, and messages of the wrong kind.
 
 use super::{Move, is_legacy, is_modern};
-use crate::generate::case::{Case, META_CLIENT_INFO, notification};
+use crate::generate::case::{Case, notification};
 use crate::generate::opening::remove;
+use mcp_lockstep_model::names::META_CLIENT_INFO;
 use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
@@ -20,7 +21,7 @@ fn unknown(case: &mut Case<'_>) {
     let method = case.vary(&[
         "lockstep/unknown",
         "tools/lockstep-unknown",
-        "lockstep-\u{e9}",
+        "Lockstep.Unknown",
     ]);
     case.ask("method.unknown", method, Value::Null);
 }

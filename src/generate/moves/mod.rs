@@ -32,10 +32,10 @@ pub const FAMILIES: [&[Move]; 16] = [
     subscriptions::MOVES,
     sessions::MOVES,
     headers::MOVES,
+    framing::MOVES,
     params::MOVES,
     batches::MOVES,
     envelopes::MOVES,
-    framing::MOVES,
     lifecycle::MOVES,
 ];
 

@@ -54,9 +54,8 @@ fn params(case: &Case<'_>, prompt: &Value, wanted: fn(&Value) -> bool) -> Value 
 
 fn get(case: &mut Case<'_>, tag: &'static str, wanted: fn(&Value) -> bool) {
     let prompt = pick(case);
-    let is_modern = case.is_modern();
-    let step = case.ask(tag, "prompts/get", params(case, prompt, wanted));
-    step.follow = is_modern && step.wait;
+    let request = case.request("prompts/get", params(case, prompt, wanted));
+    case.send_work(tag, request);
 }
 
 fn odd_text(case: &mut Case<'_>) {

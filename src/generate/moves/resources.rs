@@ -24,9 +24,8 @@ fn has_templates(case: &Case<'_>) -> bool {
 }
 
 fn read(case: &mut Case<'_>, tag: &'static str, uri: &str) {
-    let is_modern = case.is_modern();
-    let step = case.ask(tag, "resources/read", json!({"uri": uri}));
-    step.follow = is_modern && step.wait;
+    let request = case.request("resources/read", json!({"uri": uri}));
+    case.send_work(tag, request);
 }
 
 fn listed(case: &mut Case<'_>) {

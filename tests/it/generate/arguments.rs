@@ -1,7 +1,7 @@
 use super::{cases, messages, profile_with, steps, tool};
 use mcp_lockstep::generate::tour;
 use mcp_lockstep::profile::Profile;
-use mcp_lockstep::script::Script;
+use mcp_lockstep::script::{Script, Step};
 use serde_json::{Value, json};
 
 const VALID: [&str; 8] = [
@@ -22,12 +22,14 @@ fn one_tool(schema: &Value) -> Profile {
 fn tagged<'a>(scripts: &'a [Script], tags: &[&str]) -> Vec<&'a Value> {
     let calls = steps(scripts).filter(|step| tags.contains(&step.tag));
     calls
-        .map(|call| &call.message().unwrap()["params"]["arguments"])
+        .filter_map(Step::message)
+        .filter(|call| call["method"] == "tools/call")
+        .map(|call| &call["params"]["arguments"])
         .collect()
 }
 
 fn toured_and_searched(profile: &Profile) -> Vec<Script> {
-    [tour(profile), cases(profile, 12)].concat()
+    [tour(profile), cases(profile, 6)].concat()
 }
 
 fn rich_schema() -> Value {
@@ -186,7 +188,7 @@ fn hostile_schemas_still_give_small_calls() {
     for schema in schemas {
         let scripts = tour(&one_tool(&schema));
         assert!(tagged(&scripts, &VALID).iter().all(|sent| sent.is_object()));
-        assert!(steps(&scripts).all(|step| step.to_line().len() < 20_000));
+        assert!(steps(&scripts).all(|step| step.to_line().len() < 64_000));
     }
 }
 

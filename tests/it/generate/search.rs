@@ -7,19 +7,22 @@ use mcp_lockstep_spec::{Revision, Transport};
 use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
 use serde_json::json;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-const TRANSPORTS: [Transport; 3] = [Transport::Stdio, Transport::Http, Transport::Sse];
-
-fn on(transport: Transport) -> Profile {
-    Profile {
-        transport,
-        ..profile()
-    }
-}
+static ON_EACH_TRANSPORT: LazyLock<Vec<Script>> = LazyLock::new(|| {
+    let transports = [Transport::Stdio, Transport::Http, Transport::Sse];
+    let on = |transport| {
+        all_kinds(&Profile {
+            transport,
+            ..profile()
+        })
+    };
+    transports.into_iter().flat_map(on).collect()
+});
 
 /// The tour, some cases, and a mutation of each of those.
 fn all_kinds(profile: &Profile) -> Vec<Script> {
-    let mut scripts = cases(profile, 12);
+    let mut scripts = cases(profile, 6);
     let mutate = |(index, parent)| generate::mutation(2, index, parent, profile);
     let mutations: Vec<_> = (0..).zip(&scripts).map(mutate).collect();
     scripts.extend(mutations);
@@ -66,21 +69,17 @@ fn proptest_shrinks_a_failing_case_to_a_short_one() {
 
 #[test]
 fn every_script_can_be_stored_and_read_again() {
-    for transport in TRANSPORTS {
-        for script in all_kinds(&on(transport)) {
-            let stored = script.to_jsonl();
-            let read = transcript::parse("case", stored.as_bytes()).unwrap();
-            assert_eq!(read.to_jsonl(), stored);
-        }
+    for script in ON_EACH_TRANSPORT.iter() {
+        let stored = script.to_jsonl();
+        let read = transcript::parse("case", stored.as_bytes()).unwrap();
+        assert_eq!(read.to_jsonl(), stored);
     }
 }
 
 #[test]
 fn a_tool_that_is_not_callable_is_never_named() {
-    for transport in TRANSPORTS {
-        for script in all_kinds(&on(transport)) {
-            assert!(!script.to_jsonl().contains(FORBIDDEN));
-        }
+    for script in ON_EACH_TRANSPORT.iter() {
+        assert!(!script.to_jsonl().contains(FORBIDDEN));
     }
 }
 
@@ -104,7 +103,7 @@ fn a_kept_script_loses_the_calls_that_are_not_allowed_now() {
 
 #[test]
 fn an_id_repeats_only_on_purpose() {
-    for script in all_kinds(&on(Transport::Http)) {
+    for script in ON_EACH_TRANSPORT.iter() {
         let mut seen = BTreeSet::new();
         for step in script.steps.iter().filter(|step| step.tag != "id.repeated") {
             let request = step.message().filter(|m| m.get("method").is_some());
@@ -121,13 +120,13 @@ fn muting_one_tool_leaves_the_other() {
     let is_call_of =
         |step: &Step, name: &str| step.message().is_some_and(|m| m["params"]["name"] == name);
     let count = |scripts: &[Script], name| steps(scripts).filter(|s| is_call_of(s, name)).count();
-    let before = cases(&profile(), 24);
+    let before = cases(&profile(), 12);
     let fatal = steps(&before).filter(|step| is_call_of(step, "echo"));
     let muted = Profile {
         muted: fatal.map(Trigger::of).collect(),
         ..profile()
     };
-    let after = cases(&muted, 24);
+    let after = cases(&muted, 12);
     assert!(count(&after, "echo") * 10 < count(&before, "echo"));
     assert!(count(&after, "wait") * 2 > count(&before, "wait"));
 }

@@ -1,10 +1,15 @@
 use super::{profile, steps};
 use mcp_lockstep::generate::{remainder, tour};
+use mcp_lockstep::runner::Runner;
 use mcp_lockstep::script::Script;
+use mcp_lockstep::settings::Settings;
+use mcp_lockstep::{probe, specimen};
+use mcp_lockstep_model::lifecycle::{Input, Phase, TABLE};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 fn case_with(tag: &str) -> (Script, usize) {
-    let mut cases = tour(&profile()).into_iter();
+    let mut cases = tour(&profile()).into_iter().rev();
     let found = cases.find_map(|case| {
         let at = case.steps.iter().position(|step| step.tag == tag)?;
         Some((case, at))
@@ -20,7 +25,7 @@ fn method(case: &Script, at: usize) -> &Value {
 fn a_server_of_both_eras_is_toured_in_ten_processes() {
     let cases = tour(&profile());
     assert!(cases.len() <= 10, "{}", cases.len());
-    assert!(steps(&cases).count() < 1200, "{}", steps(&cases).count());
+    assert!(steps(&cases).count() < 1100, "{}", steps(&cases).count());
 }
 
 #[test]
@@ -44,5 +49,21 @@ fn nothing_remains_of_a_case_that_ended_or_never_opened() {
     let (case, _) = case_with("frame.invalid-utf8");
     for steps_run in [0, 1, case.steps.len()] {
         assert_eq!(remainder(&case, steps_run), None);
+    }
+}
+
+#[tokio::test]
+async fn the_tour_takes_a_correct_server_through_every_row_of_the_lifecycle() {
+    let settings = Settings::new(specimen::Config::default().in_process());
+    let runner = Runner::new(&settings).unwrap();
+    let probed = probe::probe(&runner, &settings).await.unwrap();
+    let mut covered = BTreeSet::new();
+    for case in tour(&probed.profile) {
+        let trace = runner.run(&case, &probed.options).await.unwrap();
+        covered.extend(trace.judgement.transitions);
+    }
+    for (index, row) in TABLE.iter().enumerate() {
+        let needs_http = row.input == Input::Delete || row.from == Phase::Ended;
+        assert_eq!(covered.contains(&index), !needs_http, "{row:?}");
     }
 }
