@@ -104,7 +104,8 @@ impl Trail {
         if code.is_none() {
             *self.served.entry(call.method.clone()).or_default() += 1;
         }
-        if call.fault("server.crash") || call.fault("server.survives:cancel-unknown") {
+        let watched = call.fault("server.crash") || call.fault("server.survives:cancel-unknown");
+if watched && call.method != "initialize" {
             self.ids.push(call.id.clone());
         }
         let step = (call.method.as_str(), code);

@@ -32,9 +32,7 @@ impl Session {
             ("initialize", Phase::New) => Ok(()),
             ("initialize", _) if call.fault("lifecycle.init-once") => Ok(()),
             ("initialize", _) => {
-                if call.fault("lifecycle.state-kept") {
-                    self.phase = Phase::New;
-                }
+                self.store_closed |= call.fault("lifecycle.state-kept");
                 refuse(INVALID_REQUEST, "already initialized")
             }
             ("ping", Phase::New) if !call.fault("lifecycle.early-ping") => Ok(()),

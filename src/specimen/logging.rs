@@ -45,7 +45,7 @@ impl Session {
         let least = match asked {
             Some(_) if call.fault("logging.level-respected") => 0,
             Some(level) => level,
-            None if unasked => 0,
+            None if unasked => LEVELS.len() - 1,
             None => return,
         };
         for level in LEVELS.iter().skip(least).step_by(3) {

@@ -50,10 +50,7 @@ impl Session {
             || call.fault_in("logging/setLevel", "capability.declared-unserved");
         let broken = match call.is_modern() {
             true => call.fault_in("prompts/list", "modern.request-served"),
-            false => {
-                call.fault_in("prompts/list", "lifecycle.request-served")
-                    && self.trail.served("resources/read") > 0
-            }
+            false => self.store_closed && call.method.ends_with("/list"),
         };
         if missing {
             Err(not_found())

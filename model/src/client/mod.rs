@@ -324,8 +324,8 @@ fn cancel(ledger: &mut Ledger, notice: &mut Call) {
     }
     match exact.map(|index| &ledger.calls[index]) {
         Some(target) if target.input.is_initialize() => notice.fault("cancellation"),
-        Some(target) if target.cancelled => notice.oddities.push("cancellation"),
-        Some(_) => notice.fault("cancellation"),
+        // A server cannot tell a late cancellation from one that crossed its reply.
+        Some(_) => notice.oddities.push("cancellation"),
         None => {
             channel.cancelled_ahead.insert(id.bare());
             notice.fault("cancellation");

@@ -80,7 +80,7 @@ pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool)
     // A call that is still running is a reason to stay.
     let is_working = ledger
         .open_calls(last.channel)
-        .any(|call| call.target().is_some());
+        .any(|call| call.target().is_some() && !call.cancelled);
     out.subject = Subject {
         exchange: None,
         step: None,
