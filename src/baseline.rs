@@ -140,10 +140,15 @@ impl Entry {
     }
 
     pub fn describes(&self, violation: &Violation) -> bool {
-        let rule = self.rule.as_deref();
-        let same_rule =
-            rule == Some(violation.rule.id) || (self.unshrunk && rule == Some(violation.family()));
-        let same_way = same_rule && self.cause.as_ref() == Some(&violation.cause);
+        // One failure falls under a stronger rule when a seed reaches it with legal input alone.
+        let family_of = |rule| {
+            let mut renamed = violation.clone();
+            renamed.rule = rule;
+            renamed.family()
+        };
+        let rule = self.rule.as_deref().and_then(rules::find);
+        let same_way = self.cause.as_ref() == Some(&violation.cause)
+            && rule.map(family_of) == Some(violation.family());
         let is_plainer = || violation.marks().is_subset(&self.traits);
         same_way && (self.traits.is_subset(&violation.traits) || (self.unshrunk && is_plainer()))
     }

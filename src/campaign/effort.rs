@@ -4,6 +4,7 @@ use super::Mode;
 use crate::probe::Probed;
 use crate::reduce::Budget;
 use crate::settings::Settings;
+use crate::trace::Trace;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +18,7 @@ const MOST_JOBS: usize = 32;
 const REMOTE_JOBS: usize = 2;
 /// What `check` may spend in all on a server that is slow to start.
 const QUICK_STARTS: usize = 30;
+const SLOW_START: Duration = Duration::from_millis(250);
 
 pub struct Effort {
     pub jobs: usize,
@@ -27,6 +29,8 @@ pub struct Effort {
     pub is_thrifty: bool,
     /// The run waits where going on would make its cases depend on timing.
     pub is_repeatable: bool,
+    /// The runs that each finding gets when thrifty; fixed at the first.
+    share: Option<usize>,
 }
 
 impl Effort {
@@ -45,27 +49,33 @@ impl Effort {
             jobs: search.jobs.unwrap_or(usual_jobs).max(1),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
-            is_thrifty: mode == Mode::Check && probed.slow_to_start && search.shrink_time.is_none(),
+            is_thrifty: mode == Mode::Check
+                && probed.profile.costly_starts
+                && search.shrink_time.is_none(),
+            share: None,
             is_repeatable: search.cases.is_some(),
         }
     }
 
-    pub fn budget(&self, stop: &CancellationToken) -> Budget {
+    /// One quick start shows that the others were slow only because the machine was busy.
+    pub fn observe(&mut self, trace: &Trace) {
+        self.is_thrifty &= trace.startup > SLOW_START;
+    }
+
+    /// For one finding, when `causes` await their first look and `starts` have been spent.
+    pub fn budget(&mut self, causes: usize, starts: u64, stop: &CancellationToken) -> Budget {
+        let runs = if self.is_thrifty {
+            let left = QUICK_STARTS.saturating_sub(starts as usize);
+            *self.share.get_or_insert((left / causes.max(1)).max(1))
+        } else {
+            SHRINK_RUNS
+        };
         Budget {
-            runs: SHRINK_RUNS,
+            runs,
             time: self.shrink_time,
-            confirmations: CONFIRMATIONS,
+            // Of few runs, most are better spent on shrinking.
+            confirmations: (runs as u32 / 4).clamp(1, CONFIRMATIONS),
             stop: stop.clone(),
         }
-    }
-}
-
-/// An equal share for each of `causes`, of the starts that `check` has not `spent`.
-pub fn share(budget: Budget, spent: u64, causes: usize) -> Budget {
-    let left = QUICK_STARTS.saturating_sub(spent as usize);
-    Budget {
-        runs: (left / causes.max(1)).max(1),
-        confirmations: 1,
-        ..budget
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps cases and investigations running side by side, and passes on what they yield.
 
 use super::agenda::{self, Agenda, Assignment, Origin};
-use super::effort::{self, Effort};
+use super::effort::Effort;
 use super::feedback::{self, Feedback};
 use super::ledger::Ledger;
 use super::{INTERRUPTED, Listener, Mode};
@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::generate;
 use crate::probe::Probed;
 use crate::profile::Profile;
-use crate::reduce::Budget;
+
 use crate::script::Script;
 use crate::settings::Settings;
 use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
@@ -44,8 +44,7 @@ pub struct Engine<'a, 'run> {
     running: BTreeMap<u64, (Origin, AbortHandle)>,
     next_position: u64,
     investigations: JoinSet<(Suspicion, Result<Option<Diagnosis>, Mishap>)>,
-    /// Fixed at the first investigation.
-    budget: Option<Budget>,
+
     /// The failures since the last case that ran.
     mishaps: Vec<Mishap>,
     search_ended: Option<Instant>,
@@ -74,7 +73,7 @@ impl<'a, 'run> Engine<'a, 'run> {
             running: BTreeMap::new(),
             next_position: 0,
             investigations: JoinSet::new(),
-            budget: None,
+
             mishaps: Vec::new(),
             search_ended: None,
         }
@@ -180,6 +179,7 @@ impl<'a, 'run> Engine<'a, 'run> {
             Err(mishap) => return self.suffer(mishap),
         };
         self.confess();
+        self.effort.observe(&case.trace);
         self.ledger.count(&origin, &case, &self.triage);
         if self.agenda.mode == Mode::Fuzz {
             self.feedback.observe(position, &origin, &case);
@@ -235,23 +235,15 @@ impl<'a, 'run> Engine<'a, 'run> {
             let Some(suspicion) = self.docket.next(self.settled()) else {
                 return;
             };
-            let (triage, budget) = (self.triage.clone(), self.budget(causes));
+            let triage = self.triage.clone();
+            let budget = self
+                .effort
+                .budget(causes, triage.runner.server_starts(), &self.stop);
             self.investigations.spawn(async move {
                 let outcome = guarded(triage.investigate(&suspicion, budget).map(Ok)).await;
                 (suspicion, outcome)
             });
         }
-    }
-
-    fn budget(&mut self, causes: usize) -> Budget {
-        let fixed = self.budget.get_or_insert_with(|| {
-            let full = self.effort.budget(&self.stop);
-            match self.effort.is_thrifty {
-                true => effort::share(full, self.triage.runner.server_starts(), causes),
-                false => full,
-            }
-        });
-        fixed.clone()
     }
 
     fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Option<Diagnosis>, Mishap>) {

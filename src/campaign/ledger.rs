@@ -164,6 +164,7 @@ impl<'a> Ledger<'a> {
         self.wrote(self.repros.write(&new));
         new.trace = None;
         let finding = self.gate.rule_on(&new, &self.secrets);
+        let provisional = !new.minimal;
         self.diagnoses.push(new);
         let so_far = Report {
             passed: false,
@@ -173,6 +174,7 @@ impl<'a> Ledger<'a> {
         news(News::Found {
             finding: &finding,
             so_far: &so_far,
+            provisional,
         });
     }
 

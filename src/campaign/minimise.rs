@@ -67,7 +67,7 @@ pub async fn minimise(
         {
             return Err(Failure::Untestable(cause.clone()));
         }
-        let budget = Effort::of(settings, Mode::Replay, &probed).budget(&stop);
+        let budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
         let diagnosis = match worst {
             Some(suspicion) => triage.investigate(&suspicion, budget).await,
             None => None,

@@ -50,6 +50,8 @@ pub enum News<'a> {
     Found {
         finding: &'a Finding,
         so_far: &'a Report,
+        /// It is not fully shrunk, so a plainer form of it may yet take its place.
+        provisional: bool,
     },
 }
 

@@ -97,10 +97,16 @@ impl<'a> Watcher<'a> {
                 self.progress
                     .set_message(terminal::progress(stats, findings, activity));
             }
-            News::Found { finding, so_far } => {
+            News::Found {
+                finding,
+                so_far,
+                provisional,
+            } => {
                 self.so_far = so_far.clone();
                 self.save_unfinished("the run did not finish");
-                self.show(finding);
+                if !provisional {
+                    self.show(finding);
+                }
             }
         }
     }

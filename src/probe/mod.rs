@@ -30,8 +30,6 @@ pub struct Probed {
     pub cases: Vec<(Script, Trace)>,
     /// Why no revision could be spoken. The profile is then only a guess.
     pub obstacle: Option<Obstacle>,
-    /// A process takes long enough to start that starts are worth saving.
-    pub slow_to_start: bool,
 }
 
 /// Learns every revision, and how the server guards itself. An obstacle is left in the result
@@ -71,7 +69,7 @@ async fn survey(
     let client = configured_profile(runner, settings)?;
     let survey = Survey::take(runner, settings, &client, matters).await?;
     let mut profile = client.clone();
-    let (options, slow_to_start) = (survey.options(), survey.is_slow_to_start());
+    let options = survey.options();
     let facts = &options.facts;
     let obstacle = survey.obstacle();
     if obstacle.is_none() {
@@ -94,7 +92,6 @@ async fn survey(
         profile,
         cases,
         obstacle,
-        slow_to_start,
     })
 }
 

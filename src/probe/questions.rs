@@ -2,6 +2,7 @@
 
 use crate::profile::Profile;
 use crate::script::{Script, Step};
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -18,8 +19,7 @@ const FIRST_ID: usize = 101;
 /// The script, and how many of its steps come before the lists.
 pub fn script(client: &Profile, revision: Revision, lists: &[&str]) -> (Script, usize) {
     let mut asker = Asker {
-        info: (client.client_info.clone())
-            .unwrap_or_else(|| json!({"name": "mcp-lockstep", "version": "1"})),
+        info: (client.client_info.clone()).unwrap_or_else(|| json!({"name": "c", "version": "1"})),
         capabilities: (client.client_capabilities.clone()).unwrap_or_else(|| json!({})),
         steps: Vec::new(),
     };
@@ -70,9 +70,9 @@ impl Asker {
     fn request(&mut self, method: &str, inline: Option<Revision>) -> &mut Step {
         let params = inline.map_or(json!({}), |revision| {
             json!({"_meta": {
-                "io.modelcontextprotocol/protocolVersion": revision,
+                META_VERSION: revision,
                 "io.modelcontextprotocol/clientInfo": self.info,
-                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
+                META_CAPABILITIES: self.capabilities,
             }})
         });
         self.push(method, params)

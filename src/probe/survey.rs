@@ -23,7 +23,6 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 const CALL_MARGIN: u32 = 3;
 /// Interpreters need this long to start, however short `--timeout` is.
 const SHORTEST_STARTUP: Duration = Duration::from_secs(5);
-const SLOW_START: Duration = Duration::from_millis(250);
 
 pub struct Survey<'a> {
     pub runner: Runner,
@@ -97,11 +96,6 @@ impl<'a> Survey<'a> {
             startup,
             fresh: false,
         }
-    }
-
-    pub fn is_slow_to_start(&self) -> bool {
-        let quickest = self.traces().map(|trace| trace.startup).min();
-        self.runner.transport() == Transport::Stdio && quickest > Some(SLOW_START)
     }
 
     pub fn obstacle(&self) -> Option<Obstacle> {

@@ -3,6 +3,7 @@
 use crate::finding::{Line, Party};
 use crate::secrets::Secrets;
 use crate::trace::Trace;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Ending, Event, Headers, HttpRequest, Message};
 
 const LINE_CHARS: usize = 700;
@@ -148,7 +149,7 @@ fn issued_session(event: &Event) -> Option<&str> {
     let Event::Head { headers, .. } = event else {
         return None;
     };
-    let id = headers.get("mcp-session-id")?;
+    let id = headers.get(SESSION_HEADER)?;
     (id.len() >= 12 && id.bytes().all(|byte| byte.is_ascii_graphic())).then_some(id)
 }
 

@@ -14,8 +14,19 @@ const FORMAT: u64 = 1;
 pub const EXTENSION: &str = "trace";
 const KNOWN_GOOD_FOLDER: &str = "known-good";
 
+macro_rules! shipped {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../corpus/known-good/", $name, ".trace")))),*]
+    };
+}
+
 /// Built in, so that an installed binary has them too.
-pub const SHIPPED: &[(&str, &str)] = &[];
+pub const SHIPPED: &[(&str, &str)] = shipped![
+    "python-modern",
+    "refusals-with-code-zero",
+    "typescript-http",
+    "typescript-stdio"
+];
 
 /// JSON Lines: this header, then an event a line.
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use super::*;
 use crate::support::*;
 
 fn night(sandbox: &Sandbox, seed: &str, faults: &[&str], more: &[&str]) -> Run {
-    let server = faulty(faults);
+    let server = small(faults);
     let args = ["fuzz", "--stdio", &server, "--seed", seed, "--cases", "6"];
     sandbox.run(&[&args[..], &["--baseline", "accepted.toml"], more].concat())
 }
@@ -45,7 +45,7 @@ fn an_update_drops_what_is_fixed_and_keeps_what_the_user_wrote() {
 
 #[test]
 fn an_id_alone_accepts_a_finding() {
-    let (sandbox, server) = (Sandbox::new(), faulty(&[ECHOES_VERSION]));
+    let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION]));
     sandbox.run(&["check", "--stdio", &server]).exits(1);
     let id = only_finding(sandbox.report()).id;
     sandbox.write(

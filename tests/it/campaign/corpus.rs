@@ -23,7 +23,7 @@ fn kept(folder: &Path) -> Vec<Sequence> {
 
 #[test]
 fn a_later_run_replays_what_an_earlier_one_kept() {
-    let (sandbox, server) = (Sandbox::new(), specimen(&[]));
+    let (sandbox, server) = (Sandbox::new(), small(&[]));
     let fuzz = |more: &[&str]| {
         let args = [
             "fuzz", "--stdio", &server, "--seed", "1", "--corpus", "corpus",
@@ -45,7 +45,14 @@ fn a_kept_call_obeys_the_tool_policy_of_the_run_that_replays_it() {
     let text = opened(json!({"lockstep": 1}), request(2, "tools/call", arguments));
     let script = mcp_lockstep::transcript::parse("call", text.as_bytes()).unwrap();
     keep(&sandbox.path("corpus"), &[Sequence::of(&script).unwrap()]);
-    let logged = shell_words::join(["sh", "-c", &format!("tee -a sent | {}", specimen(&[]))]);
+    let logged = shell_words::join([
+        "sh",
+        "-c",
+        &format!(
+            "tee -a sent | {}",
+            specimen(&["--style", "only-2025-06-18"])
+        ),
+    ]);
     sandbox
         .run(&["check", "--stdio", &logged, "--corpus", "corpus"])
         .exits(0);
@@ -79,6 +86,6 @@ fn merging_keeps_each_sequence_once() {
 
 #[test]
 fn check_does_not_take_a_misspelt_corpus_for_an_empty_one() {
-    let args = ["check", "--stdio", &specimen(&[]), "--corpus", "pnis"];
+    let args = ["check", "--stdio", &small(&[]), "--corpus", "pnis"];
     Sandbox::new().run(&args).exits(2).says("pnis");
 }

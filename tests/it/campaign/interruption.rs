@@ -15,7 +15,7 @@ fn signalled(signal: &str) -> (Sandbox, Run) {
     let args = [
         "fuzz",
         "--stdio",
-        &faulty(&[ECHOES_VERSION]),
+        &small(&[ECHOES_VERSION]),
         "--time",
         "10m",
         "--jobs",
@@ -69,7 +69,7 @@ fn a_finding_outlives_sigkill() {
     assert!(!report.passed);
     let repro = format!("lockstep-out/{}", only_finding(report).repro);
     sandbox
-        .run(&["replay", &repro, "--stdio", &faulty(&[ECHOES_VERSION])])
+        .run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])])
         .exits(1);
 }
 
@@ -77,7 +77,11 @@ fn a_finding_outlives_sigkill() {
 async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let sandbox = Sandbox::new();
     // The probe shows both, and with one job the second waits for the first.
-    let faults = Config::new(&["stdio.only-messages:banner", "meta.server-info"], &[]).unwrap();
+    let faults = Config::new(
+        &["stdio.only-messages:banner", "cache.discover-ttl"],
+        &["modern-only"],
+    )
+    .unwrap();
     let mut settings = Settings::new(faults.in_process());
     settings.out = Some(sandbox.path("out"));
     settings.search.jobs = Some(1);
@@ -106,22 +110,28 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
 
 #[test]
 fn a_server_that_dies_for_good_ends_the_run() {
-    let server = HttpSpecimen::start(&["--fault", "server.survives"]);
-    let sandbox = Sandbox::new();
-    let run = sandbox.run(&[
+    let (sandbox, server) = (
+        Sandbox::new(),
+        HttpSpecimen::start(&["--fault", "server.survives"]),
+    );
+    let invalid_utf8 = json!({"raw_base64": "Iv8i"});
+    sandbox.write(
+        "corpus/fatal.jsonl",
+        opened(json!({"lockstep": 1}), invalid_utf8),
+    );
+    let args = [
         "fuzz",
         "--http",
         &server.url,
+        "--corpus",
+        "corpus",
         "--time",
         "10m",
-        "--seed",
+        "--jobs",
         "1",
-    ]);
-    run.exits(3).says("the target was lost");
-    let findings = sandbox.report().findings;
-    assert!(
-        findings.iter().any(|it| it.rule.starts_with("server.")),
-        "{findings:#?}"
-    );
-    assert!(findings.iter().all(|it| it.verdict == Verdict::Unconfirmed));
+    ];
+    sandbox.run(&args).exits(3).says("the target was lost");
+    let finding = only_finding(sandbox.report());
+    assert!(finding.rule.starts_with("server."), "{finding:#?}");
+    assert_eq!(finding.verdict, Verdict::Unconfirmed);
 }

@@ -8,11 +8,21 @@ mod repeatable;
 mod replay;
 mod verdicts;
 
+use crate::support::faulty;
 use mcp_lockstep::finding::{Finding, Report};
 use serde_json::{Value, json};
 
+const VERSION: &str = "2025-06-18";
 const ECHOES_VERSION: &str = "lifecycle.version-negotiation";
 const ACCEPTS_SECOND_INITIALIZE: &str = "lifecycle.init-once";
+
+/// A specimen with one revision and no features, whose tour is short.
+fn small(faults: &[&str]) -> String {
+    format!(
+        "{} --style only-{VERSION} --style no-capabilities",
+        faulty(faults)
+    )
+}
 
 fn ids(report: &Report) -> Vec<&str> {
     report.findings.iter().map(|it| it.id.as_str()).collect()
@@ -49,5 +59,5 @@ fn jsonl(lines: &[Value]) -> String {
 /// A script of this header, the handshake, and one step.
 fn opened(header: Value, step: Value) -> String {
     let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    jsonl(&[header, initialize(1, "2025-11-25"), initialized, step])
+    jsonl(&[header, initialize(1, VERSION), initialized, step])
 }

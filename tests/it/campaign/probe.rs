@@ -19,14 +19,22 @@ fn the_revisions_served_are_learned() {
         ("modern-only", &[Revision::MODERN]),
         ("only-2025-03-26", &[Revision::V2025_03_26]),
     ] {
-        check(&sandbox, &specimen(&["--style", style]), &[]).exits(0);
+        check(
+            &sandbox,
+            &specimen(&["--style", style, "--style", "no-capabilities"]),
+            &[],
+        )
+        .exits(0);
         assert_eq!(sandbox.report().revisions, served, "{style}");
     }
 }
 
 #[test]
 fn the_old_transport_is_detected() {
-    let (sandbox, server) = (Sandbox::new(), HttpSpecimen::listen("--sse", &[]));
+    let (sandbox, server) = (
+        Sandbox::new(),
+        HttpSpecimen::listen("--sse", &["--style", "no-capabilities"]),
+    );
     sandbox.run(&["check", "--http", &server.url]).exits(0);
     let rules = sandbox.report().rules;
     let endpoint = rules.iter().find(|rule| rule.id == "http.sse-endpoint");
@@ -82,7 +90,7 @@ fn a_server_that_garbles_its_handshake_is_still_judged() {
 
 #[test]
 fn the_report_names_the_tools_left_alone_and_the_rules_not_reached() {
-    let (sandbox, server) = (Sandbox::new(), specimen(&[]));
+    let (sandbox, server) = (Sandbox::new(), specimen(&["--style", "modern-only"]));
     check(
         &sandbox,
         &server,
@@ -103,7 +111,7 @@ fn the_report_names_the_tools_left_alone_and_the_rules_not_reached() {
             .any(|note| note.contains("--allow-tool typo"))
     );
 
-    check(&sandbox, &specimen(&["--style", "no-capabilities"]), &[]).exits(0);
+    check(&sandbox, &small(&[]), &[]).exits(0);
     let rules = sandbox.report().rules;
     let rule = |id: &str| rules.iter().find(|rule| rule.id == id).unwrap();
     assert_eq!(rule(ECHOES_VERSION).status, Status::Held);

@@ -8,7 +8,7 @@ fn fuzz(sandbox: &Sandbox, out: &str, more: &[&str]) -> Report {
     let args = [
         "fuzz",
         "--stdio",
-        &faulty(&FAULTS),
+        &small(&FAULTS),
         "--seed",
         "7",
         "--out",

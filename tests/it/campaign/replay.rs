@@ -4,7 +4,7 @@ use crate::support::*;
 /// A sandbox in which `check` has found the fault, and the path of its repro.
 fn found(fault: &str) -> (Sandbox, String) {
     let sandbox = Sandbox::new();
-    sandbox.run(&["check", "--stdio", &faulty(&[fault])]);
+    sandbox.run(&["check", "--stdio", &small(&[fault])]);
     let repro = format!("lockstep-out/{}", only_finding(sandbox.report()).repro);
     (sandbox, repro)
 }
@@ -21,7 +21,7 @@ fn the_replay_command_fails_whatever_the_level_until_the_fault_is_fixed() {
     assert_eq!(ids(&sandbox.report()), [&finding.id]);
 
     sandbox
-        .run(&["replay", &repro, "--stdio", &specimen(&[])])
+        .run(&["replay", &repro, "--stdio", &small(&[])])
         .exits(0);
     assert_eq!(sandbox.read(&repro), bytes);
 }
@@ -32,7 +32,7 @@ fn an_edited_repro_is_not_overwritten_by_its_own_replay() {
     let edited = sandbox.read(&repro) + &jsonl(&[request(9, "ping", json!({}))]);
     sandbox.write(&repro, &edited);
     sandbox
-        .run(&["replay", &repro, "--stdio", &faulty(&[ECHOES_VERSION])])
+        .run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])])
         .exits(1);
     assert_eq!(sandbox.read(&repro), edited);
     let written = only_finding(sandbox.report()).repro;
@@ -43,7 +43,7 @@ fn an_edited_repro_is_not_overwritten_by_its_own_replay() {
 fn an_earlier_runs_repros_are_set_aside_and_the_users_are_left() {
     let (sandbox, repro) = found(ECHOES_VERSION);
     let mine = sandbox.write("lockstep-out/repros/mine.jsonl", sandbox.read(&repro));
-    sandbox.run(&["check", "--stdio", &specimen(&[])]).exits(0);
+    sandbox.run(&["check", "--stdio", &small(&[])]).exits(0);
     assert!(!sandbox.path(&repro).exists());
     assert!(
         sandbox
@@ -58,7 +58,7 @@ fn a_run_that_skips_every_script_does_not_pass() {
     let sandbox = Sandbox::new();
     let header = json!({"lockstep": 1, "transport": "http"});
     sandbox.write("web.jsonl", opened(header, request(2, "ping", json!({}))));
-    let run = sandbox.run(&["replay", "web.jsonl", "--stdio", &specimen(&[])]);
+    let run = sandbox.run(&["replay", "web.jsonl", "--stdio", &small(&[])]);
     run.exits(3)
         .says("skipped web.jsonl")
         .says("nothing was judged");
@@ -70,7 +70,7 @@ fn behind_a_401_only_a_script_about_authorization_is_judged() {
         Sandbox::new(),
         HttpSpecimen::start(&["--require-token", "open-sesame"]),
     );
-    let opening = initialize(1, "2025-11-25");
+    let opening = initialize(1, VERSION);
     sandbox.write("plain.jsonl", jsonl(std::slice::from_ref(&opening)));
     sandbox.write(
         "locked.jsonl",
@@ -88,7 +88,7 @@ fn behind_a_401_only_a_script_about_authorization_is_judged() {
 fn a_secret_in_the_command_or_in_an_answer_reaches_no_file() {
     let (sandbox, secret) = (Sandbox::new(), "hunter2-hunter2");
     sandbox.write("leak.jsonl", jsonl(&[initialize(1, secret)]));
-    let server = format!("env KEY={secret} {}", faulty(&[ECHOES_VERSION]));
+    let server = format!("env KEY={secret} {}", small(&[ECHOES_VERSION]));
     let run = sandbox.run(&[
         "replay",
         "leak.jsonl",

@@ -13,14 +13,14 @@ fn replay(script: &str, server: &str) -> Finding {
 }
 
 fn second_initialize(header: Value, expect: Value) -> String {
-    opened(header, expecting(initialize(2, "2025-11-25"), expect))
+    opened(header, expecting(initialize(2, VERSION), expect))
 }
 
 #[test]
 fn a_real_fault_is_the_servers_bug() {
     let finding = replay(
         &jsonl(&[initialize(1, "1999-01-01")]),
-        &faulty(&[ECHOES_VERSION]),
+        &small(&[ECHOES_VERSION]),
     );
     assert_eq!(
         (finding.verdict, finding.reproduced),
@@ -44,7 +44,7 @@ fn expecting_a_rightful_refusal_to_be_served_is_a_model_error() {
         served.clone(),
     )]);
     for script in [second_initialize(json!({"lockstep": 1}), served), early] {
-        let finding = replay(&script, &specimen(&[]));
+        let finding = replay(&script, &small(&[]));
         assert_eq!(finding.verdict, Verdict::ModelError);
         assert!(
             finding.citation.url.contains("/basic/lifecycle#"),
@@ -57,7 +57,7 @@ fn expecting_a_rightful_refusal_to_be_served_is_a_model_error() {
             .run(&[
                 "check",
                 "--stdio",
-                &specimen(&[]),
+                &small(&[]),
                 "--corpus",
                 "corpus",
                 "--strict",
@@ -102,8 +102,8 @@ fn a_broken_pin_fails_check_and_shows_its_reasoning() {
         "pins/once.jsonl",
         second_initialize(header.clone(), json!({"error": {}})),
     );
-    check(&specimen(&[])).exits(0);
-    let run = check(&faulty(&[ACCEPTS_SECOND_INITIALIZE])).exits(1);
+    check(&small(&[])).exits(0);
+    let run = check(&small(&[ACCEPTS_SECOND_INITIALIZE])).exits(1);
     run.says("A session initializes once.")
         .says("The old behaviour was right");
     assert_eq!(rules(&sandbox.report()), [ACCEPTS_SECOND_INITIALIZE]);
@@ -113,7 +113,7 @@ fn a_broken_pin_fails_check_and_shows_its_reasoning() {
         "pins/once.jsonl",
         second_initialize(header, json!({"error": {"code": 1}})),
     );
-    check(&specimen(&[]))
+    check(&small(&[]))
         .exits(1)
         .says("The old behaviour was right");
 }
@@ -122,7 +122,7 @@ fn a_broken_pin_fails_check_and_shows_its_reasoning() {
 fn the_gate_widens_with_strict_and_deny() {
     let (sandbox, server) = (
         Sandbox::new(),
-        faulty(&[ACCEPTS_SECOND_INITIALIZE, "cache.discover-ttl"]),
+        small(&[ACCEPTS_SECOND_INITIALIZE, "jsonrpc.batch-removed"]),
     );
     let failing = |more: &[&str]| {
         sandbox.run(&[&["check", "--stdio", &server], more].concat());
@@ -135,16 +135,13 @@ fn the_gate_widens_with_strict_and_deny() {
         findings.iter().map(|it| it.fails_gate).collect::<Vec<_>>()
     };
     assert_eq!(failing(&["--strict"]), [true, false]);
-    assert_eq!(failing(&["--deny", "cache.discover-ttl"]), [false, true]);
+    assert_eq!(failing(&["--deny", "jsonrpc.batch-removed"]), [false, true]);
 }
 
 /// Once a trace in which the version is echoed is declared good, the rule against that is wrong.
 #[test]
 fn a_rule_that_rejects_a_known_good_trace_is_a_model_error() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        faulty(&[ECHOES_VERSION, "jsonrpc.reply-id"]),
-    );
+    let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION, "jsonrpc.reply-id"]));
     sandbox.write("echo.jsonl", jsonl(&[initialize(1, "1999-01-01")]));
     sandbox
         .run(&["replay", "echo.jsonl", "--stdio", &server, "--save-traces"])
@@ -191,7 +188,7 @@ fn a_users_erratum_makes_a_model_error_with_their_citation() {
     let args = [
         "check",
         "--stdio",
-        &faulty(&[ECHOES_VERSION]),
+        &small(&[ECHOES_VERSION]),
         "--baseline",
         "accepted.toml",
     ];
