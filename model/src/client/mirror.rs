@@ -49,6 +49,10 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     if version.is_some() && header != version {
         return Agreement::Differs("MCP-Protocol-Version");
     }
+    // No header can carry such a method, so a server may refuse the header rather than the method.
+    if call.method().is_empty() || !call.method().bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Agreement::Unclear;
+    }
     if headers.get("mcp-method") != Some(call.method()) {
         return Agreement::Differs("Mcp-Method");
     }
