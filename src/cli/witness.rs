@@ -20,6 +20,9 @@ pub struct Args {
     /// Text in a server's source, manifest or name that shows it to be built on this SDK
     #[arg(long, value_name = "TEXT")]
     mark: Vec<String>,
+    /// Run this many generated cases after the tour [default: 40]
+    #[arg(long, value_name = "N")]
+    cases: Option<u64>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -36,7 +39,8 @@ pub fn run(args: Args) -> Outcome {
         sdk: args.sdk,
         marks: args.mark,
     };
-    let settings = args.flags.settings()?;
+    let mut settings = args.flags.settings()?;
+    settings.search.cases = args.cases;
     session::run(&settings, async |stop| {
         let runner = Runner::new(&settings)?;
         let recorded = witness::record(&runner, &settings);

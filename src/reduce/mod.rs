@@ -1,5 +1,6 @@
 //! Confirms a failure on a live server, and shrinks it.
 
+mod in_flight;
 mod live;
 mod slice;
 mod symptom;
@@ -13,6 +14,7 @@ use crate::trace::Trace;
 use live::{Live, Standing};
 use mcp_lockstep_model::{Event, Facts, Violation};
 use mcp_lockstep_spec::{Revision, Transport};
+use std::sync::Arc;
 use std::time::Duration;
 use symptom::Symptom;
 use tokio_util::sync::CancellationToken;
@@ -69,9 +71,9 @@ pub async fn reduce(
     };
     let whole = shrink::pieces(&script.steps, asserted);
     let truncated = whole.get(..length).unwrap_or(&whole);
-    let suspects = match goal {
-        Goal::Violation(seen) => slice::suspects(truncated, trace, &options.facts, seen).await,
-        Goal::Unmet(step) => vec![*step],
+    let guesses = match goal {
+        Goal::Violation(seen) => guesses(truncated, trace, &options.facts, seen).await,
+        Goal::Unmet(step) => vec![vec![*step]],
     };
     let trials = Trials::new(runner, options, &script.header, budget);
     let live = Live::new(trials, Symptom::of(goal, trace));
@@ -79,7 +81,7 @@ pub async fn reduce(
     let mut forms = vec![truncated, &whole];
     forms.dedup_by_key(|form| form.len());
 
-    let outcome = work(&mut shrinker, &suspects, &forms, trace.transport).await;
+    let outcome = work(&mut shrinker, &guesses, &forms, trace.transport).await;
     if outcome == Err(Spent) {
         shrinker.oracle.confirm().await;
     }
@@ -98,11 +100,11 @@ pub async fn reduce(
 
 async fn work(
     shrinker: &mut Shrinker<Live<'_>>,
-    suspects: &[usize],
+    guesses: &[Vec<usize>],
     originals: &[&[Piece]],
     transport: Transport,
 ) -> Result<(), Spent> {
-    let guessed = shrinker.guess(suspects).await == Ok(true);
+    let guessed = shrinker.guess(guesses).await == Ok(true);
     if !guessed {
         let Some(original) = shrinker.oracle.reproduce(originals).await? else {
             return Ok(());
@@ -115,7 +117,7 @@ async fn work(
     if !guessed {
         shrinker.oracle.test_for_flakiness().await;
         if shrinker.oracle.is_flaky() {
-            shrinker.guess(suspects).await?;
+            shrinker.guess(guesses).await?;
         }
     } else if transport != Transport::Stdio {
         shrinker.oracle.reuse_server();
@@ -127,6 +129,28 @@ async fn work(
             None => return Ok(()),
         }
     }
+}
+
+/// Sets of steps that may be enough to show the violation, likeliest first.
+async fn guesses(
+    steps: &[Piece],
+    trace: &Trace,
+    facts: &Arc<Facts>,
+    violation: &Violation,
+) -> Vec<Vec<usize>> {
+    let events = trace
+        .events
+        .get(..=violation.event)
+        .unwrap_or(&trace.events);
+    // The model needs no step at all to see an exit, so it cannot say which one caused it.
+    if matches!(events.last(), Some(Event::Exit { .. })) {
+        return in_flight::suspects(events, steps.len());
+    }
+    let mut guesses = vec![slice::suspects(steps, trace, facts, violation).await];
+    if let Some(step) = violation.step.filter(|_| violation.timed_out) {
+        guesses.extend(in_flight::suspects(events, step + 1));
+    }
+    guesses
 }
 
 /// How many steps had begun when the violation showed.

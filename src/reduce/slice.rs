@@ -1,11 +1,11 @@
 //! Finds the steps that the model needs for its verdict, by judging parts of the saved trace.
 //! That starts no server, and what the model needs is usually all that the server needs.
 
+use super::in_flight::ids;
 use super::preferred_revision;
-use super::symptom::plainest_form;
 use crate::shrink::{Oracle, Pass, Piece, Shrinker, Spent};
-use crate::trace::{Trace, parts};
-use mcp_lockstep_model::{Event, Exchange, Facts, Message, Violation, judge};
+use crate::trace::Trace;
+use mcp_lockstep_model::{Event, Exchange, Facts, Violation, judge};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -25,15 +25,12 @@ pub(super) async fn suspects(
         causes: causes(&trace.events, violation.event),
     };
     let mut shrinker = Shrinker::new(steps.to_vec(), preferred_revision(facts), recording);
-    let origins = |steps: &[Piece]| steps.iter().map(|piece| piece.origin).collect();
-    if shrinker.guess(&[culprit]).await == Ok(true) {
+    if shrinker.guess(&[vec![culprit]]).await == Ok(true) {
         return vec![culprit];
     }
-    let finished = shrinker.settle(&[Pass::Bisect, Pass::DeleteGroups]).await;
-    match shrinker.best() {
-        fewer if finished.is_ok() && fewer.len() < steps.len() => origins(fewer),
-        _ => origins(steps),
-    }
+    // This oracle is never spent.
+    let _ = shrinker.settle(&[Pass::Bisect, Pass::DeleteGroups]).await;
+    shrinker.best().iter().map(|piece| piece.origin).collect()
 }
 
 struct Recording<'a> {
@@ -54,7 +51,8 @@ impl Oracle for Recording<'_> {
             .filter_map(|(event, _)| renumbered(event.clone(), &mut numbers))
             .collect();
         let judgement = judge(self.trace.transport, self.facts.clone(), &events);
-        Ok(plainest_form(&judgement.violations, self.violation).is_some())
+        let mut seen = judgement.violations.iter();
+        Ok(seen.any(|seen| self.violation.explains(seen)))
     }
 }
 
@@ -110,11 +108,4 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
         });
     }
     causes
-}
-
-/// The ids of the message's requests, or else of its replies.
-fn ids(message: &Message, of_requests: bool) -> impl Iterator<Item = &Value> {
-    let members = message.json().into_iter().flat_map(parts);
-    let wanted = members.filter(move |member| member.get("method").is_some() == of_requests);
-    wanted.filter_map(|member| member.get("id"))
 }

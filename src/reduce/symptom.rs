@@ -99,10 +99,7 @@ impl Symptom {
     }
 }
 
-pub(super) fn plainest_form<'a>(
-    seen: &'a [Violation],
-    wanted: &Violation,
-) -> Option<&'a Violation> {
+fn plainest_form<'a>(seen: &'a [Violation], wanted: &Violation) -> Option<&'a Violation> {
     let forms = seen.iter().filter(|seen| seen.is_form_of(wanted));
     forms.min_by_key(|form| form.traits.len())
 }

@@ -93,12 +93,16 @@ impl<O: Oracle> Shrinker<O> {
         self.passed.clear();
     }
 
-    /// Tries the suspects (by origin) and what they need, at first with everything simplified at
-    /// once. When that guess is right, one run gives a repro that is nearly minimal.
-    pub async fn guess(&mut self, suspects: &[usize]) -> Result<bool, Spent> {
-        let places = (0..self.best.len()).filter(|&at| suspects.contains(&self.best[at].origin));
-        let slice = links::with_needs(&self.best, places);
-        for candidate in plain::boldest_first(slice) {
+    /// Tries each set of suspects (by origin) and what they need, at first with everything
+    /// simplified at once. When the first guess is right, one run gives a nearly minimal repro.
+    pub async fn guess(&mut self, guesses: &[Vec<usize>]) -> Result<bool, Spent> {
+        let forms = |suspects: &Vec<usize>| {
+            let place = |origin| self.best.binary_search_by_key(origin, |p| p.origin).ok();
+            let slice = links::with_needs(&self.best, suspects.iter().filter_map(place));
+            plain::boldest_first(slice, self.preferred)
+        };
+        let candidates: Vec<_> = guesses.iter().flat_map(forms).collect();
+        for candidate in candidates {
             if self.attempt(candidate).await? {
                 return Ok(true);
             }

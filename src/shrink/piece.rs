@@ -2,13 +2,11 @@
 
 use crate::script::{Action, Header, Script, Step};
 use crate::trace::parts;
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::ops::Deref;
 use std::sync::Arc;
-
-pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -120,7 +118,7 @@ impl Piece {
     /// Whether it carries all the `_meta` that takes the place of a handshake.
     pub(super) fn is_modern(&self) -> bool {
         self.at("/params/_meta").is_some_and(|meta| {
-            meta[VERSION_KEY] == Revision::MODERN.as_str() && meta[CAPABILITIES_KEY].is_object()
+            meta[META_VERSION] == Revision::MODERN.as_str() && meta[META_CAPABILITIES].is_object()
         })
     }
 }

@@ -1,17 +1,17 @@
 //! The plainest form of each thing, on which repros of one cause converge.
 
 use super::Piece;
-use super::piece::{CAPABILITIES_KEY, VERSION_KEY};
 use crate::script::{Action, Frame};
 use mcp_lockstep_model::Credential;
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
-const UNKNOWN_VERSION: &str = "1999-01-01";
+pub(super) const UNKNOWN_VERSION: &str = "1999-01-01";
 
 fn greeting_params(version: &str) -> Value {
-    let client = json!({"name": "mcp-lockstep", "version": "1"});
+    let client = json!({"name": "c", "version": "1"});
     json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client})
 }
 
@@ -27,9 +27,9 @@ pub(super) fn greeting(piece: &Piece, version: &str) -> Piece {
 
 /// The piece as a request that every server of its era serves.
 pub(super) fn plainest_request(piece: &Piece) -> Piece {
-    match piece.at("/params/_meta").and_then(|m| m.get(VERSION_KEY)) {
+    match piece.at("/params/_meta").and_then(|m| m.get(META_VERSION)) {
         Some(version) => {
-            let meta = json!({VERSION_KEY: version, CAPABILITIES_KEY: {}});
+            let meta = json!({META_VERSION: version, META_CAPABILITIES: {}});
             request(piece, "server/discover", Some(json!({"_meta": meta})))
         }
         None => request(piece, "ping", None),
@@ -45,7 +45,7 @@ fn request(piece: &Piece, method: &str, params: Option<Value>) -> Piece {
 }
 
 pub(super) fn versions_named(piece: &Piece) -> impl Iterator<Item = &str> {
-    let inline = piece.at("/params/_meta").and_then(|m| m.get(VERSION_KEY));
+    let inline = piece.at("/params/_meta").and_then(|m| m.get(META_VERSION));
     let named = [piece.at("/params/protocolVersion"), inline];
     named.into_iter().flatten().filter_map(Value::as_str)
 }
@@ -53,7 +53,7 @@ pub(super) fn versions_named(piece: &Piece) -> impl Iterator<Item = &str> {
 /// The versions that may stand in for `version`, simplest first.
 pub(super) fn simplest_versions(version: &str, preferred: Revision) -> Vec<&'static str> {
     match Revision::parse(version) {
-        None => vec![UNKNOWN_VERSION],
+        None => vec![preferred.as_str(), UNKNOWN_VERSION],
         Some(revision) if revision.is_modern() => Vec::new(),
         Some(_) => {
             let older = Revision::ALL.into_iter().rev().filter(|r| *r < preferred);
@@ -114,15 +114,21 @@ pub(super) fn with_value(piece: &Piece, pointer: &str, value: &Value) -> Piece {
 }
 
 /// Forms of a guess: all simplified; all but the last step, the likely culprit; and as it is.
-pub(super) fn boldest_first(slice: Vec<Piece>) -> Vec<Vec<Piece>> {
+pub(super) fn boldest_first(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<Piece>> {
     let Some((culprit, lead_up)) = slice.split_last() else {
         return Vec::new();
     };
-    let lead_up: Vec<Piece> = lead_up.iter().map(with_canonical_greeting).collect();
-    let ending_in = |last: Piece| lead_up.iter().cloned().chain([last]).collect::<Vec<_>>();
-    let plain = ending_in(with_canonical_greeting(culprit));
-    let plain: Vec<Piece> = plain.iter().map(unhurried).collect();
-    let careful = ending_in(culprit.clone());
+    let served = |piece: &Piece| match piece.greeting().map(Revision::parse) {
+        Some(None) if !piece.is_frozen() => greeting(piece, preferred.as_str()),
+        _ => with_canonical_greeting(piece),
+    };
+    let plain = lead_up
+        .iter()
+        .map(served)
+        .chain([with_canonical_greeting(culprit)]);
+    let plain: Vec<Piece> = plain.map(|piece| unhurried(&piece)).collect();
+    let careful = lead_up.iter().map(with_canonical_greeting);
+    let careful: Vec<Piece> = careful.chain([culprit.clone()]).collect();
     vec![
         renumbered(&plain, |_| true),
         renumbered(&careful, |piece| piece.request_id() != culprit.request_id()),

@@ -65,7 +65,7 @@ fn initialized() -> Step {
 }
 
 fn opened(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
-    let opening = [initialize(1, "2025-11-25", "mcp-lockstep"), initialized()];
+    let opening = [initialize(1, "2025-11-25", "c"), initialized()];
     opening.into_iter().chain(steps).collect()
 }
 
@@ -155,11 +155,13 @@ fn the_handshake_takes_the_latest_version_that_fails() {
     let end = reach(&start, &[Pass::Handshake], |s| {
         s[0].greeting() < Some("2025-06")
     });
-    assert_eq!(end, [initialize(1, "2025-03-26", "mcp-lockstep")]);
-    let end = reach(&[initialize(1, "banana", "c")], &[Pass::Handshake], |_| {
-        true
-    });
-    assert_eq!(end, [initialize(1, "1999-01-01", "mcp-lockstep")]);
+    assert_eq!(end, [initialize(1, "2025-03-26", "c")]);
+    let end = reach(
+        &[initialize(1, "banana", "desktop")],
+        &[Pass::Handshake],
+        |_| true,
+    );
+    assert_eq!(end, [initialize(1, "1999-01-01", "c")]);
 }
 
 #[test]
@@ -251,7 +253,7 @@ fn a_good_guess_takes_one_run() {
         changed(request(9, "tools/list"), |step| step.wait = false),
     ];
     let mut shrinker = shrinker(&start, |steps| has(steps, "tools/list"));
-    assert_eq!(shrinker.guess(&[3]).now_or_never(), Some(Ok(true)));
+    assert_eq!(shrinker.guess(&[vec![3]]).now_or_never(), Some(Ok(true)));
     assert_eq!(best(&shrinker), opened([request(2, "tools/list")]));
     assert_eq!(shrinker.oracle.runs, 1);
 }

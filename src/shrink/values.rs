@@ -1,8 +1,8 @@
 //! Small changes to what a step sends, boldest first.
 
-use super::piece::VERSION_KEY;
 use super::{Piece, bounds, plain};
 use crate::script::{Action, Hole};
+use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_spec::{Revision, shapes};
 use serde_json::{Map, Number, Value, json};
 use std::ops::Range;
@@ -148,9 +148,9 @@ impl Edits {
         match (role, key) {
             (Role::Envelope, "jsonrpc") if text == "2.0" => {}
             (Role::Envelope, "method") if is_standard(text) => {}
-            (Role::Protocol, "protocolVersion" | VERSION_KEY) => {
-                for version in plain::simplest_versions(text, Revision::LATEST_LEGACY) {
-                    self.put(at, version);
+            (Role::Protocol, "protocolVersion" | META_VERSION) => {
+                if Revision::parse(text).is_none() {
+                    self.put(at, plain::UNKNOWN_VERSION);
                 }
             }
             (Role::Envelope, "method") | (Role::Protocol, "name" | "uri" | "type" | "level") => {

@@ -13,7 +13,7 @@ use mcp_lockstep_spec::sdk::{Breach, Conduct};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// After the tour come this many generated cases, always the same ones.
+/// After the tour come this many generated cases by default, always the same ones.
 const CASES: u64 = 40;
 const SEED: u64 = 1;
 /// Nothing here is confirmed later, so a deadline has to be beyond doubt at once.
@@ -32,7 +32,8 @@ pub async fn record(
     for (_, trace) in &probed.cases {
         tally.add(trace, &probed);
     }
-    let generated = (0..CASES).map(|index| generate::case(SEED, index, &probed.profile));
+    let generated = (0..settings.search.cases.unwrap_or(CASES))
+        .map(|index| generate::case(SEED, index, &probed.profile));
     for case in generate::tour(&probed.profile).into_iter().chain(generated) {
         let trace = probed.runner.run(&case, &probed.options).await?;
         tally.add(&trace, &probed);

@@ -3,8 +3,8 @@
 use super::outcome;
 use crate::trace::Trace;
 use mcp_lockstep_model::Violation;
-use mcp_lockstep_spec::Transport;
 use mcp_lockstep_spec::sdk::{self, Breach, Conduct, Recording};
+use mcp_lockstep_spec::{Rule, SDKS, Transport};
 
 /// An error message of this length is unlikely to be the same by chance.
 const DISTINCTIVE: usize = 24;
@@ -85,7 +85,22 @@ pub(super) fn compare(
         sentence("SDKs that break the rule in another way:", &otherwise),
         sentence("SDKs that keep the rule:", &keeping),
     ];
-    lists.into_iter().chain([inherited]).flatten().collect()
+    let recorded = lists.into_iter().chain([inherited]).flatten();
+    recorded
+        .chain(unrecorded(recordings, violation.rule))
+        .collect()
+}
+
+/// What the rule's own entry says of the SDKs that have no recording.
+fn unrecorded<'a>(recordings: &'a [Recording], rule: &'a Rule) -> impl Iterator<Item = String> {
+    let releases = SDKS
+        .iter()
+        .filter(|(_, release)| recordings.iter().all(|r| r.sdk != *release));
+    releases.filter_map(|(name, release)| {
+        let mut noted = rule.sdks.iter();
+        let seen = noted.find(|seen| seen.sdks.split(", ").any(|sdk| sdk == *name))?;
+        Some(format!("{release}: {}", seen.behaviour))
+    })
 }
 
 fn sentence(opening: &str, sdks: &[String]) -> Option<String> {
