@@ -4,12 +4,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Message {
     bytes: Vec<u8>,
-    json: Option<Value>,
-    fidelity: Fidelity,
+    parsed: OnceLock<(Option<Value>, Fidelity)>,
 }
 
 /// How closely [`Message::json`] follows the bytes.
@@ -26,40 +26,47 @@ pub(crate) enum Fidelity {
 
 impl Message {
     pub fn parse(bytes: Vec<u8>) -> Self {
-        let (json, fidelity) = match serde_json::from_slice(&bytes) {
-            Ok(json) => (Some(json), Fidelity::Exact),
-            Err(_) => crate::lenient::parse(&bytes),
-        };
-        Self {
-            bytes,
-            json,
-            fidelity,
-        }
+        let parsed = OnceLock::from(read(&bytes));
+        Self { bytes, parsed }
     }
 
     /// `json` must be shallow enough to walk by recursion.
     pub fn from_json(json: Value) -> Self {
         Self {
             bytes: serde_json::to_vec(&json).unwrap_or_default(),
-            json: Some(json),
-            fidelity: Fidelity::Exact,
+            parsed: OnceLock::from((Some(json), Fidelity::Exact)),
         }
     }
 
+    /// Frees the JSON, which takes many times the room of the bytes, until it is next asked for.
+    pub fn shelve(&mut self) {
+        self.parsed.take();
+    }
+
+    /// A parsed copy of a shelved message, for reading it without taking it off the shelf.
+    pub fn borrow_from_shelf(&self) -> Option<Self> {
+        let is_shelved = self.parsed.get().is_none();
+        is_shelved.then(|| Self::parse(self.bytes.clone()))
+    }
+
+    fn parsed(&self) -> &(Option<Value>, Fidelity) {
+        self.parsed.get_or_init(|| read(&self.bytes))
+    }
+
     pub(crate) fn fidelity(&self) -> Fidelity {
-        self.fidelity
+        self.parsed().1
     }
 
     /// The members of a batch, or the one value of any other message.
     pub(crate) fn parts(&self) -> &[Value] {
-        match &self.json {
+        match &self.parsed().0 {
             Some(Value::Array(parts)) if !parts.is_empty() => parts,
             other => other.as_slice(),
         }
     }
 
     pub(crate) fn is_batch(&self) -> bool {
-        matches!(&self.json, Some(Value::Array(parts)) if !parts.is_empty())
+        matches!(&self.parsed().0, Some(Value::Array(parts)) if !parts.is_empty())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -67,11 +74,24 @@ impl Message {
     }
 
     pub fn json(&self) -> Option<&Value> {
-        self.json.as_ref()
+        self.parsed().0.as_ref()
     }
 
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
+    }
+}
+
+fn read(bytes: &[u8]) -> (Option<Value>, Fidelity) {
+    match serde_json::from_slice(bytes) {
+        Ok(json) => (Some(json), Fidelity::Exact),
+        Err(_) => crate::lenient::parse(bytes),
+    }
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
     }
 }
 

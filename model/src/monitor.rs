@@ -29,6 +29,19 @@ impl Monitor {
 
     /// Judges the next event, and returns the violations that are new with it.
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
+        if let Event::Received {
+            exchange,
+            message,
+            sse,
+        } = event
+            && let Some(copy) = message.borrow_from_shelf()
+        {
+            return self.observe(&Event::Received {
+                exchange: *exchange,
+                message: copy.into(),
+                sse: sse.clone(),
+            });
+        }
         let index = self.out.event;
         self.dispatch(event);
         self.auth.observe(index, event);

@@ -101,7 +101,9 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
             // On HTTP+SSE the client opens the stream by itself, before any step.
             Event::Sent { .. } => latest,
             Event::Received { message, .. } => {
-                let asker = ids(message, false).find_map(|id| askers.get(id).copied());
+                let copy = message.borrow_from_shelf();
+                let asker = ids(copy.as_ref().unwrap_or(message), false)
+                    .find_map(|id| askers.get(id).copied());
                 asker.or(latest.filter(|_| index != showed))
             }
             _ => None,

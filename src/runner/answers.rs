@@ -1,9 +1,12 @@
 //! What we say, as a client, when the server asks.
 
+use crate::trace::parts;
+use mcp_lockstep_model::Message;
 use serde_json::{Map, Value, json};
 use url::Url;
 
 const METHOD_NOT_FOUND: i64 = -32601;
+const MOST_IN_A_BATCH: usize = 1024;
 /// Bounds what a schema's `minLength` can make us write.
 const LONGEST_TEXT: u64 = 4096;
 
@@ -14,8 +17,11 @@ pub struct Answers {
     pub fixture: Option<String>,
 }
 
-pub fn is_request(message: &Value) -> bool {
-    message.get("method").is_some() && message.get("id").is_some_and(|id| !id.is_null())
+/// Bounded, since one batch could hold a hundred thousand.
+pub fn requests_in(message: &Message) -> impl Iterator<Item = &Value> {
+    let is_request = |part: &&Value| part.get("method").is_some() && !part["id"].is_null();
+    let parts = message.json().into_iter().flat_map(parts);
+    parts.filter(is_request).take(MOST_IN_A_BATCH)
 }
 
 impl Answers {

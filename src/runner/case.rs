@@ -7,7 +7,7 @@ use super::link::{Cause, Link, Outgoing};
 use super::watch::Watch;
 use crate::failure::Failure;
 use crate::script::{Action, Answer, Expect, Script, Step};
-use crate::trace::{Trace, Unmet, parts};
+use crate::trace::{Trace, Unmet};
 use mcp_lockstep_model::{Event, Exchange, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
@@ -145,7 +145,7 @@ impl<'a, L: Link> Case<'a, L> {
         } else {
             MAX_RESENDS
         };
-        let is_single = outgoing.json().is_some_and(Value::is_object);
+        let is_single = outgoing.message.json().is_some_and(Value::is_object);
         let mut last = None;
         for _ in 0..=resends {
             let Some(exchange) = self.send(outgoing).await? else {
@@ -272,8 +272,7 @@ impl<'a, L: Link> Case<'a, L> {
 
     async fn answer_requests(&mut self) -> Result<(), Failure> {
         while let Some((stream, asked)) = self.watch.asked.pop_front() {
-            let requests = asked.json().into_iter().flat_map(parts);
-            let requests: Vec<_> = requests.filter(|it| answers::is_request(it)).collect();
+            let requests: Vec<_> = answers::requests_in(&asked).collect();
             for request in requests {
                 if self.watch.is_over() {
                     return Ok(());

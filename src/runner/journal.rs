@@ -11,6 +11,10 @@ use std::sync::Arc;
 const MESSAGE_COST: usize = 256;
 const VALUE_COST: usize = 128;
 const OBJECT_COST: usize = 320;
+/// A request also has to be answered, so that about a thousand make a flood.
+const REQUEST_COST: usize = 32 << 10;
+/// A trace that costs more keeps only the bytes of what the server sent.
+const SHELVED_BEYOND: usize = 2 << 20;
 /// How much of a flood stays in the trace, as evidence.
 const FLOOD_MESSAGES_KEPT: usize = 8;
 const FLOOD_BYTES_KEPT: usize = 64 << 10;
@@ -97,6 +101,10 @@ impl Journal {
         opening.map_or_else(Answer::default, |&at| trace::answer_in(&self.events[at..]))
     }
 
+    pub fn count_requests(&mut self, requests: usize) {
+        self.stretch += requests * REQUEST_COST;
+    }
+
     /// Counts a message before it is parsed, and tells whether it may be.
     pub fn admit(&mut self, bytes: &[u8], limits: &Limits) -> Room {
         let cost = cost(bytes);
@@ -123,7 +131,19 @@ impl Journal {
                 judgement = judge(self.transport, self.facts, &events);
             }
         }
+        if self.total > SHELVED_BEYOND {
+            shelve_messages(&mut events);
+        }
         (events, judgement)
+    }
+}
+
+/// Several traces may wait for triage, long after their cases gave up the permit for bulk.
+fn shelve_messages(events: &mut [Event]) {
+    for event in events {
+        if let Event::Received { message, .. } = event {
+            Arc::make_mut(message).shelve();
+        }
     }
 }
 

@@ -5,7 +5,6 @@ use crate::failure::Failure;
 use crate::script::Step;
 use crate::transport::Signal;
 use mcp_lockstep_model::{Event, Exchange, Message, Monitor};
-use serde_json::Value;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -38,11 +37,6 @@ impl<'a> Outgoing<'a> {
             Cause::Step(_, step) => Some(step),
             Cause::Request(_) => None,
         }
-    }
-
-    /// The message's JSON, or the script's if filling it made it too deep to parse.
-    pub fn json(&self) -> Option<&Value> {
-        self.message.json().or_else(|| self.step()?.message())
     }
 }
 

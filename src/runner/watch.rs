@@ -6,7 +6,6 @@ use super::link::Source;
 use super::{RunOptions, Shared, answers};
 use crate::failure::Failure;
 use crate::target::{Exit, Server};
-use crate::trace::parts;
 use crate::transport::Signal;
 use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message, Monitor, SseFields};
 use mcp_lockstep_spec::Transport;
@@ -293,10 +292,9 @@ impl<'a> Watch<'a> {
             }
         }
         let message = Arc::new(Message::parse(bytes));
-        if message
-            .json()
-            .is_some_and(|json| parts(json).any(answers::is_request))
-        {
+        let requests = answers::requests_in(&message).count();
+        if requests > 0 {
+            self.journal.count_requests(requests);
             self.asked.push_back((exchange, message.clone()));
         }
         self.record(

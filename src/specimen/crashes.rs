@@ -105,7 +105,7 @@ impl Trail {
             *self.served.entry(call.method.clone()).or_default() += 1;
         }
         let watched = call.fault("server.crash") || call.fault("server.survives:cancel-unknown");
-if watched && call.method != "initialize" {
+        if watched && call.method != "initialize" {
             self.ids.push(call.id.clone());
         }
         let step = (call.method.as_str(), code);

@@ -38,8 +38,8 @@ pub struct Session {
     pub running: Option<JoinHandle<()>>,
     pub trail: Trail,
     pub warm_up_tries: u32,
-/// Set by faults, after which lists fail.
-pub store_closed: bool,
+    /// Set by faults, after which lists fail.
+    pub store_closed: bool,
     requests: u64,
     open: Vec<Arc<Call>>,
     deaf: bool,
@@ -177,7 +177,7 @@ impl Session {
     fn follow_up(&mut self, call: &Call) {
         match call.method.as_str() {
             "initialize" => self.greet(),
-"resources/unsubscribe" => self.store_closed |= call.fault("lifecycle.request-served"),
+            "resources/unsubscribe" => self.store_closed |= call.fault("lifecycle.request-served"),
             "resources/subscribe" | "resources/read" => self.report_update(call),
             "prompts/get" if call.fault("cancel.server-sent") => {
                 let params = format!(r#"{{"requestId":{}}}"#, call.id.0);

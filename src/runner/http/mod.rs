@@ -99,7 +99,10 @@ impl HttpLink {
         draft.message = outgoing.message.clone();
         draft.overrides = &outgoing.headers;
         draft.credential = outgoing.step().map(|step| step.token).unwrap_or_default();
-        let modern = outgoing.json().filter(|json| headers::is_modern(json));
+        let modern = outgoing
+            .message
+            .json()
+            .filter(|json| headers::is_modern(json));
         match (&draft.place, self.transport, modern) {
             (Place::Elsewhere(_), ..) => {
                 draft.headers = vec![headers::header("accept", "application/json")]

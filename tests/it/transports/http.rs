@@ -192,3 +192,22 @@ async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
         assert_eq!(broken_rules(&trace), ["pagination.terminates"]);
     }
 }
+
+#[tokio::test]
+async fn a_heavy_trace_keeps_bytes_alone_and_is_judged_the_same_again() {
+    let stub = Stub::start(except("ping", |asked: &Asked, out: &mut dyn Write| {
+        stub::reply(
+            asked,
+            out,
+            &format!(r#""result":{}"#, json!({"many": vec![0; 30_000]})),
+        )
+    }));
+    let trace = run(&at(&stub.url), &session([ping(2)])).await;
+    let again = mcp_lockstep_model::judge(trace.transport, Default::default(), &trace.events);
+    assert_eq!(again, trace.judgement);
+    assert!(trace.events.iter().all(|event| match event {
+        Event::Received { message, .. } => message.borrow_from_shelf().is_some(),
+        _ => true,
+    }));
+    assert_eq!(result(&trace, 2)["many"][29_999], 0);
+}

@@ -171,3 +171,11 @@ async fn a_spawned_server_is_kept_until_it_crashes_or_a_fresh_one_is_wanted() {
     }
     runner.shutdown().await;
 }
+
+#[tokio::test]
+async fn a_flood_of_requests_ends_the_case_and_little_of_it_is_kept() {
+    let settings = on_stdio(&format!("read -r _; yes '{}'", ping(7)));
+    let trace = run(&settings, &session([])).await;
+    assert_eq!(overflow(&trace), Some("output between answers"));
+    assert!(trace.events.len() < 20 && broken_rules(&trace).contains(&"server.bounded-output"));
+}
