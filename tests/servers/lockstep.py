@@ -1,0 +1,81 @@
+"""Runs mcp-lockstep on the installed servers, and reads its reports."""
+
+import json
+import shlex
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from releases import HERE, RELEASES
+
+POLL_SECONDS = 0.2
+# For a machine that is busy with other work.
+PATIENT = ["--startup-timeout", "3m"]
+
+
+class Mismatch(Exception):
+    """mcp-lockstep did not do what a check expects."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: str
+    verdict: str
+    summary: str
+    repro: Path
+
+
+def findings(out: Path) -> list[Finding]:
+    report = out / "report.json"
+    listed = json.loads(report.read_text())["findings"] if report.exists() else []
+    return [
+        Finding(f["rule"], f["level"], f["verdict"], f["summary"], out / f["repro"])
+        for f in listed
+    ]
+
+
+@dataclass(frozen=True)
+class Lockstep:
+    binary: Path
+    rmcp: Path
+
+    def target(self, server: str, transport: str) -> list[str]:
+        release = None if server == "rmcp" else RELEASES[server]
+        command = release.command() if release else shlex.quote(str(self.rmcp))
+        if transport == "http":
+            url = "http://127.0.0.1:{port}/mcp"
+            return ["--http", url, "--spawn", f"{command} {{port}}"]
+        if release and release.fixture:
+            return ["--stdio", command, "--fixture", str(HERE / "fixture")]
+        return ["--stdio", command]
+
+    def run(
+        self,
+        words: list[str],
+        out: Path,
+        exits: tuple[int, ...] = (0,),
+        enough: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Runs a command to its end, or stops it once it has done `enough`."""
+        out.mkdir(parents=True, exist_ok=True)
+        log = out / "log"
+        with log.open("w") as sink:
+            command = [str(self.binary), *words, *PATIENT, "--out", str(out)]
+            with subprocess.Popen(command, stdout=sink, stderr=sink) as process:
+                while not has_ended(process):
+                    if enough():
+                        process.terminate()
+                        return
+        if process.returncode not in exits:
+            told = f"{shlex.join(command)} exited {process.returncode}"
+            raise Mismatch(f"{told}:\n{log.read_text()}")
+
+
+def has_ended(process: subprocess.Popen[bytes]) -> bool:
+    try:
+        process.wait(POLL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True

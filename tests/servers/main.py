@@ -1,0 +1,62 @@
+"""Installs real MCP servers, and checks mcp-lockstep against them.
+
+They are installed in $LOCKSTEP_SERVERS, or else in tests/servers/installed, and run in a network
+namespace that has only loopback, with a cleared environment.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import checks
+import isolation
+import recording
+from lockstep import Lockstep
+from releases import RELEASES
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    install = jobs.add_parser("install", help="install these releases, or all")
+    install.add_argument("only", nargs="*", metavar="RELEASE")
+    for job, text in [
+        ("check", "fuzz each server, and find each known bug"),
+        ("record", "write spec/sdk, corpus/repros and corpus/bugs afresh"),
+    ]:
+        sub = jobs.add_parser(job, help=text)
+        sub.add_argument("binary", type=Path, help="mcp-lockstep")
+        sub.add_argument("rmcp", type=Path, help="the rmcp-server example")
+        sub.add_argument("only", nargs="*", metavar="NAME", help="parts of job names")
+    return parser.parse_args()
+
+
+def install(names: list[str]) -> None:
+    if unknown := set(names) - set(RELEASES):
+        sys.exit(f"releases.toml does not list {', '.join(sorted(unknown))}")
+    for name in names or RELEASES:
+        RELEASES[name].install()
+
+
+def main() -> int:
+    args = arguments()
+    if args.job == "install":
+        install(args.only)
+        return 0
+    if not isolation.is_inside():
+        install([])
+        isolation.enter()
+    isolation.raise_loopback()
+    lockstep = Lockstep(
+        args.binary.resolve(strict=True), args.rmcp.resolve(strict=True)
+    )
+    jobs = checks.jobs(lockstep) if args.job == "check" else recording.jobs(lockstep)
+    wanted = args.only or [""]
+    chosen = {name: job for name, job in jobs.items() if any(w in name for w in wanted)}
+    if not chosen:
+        sys.exit(f"no such job among: {', '.join(jobs)}")
+    return 0 if checks.run_all(chosen) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
