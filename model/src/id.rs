@@ -67,6 +67,15 @@ impl Id {
         }
     }
 
+    /// The same digits in the other type, which some servers take for the same id.
+    pub fn twin(&self) -> Option<Self> {
+        match self {
+            Self::Text(text) => text.parse().ok().map(Self::Integer),
+            Self::Integer(integer) => Some(Self::Text(integer.to_string())),
+            Self::Null | Self::Other(_) => None,
+        }
+    }
+
     /// The id without quotes.
     pub fn bare(&self) -> String {
         match self {

@@ -3,6 +3,7 @@
 mod era;
 mod form;
 pub mod http;
+mod ids;
 pub mod mirror;
 pub mod values;
 
@@ -222,9 +223,9 @@ fn misplacement(call: &Call, channel: &Channel) -> Option<&'static str> {
 
 fn register(ledger: &mut Ledger, mut call: Call) {
     let index = ledger.calls.len();
-    track_id(ledger, &mut call, index);
+    ids::track(ledger, &mut call, index);
     match call.method() {
-        "notifications/cancelled" if call.id.is_none() => cancel(ledger, &mut call),
+        "notifications/cancelled" if call.id.is_none() => ids::cancel(ledger, &mut call),
         // The client's own answers belong to no step.
         "" if call.form == Form::Legal && call.step.is_some() => call.fault("unsolicited response"),
         _ => {}
@@ -263,72 +264,4 @@ fn register(ledger: &mut Ledger, mut call: Call) {
         ledger.channels[owner].open.insert(index);
     }
     ledger.calls.push(call);
-}
-
-fn track_id(ledger: &mut Ledger, call: &mut Call, index: usize) {
-    let Some(id) = &call.id else { return };
-    let channel = &mut ledger.channels[call.channel];
-    if !channel.cancelled_ahead.is_empty() && channel.cancelled_ahead.contains(&id.bare()) {
-        call.cancelled = true;
-        call.wait = Wait::Abandoned;
-    }
-    let users = channel.by_id.entry(id.clone()).or_default();
-    let previous = users.last().copied();
-    users.push(index);
-    let Some(previous) = previous.filter(|_| id.is_valid()) else {
-        return;
-    };
-    let earlier = &mut ledger.calls[previous];
-    if channel.open.contains(&previous) || earlier.oddities.contains(&"id already in flight") {
-        call.fault("id already in flight");
-        for twin in [call, earlier] {
-            twin.wait = Wait::Abandoned;
-            twin.ambiguous = true;
-            twin.revision = None;
-        }
-    } else if !call.is_modern() && channel.kind != Kind::Sessionless {
-        // A refused attempt is commonly retried under the same id, before any session exists.
-        if !earlier.phases.may_be_unopened()
-            || earlier
-                .reply()
-                .is_some_and(|reply| reply.get("result").is_some())
-        {
-            call.fault("id used before");
-            call.ambiguous |= !call.input.is_initialize();
-            call.wait = if call.wait == Wait::Owed {
-                Wait::Hoped
-            } else {
-                call.wait
-            };
-        }
-    }
-}
-
-fn cancel(ledger: &mut Ledger, notice: &mut Call) {
-    let Some(id) = notice.params().get("requestId").map(Id::of) else {
-        return;
-    };
-    let channel = &mut ledger.channels[notice.channel];
-    let latest = |id: &Id| channel.by_id.get(id)?.last().copied();
-    let exact = latest(&id);
-    // Some servers key their requests by the id's text alone.
-    let twin = match &id {
-        Id::Text(text) => text.parse().ok().map(Id::Integer),
-        other => Some(Id::Text(other.bare())),
-    };
-    for index in exact.into_iter().chain(twin.as_ref().and_then(latest)) {
-        if channel.open.contains(&index) {
-            ledger.calls[index].cancelled = true;
-            ledger.calls[index].wait = Wait::Abandoned;
-        }
-    }
-    match exact.map(|index| &ledger.calls[index]) {
-        Some(target) if target.input.is_initialize() => notice.fault("cancellation"),
-        // A server cannot tell a late cancellation from one that crossed its reply.
-        Some(_) => notice.oddities.push("cancellation"),
-        None => {
-            channel.cancelled_ahead.insert(id.bare());
-            notice.fault("cancellation");
-        }
-    }
 }

@@ -36,6 +36,15 @@ fn a_damaged_id_is_one_finding_and_not_a_hang_too() {
 }
 
 #[test]
+fn replies_swapped_between_twin_ids_are_one_finding() {
+    let twins = Trace::opened(LATEST).send(list(1)).send(ping("1"));
+    assert_eq!(
+        twins.get(pong(1)).get(listed(1)).broken(),
+        ["jsonrpc.reply-id"]
+    );
+}
+
+#[test]
 fn a_request_gets_one_reply() {
     assert_eq!(
         Trace::opened(LATEST)
