@@ -1,7 +1,7 @@
 //! The arrows of a finding's sequence diagram.
 
 use crate::finding::{Line, Party};
-use crate::report::text::clip;
+use crate::report::text::{self, clip};
 use serde_json::Value;
 
 pub struct Arrow<'a> {
@@ -26,17 +26,19 @@ impl<'a> Arrow<'a> {
     }
 }
 
-/// What precedes the JSON, such as an HTTP status, and then the kind of message.
+/// What precedes the headers and the JSON, such as an HTTP status, and then the kind of message.
 fn caption(text: &str) -> String {
     let first_line = text.lines().next().unwrap_or_default();
-    let Some((start, json)) = text.find(['{', '[']).and_then(|start| {
-        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
-        Some((start, values.next()?.ok()?))
-    }) else {
-        return first_line.to_owned();
-    };
-    let lead: Vec<_> = text[..start].split_whitespace().take(2).collect();
-    crate::report::text::line(format!("{} {}", lead.join(" "), kind(&json)).trim())
+    let lead = first_line.split(['{', '[']).next().unwrap_or_default().trim();
+    let mut word_starts = std::iter::once(0).chain(text.match_indices(' ').map(|(at, _)| at + 1));
+    let json = word_starts.find_map(|at| {
+        serde_json::from_str(&text[at..]).ok().filter(|json: &Value| json.is_object() || json.is_array())
+    });
+    match json {
+        Some(json) => text::line(format!("{lead} {}", kind(&json)).trim()),
+        None if lead.is_empty() => first_line.to_owned(),
+        None => lead.to_owned(),
+    }
 }
 
 fn kind(message: &Value) -> String {
@@ -60,6 +62,8 @@ mod tests {
             caption(r#"400 {"error":{"code":-32600}}"#),
             "400 error -32600"
         );
-        assert_eq!(caption("Server ready {\nsoon"), "Server ready {");
+        assert_eq!(caption("Server ready {\nsoon"), "Server ready");
+        assert_eq!(caption(r#"POST [origin: null] [{"id":1}]"#), "POST batch");
+        assert_eq!(caption("HTTP 200 [content-type: text/plain]"), "HTTP 200");
     }
 }

@@ -94,7 +94,7 @@ fn a_bad_file_is_an_error_with_its_line() {
         ("time = 'soon'", "invalid value 'soon' for '--time <D>'"),
         ("seed = [1, 2]", "`seed` takes one value"),
         (
-            "http = 'http://127.0.0.1:1'",
+            "http = 'http://127.0.0.1:0'",
             "the argument '--stdio <COMMAND>' cannot be used with",
         ),
         (

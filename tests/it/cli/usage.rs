@@ -22,7 +22,7 @@ fn bad_usage_exits_2_with_the_cause() {
         ("", "no command given"),
         ("check", "no target"),
         (
-            "check --stdio a --http http://127.0.0.1:1",
+            "check --stdio a --http http://127.0.0.1:0",
             "cannot be used with",
         ),
         ("check --stdio ''", "--stdio needs a command"),
@@ -38,7 +38,7 @@ fn bad_usage_exits_2_with_the_cause() {
         ("check --stdio a --update-baseline", "needs --baseline"),
         ("check --stdio a --config absent.toml", "absent.toml"),
         ("check --stdio a --client-info []", "JSON object"),
-        ("check --http 127.0.0.1:1/mcp", "http://"),
+        ("check --http 127.0.0.1:0/mcp", "http://"),
         ("fuzz --stdio a --time soon", "such as 500ms"),
         ("fuzz --stdio a --shard 3/2", "I from 1 to N"),
         ("fuzz --stdio a --jobs 0", "above 0"),
@@ -60,7 +60,7 @@ fn a_mistake_beside_a_credential_does_not_show_it() {
         "--tokne=SECRET",
         "--token 'SECRET\nmore'",
         "--env API_KEY SECRET",
-        "http://user:SECRET@127.0.0.1:1/mcp",
+        "http://user:SECRET@127.0.0.1:0/mcp",
     ] {
         let run = run(&format!(
             "check --stdio a {}",
