@@ -1,7 +1,11 @@
 //! Measures speed, bug-finding, shrinking and memory, and prints Markdown tables.
 //!
-//! `cargo bench --bench measure -- [SECTION]... [FLAGS]`. Memory and processor use are read from
-//! Linux's `/proc`.
+//! ```text
+//! cargo build --release --example rmcp-server
+//! cargo bench --bench measure -- [SECTION]... [FLAGS]
+//! ```
+//!
+//! Memory and processor use are read from Linux's `/proc`.
 
 mod bare;
 mod faults;

@@ -22,24 +22,13 @@ pub fn binary() -> Measured<String> {
     Ok(std::env::var("CARGO_BIN_EXE_mcp-lockstep")?)
 }
 
-/// Builds the server of `tests/servers/rmcp` in this benchmark's profile, and gives its path.
+/// The path of the server of `tests/servers/rmcp`, built in this benchmark's profile.
 pub fn rmcp_server() -> Measured<String> {
-    let mut build = Command::new(env!("CARGO"));
-    build.args([
-        "build",
-        "--quiet",
-        "--workspace",
-        "--example",
-        "rmcp-server",
-    ]);
-    build.args((!cfg!(debug_assertions)).then_some("--release"));
-    if !build.status()?.success() {
-        return Err("cannot build the rmcp server".into());
+    let path = Path::new(&binary()?).with_file_name("examples/rmcp-server");
+    if !path.exists() {
+        return Err("first run `cargo build --release --example rmcp-server`".into());
     }
-    Ok(Path::new(&binary()?)
-        .with_file_name("examples/rmcp-server")
-        .display()
-        .to_string())
+    Ok(path.display().to_string())
 }
 
 pub fn command(args: &[&str]) -> Measured<Run> {

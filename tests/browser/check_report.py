@@ -79,13 +79,20 @@ class Browser:
 
     def open(self, page: Path) -> None:
         self.call("Page.navigate", url=page.as_uri())
-        while not self.evaluate("location.protocol == 'file:' && document.readyState == 'complete'"):
+        while not self.evaluate(
+            "location.protocol == 'file:' && document.readyState == 'complete'"
+        ):
             pass
 
     def emulate(self, scheme: str, width: int) -> None:
         feature = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[feature])
-        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        screen = {
+            "width": width,
+            "height": 900,
+            "deviceScaleFactor": 1,
+            "mobile": False,
+        }
         self.call("Emulation.setDeviceMetricsOverride", **screen)
 
     def screenshot(self, path: Path) -> None:
@@ -111,8 +118,17 @@ def chromium(profile: Path) -> Iterator[Browser]:
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ]
     # Chromium reads commands from descriptor 3, and replies on 4.
-    launch = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *flags]
-    with subprocess.Popen(launch, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    launch = [
+        "sh",
+        "-c",
+        'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1',
+        "sh",
+        program,
+        *flags,
+    ]
+    with subprocess.Popen(
+        launch, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
         assert process.stdin and process.stdout
         # Leaving the block closes the pipe, at which Chromium exits.
         yield Browser(process.stdin, process.stdout)
@@ -120,11 +136,28 @@ def chromium(profile: Path) -> Iterator[Browser]:
 
 def hostile_report(binary: str, out: Path) -> Path:
     faults = [word for fault in FAULTS for word in ("--fault", fault)]
-    server = ["sh", "-c", 'printf "%s\\n" "$0"; exec "$@"', HOSTILE, binary, "specimen", *faults]
-    check = [binary, "check", "--revision=2025-11-25", f"--out={out}", "--stdio", shlex.join(server)]
+    server = [
+        "sh",
+        "-c",
+        'printf "%s\\n" "$0"; exec "$@"',
+        HOSTILE,
+        binary,
+        "specimen",
+        *faults,
+    ]
+    check = [
+        binary,
+        "check",
+        "--revision=2025-11-25",
+        f"--out={out}",
+        "--stdio",
+        shlex.join(server),
+    ]
     run = subprocess.run(check, capture_output=True, text=True, check=False)
     if run.returncode != 1:
-        raise SystemExit(f"check exited {run.returncode}, not 1:\n{run.stdout}{run.stderr}")
+        raise SystemExit(
+            f"check exited {run.returncode}, not 1:\n{run.stdout}{run.stderr}"
+        )
     return out / "report.html"
 
 
@@ -132,7 +165,9 @@ def broken_claims(browser: Browser, screenshots: Path | None) -> Iterator[str]:
     backgrounds = set()
     for scheme, width in [("light", 1200), ("dark", 1200), ("light", 400)]:
         browser.emulate(scheme, width)
-        backgrounds.add(browser.evaluate("getComputedStyle(document.body).backgroundColor"))
+        backgrounds.add(
+            browser.evaluate("getComputedStyle(document.body).backgroundColor")
+        )
         for claim, expression in CLAIMS.items():
             if not browser.evaluate(expression):
                 yield f"{claim} ({scheme}, {width} px)"
@@ -145,7 +180,9 @@ def broken_claims(browser: Browser, screenshots: Path | None) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the mcp-lockstep to run")
-    parser.add_argument("--screenshots", type=Path, help="save pictures of the page in this folder")
+    parser.add_argument(
+        "--screenshots", type=Path, help="save pictures of the page in this folder"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         page = hostile_report(arguments.binary, Path(scratch, "out"))

@@ -29,10 +29,16 @@ impl<'a> Arrow<'a> {
 /// What precedes the headers and the JSON, such as an HTTP status, and then the kind of message.
 fn caption(text: &str) -> String {
     let first_line = text.lines().next().unwrap_or_default();
-    let lead = first_line.split(['{', '[']).next().unwrap_or_default().trim();
+    let lead = first_line
+        .split(['{', '['])
+        .next()
+        .unwrap_or_default()
+        .trim();
     let mut word_starts = std::iter::once(0).chain(text.match_indices(' ').map(|(at, _)| at + 1));
     let json = word_starts.find_map(|at| {
-        serde_json::from_str(&text[at..]).ok().filter(|json: &Value| json.is_object() || json.is_array())
+        serde_json::from_str(&text[at..])
+            .ok()
+            .filter(|json: &Value| json.is_object() || json.is_array())
     });
     match json {
         Some(json) => text::line(format!("{lead} {}", kind(&json)).trim()),
