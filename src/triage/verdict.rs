@@ -5,7 +5,7 @@ use super::{Assessment, citation, identity};
 use crate::baseline::Erratum;
 use crate::finding::Verdict;
 use mcp_lockstep_model::Violation;
-use mcp_lockstep_spec::{Binds, Level, errata};
+use mcp_lockstep_spec::{Binds, Level, Rule, errata};
 
 /// Grounds for holding that the rule asks for too much.
 struct Excuse {
@@ -27,7 +27,7 @@ pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood)
         citation: citation(rule, violation.revision),
         allowed: violation.allowed.clone(),
         why: None,
-        evidence: vec![whom_it_binds(rule.binds).to_owned()],
+        evidence: vec![authority(rule).to_owned()],
         event: Some(violation.event),
     };
     if let Some(excuse) = excuse(violation, errata, known_good) {
@@ -63,8 +63,11 @@ fn excuse(violation: &Violation, users: &[Erratum], known_good: &KnownGood) -> O
     })
 }
 
-fn whom_it_binds(binds: Binds) -> &'static str {
-    match binds {
+fn authority(rule: &Rule) -> &'static str {
+    match rule.binds {
+        Binds::Client | Binds::Nobody if rule.level == Level::Robustness => {
+            "no sentence forbids this, but it leaves a client without a working server"
+        }
         Binds::Server => "the cited text binds the server",
         Binds::Both => "the cited text binds both parties",
         Binds::Client => "the cited text binds only the client",

@@ -10,13 +10,15 @@ use serde_json::{Map, Value};
 
 pub type Defect = (Form, &'static str);
 
+pub const NOT_UTF8: &str = "invalid UTF-8";
+
 /// What is wrong with the message as a whole.
 pub fn of_bytes(message: &Message) -> Option<Defect> {
     let Some(json) = message.json() else {
         return Some((Form::Unreadable, "unparseable input"));
     };
     match message.fidelity() {
-        Fidelity::NotUtf8 => Some((Form::Unreadable, "invalid UTF-8")),
+        Fidelity::NotUtf8 => Some((Form::Unreadable, NOT_UTF8)),
         Fidelity::Repaired => Some((Form::Unreadable, "lone surrogate or number out of range")),
         Fidelity::Pruned => None,
         Fidelity::Exact => (written_members(message.bytes()) != values::members(json))

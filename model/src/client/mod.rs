@@ -102,6 +102,10 @@ fn enter(
             call.form = form;
             call.fault(oddity);
         }
+        // Garbage can trip a server's decoder before its parser, so it has both traits.
+        if message.json().is_none() && std::str::from_utf8(message.bytes()).is_err() {
+            call.fault(form::NOT_UTF8);
+        }
         era::place(&mut call, &ledger.channels[channel], &ledger.facts);
         if let Some(request) = http {
             http::apply(&mut call, ledger, request);

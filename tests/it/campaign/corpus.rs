@@ -56,7 +56,9 @@ fn a_kept_call_obeys_the_tool_policy_of_the_run_that_replays_it() {
     sandbox
         .run(&["check", "--stdio", &logged, "--corpus", "corpus"])
         .exits(0);
-    assert!(!sandbox.read("sent").contains("\"erase\""));
+    let sent = std::fs::read(sandbox.path("sent")).unwrap();
+    let sent = String::from_utf8_lossy(&sent);
+    assert!(sent.contains("\"echo\"") && !sent.contains("\"erase\""));
 }
 
 #[test]

@@ -76,10 +76,13 @@ fn a_finding_outlives_sigkill() {
 #[tokio::test]
 async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let sandbox = Sandbox::new();
-    // The probe shows both, and with one job the second waits for the first.
+    // The first case shows both, and with one job the second waits for the first.
     let faults = Config::new(
-        &["stdio.only-messages:banner", "cache.discover-ttl"],
-        &["modern-only"],
+        &[
+            "stdio.only-messages:banner",
+            "lifecycle.early-server-request",
+        ],
+        &[],
     )
     .unwrap();
     let mut settings = Settings::new(faults.in_process());
@@ -134,4 +137,20 @@ fn a_server_that_dies_for_good_ends_the_run() {
     let finding = only_finding(sandbox.report());
     assert!(finding.rule.starts_with("server."), "{finding:#?}");
     assert_eq!(finding.verdict, Verdict::Unconfirmed);
+}
+
+#[test]
+fn one_failed_start_is_recorded_as_ours_while_the_run_goes_on() {
+    let sandbox = Sandbox::new();
+    let fails_once = format!(
+        "echo >> starts; [ $(wc -l < starts) -ne 8 ] && exec {}",
+        small(&[])
+    );
+    let server = shell_words::join(["sh", "-c", &fails_once]);
+    sandbox
+        .run(&["check", "--stdio", &server, "--jobs", "1"])
+        .exits(3);
+    let report = sandbox.report();
+    assert!(report.stats.server_starts > 8 && report.incomplete.is_none());
+    assert_eq!(only_finding(report).verdict, Verdict::HarnessError);
 }

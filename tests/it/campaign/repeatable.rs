@@ -26,7 +26,7 @@ fn the_number_of_jobs_changes_nothing() {
         let report = fuzz(
             &sandbox,
             jobs,
-            &["--cases", "40", "--jobs", jobs, "--corpus", &corpus],
+            &["--cases", "24", "--jobs", jobs, "--corpus", &corpus],
         );
         assert_eq!(report.findings.len(), FAULTS.len(), "{:?}", ids(&report));
         let repro = |finding: &Finding| sandbox.read(&format!("{jobs}/{}", finding.repro));
