@@ -2,8 +2,8 @@
 
 use super::Call;
 use super::notes::{self, Note, Pattern, notes, spelling, walk};
-use super::scenario::{ACKNOWLEDGED, Turns};
 use super::symptom::{self, Symptom};
+use super::turns::{ACKNOWLEDGED, Turns};
 use crate::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Message, Violation, judge};
 use serde_json::Value;
@@ -90,14 +90,13 @@ impl<'a> Showing<'a> {
     }
 
     pub fn symptom(&self) -> Symptom {
-        let rule = self.violation.rule.id;
-        let listed = symptom::of(rule, self.note().is_some_and(|note| note.has("/error")));
+        let listed = symptom::of(
+            self.violation.rule.id,
+            self.note().is_some_and(|note| note.has("/error")),
+        );
         match (self.event(), listed) {
             (Some(Event::Exit { .. }), _) | (_, Symptom::Death) => Symptom::Death,
-            (_, Symptom::Lacks(_)) => listed,
-            (Some(Event::Deadline { .. }), _) if rule == "subscriptions.acknowledged" => {
-                Symptom::Lacks(ACKNOWLEDGED)
-            }
+            (_, Symptom::Lacks(_) | Symptom::Elusive) => listed,
             (Some(Event::Deadline { .. }), _) => Symptom::Lacks("answered"),
             (Some(Event::Lingered), _) => Symptom::Lacks("exited"),
             (Some(Event::StreamEnd { .. }), _)
@@ -117,6 +116,7 @@ impl<'a> Showing<'a> {
         let claim = self.violation.rule.text.replace('`', "");
         let mut pattern = match self.symptom() {
             Symptom::Death => return Ok(Vec::new()),
+            Symptom::Elusive => return Err("no one check fits all the ways to mend it".into()),
             Symptom::Lacks(fact @ ("exited" | ACKNOWLEDGED)) => {
                 return Ok(vec![Check::Expect {
                     claim,
@@ -281,9 +281,8 @@ impl<'a> Showing<'a> {
 
     fn promise(&self, at: &str) -> Result<Check, String> {
         let note = self.notes.iter().find(|note| note.has(at));
-        let note = note.ok_or_else(|| {
-            format!("no reply in the script shows {at}; open it with initialize or server/discover")
-        })?;
+        let note =
+            note.ok_or_else(|| format!("it rests on {at}, which the server did not repeat"))?;
         let gives_value = |fact: &&String| fact.starts_with(at) && fact.contains('=');
         Ok(Check::Provided(
             note.facts.iter().filter(gives_value).cloned().collect(),

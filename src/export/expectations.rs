@@ -1,7 +1,7 @@
 //! A step's `expect` as a pattern.
 
 use super::notes::{self, Pattern, pointer_to, spelling};
-use super::scenario::Turn;
+use super::turns::Turn;
 use crate::script::Hole;
 use crate::target::FIXTURE_HOLE;
 use serde_json::Value;

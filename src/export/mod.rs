@@ -12,6 +12,7 @@ mod render;
 mod scenario;
 mod symptom;
 mod text;
+mod turns;
 
 use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
@@ -20,7 +21,8 @@ use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::trace::Trace;
 use mcp_lockstep_model::Event;
-use mcp_lockstep_spec::Transport;
+use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
+use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -155,29 +157,22 @@ fn is_enough(script: &Script, traces: &[Trace]) -> bool {
     }
 }
 
-/// A stateless repro can rest on what the server declared to the probe. Its test has to ask again.
+/// A repro can rest on what the server declared to the probe. Its test has to ask again.
 fn with_promise(script: &Script) -> Script {
+    let asks = |method: &str| {
+        script
+            .steps
+            .iter()
+            .filter_map(Step::message)
+            .any(|message| message["method"] == method)
+    };
+    let promise = script.header.rule.as_deref().and_then(symptom::promise);
+    let is_shown = |at| asks("server/discover") || (at != symptom::VERSIONS && asks("initialize"));
     let mut script = script.clone();
-    let messages = || script.steps.iter().filter_map(Step::message);
-    let meta = messages()
-        .find_map(|message| message.pointer("/params/_meta"))
-        .cloned();
-    let asks = messages().any(|message| {
-        matches!(
-            message["method"].as_str(),
-            Some("initialize" | "server/discover")
-        )
-    });
-    if let Some(meta) = meta.filter(|_| !asks)
-        && script
-            .header
-            .rule
-            .as_deref()
-            .and_then(symptom::promise)
-            .is_some()
-    {
+    if promise.is_some_and(|at| !is_shown(at)) {
+        let meta = json!({META_VERSION: Revision::MODERN, META_CAPABILITIES: {}});
         let discover = json!({"jsonrpc": "2.0", "id": "discover", "method": "server/discover", "params": {"_meta": meta}});
-        script.steps.insert(0, Step::send(discover));
+        script.steps.push(Step::send(discover));
     }
     script
 }

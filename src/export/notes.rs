@@ -1,7 +1,7 @@
 //! A trace as an exported test sees it: a list of notes, each a set of facts.
 //! `templates/export/legend.txt` lists the facts, and every template derives the same ones.
 
-use super::scenario::Turns;
+use super::turns::Turns;
 use crate::trace::parts;
 use mcp_lockstep_model::{Event, Exchange, Headers};
 use serde_json::Value;

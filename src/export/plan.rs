@@ -1,8 +1,9 @@
 //! Decides, from live runs of a script, what its test sends and checks.
 
 use super::checks::{Check, Showing};
-use super::scenario::{Turns, credential_headers};
+use super::scenario::credential_headers;
 use super::symptom::Symptom;
+use super::turns::Turns;
 use super::{Call, expectations};
 use crate::runner::http::headers::basic;
 use crate::script::{Action, Kind, Script};
@@ -110,9 +111,13 @@ pub fn for_violation(
         return Err("the fault does not show in anything that a test can compare".to_owned());
     }
     let ends_answered = last_owed.is_some_and(|turn| turn.number == first.turns.all.len());
+    let closes_input = script
+        .steps
+        .iter()
+        .any(|step| step.action == Action::CloseInput);
     if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
-    } else if symptom == Symptom::Death || !ends_answered {
+    } else if (symptom == Symptom::Death || !ends_answered) && !closes_input {
         let number = first.turns.all.len() + 1;
         calls.extend(ping(number, first.trace.transport, credentials));
         checks.push(Check::Expect {

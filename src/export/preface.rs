@@ -49,9 +49,8 @@ pub fn test(
         comment: [
             reasons,
             cites,
-            vec![String::new()],
             Vec::from_iter(seen),
-            vec![usage],
+            vec![String::new(), usage],
         ]
         .concat(),
         command: command.map(shell_line).unwrap_or_default(),

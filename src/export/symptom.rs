@@ -1,7 +1,10 @@
 //! Where a broken rule shows in what the server said.
 //!
-//! A rule that is not listed shows in the whole offending message. That is always safe, since no
-//! correct server sends that message at that point; a narrower symptom outlives unrelated changes.
+//! A rule that is not listed shows in the whole offending message, which a correct server does not
+//! send. List a rule if it is broken by what another message says or by a missing one, or to give
+//! it a narrower symptom, which outlives unrelated changes to the server.
+
+use super::turns::ACKNOWLEDGED;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
@@ -13,6 +16,8 @@ pub enum Symptom {
     /// The offending note has these values, or lacks them.
     Values(&'static [&'static str]),
     Whole,
+    /// No check could both catch it and pass every correct server.
+    Elusive,
 }
 
 /// Serving the request at all breaks these rules.
@@ -36,7 +41,7 @@ const SERVED: [&str; 16] = [
 ];
 
 /// Refusing the request with that code and status breaks these, whatever the wording.
-const REFUSED: [&str; 25] = [
+const REFUSED: [&str; 26] = [
     "lifecycle.early-ping",
     "lifecycle.handshake-served",
     "lifecycle.state-kept",
@@ -47,6 +52,7 @@ const REFUSED: [&str; 25] = [
     "modern.request-served",
     "error.retired-code",
     "error.reserved-code",
+    "error.application-code",
     "logging.invalid-level",
     "jsonrpc.method-not-found",
     "jsonrpc.batch",
@@ -66,12 +72,14 @@ const REFUSED: [&str; 25] = [
 
 /// `is_error`: the offending message is an error reply.
 pub fn of(rule: &str, is_error: bool) -> Symptom {
-    use Symptom::{Death, Lacks, Pattern, Values, Whole};
+    use Symptom::{Death, Elusive, Lacks, Pattern, Values, Whole};
     match rule {
         _ if is_error && REFUSED.contains(&rule) => Values(&["status", "/error/code"]),
         _ if !is_error && SERVED.contains(&rule) => Pattern(&["/result", "!/result/isError=true"]),
         "server.crash" | "server.survives" => Death,
         "server.bounded-output" | "jsonrpc.reply-id" | "http.stream-reply" => Lacks("answered"),
+        "subscriptions.acknowledged" => Lacks(ACKNOWLEDGED),
+        "subscriptions.graceful-end" => Elusive,
         "http.stream-closes" => Lacks("ended"),
         "http.error-body" => Lacks("/error/code"),
         "stdio.only-messages" => Pattern(&["output", "!/jsonrpc"]),
@@ -93,6 +101,7 @@ pub fn of(rule: &str, is_error: bool) -> Symptom {
         | "logging.capability"
         | "modern.no-server-requests"
         | "lifecycle.early-server-request"
+        | "capability.list-changed"
         | "capability.client"
         | "capability.negotiated"
         | "resources.unsubscribed-update" => Values(&["/method"]),
@@ -104,14 +113,18 @@ pub fn of(rule: &str, is_error: bool) -> Symptom {
     }
 }
 
+pub const VERSIONS: &str = "/result/supportedVersions";
+
 /// For a rule that holds a server to its word, where in an earlier result it gave that word.
 /// Taking the word back mends the fault too.
 pub fn promise(rule: &str) -> Option<&'static str> {
     match rule {
-        "capability.undeclared" | "capability.declared-unserved" | "logging.capability" => {
-            Some("/result/capabilities")
-        }
-        "discover.versions-work" => Some("/result/supportedVersions"),
+        "capability.undeclared"
+        | "capability.list-changed"
+        | "tools.embedded-capability"
+        | "capability.declared-unserved"
+        | "logging.capability" => Some("/result/capabilities"),
+        "discover.versions-work" => Some(VERSIONS),
         _ => None,
     }
 }

@@ -20,6 +20,7 @@ use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::TokioIo;
 use mcp_lockstep_model::Credential;
+use mcp_lockstep_model::names::EVENT_STREAM;
 use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -187,7 +188,7 @@ impl Tap {
     fn pass_on(mut self, mut response: Response) -> Reply {
         let headers = decode_headers(&response.headers);
         self.events = headers
-            .is_type("text/event-stream")
+            .is_type(EVENT_STREAM)
             .then(|| SseParser::new(self.limit));
         let (status, receipt) = (response.status, self.receipt);
         if status == StatusCode::UNAUTHORIZED {

@@ -10,6 +10,7 @@ use crate::trace::parts;
 use crate::transport::sse::SseParser;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lockstep_model::Headers;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -136,7 +137,7 @@ fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
                 .headers
                 .get("accept")
                 .is_some_and(|a| a.contains("event-stream"));
-        let in_session = call.headers.get("mcp-session-id").is_some();
+        let in_session = call.headers.get(SESSION_HEADER).is_some();
         let is_mcp = match &*call.method {
             "POST" => !call.body.is_empty(),
             "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
@@ -157,7 +158,7 @@ impl Call {
             Duration::try_from_secs_f64(entry.time.unwrap_or(0.0) / 1000.0).unwrap_or_default();
         let endpoint = request.url.split('?').next().unwrap_or_default();
         Ok(Self {
-            method: request.method.to_uppercase(),
+            method: request.method.trim().to_uppercase(),
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             headers: headers(request.headers),
             body: bytes(request.post_data)?,

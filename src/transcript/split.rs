@@ -44,13 +44,16 @@ impl<'a> Cursor<'a> {
         self.advance(self.rest_of_line().len());
     }
 
-    /// Skips space, commas, BOMs and comment lines. False at the end of the text.
+    /// Skips space, commas, BOMs, comment lines and code fences. False at the end of the text.
     pub fn skip_filler(&mut self) -> bool {
         let is_filler =
             |c: char| c.is_whitespace() || matches!(c, ',' | '\u{feff}' | '\x1a' | '\x1e');
         loop {
             self.advance(self.rest.len() - self.rest.trim_start_matches(is_filler).len());
-            if !(self.rest.starts_with('#') || self.rest.starts_with("//")) {
+            if !["#", "//", "```"]
+                .iter()
+                .any(|mark| self.rest.starts_with(mark))
+            {
                 return !self.rest.is_empty();
             }
             self.skip_line();

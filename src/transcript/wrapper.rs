@@ -73,7 +73,17 @@ fn unwrap(item: Item<'_>) -> Vec<Entry<'_>> {
     // With a direction, `raw` is not the action of a step.
     let keys = PAYLOADS.into_iter().chain(side.map(|_| "raw"));
     let most = if members.has("request") { 2 } else { 1 };
-    keys.filter_map(entry).take(most).collect()
+    let mut entries: Vec<_> = keys.clone().filter_map(entry).take(most).collect();
+    if entries.is_empty() && side == Some(Side::Client) {
+        // What the client sent need not be a message, and may be the very cause of a failure.
+        let sent = keys.into_iter().find_map(|key| members.text(key));
+        entries.extend(sent.map(|text| Entry {
+            line: item.line,
+            side: Side::Client,
+            content: Content::Captured(text.into()),
+        }));
+    }
+    entries
 }
 
 /// Whether this is a step of a script, and not a wrapper that shares a key with one.

@@ -198,7 +198,9 @@ impl Scribe {
                 Some(LISTEN) => false,
                 // Over HTTP, the next step needs the session id.
                 Some("initialize") => self.shows_replies && !over_http,
-                _ => self.shows_replies || cancels_it,
+                // Even without the replies: only a tool takes long enough to be worth cancelling.
+                Some("tools/call") if cancels_it => true,
+                _ => self.shows_replies,
             };
             if overtaken {
                 self.edit(last).wait = false;

@@ -4,12 +4,9 @@
 use super::method;
 use crate::script::Step;
 use mcp_lockstep_model::Headers;
+use mcp_lockstep_model::names::{JSON, META_VERSION, SESSION_HEADER, VERSION_HEADER};
 use serde_json::Value;
 use std::collections::HashMap;
-
-const SESSION_ID: &str = "mcp-session-id";
-const VERSION: &str = "mcp-protocol-version";
-const META_VERSION: &str = "/params/_meta/io.modelcontextprotocol~1protocolVersion";
 
 #[derive(Default)]
 pub struct Sessions {
@@ -27,8 +24,8 @@ impl Sessions {
     /// Gives `step` its session's name and its unusual headers, and returns the session's number.
     pub fn place(&mut self, step: &mut Step, headers: &Headers) -> usize {
         let message = step.message().unwrap_or(&Value::Null);
-        let own_version = message.pointer(META_VERSION).and_then(Value::as_str);
-        let (number, literal_id) = match headers.get(SESSION_ID) {
+        let own_version = message["params"]["_meta"][META_VERSION].as_str();
+        let (number, literal_id) = match headers.get(SESSION_HEADER) {
             Some(id) => self.with_id(id),
             None if method(message) == Some("initialize") => (self.open(), None),
             None => {
@@ -40,14 +37,14 @@ impl Sessions {
         };
         let negotiated = self.opened.get(number).and_then(|s| s.version.as_deref());
         let mut unusual = unusual(headers, method(message), own_version.or(negotiated));
-        unusual.extend(literal_id.map(|id| (SESSION_ID.to_owned(), id)));
+        unusual.extend(literal_id.map(|id| (SESSION_HEADER.to_owned(), id)));
         step.headers.extend(unusual);
         step.session = (number > 0).then(|| format!("session-{}", number + 1));
         number
     }
 
     pub fn learn_id(&mut self, number: usize, headers: &Headers) {
-        if let Some(id) = headers.get(SESSION_ID)
+        if let Some(id) = headers.get(SESSION_HEADER)
             && let Some(session) = self.opened.get_mut(number)
             && !session.has_id
         {
@@ -100,9 +97,9 @@ impl Sessions {
 fn unusual(headers: &Headers, method: Option<&str>, version: Option<&str>) -> Vec<(String, Value)> {
     let differs = |name, derived: Option<&str>| derived.is_some() && headers.get(name) != derived;
     let candidates = [
-        (VERSION, differs(VERSION, version)),
+        (VERSION_HEADER, differs(VERSION_HEADER, version)),
         ("mcp-method", differs("mcp-method", method)),
-        ("content-type", !headers.is_type("application/json")),
+        ("content-type", !headers.is_type(JSON)),
     ];
     let kept = candidates.into_iter().filter(|&(_, is_unusual)| is_unusual);
     kept.filter_map(|(name, _)| Some((name.to_owned(), headers.get(name)?.into())))

@@ -112,7 +112,7 @@ fn the_input_is_never_replaced() {
 }
 
 #[test]
-fn the_shipped_pins_hold_on_both_transports_and_break_on_their_faults() {
+fn the_shipped_pins_hold_on_stdio_and_http_and_break_on_their_faults() {
     let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&[]));
     let folder = repository("corpus/pins");
     let folder = folder.to_str().unwrap();

@@ -83,6 +83,7 @@ fn forms() -> Vec<String> {
         written(|_, message| format!("\n  {message}\n")),
         written(|_, message| format!("{message:#}")),
         all.to_string(),
+        format!("```json\n{all}\n```\n"),
         format!("{all:#}"),
         format!("{:#}", json!({"messages": all})),
         claude_log(),
@@ -275,4 +276,14 @@ fn a_long_transcript_is_read_whole() {
     let script = parse(lines(&(1..=10_000).flat_map(page).collect::<Vec<_>>()));
     assert_eq!(script.steps.len(), 10_000);
     assert_eq!(script.steps[9_999].needs(), ["step-9999"]);
+}
+
+#[test]
+fn a_wrapped_line_from_the_client_need_not_be_json() {
+    let wrapped = |line: String| json!({"from": "client", "line": line});
+    let script = parse(lines(&[
+        wrapped(initialize(0).to_string()),
+        wrapped("oops".into()),
+    ]));
+    assert_eq!(script.steps[1].action, Action::Raw(b"oops".into()));
 }

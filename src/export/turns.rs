@@ -1,0 +1,183 @@
+//! The messages and requests that one run of a script sent, numbered as its test numbers them.
+
+use super::notes::{self, Pattern, spelling};
+use super::text::Substitute;
+use crate::script::read::Members;
+use crate::script::{Action, Answer, Hole, Script, Step};
+use crate::trace::{Trace, answer_in, parts};
+use crate::transcript::HANDLE_POINTERS;
+use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
+use serde_json::Value;
+use std::collections::HashMap;
+
+const LISTEN: &str = "subscriptions/listen";
+pub const ACKNOWLEDGED: &str = "/method=\"notifications/subscriptions/acknowledged\"";
+
+/// One message or HTTP request of the test. A step that follows pages has several.
+pub struct Turn<'a> {
+    /// What the test calls its step.
+    pub number: usize,
+    /// The script's step, and its index.
+    pub step: &'a Step,
+    pub index: usize,
+    pub message: &'a Message,
+    pub http: Option<&'a HttpRequest>,
+    pub answer: Answer,
+}
+
+pub struct Turns<'a> {
+    pub all: Vec<Turn<'a>>,
+    by_exchange: HashMap<Exchange, usize>,
+    pub script: &'a Script,
+    pub trace: &'a Trace,
+}
+
+impl Turn<'_> {
+    fn json(&self) -> &Value {
+        self.message.json().unwrap_or(&Value::Null)
+    }
+
+    /// Its (first) request's id, spelled as in facts.
+    pub fn id(&self) -> Option<String> {
+        let text = self.message.text();
+        match Members::of(&text).and_then(|members| members.json("id")) {
+            Some(string) if string.starts_with('"') => {
+                serde_json::from_str(string).ok().map(|id| spelling(&id))
+            }
+            Some(number) => Some(number.trim_end_matches(".0").to_owned()),
+            None => parts(self.json())
+                .find_map(|part| part.get("id"))
+                .map(spelling),
+        }
+    }
+
+    /// Whether every server has to answer it, whatever it makes of the method.
+    fn is_plain_request(&self) -> bool {
+        let message = self.json();
+        message["jsonrpc"] == "2.0"
+            && (message["id"].is_string() || message["id"].is_i64() || message["id"].is_u64())
+            && message["method"]
+                .as_str()
+                .is_some_and(|method| method != LISTEN)
+            && message.get("params").is_none_or(Value::is_object)
+    }
+
+    /// What shows that the client need wait no longer.
+    pub fn awaited(&self) -> Option<Pattern> {
+        let fact = match self.http {
+            _ if self.json()["method"] == LISTEN && self.answer.reply.is_none() => {
+                return Some(vec![ACKNOWLEDGED.into()]);
+            }
+            Some(http) if http.method == "GET" && http.url.is_none() => "status",
+            None if !self.is_plain_request()
+                && !self.got_its_reply()
+                && !self.json().is_array() =>
+            {
+                return None;
+            }
+            _ => "answered",
+        };
+        Some(vec![notes::step(self.number), fact.into()])
+    }
+
+    fn got_its_reply(&self) -> bool {
+        self.answer
+            .reply
+            .as_ref()
+            .is_some_and(|reply| Some(spelling(&reply["id"])) == self.id())
+    }
+}
+
+impl<'a> Turns<'a> {
+    pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
+        let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
+        for (at, event) in trace.events.iter().enumerate() {
+            let Event::Sent {
+                exchange,
+                step: Some(index),
+                message,
+                http,
+            } = event
+            else {
+                continue;
+            };
+            let step = &script.steps[*index];
+            // The test does its own retrying.
+            all.pop_if(|last| {
+                last.index == *index && (step.until || last.answer.status == Some(429))
+            });
+            by_exchange.insert(*exchange, all.len());
+            let answer = answer_in(&trace.events[at..]);
+            all.push(Turn {
+                number: all.len() + 1,
+                step,
+                index: *index,
+                message,
+                http: http.as_deref(),
+                answer,
+            });
+        }
+        Self {
+            all,
+            by_exchange,
+            script,
+            trace,
+        }
+    }
+
+    pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {
+        self.all.get(*self.by_exchange.get(&exchange)?)
+    }
+
+    pub fn last_of_step(&self, index: usize) -> Option<&Turn<'a>> {
+        self.all.iter().rfind(|turn| turn.index == index)
+    }
+
+    pub fn labelled(&self, label: &str) -> Option<&Turn<'a>> {
+        self.all
+            .iter()
+            .rfind(|turn| turn.step.label.as_deref() == Some(label))
+    }
+
+    /// Whether any correct server answers it in the test.
+    pub fn is_owed_an_answer(&self, turn: &Turn) -> bool {
+        turn.is_plain_request() && !self.is_abandoned(turn) && self.captures(turn).is_empty()
+    }
+
+    pub fn is_abandoned(&self, turn: &Turn) -> bool {
+        let abandons = |later: &Step| match &later.action {
+            Action::Send(message) => {
+                message.pointer("/params/requestId").map(spelling) == turn.id()
+            }
+            Action::Close(label) => turn.step.label.as_ref() == Some(label),
+            Action::Http { method, .. } => method == "DELETE",
+            action => *action == Action::CloseInput,
+        };
+        !turn.step.wait && self.script.steps[turn.index + 1..].iter().any(abandons)
+    }
+
+    /// The strings in a message that come from earlier replies.
+    pub fn captures(&self, turn: &Turn) -> Vec<Substitute> {
+        let holes = turn.step.message().map(Hole::all_in).unwrap_or_default();
+        let named = holes.into_iter().filter_map(|hole| match hole {
+            Ok(Hole::From { label, pointer, .. }) => Some((self.labelled(label)?, pointer)),
+            _ => None,
+        });
+        let previous = self.all[..turn.number - 1]
+            .last()
+            .filter(|previous| previous.index == turn.index);
+        let followed = previous
+            .into_iter()
+            .flat_map(|previous| HANDLE_POINTERS.map(|pointer| (previous, pointer)));
+        let capture = |(source, pointer): (&Turn, &str)| {
+            let value = source
+                .answer
+                .reply
+                .as_ref()?
+                .pointer(pointer)
+                .filter(|value| value.is_string())?;
+            Some((value.to_string(), format!("{} {pointer}", source.number)))
+        };
+        named.chain(followed).filter_map(capture).collect()
+    }
+}
