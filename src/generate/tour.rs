@@ -1,6 +1,6 @@
 //! The fixed cases of `check`: every row of the lifecycle table and every move, in few processes.
 
-use super::arguments::Flavour;
+use super::arguments::Flavour::{Enum, Long, Plain};
 use super::case::{Case, LIVENESS, OPENING};
 use super::dice::Dice;
 use super::edit::drop_dangling;
@@ -9,7 +9,6 @@ use super::opening::{all_capabilities, newest};
 use super::routes;
 use crate::profile::{Profile, Trigger};
 use crate::script::{Action, Script, Step};
-
 use mcp_lockstep_model::names::META_LOG_LEVEL;
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
@@ -63,14 +62,8 @@ fn thorough(profile: &Profile, revision: Revision, takes_risks: bool) -> Script 
     case.set_up(true);
     // A tool's own code is the same in both eras, so its odd values are sent in just one.
     let is_second_era = revision.is_modern() && newest(profile, false).is_some();
-    calls::tour_samples(
-        &mut case,
-        if is_second_era {
-            Flavour::Enum
-        } else {
-            Flavour::Long
-        },
-    );
+    let last = if is_second_era { Enum } else { Long };
+    calls::tour_samples(&mut case, last);
     if revision.is_modern() {
         case.capabilities = undeclared;
     }
@@ -100,14 +93,7 @@ fn brief(profile: &Profile, revision: Revision, takes_risks: bool) -> Script {
     case.set_up(true);
     // Kinds of content were added over time, so the oldest revision is the easiest to overstep.
     let is_oldest = profile.revisions.iter().min() == Some(&revision);
-    calls::tour_samples(
-        &mut case,
-        if is_oldest {
-            Flavour::Enum
-        } else {
-            Flavour::Plain
-        },
-    );
+    calls::tour_samples(&mut case, if is_oldest { Enum } else { Plain });
     play_everywhere(&mut case, Manner::Legal);
     let risky = risky_moves(&case, takes_risks);
     // Little is owed after illegal input, so the two do not share a process or a session.

@@ -55,13 +55,14 @@ const QUANTITIES: [(Quantity, &[&str]); 3] = [
     (
         Quantity::Seconds,
         &[
-            "second", "sec", "minute", "duration", "delay", "sleep", "wait", "timeout", "interval",
+            "seconds", "sec", "time", "minute", "duration", "delay", "sleep", "wait", "timeout",
+            "interval",
         ],
     ),
     (
         Quantity::Size,
         &[
-            "n", "count", "size", "length", "byte", "repeat", "time", "step", "depth", "width",
+            "n", "count", "size", "length", "byte", "repeat", "times", "step", "depth", "width",
             "height",
         ],
     ),
@@ -99,13 +100,13 @@ impl Quantity {
     }
 }
 
+/// A word as it stands counts before its singular, so that `times` is not a time.
 fn meaning<T: Copy>(words: &[String], table: &[(T, &[&str])]) -> Option<T> {
-    let is_among = |word: &String, known: &[&str]| {
-        let singular = word.strip_suffix('s').unwrap_or(word);
-        known.contains(&word.as_str()) || known.contains(&singular)
+    let find = |form: fn(&str) -> &str| {
+        let is_said = |known: &[&str]| words.iter().any(|word| known.contains(&form(word)));
+        table.iter().find(|(_, known)| is_said(known))
     };
-    let mut rows = table.iter();
-    let row = rows.find(|(_, known)| words.iter().any(|word| is_among(word, known)));
+    let row = find(|word| word).or_else(|| find(|word| word.strip_suffix('s').unwrap_or(word)));
     row.map(|(meaning, _)| *meaning)
 }
 
