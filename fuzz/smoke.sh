@@ -1,0 +1,16 @@
+#!/bin/sh
+# Builds every target, and runs each briefly from a fixed seed and an empty corpus.
+set -eu
+cd "$(dirname "$0")"
+FUZZ_CORPUS=$(mktemp -d)
+trap 'rm -rf "$FUZZ_CORPUS"' EXIT
+export FUZZ_CORPUS FUZZ_BUILD=--dev
+cargo fuzz build --sanitizer none --dev
+for target in $(cargo fuzz list); do
+    case $target in
+        rmcp | specimen) runs=300 ;;
+        *) runs=2000 ;;
+    esac
+    ./run.sh "$target" -seed=1 -runs="$runs" -len_control=0 -verbosity=0 -close_fd_mask=2
+    echo "$target: $runs runs passed"
+done
