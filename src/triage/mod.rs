@@ -92,7 +92,8 @@ impl Triage {
             }
         };
         let reduced = match outcome {
-            Ok(reduced) if reduced.only_slow => return None,
+            // A stop can come before the longer wait is over, which clears nobody.
+            Ok(reduced) if reduced.only_slow && !budget.stop.is_cancelled() => return None,
             Ok(reduced) => reduced,
             Err(failure) => return Some(self.shelve(suspicion, &failure.to_string())),
         };

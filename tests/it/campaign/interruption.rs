@@ -77,14 +77,7 @@ fn a_finding_outlives_sigkill() {
 async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let sandbox = Sandbox::new();
     // The first case shows both, and with one job the second waits for the first.
-    let faults = Config::new(
-        &[
-            "stdio.only-messages:banner",
-            "lifecycle.early-server-request",
-        ],
-        &[],
-    )
-    .unwrap();
+    let faults = Config::new(&["stdio.only-messages:banner", "tools.name"], &[]).unwrap();
     let mut settings = Settings::new(faults.in_process());
     settings.out = Some(sandbox.path("out"));
     settings.search.jobs = Some(1);
@@ -140,17 +133,18 @@ fn a_server_that_dies_for_good_ends_the_run() {
 }
 
 #[test]
-fn one_failed_start_is_recorded_as_ours_while_the_run_goes_on() {
+fn a_case_that_cannot_start_is_recorded_as_ours_while_the_run_goes_on() {
     let sandbox = Sandbox::new();
-    let fails_once = format!(
-        "echo >> starts; [ $(wc -l < starts) -ne 8 ] && exec {}",
+    // The runner itself tries a second start before it gives a case up.
+    let fails_twice = format!(
+        "echo >> starts; case $(($(wc -l < starts))) in 8|9) exit 1;; esac; exec {}",
         small(&[])
     );
-    let server = shell_words::join(["sh", "-c", &fails_once]);
+    let server = shell_words::join(["sh", "-c", &fails_twice]);
     sandbox
         .run(&["check", "--stdio", &server, "--jobs", "1"])
         .exits(3);
     let report = sandbox.report();
-    assert!(report.stats.server_starts > 8 && report.incomplete.is_none());
+    assert!(report.stats.server_starts > 9 && report.incomplete.is_none());
     assert_eq!(only_finding(report).verdict, Verdict::HarnessError);
 }
