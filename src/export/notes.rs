@@ -133,7 +133,10 @@ impl Reader<'_> {
                         .flat_map(|sse| &sse.id)
                         .map(|id| format!("event-id={id}")),
                 );
-                match message.json() {
+                match message
+                    .json()
+                    .filter(|_| str::from_utf8(message.bytes()).is_ok())
+                {
                     Some(json) => parts(json)
                         .map(|part| [&context[..], &self.message_facts(part)].concat())
                         .collect(),

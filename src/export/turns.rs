@@ -54,7 +54,10 @@ impl Turn<'_> {
     /// Whether every server has to answer it, whatever it makes of the method.
     fn is_plain_request(&self) -> bool {
         let message = self.json();
-        message["jsonrpc"] == "2.0"
+        // The model reads more than a server has to: bad UTF-8, repeated keys, great depth.
+        let is_sound = matches!(Action::captured(self.message.bytes()), Action::Send(_));
+        is_sound
+            && message["jsonrpc"] == "2.0"
             && (message["id"].is_string() || message["id"].is_i64() || message["id"].is_u64())
             && message["method"]
                 .as_str()
