@@ -45,7 +45,9 @@ impl<'a> Survey<'a> {
         survey.ask_first().await?;
         if survey.may_be_sse() {
             let mut over_sse = Self::new(runner.over_sse(), settings, client);
-            if over_sse.ask_first().await.is_ok() && !over_sse.facts.offers.is_empty() {
+            // An error will do: such a server may refuse every revision but the oldest.
+            let replied = |trace: &Trace| trace.answer(0).reply.is_some();
+            if over_sse.ask_first().await.is_ok() && over_sse.traces().any(replied) {
                 survey = over_sse;
             }
         }

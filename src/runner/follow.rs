@@ -20,6 +20,7 @@ pub enum Next {
 #[derive(Default)]
 pub struct Follower {
     cursors: HashSet<String>,
+    has_looped: bool,
     rounds: usize,
 }
 
@@ -43,12 +44,15 @@ impl Follower {
             let is_list = request["method"]
                 .as_str()
                 .is_some_and(|method| method.ends_with("list"));
-            match result["nextCursor"].as_str().filter(|_| is_list) {
-                Some(cursor) if self.cursors.insert(cursor.to_owned()) => {
-                    params.insert("cursor".to_owned(), cursor.into());
-                }
-                _ => return Next::Done,
+            let Some(cursor) = result["nextCursor"].as_str().filter(|_| is_list) else {
+                return Next::Done;
+            };
+            // A cursor that comes again is followed once, since only a repeated page proves a loop.
+            let is_repeat = !self.cursors.insert(cursor.to_owned());
+            if is_repeat && std::mem::replace(&mut self.has_looped, true) {
+                return Next::Done;
             }
+            params.insert("cursor".to_owned(), cursor.into());
             if self.cursors.len() >= max_pages {
                 return Next::TooManyPages;
             }

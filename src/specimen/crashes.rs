@@ -139,7 +139,8 @@ impl Session {
             true => "server.crash",
             false => "server.survives:cancel-unknown",
         };
-        match self.phase == Phase::Ready && self.config.fault(fault) {
+        let names_one = id.is_string() || id.is_number();
+        match names_one && self.phase == Phase::Ready && self.config.fault(fault) {
             true => Err(Exit::panic("no request in flight has the cancelled id")),
             false => Ok(()),
         }

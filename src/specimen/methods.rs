@@ -54,7 +54,7 @@ impl Session {
         };
         if missing {
             Err(not_found())
-        } else if broken {
+        } else if broken && call.params.get("cursor").is_none() {
             Err(Refusal::new(INTERNAL_ERROR, "the store is closed"))
         } else {
             Ok(())

@@ -21,11 +21,18 @@ pub fn exists(uri: &str) -> bool {
     [README, LOGO, CHANGES].contains(&uri) || note.is_some_and(|name| NOTES.contains(&name))
 }
 
+fn changes_uri(call: &Call) -> &'static str {
+    match call.fault("resources.uri") {
+        true => "recent changes",
+        false => CHANGES,
+    }
+}
+
 pub fn list(call: &Call) -> Result<Value, Refusal> {
     let listed = [
         json!({"uri": README, "name": "readme", "mimeType": "text/plain"}),
         json!({"uri": LOGO, "name": "logo", "mimeType": "image/png"}),
-        json!({"uri": CHANGES, "name": "changes"}),
+        json!({"uri": changes_uri(call), "name": "changes"}),
     ];
     page(call, "resources", &listed, PAGE_SIZE)
 }
@@ -37,10 +44,11 @@ pub fn templates(call: &Call) -> Result<Value, Refusal> {
 
 pub fn read(call: &Call) -> Result<Value, Refusal> {
     let uri = call.text("/uri")?;
-    if !exists(uri) && call.is_modern() && call.fault("resources.missing-error") {
+    let found = exists(uri) || uri == changes_uri(call);
+    if !found && call.is_modern() && call.fault("resources.missing-error") {
         return Ok(json!({"contents": []}));
     }
-    if !exists(uri) || uri == README && call.fault("resources.listed-readable") {
+    if !found || uri == README && call.fault("resources.listed-readable") {
         return Err(not_found(call, uri));
     }
     if uri == LOGO && call.fault("server.bounded-output") {
@@ -48,7 +56,7 @@ pub fn read(call: &Call) -> Result<Value, Refusal> {
     }
     let contents = match uri {
         LOGO => json!({"uri": uri, "mimeType": "image/png", "blob": PNG}),
-        _ if call.fault("resources.uri") => json!({"uri": "my notes", "text": "A few words."}),
+
         _ => json!({"uri": uri, "mimeType": "text/plain", "text": "A few words."}),
     };
     Ok(json!({"contents": [contents]}))

@@ -85,13 +85,14 @@ impl Message {
             || config.fault("jsonrpc.invalid-request");
         let structured = params.as_ref().is_none_or(Value::is_object);
         let params = params.unwrap_or_default();
+        let scalar = params.is_string() || params.is_number() || params.is_boolean();
         let answers = members.contains_key("result") || members.contains_key("error");
         match (member("method"), id) {
             (None, _) if answers => Self::Response {
                 id: member("id").unwrap_or_default(),
                 result: member("result"),
             },
-            (Some(Value::String(method)), None) if versioned => {
+            (Some(Value::String(method)), None) if versioned && !scalar => {
                 Self::Notification { method, params }
             }
             (Some(Value::String(method)), Some(Some(id))) if versioned && structured => {

@@ -134,7 +134,7 @@ impl Server {
 
     async fn session(&self, head: &Parts) -> Result<Shared, StatusCode> {
         let id = header(head, SESSION).ok_or(match self.config.fault("http.session-missing") {
-            true => StatusCode::FORBIDDEN,
+            true => StatusCode::NOT_FOUND,
             false => StatusCode::BAD_REQUEST,
         })?;
         self.sessions.get(id).await.ok_or_else(|| {

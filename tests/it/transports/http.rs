@@ -173,7 +173,7 @@ async fn a_closed_port_gives_one_clear_reason() {
 #[tokio::test]
 async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
     let list = session([json!({"send": request(2, "tools/list", json!({})), "follow": true})]);
-    for (distinct, pages, limit) in [(2, 3, None), (usize::MAX, 10, Some("pages"))] {
+    for (distinct, pages, limit) in [(2, 4, None), (usize::MAX, 10, Some("pages"))] {
         let stub = Stub::start(except(
             "tools/list",
             move |asked: &Asked, out: &mut dyn Write| {
