@@ -151,7 +151,9 @@ impl Session {
 
     fn conclude(&mut self, call: Arc<Call>, outcome: Outcome) {
         self.requests += 1;
-        let held_back = self.config.style("out-of-order") && self.requests % 3 == 1;
+        // A refusal goes at once, since on HTTP it decides the status.
+        let held_back =
+            self.config.style("out-of-order") && self.requests % 3 == 1 && outcome.is_ok();
         match outcome.transpose() {
             Some(answer) if held_back => {
                 tokio::spawn(async move {

@@ -24,6 +24,11 @@ pub fn place(call: &mut Call, channel: &Channel, facts: &Facts) {
             "notifications/initialized" if !is_modern_channel => Input::Initialized,
             _ => Input::Notification,
         };
+        // A server of both eras may take half of a modern `_meta` for the mark of that era.
+        call.ambiguous |= is_request
+            && facts.is_modern()
+            && channel.era != Era::Modern
+            && call.meta(META_CAPABILITIES).is_some();
         let follows_modern = !is_request && facts.is_modern() && channel.era == Era::Modern;
         call.revision = if is_modern_channel || (follows_modern && call.input != Input::Initialized)
         {
