@@ -78,14 +78,14 @@ impl Journal {
                     self.unanswered_steps += usize::from(self.monitor.owed(*exchange));
                 }
             }
-            Event::Received { message, .. } if self.unanswered_steps > 0 => {
-                if message
-                    .json()
-                    .is_some_and(|json| json.get("method").is_none())
-                {
-                    self.unanswered_steps -= 1;
-                    (self.stretch, self.stretch_began) = (0, self.events.len() + 1);
-                }
+            Event::Received { message, .. }
+                if self.unanswered_steps > 0
+                    && message
+                        .json()
+                        .is_some_and(|json| json.get("method").is_none()) =>
+            {
+                self.unanswered_steps -= 1;
+                (self.stretch, self.stretch_began) = (0, self.events.len() + 1);
             }
             _ => {}
         }
