@@ -30,6 +30,8 @@ pub struct Violation {
 pub(crate) const METHOD_TRAIT: &str = "method ";
 /// The trait of a request that is sent only to see whether the server still serves.
 pub(crate) const PLAIN_TRAIT: &str = "plain request";
+/// Gives way to any trait that says what made the input so.
+pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
 
 /// What a failure is called after illegal input, and what when the client was wholly legal.
 static LEGAL_FORMS: [(&Rule, &Rule); 5] = [
@@ -46,12 +48,20 @@ static LEGAL_FORMS: [(&Rule, &Rule); 5] = [
     (&rules::LIFECYCLE_STATE_KEPT, &rules::PING_ANSWERED),
 ];
 
+/// The rule that the same failure falls under after illegal input, which for most is the rule itself.
+pub fn family(rule: &str) -> &str {
+    let pair = LEGAL_FORMS.iter().find(|(_, legal)| legal.id == rule);
+    pair.map_or(rule, |(illegal, _)| illegal.id)
+}
+
 impl Violation {
     /// The traits that identify it: what was odd, or failing that the methods, or failing that all.
     pub fn marks(&self) -> BTreeSet<String> {
         let rank = |name: &str| match name {
-            PLAIN_TRAIT => 2,
-            _ => u8::from(name.starts_with(METHOD_TRAIT)),
+            PLAIN_TRAIT => 3,
+            _ if name.starts_with(METHOD_TRAIT) => 2,
+            UNPARSEABLE_TRAIT => 1,
+            _ => 0,
         };
         let best = self.traits.iter().map(|name| rank(name)).min();
         let marks = self.traits.iter().filter(|name| Some(rank(name)) == best);
@@ -76,10 +86,7 @@ impl Violation {
 
     /// The same rule id for all violations that can explain each other.
     pub fn family(&self) -> &'static str {
-        let pair = LEGAL_FORMS
-            .iter()
-            .find(|(_, legal)| legal.id == self.rule.id);
-        pair.map_or(self.rule.id, |(illegal, _)| illegal.id)
+        family(self.rule.id)
     }
 
     fn is_same_kind(&self, other: &Self) -> bool {

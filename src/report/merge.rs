@@ -2,6 +2,7 @@
 
 use super::wording::{STATUSES, Weight};
 use crate::finding::{Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, Verdict};
+use mcp_lockstep_model::judgement::family;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Also gives, for each finding in order, the index of the shard that holds its repro.
@@ -54,8 +55,18 @@ fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
     });
     let mut seen = BTreeSet::new();
     all.retain(|(finding, _)| seen.insert(finding.id.clone()));
+    let weaker_forms: BTreeSet<_> = all.iter().filter_map(|(one, _)| weaker_form(one)).collect();
+    all.retain(|(finding, _)| !weaker_forms.contains(&finding.id));
     all.sort_by(|(a, _), (b, _)| (a.level, &a.id).cmp(&(b.level, &b.id)));
     all
+}
+
+/// The id that this finding has in a shard which saw it only after illegal input.
+fn weaker_form(finding: &Finding) -> Option<String> {
+    let family = family(&finding.rule);
+    let digits = finding.id.strip_prefix(&finding.rule)?;
+    let is_stronger = family != finding.rule && finding.verdict != Verdict::Unconfirmed;
+    is_stronger.then(|| format!("{family}{digits}"))
 }
 
 fn rules(shards: &[Report]) -> Vec<RuleOutcome> {

@@ -3,6 +3,7 @@
 use crate::failure::Failure;
 use crate::script::{Kind, Script};
 use mcp_lockstep_model::Violation;
+use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::{Rule, rules};
 use std::hash::Hasher;
 
@@ -34,7 +35,8 @@ pub fn of_failure(failure: &Failure) -> String {
 
 fn id<'a>(rule: &Rule, parts: impl IntoIterator<Item = &'a str>, digits: usize) -> String {
     let mut hasher = fnv::FnvHasher::default();
-    hasher.write(rule.id.as_bytes());
+    // A failure keeps its digits whether or not it took illegal input, so `merge` can pair the two.
+    hasher.write(family(rule.id).as_bytes());
     for part in parts {
         hasher.write_u8(0);
         hasher.write(part.as_bytes());

@@ -4,6 +4,7 @@ use super::values;
 use crate::Message;
 use crate::call::Form;
 use crate::id::Id;
+use crate::judgement::UNPARSEABLE_TRAIT;
 use crate::lenient::written_members;
 use crate::message::Fidelity;
 use serde_json::{Map, Value};
@@ -15,7 +16,7 @@ pub const NOT_UTF8: &str = "invalid UTF-8";
 /// What is wrong with the message as a whole.
 pub fn of_bytes(message: &Message) -> Option<Defect> {
     let Some(json) = message.json() else {
-        return Some((Form::Unreadable, "unparseable input"));
+        return Some((Form::Unreadable, UNPARSEABLE_TRAIT));
     };
     match message.fidelity() {
         Fidelity::NotUtf8 => Some((Form::Unreadable, NOT_UTF8)),

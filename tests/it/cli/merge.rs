@@ -81,3 +81,19 @@ fn names_what_is_wrong_with_a_folder() {
         .exits(2)
         .says("would replace");
 }
+
+#[test]
+fn a_crash_that_one_shard_saw_only_after_illegal_input_is_one_finding() {
+    let sandbox = Sandbox::new();
+    let weaker = ["server.survives-0001", "server.survives-0002"]
+        .map(|id| finding(id, "robustness", "it died"));
+    write_shard(&sandbox, "one", &report(&weaker));
+    write_shard(
+        &sandbox,
+        "two",
+        &report(&[finding("server.crash-0001", "must", "it died")]),
+    );
+    sandbox.run(&["merge", "one", "two"]).exits(1);
+    let ids = Vec::from_iter(sandbox.report().findings.into_iter().map(|found| found.id));
+    assert_eq!(ids, ["server.crash-0001", "server.survives-0002"]);
+}

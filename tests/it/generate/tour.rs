@@ -35,7 +35,7 @@ fn the_remainder_opens_again_and_avoids_what_was_fatal() {
     let rest = remainder(&case, fatal + 2).unwrap();
     assert_eq!(method(&rest, 0), "initialize");
     assert_eq!(method(&rest, 1), "notifications/initialized");
-    assert_eq!(rest.steps[2].tag, "frame.control-byte");
+    assert_eq!(rest.steps[2].tag, case.steps[fatal + 2].tag);
     assert!(
         rest.steps
             .iter()
