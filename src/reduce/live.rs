@@ -13,6 +13,8 @@ const TRIES_OF_THE_ORIGINAL: usize = 16;
 const TRIES_WHEN_FLAKY: usize = 10;
 /// Silence that does not come back is nearly always a busy machine, and not worth many starts.
 const TRIES_OF_A_HANG: usize = 6;
+/// Whatever the budget, a long script is not handed back whole before this many guesses.
+const GUESSES_OWED: usize = 3;
 /// Failures in a row that let a long script be shrunk as if it were not flaky.
 const STEADY: u32 = 3;
 /// A rate needs more runs than a certainty does.
@@ -61,7 +63,8 @@ impl Oracle for Live<'_> {
         let tries = if self.flaky { TRIES_WHEN_FLAKY } else { 1 };
         for misses in (0..).take(tries) {
             let late = self.proven.is_some() && self.trials.is_late();
-            if late || self.trials.runs_left() <= self.reserve() {
+            let is_owed = self.proven.is_none() && self.trials.runs < GUESSES_OWED;
+            if late || (self.trials.runs_left() <= self.reserve() && !is_owed) {
                 return Err(Spent);
             }
             let trace = self.trials.run(steps, self.manner).await?;

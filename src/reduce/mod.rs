@@ -30,8 +30,8 @@ pub enum Goal {
 
 #[derive(Clone, Debug)]
 pub struct Budget {
-    /// Runs of candidates, confirmation included. The original gets one even if guesses have used
-    /// them up, and so does the longer wait for a hang.
+    /// Runs of candidates, confirmation included. Until the failure has shown again, and for the
+    /// longer wait for a hang, a few more are taken if need be.
     pub runs: usize,
     /// For the passes. The first guesses and confirmation take what they need.
     pub time: Duration,
@@ -146,7 +146,10 @@ async fn guesses(
     if matches!(events.last(), Some(Event::Exit { .. })) {
         return in_flight::suspects(events, steps.len());
     }
-    let mut guesses = vec![slice::suspects(steps, trace, facts, violation).await];
+    let needed = slice::suspects(steps, trace, facts, violation).await;
+    // Even where there is no handshake, servers remember how a connection was opened.
+    let opened = [&[0], needed.as_slice()].concat();
+    let mut guesses = vec![needed, opened];
     if let Some(step) = violation.step.filter(|_| violation.timed_out) {
         guesses.extend(in_flight::suspects(events, step + 1));
     }

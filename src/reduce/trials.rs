@@ -29,7 +29,7 @@ pub(super) struct Trials<'a> {
     pub header: &'a Header,
     pub budget: &'a Budget,
     began: Instant,
-    runs: usize,
+    pub runs: usize,
     /// Why the server could no longer be run.
     pub failure: Option<Failure>,
 }

@@ -101,8 +101,12 @@ impl<O: Oracle> Shrinker<O> {
             let slice = links::with_needs(&self.best, suspects.iter().filter_map(place));
             plain::boldest_first(slice, self.preferred)
         };
-        let candidates: Vec<_> = guesses.iter().flat_map(forms).collect();
-        for candidate in candidates {
+        let ranked = guesses
+            .iter()
+            .flat_map(|g| forms(g).into_iter().enumerate());
+        let mut candidates: Vec<_> = ranked.collect();
+        candidates.sort_by_key(|(caution, _)| *caution);
+        for (_, candidate) in candidates {
             if self.attempt(candidate).await? {
                 return Ok(true);
             }

@@ -251,7 +251,8 @@ fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     // A path in the fixture may hold our name too, so only these words mark a URI as made up.
     let is_made_up =
         uri.contains("lockstep-missing") || names::is_made_up(&uri.replace("lockstep", ""));
-    if !is_made_up || offer.templates.iter().any(may_expand_to_uri) {
+    // What has no scheme is no URI, so it is malformed rather than missing.
+    if !is_made_up || !uri.contains(':') || offer.templates.iter().any(may_expand_to_uri) {
         return;
     }
     let breach = || {
