@@ -69,12 +69,19 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     match duty(call, channel, reply.facts) {
         Duty::Serve(rule) if is_due(reply, channel) => judge_served(reply, rule, channel, out),
         Duty::Refuse(rule) => out.require(rule, reply.result.is_none(), || {
-            let what = if call.input.is_initialize() {
-                "a second initialize was accepted".to_owned()
+            let method = quote(call.method());
+            let breach = if call.input.is_initialize() {
+                Breach::new("served", "a second initialize was accepted")
+            } else if channel.initialized_sent {
+                let what = format!("{method} was served after notifications/initialized alone");
+                Breach::new("served", what).with_traits(["early initialized".to_owned()])
             } else {
-                format!("{} was served before the handshake", quote(call.method()))
+                Breach::new(
+                    "served",
+                    format!("{method} was served before the handshake"),
+                )
             };
-            Breach::new("served", what).allowing("an error, with any code")
+            breach.allowing("an error, with any code")
         }),
         _ => {}
     }

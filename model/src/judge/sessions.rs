@@ -42,6 +42,8 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
         return;
     }
     match flaw {
+        // A stream that is already open is reason enough to refuse a second one.
+        Flaw::ForeignOrigin if status == 409 => {}
         Flaw::ForeignOrigin => {
             let is_prescribed = request.subject.revision >= Some(Revision::V2025_11_25);
             let is_right = status == 403 || !is_prescribed || super::http::is_excused(status);
