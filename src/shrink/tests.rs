@@ -159,7 +159,7 @@ fn the_handshake_takes_the_latest_version_that_fails() {
     let end = reach(
         &[initialize(1, "banana", "desktop")],
         &[Pass::Handshake],
-        |_| true,
+        |s| s[0].greeting().and_then(Revision::parse).is_none(),
     );
     assert_eq!(end, [initialize(1, "1999-01-01", "c")]);
 }

@@ -1,6 +1,7 @@
 """What mcp-lockstep has to find on the real servers, and what it must not."""
 
-import tempfile
+import re
+import shutil
 import time
 import tomllib
 from collections.abc import Callable
@@ -10,14 +11,15 @@ from functools import partial
 from pathlib import Path
 
 from lockstep import Finding, Lockstep, Mismatch, findings
-from releases import HERE
+from releases import HERE, HOME
 
 Job = Callable[[Path], object]
 
 # Nearly all the time goes on starting servers, so the checks stop at the shrinker's first guess.
 QUICK = ["--seed", "1", "--shrink-time", "0s"]
-CASES = 10
-MOST_CASES_FOR_A_BUG = 300
+CASES = 3
+# `fuzz` begins with the tour, which `check` runs in fewer starts.
+SEARCHES = [["check"], ["fuzz", *QUICK, "--cases", "300"]]
 GATE = {"must", "robustness"}
 
 
@@ -32,10 +34,12 @@ class Expected:
     also: list[str] = field(default_factory=list)
     never: list[str] = field(default_factory=list)
 
-    def fuzz(self, lockstep: Lockstep, out: Path, flags: list[str]) -> list[Finding]:
+    def fuzz(self, lockstep: Lockstep, out: Path) -> list[Finding]:
         target = lockstep.target(self.server, self.transport)
         lockstep.run(
-            ["fuzz", *flags, *target], out, exits=(1,) if self.gate else (0, 1)
+            ["fuzz", *QUICK, "--cases", str(CASES), *target],
+            out,
+            exits=(1,) if self.gate else (0, 1),
         )
         found = [f for f in findings(out) if f.verdict != "unconfirmed"]
         rules = {f.rule for f in found}
@@ -63,17 +67,21 @@ class Bug:
 
     def among(self, out: Path) -> Finding | None:
         for f in findings(out):
-            confirmed = f.verdict in ("server-bug", "underspecified")
-            if confirmed and f.rule in self.rules and self.sends in f.repro.read_text():
-                return f
+            if f.rule in self.rules and f.verdict in ("server-bug", "underspecified"):
+                _header, steps = f.repro.read_text().split("\n", 1)
+                if re.search(self.sends, steps):
+                    return f
         return None
 
-    def find(self, lockstep: Lockstep, out: Path, flags: list[str]) -> Finding:
+    def find(self, lockstep: Lockstep, out: Path) -> Finding:
         """Finds the bug unaided, and sees its repro pass on the clean release."""
-        words = ["fuzz", "--cases", str(MOST_CASES_FOR_A_BUG), *flags, *self.flags]
-        words += lockstep.target(self.affected, self.transport)
-        lockstep.run(words, out, exits=(0, 1), enough=lambda: bool(self.among(out)))
-        if not (found := self.among(out)):
+        target = lockstep.target(self.affected, self.transport)
+        for search in SEARCHES:
+            words = [*search, *self.flags, *target]
+            lockstep.run(words, out, (0, 1), enough=lambda: bool(self.among(out)))
+            if found := self.among(out):
+                break
+        else:
             others = "".join(f"\n  {f.rule}: {f.summary}" for f in findings(out))
             raise Mismatch(f"not found; the findings were:{others}")
         clean = lockstep.target(self.clean, self.transport)
@@ -95,21 +103,25 @@ BUGS = [
 
 
 def jobs(lockstep: Lockstep) -> dict[str, Job]:
-    flags = [*QUICK, "--cases", str(CASES)]
     servers: dict[str, Job] = {
-        f"{e.server}-{e.transport}": partial(e.fuzz, lockstep, flags=flags)
-        for e in EXPECTED
+        f"{e.server}-{e.transport}": partial(e.fuzz, lockstep) for e in EXPECTED
     }
-    return servers | {b.name: partial(b.find, lockstep, flags=QUICK) for b in BUGS}
+    return servers | {b.name: partial(b.find, lockstep) for b in BUGS}
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
 
 
 def run_one(name: str, job: Job) -> bool:
     began, problem = time.monotonic(), ""
-    with tempfile.TemporaryDirectory() as out:
-        try:
-            job(Path(out))
-        except Mismatch as mismatch:
-            problem = f"\n{mismatch}"
+    out = emptied(HOME / "out" / name)
+    try:
+        job(out)
+    except Mismatch as mismatch:
+        problem = f", see {out}\n{mismatch}"
     seconds = time.monotonic() - began
     print(
         f"{'FAIL' if problem else 'ok  '} {name} ({seconds:.0f} s){problem}", flush=True

@@ -4,14 +4,14 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from checks import BUGS, EXPECTED, Bug, Expected, Job
-from lockstep import Lockstep
+from checks import BUGS, EXPECTED, Bug, Expected, Job, emptied
+from lockstep import Finding, Lockstep
 from releases import HERE, TABLE
 
 ROOT = HERE.parents[1]
-SEED = ["--seed", "1"]
-CASES = 10
 CASES_FOR_ANSWERS = 3
+# The checks stop at a first guess. A repro with more lines than this is shrunk further.
+SHORT = 5
 KEPT_LEVELS = ("must", "robustness", "should")
 
 
@@ -30,24 +30,28 @@ def answers(lockstep: Lockstep, server: str, out: Path) -> None:
         lockstep.run(words + lockstep.target(server, transport), out)
 
 
-def emptied(folder: Path) -> Path:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
+def keep(lockstep: Lockstep, finding: Finding, target: list[str], path: Path) -> None:
+    if len(finding.repro.read_text().splitlines()) <= SHORT:
+        shutil.copy(finding.repro, path)
+    else:
+        words = ["shrink", str(finding.repro), "-o", str(path), "--shrink-time", "5m"]
+        lockstep.run(words + target, finding.repro.with_suffix(""))
 
 
 def repros(lockstep: Lockstep, expected: Expected, out: Path) -> None:
-    found = expected.fuzz(lockstep, out, [*SEED, "--cases", str(CASES)])
+    found = expected.fuzz(lockstep, out)
+    target = lockstep.target(expected.server, expected.transport)
     folder = emptied(ROOT / "corpus/repros" / expected.server / expected.transport)
     for finding in found:
         if finding.level in KEPT_LEVELS:
-            shutil.copy(finding.repro, folder)
+            keep(lockstep, finding, target, folder / finding.repro.name)
 
 
 def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
-    found = bug.find(lockstep, out, SEED)
+    found = bug.find(lockstep, out)
     folder = emptied(ROOT / "corpus/bugs" / bug.name)
-    repro = shutil.copy(found.repro, folder / "repro.jsonl")
+    repro = folder / "repro.jsonl"
+    keep(lockstep, found, lockstep.target(bug.affected, bug.transport), repro)
     for side, release, code in [("affected", bug.affected, 1), ("clean", bug.clean, 0)]:
         words = ["replay", str(repro), "--save-traces"]
         lockstep.run(

@@ -1,1 +1,31 @@
+//! Shrinking against live servers, and what other servers say of a finding.
 
+mod transcripts;
+mod witnesses;
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn request(id: usize, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+fn opening() -> Vec<Value> {
+    let client = json!({"name": "desktop", "version": "7.3"});
+    let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    vec![request(0, "initialize", params), initialized]
+}
+
+fn lines(steps: &[Value]) -> String {
+    steps.iter().map(|step| format!("{step}\n")).collect()
+}
+
+#[test]
+fn the_guide_to_minimising_runs() {
+    let sandbox = run_guide("docs/minimising.md");
+    let guide = std::fs::read_to_string(repository("docs/minimising.md")).unwrap();
+    for step in sandbox.read("repro.jsonl").lines().skip(1) {
+        assert!(guide.contains(step), "the guide does not show {step}");
+    }
+}

@@ -1,0 +1,190 @@
+use super::{lines, opening, request};
+use crate::support::*;
+use serde_json::{Value, json};
+
+const OPENING: [&str; 2] = ["initialize", "notifications/initialized"];
+
+/// A session of harmless requests, in which the culprits are evenly scattered.
+fn session(length: usize, culprits: &[Value]) -> Vec<Value> {
+    let noise = |id| match id % 3 {
+        0 => request(id, "ping", json!({})),
+        1 => request(id, "prompts/list", json!({})),
+        _ => request(
+            id,
+            "tools/call",
+            json!({"name": "echo", "arguments": {"text": "hi"}}),
+        ),
+    };
+    let mut steps = opening();
+    steps.extend((2..length).map(noise));
+    for (nth, culprit) in (1..).zip(culprits) {
+        steps[nth * length / (culprits.len() + 1)] = culprit.clone();
+    }
+    steps
+}
+
+fn shrink(sandbox: &Sandbox, steps: &[Value], target: &[&str]) -> Vec<Value> {
+    sandbox.write("in.jsonl", lines(steps));
+    let args = [
+        &[
+            "shrink",
+            "in.jsonl",
+            "-o",
+            "out.jsonl",
+            "--shrink-time",
+            "30m",
+        ],
+        target,
+    ]
+    .concat();
+    sandbox.run(&args).exits(0);
+    let repro = sandbox.read("out.jsonl");
+    let steps = repro.lines().skip(1);
+    steps
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+#[track_caller]
+fn assert_methods(steps: &[Value], after_opening: &[&str]) {
+    let message = |step: &Value| step.get("send").unwrap_or(step).clone();
+    let methods: Vec<Value> = steps
+        .iter()
+        .map(|step| message(step)["method"].take())
+        .collect();
+    assert_eq!(methods, [&OPENING, after_opening].concat());
+}
+
+fn greeting() -> Value {
+    request(5003, "prompts/get", json!({"name": "greeting"}))
+}
+
+fn three_steps() -> [Value; 3] {
+    [
+        request(5001, "logging/setLevel", json!({"level": "error"})),
+        request(
+            5002,
+            "resources/subscribe",
+            json!({"uri": "specimen://files/readme"}),
+        ),
+        greeting(),
+    ]
+}
+
+const THREE_METHODS: [&str; 3] = ["logging/setLevel", "resources/subscribe", "prompts/get"];
+
+#[test]
+fn three_scattered_messages_are_found_among_a_thousand() {
+    let (sandbox, server) = (Sandbox::new(), faulty(&["server.crash:three-steps"]));
+    let repro = shrink(
+        &sandbox,
+        &session(1000, &three_steps()),
+        &["--stdio", &server],
+    );
+    assert_methods(&repro, &THREE_METHODS);
+    let starts = sandbox.report().stats.server_starts;
+    assert!(starts <= 120, "{starts} starts");
+
+    sandbox
+        .run(&["replay", "out.jsonl", "--stdio", &server])
+        .exits(1);
+    sandbox
+        .run(&["replay", "out.jsonl", "--stdio", &specimen(&[])])
+        .exits(0);
+    let from_another = shrink(
+        &sandbox,
+        &session(20, &three_steps()),
+        &["--stdio", &server],
+    );
+    assert_eq!(from_another, repro);
+}
+
+#[test]
+fn a_failure_that_shows_one_time_in_three_is_shrunk_and_counted() {
+    let sandbox = Sandbox::new();
+    // The specimen's own flaky fault is random, and a test must not be.
+    let script = format!(
+        "echo >> starts; if [ $(($(wc -l < starts) % 3)) = 0 ]; then exec {}; else exec {}; fi",
+        faulty(&["server.crash:three-steps"]),
+        specimen(&[])
+    );
+    sandbox.write("flaky.sh", script);
+    let repro = shrink(
+        &sandbox,
+        &session(12, &three_steps()),
+        &["--stdio", "sh flaky.sh"],
+    );
+    assert_methods(&repro, &THREE_METHODS);
+    let [failed, runs] = sandbox.report().findings[0].reproduced;
+    assert!(0 < failed && failed < runs, "{failed} of {runs}");
+}
+
+#[test]
+fn a_hang_is_shrunk() {
+    let prompt = json!({"type": "ref/prompt", "name": "review"});
+    let params = json!({"ref": prompt, "argument": {"name": "code", "value": "x"}});
+    let steps = session(30, &[request(5001, "completion/complete", params)]);
+    let (sandbox, server) = (Sandbox::new(), faulty(&["jsonrpc.reply"]));
+    let repro = shrink(&sandbox, &steps, &["--stdio", &server, "--timeout", "1s"]);
+    assert_methods(&repro, &["completion/complete"]);
+    assert_eq!(sandbox.report().findings[0].rule, "jsonrpc.reply");
+}
+
+#[test]
+fn an_unmet_expectation_keeps_its_request_and_its_handshake() {
+    let call = json!({"name": "add", "arguments": {"a": 20, "b": 22}});
+    let expect = json!({"result": {"content": [{"text": "43"}]}});
+    let asserted = json!({"send": request(5001, "tools/call", call.clone()), "expect": expect});
+    let repro = shrink(
+        &Sandbox::new(),
+        &session(60, &[asserted]),
+        &["--stdio", &specimen(&[])],
+    );
+    assert_methods(&repro, &["tools/call"]);
+    assert_eq!(repro[2]["send"]["params"], call);
+    assert_eq!(repro[2]["expect"], expect);
+}
+
+#[test]
+fn a_cursor_stays_bound_to_the_page_that_issued_it() {
+    let first = json!({"send": request(5001, "prompts/list", json!({})), "label": "page"});
+    let cursor = json!({"cursor": {"$from": "page", "pointer": "/result/nextCursor"}});
+    let steps = session(40, &[first, request(5002, "prompts/list", cursor)]);
+    let server = faulty(&["pagination.issued-cursor"]);
+    let repro = shrink(&Sandbox::new(), &steps, &["--stdio", &server]);
+    assert_methods(&repro, &["prompts/list", "prompts/list"]);
+    assert_eq!(repro[3]["params"]["cursor"]["$from"], repro[2]["label"]);
+}
+
+#[test]
+fn each_candidate_gets_sessions_of_its_own() {
+    let server = HttpSpecimen::start(&["--fault", "http.session-ended"]);
+    let in_session = |name: &str, steps: Vec<Value>| -> Vec<Value> {
+        let named = |message| json!({"send": message, "session": name});
+        steps.into_iter().map(named).collect()
+    };
+    let mut steps = in_session("idle", session(10, &[]));
+    steps.extend(in_session("ended", session(10, &[])));
+    steps.push(json!({"http": "DELETE", "session": "ended"}));
+    steps.extend(in_session("ended", vec![greeting()]));
+    let repro = shrink(&Sandbox::new(), &steps, &["--http", &server.url]);
+    assert_eq!(repro[0]["method"], "initialize");
+    let ping = json!({"jsonrpc": "2.0", "id": 2, "method": "ping"});
+    assert_eq!(repro[1..], [json!({"http": "DELETE"}), ping]);
+}
+
+#[test]
+fn a_script_that_passes_gives_no_repro() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.jsonl", lines(&session(6, &[])));
+    let args = [
+        "shrink",
+        "in.jsonl",
+        "-o",
+        "out.jsonl",
+        "--stdio",
+        &specimen(&[]),
+    ];
+    sandbox.run(&args).exits(1);
+    assert!(!sandbox.path("out.jsonl").exists());
+}
