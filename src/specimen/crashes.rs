@@ -62,7 +62,7 @@ const SEQUENCES: [Sequence; 4] = [
             ("resources/read", Some(RESOURCE_NOT_FOUND)),
             ("resources/unsubscribe", None),
         ],
-        undone_by: |method| method.starts_with("resources/"),
+        undone_by: |method| method == "resources/read",
     },
     Sequence {
         fault: "server.crash:deep-four",

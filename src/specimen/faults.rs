@@ -100,7 +100,7 @@ pub const FAULTS: &[Fault] = &[
     fault("logging.level-respected", ALL, 2, "logs below the level set"),
     fault("jsonrpc.reply", ALL, 3, "never answers completion/complete"),
     fault("jsonrpc.reply:id-zero", ALL, 1, "never answers the id 0"),
-    fault("jsonrpc.reply:large", ALL, 3, "never answers a request over 64 KiB"),
+    fault("jsonrpc.reply:large", ALL, 2, "never answers a request over 64 KiB"),
     fault("jsonrpc.reply-id", ALL, 1, "turns an id of digits into a number"),
     fault("jsonrpc.reply-id:rounded", ALL, 1, "rounds ids above 2^53"),
     fault("jsonrpc.single-reply", ALL, 3, "answers prompts/get twice"),

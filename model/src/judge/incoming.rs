@@ -174,7 +174,14 @@ fn response(
     if exact.is_none_or(|index| ledger.calls[index].json()["jsonrpc"] == "2.0") {
         out.check(&rules::JSONRPC_ENVELOPE, envelope_breach(json));
     }
-    let answered = exact.or_else(|| unmatched(ledger, out, arrival, json, id.unwrap_or(Id::Null)));
+    let id = id.unwrap_or(Id::Null);
+    // Among a batch's replies, an error without an id is for a member that had none to read.
+    let is_excused =
+        ledger.channels[arrival.channel].excuse.is_some() && json.get("error").is_some();
+    if exact.is_none() && id == Id::Null && message.is_batch() && is_excused {
+        return;
+    }
+    let answered = exact.or_else(|| unmatched(ledger, out, arrival, json, id));
     if let Some(index) = answered {
         if ledger.calls[index].form == Form::Invalid && arrival.post.is_none() {
             judge_malformed_code(ledger, out, arrival, json);

@@ -1,5 +1,6 @@
 use crate::trace::*;
 use mcp_lockstep_spec::Transport;
+use serde_json::{Value, json};
 
 const SESSION: (&str, &str) = ("mcp-session-id", "s1");
 const IN_SESSION: [(&str, &str); 2] = [SESSION, ("mcp-protocol-version", LATEST)];
@@ -94,4 +95,13 @@ fn a_mismatched_header_needs_a_json_rpc_error_and_400() {
         mismatched.respond(400, &[], "bad request").broken(),
         ["http.error-body"]
     );
+}
+
+#[test]
+fn an_error_for_an_unreadable_member_answers_no_other_member_of_the_batch() {
+    let replies = json!([error(Value::Null, -32600), pong(1)]);
+    let trace = session()
+        .http("POST", &IN_SESSION, Some(json!([ping(1), null])))
+        .respond(200, &[], &replies.to_string());
+    assert!(!trace.broken().contains(&"jsonrpc.single-reply"));
 }
