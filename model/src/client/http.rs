@@ -20,6 +20,8 @@ pub struct Web {
     pub last_session_change: Option<Exchange>,
     /// Some request has had a response.
     pub reached: bool,
+    /// Some response came through an intermediary.
+    pub relayed: bool,
     /// A stream stayed open after its response, so waiting for others to close is no use.
     pub streams_linger: bool,
 }

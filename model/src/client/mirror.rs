@@ -4,6 +4,7 @@ use crate::Headers;
 use crate::call::Call;
 use crate::names::{META_VERSION, VERSION_HEADER};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 
 pub const ANNOTATION: &str = "x-mcp-header";
@@ -45,8 +46,8 @@ pub enum Agreement {
 pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> Agreement {
     let version = call.meta(META_VERSION).and_then(Value::as_str);
     let header = headers.get(VERSION_HEADER);
-    // A body without a version has a rule of its own.
-    if version.is_some() && header != version {
+    // A body without a version has a rule of its own, unless the header is from another revision.
+    if header != version.or(Some(Revision::MODERN.as_str())) {
         return Agreement::Differs("MCP-Protocol-Version");
     }
     // No header can carry such a method, so a server may refuse the header rather than the method.
@@ -55,10 +56,6 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     }
     if headers.get("mcp-method") != Some(call.method()) {
         return Agreement::Differs("Mcp-Method");
-    }
-    // Unlike the other headers, this one has no encoding for what a header cannot carry.
-    if call.method().is_empty() || !call.method().bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Agreement::Unclear;
     }
     if call
         .target()

@@ -231,7 +231,11 @@ fn register(ledger: &mut Ledger, mut call: Call) {
     match call.method() {
         "notifications/cancelled" if call.id.is_none() => ids::cancel(ledger, &mut call),
         // The client's own answers belong to no step.
-        "" if call.form == Form::Legal && call.step.is_some() => call.fault("unsolicited response"),
+        "" if call.form == Form::Legal && call.step.is_some() => {
+            call.fault("unsolicited response");
+            // 2026-07-28 has no responses from the client, so it prescribes no status for one.
+            call.ambiguous |= call.is_modern();
+        }
         _ => {}
     }
     let channel = &mut ledger.channels[call.channel];

@@ -273,6 +273,8 @@ fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
         Some(INVALID_PARAMS) if reply.call.is_modern() => out.held(&rules::RESOURCES_MISSING_ERROR),
         Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => out.held(&rules::RESOURCES_NOT_FOUND),
         None if !is_empty => {}
+        // Permissions are to be checked first, so the server need not have looked for it.
+        _ if reply.error_says(&["denied", "forbidden", "permission", "not allowed"]) => {}
         _ if reply.call.is_modern() => out.broke(
             &rules::RESOURCES_MISSING_ERROR,
             breach().allowing("error -32602"),

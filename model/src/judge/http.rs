@@ -16,7 +16,17 @@ use std::sync::Arc;
 
 /// Statuses that a server, or a proxy before it, may give to any request.
 pub fn is_excused(status: u16) -> bool {
-    matches!(status, 300..=399 | 401 | 403 | 408 | 413 | 414 | 429 | 431 | 502..=504)
+    matches!(
+        status,
+        300..=399 | 401..=403 | 407 | 408 | 413 | 414 | 421 | 425 | 429 | 431 | 451 | 502..=504 | 511 | 520..=530
+    )
+}
+
+/// Whether the response shows that an intermediary stands before the server.
+fn is_relayed(headers: &Headers) -> bool {
+    const PROXIES: [&str; 5] = ["nginx", "openresty", "envoy", "cloudflare", "awselb"];
+    let software = headers.get("server").unwrap_or_default().to_lowercase();
+    headers.get("via").is_some() || PROXIES.iter().any(|proxy| software.contains(proxy))
 }
 
 /// Whether a client should still wait on this exchange.
@@ -65,6 +75,7 @@ pub fn head(
     request.status = Some(status);
     request.is_stream = headers.is_type(EVENT_STREAM);
     ledger.web.reached = true;
+    ledger.web.relayed |= is_relayed(headers);
     let Some(request) = focus(ledger, out, exchange) else {
         return;
     };
@@ -426,6 +437,9 @@ fn refuse(
             );
             ledger.calls[index].ambiguous = true;
         }
+        // An intermediary may refuse mismatched headers with a status alone.
+        let call = &mut ledger.calls[index];
+        call.ambiguous |= ledger.web.relayed && own.is_none() && call.mismatch.is_some();
         reply::settle(ledger, out, index, body.zip(own));
     }
 }
@@ -502,7 +516,7 @@ fn judge_end(
     let is_reported = |violation: &crate::Violation| {
         violation.exchange == Some(exchange) || violation.cause == WRONG_TYPE
     };
-    if request.resumable
+    if (request.resumable && !call.is_modern())
         || (call.extreme && !is_orderly)
         || out.judgement.violations.iter().any(is_reported)
     {
@@ -571,6 +585,7 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
     } else if let [call] = calls
         && call.is_notification()
         && request.status.is_none()
+        && silence::slow_calls(ledger).next().is_none()
         && ledger
             .calls
             .iter()

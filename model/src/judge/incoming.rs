@@ -1,7 +1,7 @@
 //! Sorts what the server sends, and finds the request that each response answers.
 
 use super::{errors, notifications, reply, server_requests};
-use crate::call::{Form, Wait};
+use crate::call::{Call, Form, Wait};
 use crate::channel::{Excuse, Kind};
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -252,6 +252,16 @@ fn unmatched(
     let was_unreadable =
         |sent: &Arc<Message>| id.bare().contains('\u{fffd}') || sent.text().contains(&id.bare());
     if id != Id::Null && channel.unreadable.iter().any(was_unreadable) {
+        return None;
+    }
+    // A response that nobody asked for may be refused as an invalid request, under its own id.
+    let is_refused_response = |call: &Call| {
+        call.channel == arrival.channel
+            && call.illegal
+            && call.id.is_none()
+            && Id::in_message(&call.message, call.part).as_ref() == Some(&id)
+    };
+    if is_error && id != Id::Null && ledger.calls.iter().any(is_refused_response) {
         return None;
     }
     let was_unfit = |index: &usize| ledger.calls[*index].form > Form::BadParams;

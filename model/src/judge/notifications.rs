@@ -201,8 +201,12 @@ fn judge_cancellation(
     } else if channel.kind == Kind::Pipe {
         channel.memory.server_request_ids.contains(&id)
     } else {
-        // Its request may have gone to a stream that we had not opened.
-        channel.memory.server_request_ids.contains(&id) || !channel.by_id.contains_key(&id)
+        // Its request may have gone to a stream that we had not opened, and both sides count from
+        // the same small numbers. So only the request that this stream answers is clearly ours.
+        let on_stream = arrival.post.map(|post| ledger.calls_of(post));
+        let mut calls = ledger.calls[on_stream.unwrap_or_default()].iter();
+        channel.memory.server_request_ids.contains(&id)
+            || calls.all(|call| call.id.as_ref() != Some(&id))
     };
     out.require(&rules::CANCEL_SERVER_SENT, is_its_own, || {
         Breach::new(

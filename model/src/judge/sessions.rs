@@ -44,6 +44,8 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
     match flaw {
         // A stream that is already open is reason enough to refuse a second one.
         Flaw::ForeignOrigin if status == 409 => {}
+        // The server may have ended the session, and then owes this status too.
+        Flaw::ForeignOrigin if status == 404 && request.has_session_id => {}
         Flaw::ForeignOrigin => {
             let is_prescribed = request.subject.revision >= Some(Revision::V2025_11_25);
             let is_right = status == 403 || !is_prescribed || super::http::is_excused(status);

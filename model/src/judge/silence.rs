@@ -44,14 +44,19 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
     }
 }
 
+/// The unanswered calls, cancelled or not, that may hold up a server which does one thing at a time.
+pub fn slow_calls(ledger: &Ledger) -> impl Iterator<Item = &Call> {
+    (0..ledger.channels.len())
+        .flat_map(|channel| ledger.open_calls(channel))
+        .filter(|open| values::may_take_long(open) || open.progress.is_some())
+}
+
 fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     let call = &ledger.calls[index];
     let channel = &ledger.channels[call.channel];
     let is_alive = channel.last_answered > Some(index);
-    let is_busy = !is_alive
-        && ledger
-            .open_calls(call.channel)
-            .any(|open| values::may_take_long(open) || open.progress.is_some());
+    // A batch may be answered as a whole, when its slowest member is done.
+    let is_busy = slow_calls(ledger).any(|slow| !is_alive || slow.exchange == call.exchange);
     let is_known_dead = !is_alive && channel.memory.accused_of_silence;
     if is_busy || is_known_dead || call.progress.is_some() || call.phases.contains(Phase::Ended) {
         return;

@@ -51,6 +51,12 @@ pub fn judge(
         .filter(|index| ledger.calls[*index].is_subscription())
         .collect();
     let named = params["_meta"].get(META_SUBSCRIPTION).map(Id::of);
+    // After a handshake, changes are announced outside any subscription too.
+    let channel = &ledger.channels[arrival.channel];
+    if named.is_none() && member.is_some() && channel.handshakes + channel.handshakes_in_flight > 0
+    {
+        return;
+    }
     let by_id = subscriptions
         .iter()
         .copied()

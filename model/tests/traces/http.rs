@@ -36,7 +36,7 @@ fn a_session_is_ended_only_if_the_delete_succeeded() {
 
 #[test]
 fn a_server_may_end_a_session_or_shed_load_at_any_time() {
-    for status in [404, 413, 429, 504] {
+    for status in [402, 404, 413, 429, 504, 524] {
         assert_eq!(
             session()
                 .http("POST", &IN_SESSION, Some(list(1)))
@@ -104,4 +104,99 @@ fn an_error_for_an_unreadable_member_answers_no_other_member_of_the_batch() {
         .http("POST", &IN_SESSION, Some(json!([ping(1), null])))
         .respond(200, &[], &replies.to_string());
     assert!(!trace.broken().contains(&"jsonrpc.single-reply"));
+}
+
+const MODERN_LIST: [(&str, &str); 2] = [
+    ("mcp-protocol-version", MODERN),
+    ("mcp-method", "tools/list"),
+];
+
+#[test]
+fn a_serial_server_may_be_held_up_by_a_cancelled_call() {
+    let cancel = notification("notifications/cancelled", json!({"requestId": 1}));
+    let cancelled = session()
+        .http("POST", &IN_SESSION, Some(slow_call(1)))
+        .http("POST", &IN_SESSION, Some(cancel))
+        .deadline();
+    let other_session = |trace: Trace| {
+        trace
+            .http("POST", &[], Some(initialize(0, LATEST)))
+            .deadline()
+    };
+    assert_eq!(other_session(cancelled).broken(), NONE);
+    assert_eq!(other_session(session()).broken(), ["jsonrpc.reply"]);
+}
+
+#[test]
+fn an_intermediary_may_refuse_mismatched_headers_with_a_status_alone() {
+    let refused = Trace::on(Transport::Http)
+        .http("POST", &MODERN_LIST[..1], Some(modern_list(1, MODERN)))
+        .respond(400, &[("via", "1.1 gateway")], "bad request");
+    assert_eq!(refused.broken(), NONE);
+}
+
+#[test]
+fn a_modern_server_may_refuse_an_older_request_for_its_version_header() {
+    let mut refusal = error(1, -32022);
+    refusal["error"]["data"] = json!({"requested": LATEST, "supported": [MODERN]});
+    let mut refused = Trace::on(Transport::Http)
+        .http("POST", &[("mcp-protocol-version", LATEST)], Some(list(1)))
+        .respond(400, &[], &refusal.to_string());
+    refused
+        .facts
+        .offers
+        .retain(|revision, _| revision.is_modern());
+    assert_eq!(refused.broken(), NONE);
+}
+
+#[test]
+fn no_status_is_prescribed_for_a_response_from_a_modern_client() {
+    let answered = |trace: Trace, headers: &[(&str, &str)]| {
+        trace
+            .http("POST", headers, Some(unasked_response()))
+            .respond(200, &[], &error("never-issued", -32600).to_string())
+            .broken()
+    };
+    assert_eq!(
+        answered(Trace::on(Transport::Http), &MODERN_LIST[..1]),
+        NONE
+    );
+    assert_eq!(answered(session(), &IN_SESSION), ["http.accepted"]);
+}
+
+#[test]
+fn an_event_id_excuses_an_early_end_only_where_streams_can_be_resumed() {
+    let events = [notification("notifications/vendor", json!({}))];
+    let cut_short = |trace: Trace| trace.stream(&events).end_stream().broken();
+    assert_eq!(
+        cut_short(session().http("POST", &IN_SESSION, Some(list(1)))),
+        NONE
+    );
+    let modern =
+        Trace::on(Transport::Http).http("POST", &MODERN_LIST, Some(modern_list(1, MODERN)));
+    assert_eq!(cut_short(modern), ["jsonrpc.reply"]);
+}
+
+#[test]
+fn a_server_may_cancel_a_request_of_its_own_that_we_never_saw() {
+    let cancel = [notification(
+        "notifications/cancelled",
+        json!({"requestId": 1}),
+    )];
+    let asked = session().http("POST", &IN_SESSION, Some(ping(1)));
+    assert_eq!(
+        asked.clone().stream(&cancel).broken(),
+        ["cancel.server-sent"]
+    );
+    let listening = asked
+        .respond(200, &[], &pong(1).to_string())
+        .http("GET", &IN_SESSION, None);
+    assert_eq!(listening.stream(&cancel).broken(), NONE);
+}
+
+#[test]
+fn a_foreign_origin_may_get_404_in_a_session_that_the_server_ended() {
+    let headers = [&IN_SESSION[..], &[("origin", "http://other.invalid")]].concat();
+    let foreign = session().http("POST", &headers, Some(ping(1)));
+    assert_eq!(foreign.respond(404, &[], "").broken(), NONE);
 }

@@ -177,3 +177,20 @@ fn stdout_holds_messages_alone() {
         );
     }
 }
+
+#[test]
+fn an_unasked_response_may_be_refused_under_its_own_id() {
+    let sent = Trace::opened(LATEST).send(unasked_response()).send(ping(1));
+    let refused = sent.get(error("never-issued", -32600)).get(pong(1));
+    assert_eq!(refused.broken(), NONE);
+}
+
+#[test]
+fn a_batch_may_wait_for_its_slowest_member() {
+    let waiting = Trace::opened("2025-03-26")
+        .send(json!([ping(1), slow_call(2)]))
+        .send(ping(3))
+        .get(pong(3))
+        .then(Event::Deadline { exchange: 2 });
+    assert_eq!(waiting.broken(), NONE);
+}

@@ -1,6 +1,6 @@
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_SERVER_INFO, META_VERSION};
 use mcp_lockstep_model::{
-    Ending, Event, Facts, Headers, HttpRequest, Message, Offer, Violation, judge,
+    Ending, Event, Facts, Headers, HttpRequest, Message, Offer, SseFields, Violation, judge,
 };
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
@@ -70,6 +70,18 @@ pub fn list(id: i64) -> Value {
 
 pub fn listed(id: i64) -> Value {
     result(id, json!({"tools": []}))
+}
+
+pub fn slow_call(id: i64) -> Value {
+    request(
+        id,
+        "tools/call",
+        json!({"name": "sleep", "arguments": {"seconds": 60}}),
+    )
+}
+
+pub fn unasked_response() -> Value {
+    result("never-issued", json!({}))
 }
 
 pub fn modern_list(id: i64, version: &str) -> Value {
@@ -208,6 +220,39 @@ impl Trace {
             });
         }
         trace.then(Event::StreamEnd {
+            exchange,
+            ending: Ending::Finished,
+        })
+    }
+
+    /// An event stream in answer to the last request, left open. Its events have ids.
+    pub fn stream(self, messages: &[Value]) -> Self {
+        let exchange = self.exchanges - 1;
+        let head = Event::Head {
+            exchange,
+            status: 200,
+            headers: headers(&[
+                ("content-type", "text/event-stream"),
+                ("x-accel-buffering", "no"),
+            ]),
+        };
+        let events = messages
+            .iter()
+            .enumerate()
+            .map(|(at, message)| Event::Received {
+                exchange: Some(exchange),
+                message: Arc::new(Message::from_json(message.clone())),
+                sse: Some(SseFields {
+                    id: Some(format!("{exchange}.{at}")),
+                    event: None,
+                }),
+            });
+        events.fold(self.then(head), Self::then)
+    }
+
+    pub fn end_stream(self) -> Self {
+        let exchange = self.exchanges - 1;
+        self.then(Event::StreamEnd {
             exchange,
             ending: Ending::Finished,
         })
