@@ -57,5 +57,5 @@ pub const STYLES: &[Style] = &[
     style("redirect", HTTP, "redirects /mcp to /mcp/ with 307"),
     style("well-known-alone", HTTP, "links to no OAuth metadata, and keeps it where clients look last"),
     style("small-bodies", WEB, "answers a body over 32 KiB with 413"),
-    style("rate-limited", WEB, "answers every 40th request with 429"),
+    style("rate-limited", WEB, "answers every 250th request with 429"),
 ];

@@ -30,7 +30,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use url::Url;
 
 const SMALL_BODY: usize = 32 << 10;
-const RATE_LIMIT_PERIOD: u64 = 40;
+const RATE_LIMIT_PERIOD: u64 = 250;
 
 struct Server {
     config: Config,

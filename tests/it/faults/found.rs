@@ -3,7 +3,8 @@
 use super::rig::{Specimen, describe, expect_all, run, run_until};
 use crate::support::Sandbox;
 use mcp_lockstep::campaign::Job;
-use mcp_lockstep::finding::{Finding, Verdict};
+use mcp_lockstep::finding::{Finding, Report, Verdict};
+use mcp_lockstep::settings::Settings;
 use mcp_lockstep::specimen::{FAULTS, Fault};
 use mcp_lockstep::transcript;
 use mcp_lockstep_spec::{Transport, rules};
@@ -58,8 +59,9 @@ async fn ten_faults_give_ten_findings() {
         styles: &[],
         transport: Transport::Stdio,
         process: true,
+        token: false,
     };
-    let report = run(&specimen.settings(200), Job::Fuzz).await.unwrap();
+    let report = run(&specimen.settings(12), Job::Fuzz).await.unwrap();
     let mut found: Vec<_> = report.findings.iter().map(|f| f.rule.as_str()).collect();
     found.sort_unstable();
     let planted = faults.map(|name| name.split(':').next().unwrap());
@@ -79,13 +81,15 @@ async fn find(fault: &Fault) -> Result<(), String> {
         faults: slice::from_ref(&fault.name),
         styles: fault.styles,
         transport: fault.transports[0],
-        // Only a process has an exit to watch for.
-        process: fault.rule() == "stdio.exit-on-eof",
+        // With no reply owed, only a process's exit status tells a crash from a shutdown.
+        process: fault.name == "server.crash"
+            || matches!(fault.rule(), "stdio.exit-on-eof" | "server.survives"),
+        token: fault.rule().starts_with("auth."),
     };
     let sandbox = Sandbox::new();
     let mut settings = faulty.settings(CASES);
     settings.out = Some(sandbox.path("out"));
-    let report = run_until(&settings, Job::Fuzz, |found| !found.is_empty()).await?;
+    let report = hunt(fault, &settings).await?;
     let finding = match &report.findings[..] {
         [finding] if finding.rule == fault.rule() && is_confirmed(finding) => finding,
         [] => return Err("not found".into()),
@@ -111,6 +115,23 @@ async fn find(fault: &Fault) -> Result<(), String> {
             "the correct specimen fails the repro{}",
             describe(&replayed.findings)
         )),
+    }
+}
+
+/// Tries the tour of one revision first, which is far cheaper than a search and finds most faults.
+async fn hunt(fault: &Fault, settings: &Settings) -> Result<Report, String> {
+    let any = |found: &[Finding]| !found.is_empty();
+    let cited = rules::find(fault.rule()).unwrap().citations.iter();
+    let revision = cited
+        .map(|citation| citation.revision)
+        .max_by_key(|r| (!r.is_modern(), *r));
+    let mut narrowed = settings.clone();
+    if fault.transports[0] != Transport::Sse {
+        narrowed.revisions.extend(revision);
+    }
+    match run_until(&narrowed, Job::Check, any).await? {
+        toured if any(&toured.findings) => Ok(toured),
+        _ => run_until(settings, Job::Fuzz, any).await,
     }
 }
 

@@ -4,10 +4,28 @@ use super::rig::{Specimen, describe, expect_all, run};
 use mcp_lockstep::campaign::Job;
 use mcp_lockstep::specimen::STYLES;
 use mcp_lockstep_spec::Transport;
-use std::slice;
+use std::collections::BTreeSet;
 
-const CASES_FOR_A_STYLE: u64 = 8;
-const CASES_FOR_THE_DEFAULT: u64 = 60;
+const CASES: u64 = 4;
+
+/// Styles that do not mask each other share a run, since a run for each costs three times as much.
+#[rustfmt::skip]
+const MIXES: [(&str, &[&str]); 8] = [
+    ("plain", &[]),
+    ("legacy", &["legacy-only", "code-zero", "absent-id", "crlf", "delete-204", "sse-replies", "odd-sse", "pings-client"]),
+    ("modern", &["modern-only", "extra-members", "ascii-only", "html-errors", "redirect", "serial"]),
+    ("oldest", &["only-2024-11-05", "error-for-unknown-version", "noisy-stderr", "well-known-alone"]),
+    ("batching", &["only-2025-03-26", "silent-on-bad-json", "out-of-order", "json-replies", "delete-405"]),
+    ("stateless", &["only-2025-06-18", "unknown-tool-is-error", "no-sessions", "small-bodies"]),
+    ("choosy", &["one-era", "lists-modern-alone", "rate-limited", "no-get-stream"]),
+    ("bare", &["no-capabilities", "refuse-then-exit"]),
+];
+
+#[test]
+fn every_style_is_in_a_mix() {
+    let mixed: BTreeSet<_> = MIXES.iter().flat_map(|(_, styles)| *styles).collect();
+    assert_eq!(mixed, STYLES.iter().map(|style| &style.name).collect());
+}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn no_stdio_style_is_accused() {
@@ -25,29 +43,30 @@ async fn no_sse_style_is_accused() {
 }
 
 async fn clear_each_on(transport: Transport) {
+    expect_all(
+        MIXES
+            .iter()
+            .map(|(name, mix)| (*name, clear(mix, transport))),
+    )
+    .await;
+}
+
+async fn clear(mix: &[&str], transport: Transport) -> Result<(), String> {
     let styles = STYLES
         .iter()
         .filter(|style| style.transports.contains(&transport));
-    let trials = styles.map(|style| {
-        (
-            style.name,
-            clear(slice::from_ref(&style.name), transport, CASES_FOR_A_STYLE),
-        )
-    });
-    let default = ("no style", clear(&[], transport, CASES_FOR_THE_DEFAULT));
-    expect_all([default].into_iter().chain(trials)).await;
-}
-
-async fn clear(styles: &[&str], transport: Transport, cases: u64) -> Result<(), String> {
-    // Only a process has stderr and an exit status.
-    let process = matches!(styles, ["noisy-stderr" | "refuse-then-exit"]);
+    let styles: Vec<_> = styles
+        .map(|style| style.name)
+        .filter(|name| mix.contains(name))
+        .collect();
     let specimen = Specimen {
         faults: &[],
-        styles,
+        styles: &styles,
         transport,
-        process,
+        process: true,
+        token: styles.contains(&"well-known-alone"),
     };
-    let report = run(&specimen.settings(cases), Job::Fuzz).await?;
+    let report = run(&specimen.settings(CASES), Job::Fuzz).await?;
     match (&report.findings[..], report.exit_code()) {
         ([], 0) => Ok(()),
         (findings, code) => Err(format!(

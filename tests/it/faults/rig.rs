@@ -7,9 +7,12 @@ use mcp_lockstep::finding::{Finding, Report};
 use mcp_lockstep::settings::{Command, Settings, Target};
 use mcp_lockstep::specimen::Config;
 use mcp_lockstep_spec::Transport;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 const TOKEN: &str = "the-right-token";
+/// However loaded the machine is.
+const ENOUGH_TO_SHRINK: Duration = Duration::from_secs(600);
 /// Most of a small campaign is spent waiting, so several share the cores.
 const AT_ONCE: usize = 8;
 
@@ -21,6 +24,8 @@ pub struct Specimen<'a> {
     pub transport: Transport,
     /// On stdio, false serves it in this process.
     pub process: bool,
+    /// On HTTP, it demands a token, which we give.
+    pub token: bool,
 }
 
 impl Specimen<'_> {
@@ -29,15 +34,10 @@ impl Specimen<'_> {
         let mut settings = Settings::new(self.target());
         settings.search.seed = Some(1);
         settings.search.cases = Some(cases);
-        settings.search.jobs = Some(2);
-        if self.transport != Transport::Stdio {
-            settings.credentials.token = self.has_token().then(|| TOKEN.into());
-        }
+        settings.search.jobs = Some(1);
+        settings.search.shrink_time = Some(ENOUGH_TO_SHRINK);
+        settings.credentials.token = self.token.then(|| TOKEN.into());
         settings
-    }
-
-    fn has_token(&self) -> bool {
-        self.styles.contains(&"oauth") || self.faults.iter().any(|f| f.starts_with("auth."))
     }
 
     fn target(&self) -> Target {
@@ -58,7 +58,7 @@ impl Specimen<'_> {
         words.extend(listen.iter().map(ToString::to_string));
         words.extend(self.faults.iter().map(|name| format!("--fault={name}")));
         words.extend(self.styles.iter().map(|name| format!("--style={name}")));
-        words.extend(self.has_token().then(|| format!("--require-token={TOKEN}")));
+        words.extend(self.token.then(|| format!("--require-token={TOKEN}")));
         Command {
             words,
             ..Command::default()
