@@ -134,7 +134,16 @@ pub fn head(
             let channel = &mut ledger.channels[channel];
             channel.settled = channel.settled.after(Input::Initialized);
         }
+    } else if is_response(ledger, exchange) {
+        // Any call in flight may be waiting for the answer that the server has just turned away.
+        ledger.abandon_open(channel);
     }
+}
+
+/// Whether the client was answering a request of the server's.
+fn is_response(ledger: &Ledger, exchange: Exchange) -> bool {
+    let mut calls = ledger.calls[ledger.calls_of(exchange)].iter();
+    calls.any(|call| call.form == Form::Legal && call.method().is_empty())
 }
 
 fn judge_post(

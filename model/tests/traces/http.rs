@@ -1,4 +1,5 @@
 use crate::trace::*;
+use mcp_lockstep_model::Event;
 use mcp_lockstep_spec::Transport;
 use serde_json::{Value, json};
 
@@ -199,4 +200,18 @@ fn a_foreign_origin_may_get_404_in_a_session_that_the_server_ended() {
     let headers = [&IN_SESSION[..], &[("origin", "http://other.invalid")]].concat();
     let foreign = session().http("POST", &headers, Some(ping(1)));
     assert_eq!(foreign.respond(404, &[], "").broken(), NONE);
+}
+
+#[test]
+fn a_call_is_not_hung_when_the_answer_that_it_waits_for_is_turned_away() {
+    let after_answer = |status| {
+        session()
+            .http("POST", &IN_SESSION, Some(list(1)))
+            .http("POST", &IN_SESSION, Some(result(7, json!({}))))
+            .respond(status, &[], "")
+            .then(Event::Deadline { exchange: 2 })
+            .broken()
+    };
+    assert_eq!(after_answer(429), NONE);
+    assert_ne!(after_answer(202), NONE);
 }

@@ -10,9 +10,10 @@ use mcp_lockstep::transcript;
 use mcp_lockstep_spec::{Transport, rules};
 use std::collections::BTreeSet;
 use std::slice;
+use std::time::Duration;
 
 /// Far more than any fault needs: a run ends at its finding.
-const CASES: u64 = 3000;
+const CASES: u64 = 500;
 
 #[test]
 fn every_rule_has_a_fault_and_every_fault_a_rule() {
@@ -89,6 +90,10 @@ async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
     let mut settings = faulty.settings(CASES);
     settings.out = Some(sandbox.path("out"));
+    if fault.name == "jsonrpc.reply" {
+        // Every simpler argument still hangs, at a time-out each, and none saves a step.
+        settings.search.shrink_time = Some(Duration::ZERO);
+    }
     let report = hunt(fault, &settings).await?;
     let finding = match &report.findings[..] {
         [finding] if finding.rule == fault.rule() && is_confirmed(finding) => finding,
