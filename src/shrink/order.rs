@@ -62,6 +62,7 @@ fn oddities(piece: &Piece) -> usize {
     let flags = [
         matches!(piece.action, Action::Raw(_)),
         piece.method() == Some("initialize") && !plain::is_canonical_greeting(piece),
+        plain::is_garbled(piece),
         !piece.wait,
         piece.label.is_some(),
         piece.session.is_some(),

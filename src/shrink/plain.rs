@@ -10,6 +10,23 @@ use std::collections::HashMap;
 
 pub(super) const UNKNOWN_VERSION: &str = "1999-01-01";
 
+/// One bad byte and nothing else wrong, so that a server which is fixed serves it.
+const NOT_UTF8: &[u8] =
+    b"{\"jsonrpc\":\"2.0\",\"id\":100,\"method\":\"ping\",\"params\":{\"x\":\"\xff\"}}";
+
+/// Whether it sends bytes that are not UTF-8, other than the plainest such.
+pub(super) fn is_garbled(piece: &Piece) -> bool {
+    matches!(&piece.action, Action::Raw(bytes) if bytes != NOT_UTF8 && str::from_utf8(bytes).is_err())
+}
+
+pub(super) fn ungarbled(piece: &Piece) -> Piece {
+    if is_garbled(piece) && !piece.is_frozen() {
+        piece.edited(|step| step.action = Action::Raw(NOT_UTF8.to_vec()))
+    } else {
+        piece.clone()
+    }
+}
+
 fn greeting_params(version: &str) -> Value {
     let client = json!({"name": "c", "version": "1"});
     json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client})
@@ -126,7 +143,7 @@ pub(super) fn boldest_first(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<P
         .iter()
         .map(served)
         .chain([with_canonical_greeting(culprit)]);
-    let plain: Vec<Piece> = plain.map(|piece| unhurried(&piece)).collect();
+    let plain: Vec<Piece> = plain.map(|piece| unhurried(&ungarbled(&piece))).collect();
     let careful = lead_up.iter().map(with_canonical_greeting);
     let careful: Vec<Piece> = careful.chain([culprit.clone()]).collect();
     vec![

@@ -79,6 +79,7 @@ impl<O: Oracle> Shrinker<O> {
     }
 
     pub(super) async fn values(&mut self) -> Result<(), Spent> {
+        self.rewrite_all(plain::ungarbled).await?;
         let apply = |piece: &Piece, edit: Edit| edit.applied_to(piece);
         self.vary(values::edits, apply).await
     }

@@ -209,11 +209,14 @@ fn a_hole_shrinks_to_its_threshold() {
 }
 
 #[test]
-fn raw_bytes_shrink() {
+fn raw_bytes_shrink_but_a_bad_byte_keeps_a_message_around_it() {
     let raw = |bytes: &[u8]| [Step::new(Action::Raw(bytes.to_vec()))];
-    let invalid = |s: &[Piece]| matches!(&s[0].action, Action::Raw(bytes) if bytes.contains(&0xff));
-    let end = reach(&raw(b"{\"method\":\"pi\xffng\"}"), &[Pass::Values], invalid);
-    assert_eq!(end, raw(b"\xff"));
+    let holds = |byte: u8| move |s: &[Piece]| matches!(&s[0].action, Action::Raw(bytes) if bytes.contains(&byte));
+    let end = reach(&raw(b"not {json at all"), &[Pass::Values], holds(b'{'));
+    assert_eq!(end, raw(b"{"));
+    let end = reach(&raw(b"\xfe\xff"), &[Pass::Values], holds(0xff));
+    let ping = b"{\"jsonrpc\":\"2.0\",\"id\":100,\"method\":\"ping\",\"params\":{\"x\":\"\xff\"}}";
+    assert_eq!(end, raw(ping));
 }
 
 #[test]

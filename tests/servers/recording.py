@@ -1,12 +1,14 @@
 """Writes what the repository keeps of the real servers: answers, repros and traces."""
 
+import re
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
 from checks import BUGS, EXPECTED, Bug, Expected, Job, emptied
 from lockstep import Finding, Lockstep
-from releases import HERE, TABLE
+from releases import HERE, HOME, TABLE
 
 ROOT = HERE.parents[1]
 CASES_FOR_ANSWERS = 3
@@ -47,6 +49,13 @@ def repros(lockstep: Lockstep, expected: Expected, out: Path) -> None:
             keep(lockstep, finding, target, folder / finding.repro.name)
 
 
+def without_local_paths(text: str) -> str:
+    text = re.sub(r"/tmp/lockstep-\w+/\w+", "/fixture", text)
+    for folder, name in [(HOME, "/servers"), (ROOT, ""), (sys.base_prefix, "/python")]:
+        text = text.replace(str(folder), name)
+    return text
+
+
 def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
     found = bug.find(lockstep, out)
     folder = emptied(ROOT / "corpus/bugs" / bug.name)
@@ -57,7 +66,8 @@ def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
         lockstep.run(
             words + lockstep.target(release, bug.transport), out / side, (code,)
         )
-        shutil.copy(out / side / "traces/repro.trace", folder / f"{side}.trace")
+        trace = (out / side / "traces/repro.trace").read_text()
+        (folder / f"{side}.trace").write_text(without_local_paths(trace))
 
 
 def jobs(lockstep: Lockstep) -> dict[str, Job]:

@@ -84,6 +84,9 @@ fn place_modern(call: &mut Call, channel: &Channel, facts: &Facts) {
         // A handshake server may even stay silent.
         call.wait = Wait::Hoped;
     }
+    if !facts.is_modern() && call.method() == "server/discover" {
+        call.oddities.push("unknown method");
+    }
     if !facts.is_modern() && call.phases.may_be_unopened() {
         call.fault("early request");
     }

@@ -251,8 +251,9 @@ fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     // A path in the fixture may hold our name too, so only these words mark a URI as made up.
     let is_made_up =
         uri.contains("lockstep-missing") || names::is_made_up(&uri.replace("lockstep", ""));
-    // What has no scheme is no URI, so it is malformed rather than missing.
-    if !is_made_up || !uri.contains(':') || offer.templates.iter().any(may_expand_to_uri) {
+    // What is no URI is malformed rather than missing.
+    let is_uri = uri.contains(':') && uri.bytes().all(|byte| byte.is_ascii_graphic());
+    if !is_made_up || !is_uri || offer.templates.iter().any(may_expand_to_uri) {
         return;
     }
     let breach = || {

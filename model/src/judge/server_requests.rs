@@ -86,6 +86,12 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
             },
         );
     }
+    // A client that announces new roots has invited the question, whatever it declared.
+    let announces_roots =
+        |call: &crate::call::Call| call.method() == "notifications/roots/list_changed";
+    if method == "roots/list" && ledger.calls.iter().any(announces_roots) {
+        return;
+    }
     let missing = channel
         .client_capabilities
         .iter()

@@ -1,5 +1,6 @@
 //! Shrinking against live servers, and what other servers say of a finding.
 
+mod real_servers;
 mod transcripts;
 mod witnesses;
 
