@@ -27,7 +27,7 @@ pub(super) struct Live<'a> {
     flaky: bool,
     /// The simplest steps that have failed from scratch.
     proven: Option<Showing>,
-    /// Simpler ones that have only failed on a server that was in use.
+    /// Simpler ones that have only failed by a shortcut.
     unproven: Option<Showing>,
     /// Runs of the original that did not fail.
     misses: u32,
@@ -94,15 +94,20 @@ impl<'a> Live<'a> {
         self.flaky
     }
 
-    /// Spares an HTTP server a restart for each candidate. The result is still confirmed from scratch.
-    pub fn reuse_server(&mut self) {
-        self.manner = Manner::Reusing;
+    /// Spares each candidate a hang's full wait, or an HTTP server's restart. The result is still
+    /// confirmed from scratch.
+    pub fn take_shortcuts(&mut self, may_reuse_server: bool) {
+        if self.silence.is_some() && !self.flaky {
+            self.manner = Manner::Hasty;
+        } else if may_reuse_server {
+            self.manner = Manner::Reusing;
+        }
     }
 
     /// The runs that confirmation will need after the next candidate.
     fn reserve(&self) -> usize {
         let wanted = self.trials.budget.confirmations as usize;
-        wanted.saturating_sub(usize::from(self.manner != Manner::Reusing))
+        wanted.saturating_sub(usize::from(!self.manner.is_shortcut()))
     }
 
     /// Whether the run shows the failure.
@@ -111,9 +116,10 @@ impl<'a> Live<'a> {
             return false;
         };
         self.symptom.narrow(&goal);
-        let (place, tally) = match self.manner {
-            Manner::Reusing => (&mut self.unproven, (0, 0)),
-            _ => (&mut self.proven, (1, 1 + misses)),
+        let (place, tally) = if self.manner.is_shortcut() {
+            (&mut self.unproven, (0, 0))
+        } else {
+            (&mut self.proven, (1, 1 + misses))
         };
         let steps = steps.to_vec();
         *place = Some(Showing {

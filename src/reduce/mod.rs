@@ -119,9 +119,8 @@ async fn work(
         if shrinker.oracle.is_flaky() {
             shrinker.guess(guesses).await?;
         }
-    } else if transport != Transport::Stdio {
-        shrinker.oracle.reuse_server();
     }
+    shrinker.oracle.take_shortcuts(guessed && transport != Transport::Stdio);
     loop {
         shrinker.settle(&Pass::ALL).await?;
         match shrinker.oracle.confirm().await {

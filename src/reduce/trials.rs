@@ -13,14 +13,26 @@ use std::time::{Duration, Instant};
 const PATIENCE: u32 = 3;
 const LEAST_PATIENCE: Duration = Duration::from_secs(4);
 const LEAST_PATIENCE_FOR_CALLS: Duration = Duration::from_secs(12);
+/// A calibrated time-out is ten times the slowest answer or more, so this still exceeds it.
+const HASTE: u32 = 8;
+const LEAST_HASTE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Manner {
     FromScratch,
     /// In new sessions of an HTTP server that may have served others.
     Reusing,
+    /// With much shorter deadlines, once a hang is known to outlast long ones.
+    Hasty,
     /// From scratch, with much longer deadlines.
     Patient,
+}
+
+impl Manner {
+    /// Whether a failure seen in this manner has yet to be seen from scratch.
+    pub fn is_shortcut(self) -> bool {
+        matches!(self, Self::Reusing | Self::Hasty)
+    }
 }
 
 pub(super) struct Trials<'a> {
@@ -94,7 +106,11 @@ impl<'a> Trials<'a> {
     fn options(&self, manner: Manner) -> RunOptions {
         let mut options = self.options.clone();
         options.fresh = manner != Manner::Reusing;
-        if manner == Manner::Patient {
+        if manner == Manner::Hasty {
+            let shorter = |usual: Duration| (usual / HASTE).max(LEAST_HASTE).min(usual);
+            options.timeout = shorter(options.timeout);
+            options.call_timeout = shorter(options.call_timeout);
+        } else if manner == Manner::Patient {
             let longer = |usual: Duration| usual.saturating_mul(PATIENCE);
             options.timeout = longer(options.timeout).max(LEAST_PATIENCE);
             options.call_timeout = longer(options.call_timeout).max(LEAST_PATIENCE_FOR_CALLS);
