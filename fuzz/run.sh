@@ -10,4 +10,4 @@ mkdir -p "$corpus"
 if [ -d "seeds/$target" ]; then
     cp "seeds/$target"/* "$corpus"
 fi
-exec cargo fuzz run --sanitizer none "${FUZZ_BUILD:---release}" "$target" "$corpus" -- -timeout=60 "$@"
+exec cargo fuzz run --sanitizer none "${FUZZ_BUILD:---release}" "$target" "$corpus" -- -timeout=60 -len_control=0 "$@"

@@ -11,6 +11,6 @@ for target in $(cargo fuzz list); do
         rmcp | specimen) runs=300 ;;
         *) runs=2000 ;;
     esac
-    ./run.sh "$target" -seed=1 -runs="$runs" -len_control=0 -verbosity=0 -close_fd_mask=2
+    ./run.sh "$target" -seed=1 -runs="$runs" -verbosity=0 -close_fd_mask=2
     echo "$target: $runs runs passed"
 done

@@ -5,6 +5,7 @@ use crate::files::{read_text, write_atomically};
 use crate::script::Script;
 use crate::transcript;
 use mcp_lockstep_model::Violation;
+use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::rules;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -141,16 +142,10 @@ impl Entry {
 
     pub fn describes(&self, violation: &Violation) -> bool {
         // One failure falls under a stronger rule when a seed reaches it with legal input alone.
-        let family_of = |rule| {
-            let mut renamed = violation.clone();
-            renamed.rule = rule;
-            renamed.family()
-        };
-        let rule = self.rule.as_deref().and_then(rules::find);
         let same_way = self.cause.as_ref() == Some(&violation.cause)
-            && rule.map(family_of) == Some(violation.family());
+            && self.rule.as_deref().map(family) == Some(violation.family());
         let is_plainer = || violation.marks().is_subset(&self.traits);
-        same_way && (self.traits.is_subset(&violation.traits) || (self.unshrunk && is_plainer()))
+        same_way && (violation.has_marks(&self.traits) || (self.unshrunk && is_plainer()))
     }
 
     fn table(&self) -> Table {

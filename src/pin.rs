@@ -5,7 +5,7 @@ use crate::rehearsal::Rehearsal;
 use crate::script::{Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
 use mcp_lockstep_model::{Ruling, Violation, rulings};
-use mcp_lockstep_spec::{Level, Rule};
+use mcp_lockstep_spec::{Level, Rule, rules};
 use serde_json::{Map, Value, json};
 use std::collections::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
@@ -145,7 +145,9 @@ fn essentials(request: &Value, result: &Value) -> Value {
 }
 
 fn explain(step: &mut Step, ruling: Option<&Ruling>) {
-    let why = match ruling.filter(|ruling| !ruling.vendor) {
+    // A rule may settle the outcome even where the contents are the vendor's.
+    let is_settled = |ruling: &&Ruling| !ruling.vendor || ruling.rule.id != rules::JSONRPC_REPLY.id;
+    let why = match ruling.filter(is_settled) {
         Some(ruling) if is_refusal(step) => reasoning(ruling.rule),
         Some(ruling) => ruling.rule.text.to_owned(),
         None => VENDOR.to_owned(),

@@ -68,6 +68,13 @@ impl Violation {
         marks.cloned().collect()
     }
 
+    /// Whether these are its marks, or some of its traits. Nearly every case has a plain request,
+    /// so that trait counts only where nothing else marks the violation.
+    pub fn has_marks(&self, marks: &BTreeSet<String>) -> bool {
+        marks.is_subset(&self.traits)
+            && (!marks.contains(PLAIN_TRAIT) || self.marks().contains(PLAIN_TRAIT))
+    }
+
     /// Whether this known failure accounts for `other` too.
     pub fn explains(&self, other: &Self) -> bool {
         self.is_same_kind(other) && self.marks().is_subset(&other.traits)

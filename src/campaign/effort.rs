@@ -3,7 +3,7 @@
 use super::Mode;
 use crate::probe::Probed;
 use crate::reduce::Budget;
-use crate::settings::Settings;
+use crate::settings::{Settings, Target};
 use crate::trace::Trace;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,8 @@ const SHRINK_RUNS: usize = 2000;
 const CONFIRMATIONS: u32 = 3;
 /// A case spends much of its time waiting, so it takes several to keep a core busy.
 const JOBS_PER_CORE: usize = 3;
+/// A quick server is done with a case in far less time than one wait for a deadline takes.
+const JOBS_PER_CORE_IF_LIGHT: usize = 6;
 const MOST_JOBS: usize = 32;
 const REMOTE_JOBS: usize = 2;
 /// What `check` may spend in all on a server that is slow to start.
@@ -39,8 +41,10 @@ impl Effort {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let usual_jobs = if probed.runner.is_remote() {
             REMOTE_JOBS
-        } else {
+        } else if probed.slow_to_start || matches!(settings.target, Target::Http { .. }) {
             (cores * JOBS_PER_CORE).min(MOST_JOBS)
+        } else {
+            (cores * JOBS_PER_CORE_IF_LIGHT).min(MOST_JOBS)
         };
         let search_time = search
             .time

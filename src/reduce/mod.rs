@@ -120,7 +120,9 @@ async fn work(
             shrinker.guess(guesses).await?;
         }
     }
-    shrinker.oracle.take_shortcuts(guessed && transport != Transport::Stdio);
+    shrinker
+        .oracle
+        .take_shortcuts(guessed && transport != Transport::Stdio);
     loop {
         shrinker.settle(&Pass::ALL).await?;
         match shrinker.oracle.confirm().await {

@@ -185,6 +185,11 @@ impl Triage {
         };
         assessment.evidence.extend(evidence);
         let is_confirmed = reproduced.0 > 0;
+        if is_confirmed && !minimal && case.may_shrink {
+            let caveat =
+                "shrinking ran out of budget, so a shorter repro may exist: try `shrink` on it";
+            assessment.evidence.push(caveat.to_owned());
+        }
         if !is_confirmed && assessment.verdict != Verdict::ModelError {
             assessment.verdict = Verdict::Unconfirmed;
         }

@@ -218,7 +218,13 @@ fn route(
             );
             session
         }
-        Some(None) if has_sessions && !is_modern && first["method"] != "initialize" => {
+        // An empty id may be taken for a missing one.
+        Some(None)
+            if has_sessions
+                && !is_modern
+                && first["method"] != "initialize"
+                && http.headers.get(SESSION_HEADER) != Some("") =>
+        {
             flaws.push(Flaw::SessionUnknown);
             ledger.add_channel(Kind::Session)
         }

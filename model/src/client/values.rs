@@ -38,6 +38,8 @@ pub fn oddities(call: &Call) -> BTreeSet<&'static str> {
     any_leaf(call.json(), &mut |leaf| {
         if let Value::String(text) = leaf {
             let is_long = text.len() > LONG_STRING_BYTES && !call.extreme;
+            // So that a server which fails on all such text gets one finding, not one for each kind.
+            found.extend((!text.is_ascii()).then_some("non-ASCII character"));
             found.extend(
                 text.chars()
                     .filter_map(odd_character)
@@ -53,8 +55,7 @@ fn odd_character(character: char) -> Option<&'static str> {
     match character {
         '\u{2028}' | '\u{2029}' | '\u{85}' => Some("line separator"),
         '\u{10000}'.. => Some("astral character"),
-        '\u{80}'.. => Some("non-ASCII character"),
-        _ => character.is_control().then_some("control character"),
+        _ => character.is_ascii_control().then_some("control character"),
     }
 }
 

@@ -1,12 +1,13 @@
 //! A server that exits, will not exit, or will not stop talking.
 
+use super::last_words;
 use super::lists::ENDLESS;
 use super::silence::{culprit, suspects, traits_of};
 use crate::Exchange;
 use crate::call::Call;
 use crate::channel::Kind;
 use crate::ledger::{Ledger, MAIN};
-use crate::verdicts::{Breach, Subject, Verdicts, quote};
+use crate::verdicts::{Breach, Subject, Verdicts};
 use mcp_lockstep_spec::{Revision, rules};
 
 /// The cause of a request whose connection closed with no answer.
@@ -14,11 +15,14 @@ pub const DROPPED: &str = "connection closed";
 /// Stands for the exit status of a server that we did not start.
 pub const VANISHED: &str = "no longer listening";
 const CLEAN_EXIT: &str = "exit code 0";
+const RUST_PANIC: &str = "exit code 101";
 pub const PAGE_LIMIT: &str = "pages";
 
 pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     out.retract(|violation| violation.cause == DROPPED || violation.cause == VANISHED);
-    if is_orderly(ledger, status) {
+    let exception = last_words::exception(stderr);
+    let is_violent = exception.is_some() || status.starts_with("signal") || status == RUST_PANIC;
+    if !is_violent && is_orderly(ledger, status) {
         return;
     }
     let last_answered = ledger
@@ -34,8 +38,15 @@ pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     let moment = culprit.map_or("by itself".to_owned(), |call| {
         format!("after {}", call.name())
     });
-    let summary = format!("the server ended ({status}) {moment}{}", last_words(stderr));
-    let breach = Breach::new(status, summary)
+    let reason = last_words::reason(stderr).map(|reason| format!(": {reason}"));
+    let summary = format!(
+        "the server ended ({status}) {moment}{}",
+        reason.unwrap_or_default()
+    );
+    let cause = exception.map_or(status.to_owned(), |exception| {
+        format!("{status} {exception}")
+    });
+    let breach = Breach::new(cause, summary)
         .allowing("to go on serving")
         .with_traits(traits_of(suspects))
         .after(traits_of(&ledger.calls));
@@ -58,19 +69,6 @@ fn is_orderly(ledger: &Ledger, status: &str) -> bool {
     let main = &ledger.channels[MAIN];
     let is_idle = ledger.calls.iter().all(|call| !call.is_awaited());
     main.kind == Kind::Pipe && (main.memory.refused_last || (is_idle && status == CLEAN_EXIT))
-}
-
-fn last_words(stderr: &str) -> String {
-    // Node.js and Rust end a crash with a line that says nothing of it.
-    let is_telling = |line: &&str| {
-        line.contains(char::is_alphabetic)
-            && !["at ", "Node.js v", "note: "]
-                .iter()
-                .any(|start| line.starts_with(start))
-    };
-    let line = stderr.lines().map(str::trim).rfind(is_telling);
-    line.map(|line| format!(": {}", quote(line)))
-        .unwrap_or_default()
 }
 
 pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool) {

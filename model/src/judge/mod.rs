@@ -7,6 +7,7 @@ mod errors;
 mod handshake;
 pub mod http;
 pub mod incoming;
+mod last_words;
 mod lists;
 mod modern;
 mod notifications;

@@ -124,6 +124,29 @@ fn a_server_may_close_after_an_orderly_refusal_but_not_instead_of_one() {
 }
 
 #[test]
+fn dying_after_a_refusal_is_not_orderly() {
+    let refused = Trace::stdio().send(list(1)).get(error(1, -32602));
+    assert_eq!(refused.exit("signal 11").broken(), ["server.survives"]);
+}
+
+#[test]
+fn a_crash_on_any_request_does_not_stand_for_a_crash_on_one() {
+    let crash = |trace: Trace| {
+        trace
+            .send(ping(9))
+            .exit("exit code 1")
+            .violations()
+            .remove(0)
+    };
+    let (on_any, on_one) = (
+        crash(Trace::opened(LATEST)),
+        crash(Trace::opened(LATEST).send(list(1))),
+    );
+    assert!(on_any.has_marks(&on_any.marks()));
+    assert!(!on_one.has_marks(&on_any.marks()));
+}
+
+#[test]
 fn a_crash_after_illegal_input_shrinks_to_the_crash_on_legal_input() {
     let crash = |trace: Trace| trace.send(list(5)).exit("signal 6").violations().remove(0);
     let tainted = crash(Trace::opened(LATEST).send_raw(b"{"));

@@ -108,23 +108,28 @@ fn an_issuer_needs_https_unless_it_is_on_loopback() {
 }
 
 #[test]
-fn an_accepted_expired_token_is_found_and_never_shown() {
+fn an_accepted_expired_or_foreign_token_is_found_and_never_shown() {
     let (_login, origin) = issuer("");
-    let server = resource_server(&origin, &["stale-secret"]);
-    let (run, found) = check(
-        &server.url,
-        &[
-            "--expired-token",
-            "stale-secret",
-            "--foreign-token",
-            "alien-secret",
-        ],
-    );
-    assert_eq!(
-        found,
-        ["auth.invalid-token: a request with an expired token got status 200"]
-    );
-    assert!(!run.exits(1).output().contains("-secret"));
+    let tokens = [
+        "--expired-token",
+        "stale-secret",
+        "--foreign-token",
+        "alien-secret",
+    ];
+    for (accepted, named) in [
+        (&["stale-secret"], "an expired token"),
+        (&["alien-secret"], "a token for another audience"),
+    ] {
+        let server = resource_server(&origin, accepted);
+        let (run, found) = check(&server.url, &tokens);
+        assert_eq!(
+            found,
+            [format!(
+                "auth.invalid-token: a request with {named} got status 200"
+            )]
+        );
+        assert!(!run.exits(1).output().contains("-secret"));
+    }
 }
 
 #[test]

@@ -148,3 +148,26 @@ fn a_case_that_cannot_start_is_recorded_as_ours_while_the_run_goes_on() {
     assert!(report.stats.server_starts > 9 && report.incomplete.is_none());
     assert_eq!(only_finding(report).verdict, Verdict::HarnessError);
 }
+
+#[test]
+fn a_full_disk_leaves_the_earlier_files_intact() {
+    let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION]));
+    sandbox.run(&["check", "--stdio", &server]).exits(1);
+    let earlier = sandbox.read("lockstep-out/report.json");
+
+    // Past this size every write fails, as it does on a full disk.
+    let cramped = r#"trap '' XFSZ; ulimit -f 1; exec "$0" check --stdio "$1""#;
+    let mut shell = sandbox.program("sh");
+    let output = shell
+        .args(["-c", cramped])
+        .arg(binary())
+        .arg(&server)
+        .output()
+        .unwrap();
+    assert_ne!(output.status.code(), Some(0));
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("cannot write"),
+        "{output:?}"
+    );
+    assert_eq!(sandbox.read("lockstep-out/report.json"), earlier);
+}
