@@ -1,6 +1,7 @@
 //! How much a run spends: cases at once, time to search, and runs to shrink.
 
 use super::Mode;
+use super::agenda::Origin;
 use crate::probe::Probed;
 use crate::reduce::Budget;
 use crate::settings::{Settings, Target};
@@ -24,6 +25,7 @@ const SLOW_START: Duration = Duration::from_millis(250);
 
 pub struct Effort {
     pub jobs: usize,
+    jobs_if_light: usize,
     /// None for a run that ends when its cases do.
     pub search_time: Option<Duration>,
     pub shrink_time: Duration,
@@ -39,18 +41,22 @@ impl Effort {
     pub fn of(settings: &Settings, mode: Mode, probed: &Probed) -> Self {
         let search = &settings.search;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let usual_jobs = if probed.runner.is_remote() {
-            REMOTE_JOBS
-        } else if probed.slow_to_start || matches!(settings.target, Target::Http { .. }) {
-            (cores * JOBS_PER_CORE).min(MOST_JOBS)
-        } else {
-            (cores * JOBS_PER_CORE_IF_LIGHT).min(MOST_JOBS)
+        let jobs = |per_core: usize| match search.jobs {
+            Some(jobs) => jobs.max(1),
+            None if probed.runner.is_remote() => REMOTE_JOBS,
+            None => (cores * per_core).min(MOST_JOBS),
         };
+        let is_http = matches!(settings.target, Target::Http { .. });
         let search_time = search
             .time
             .or(search.cases.is_none().then_some(SEARCH_TIME));
         Self {
-            jobs: search.jobs.unwrap_or(usual_jobs).max(1),
+            jobs: jobs(JOBS_PER_CORE),
+            jobs_if_light: jobs(if is_http {
+                JOBS_PER_CORE
+            } else {
+                JOBS_PER_CORE_IF_LIGHT
+            }),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
             is_thrifty: mode == Mode::Check
@@ -62,8 +68,13 @@ impl Effort {
     }
 
     /// One quick start shows that the others were slow only because the machine was busy.
-    pub fn observe(&mut self, trace: &Trace) {
-        self.is_thrifty &= trace.startup > SLOW_START;
+    pub fn observe(&mut self, origin: &Origin, trace: &Trace) {
+        let is_quick = trace.startup <= SLOW_START;
+        self.is_thrifty &= !is_quick;
+        // Later cases may get a process that was started ahead of need.
+        if is_quick && *origin == Origin::Probe {
+            self.jobs = self.jobs_if_light;
+        }
     }
 
     /// For one finding, when `causes` await their first look and `starts` have been spent.

@@ -179,7 +179,7 @@ impl<'a, 'run> Engine<'a, 'run> {
             Err(mishap) => return self.suffer(mishap),
         };
         self.confess();
-        self.effort.observe(&case.trace);
+        self.effort.observe(&origin, &case.trace);
         self.ledger.count(&origin, &case, &self.triage);
         if self.agenda.mode == Mode::Fuzz {
             self.feedback.observe(position, &origin, &case);
