@@ -16,7 +16,7 @@ const CONFIRMATIONS: u32 = 3;
 /// A case spends much of its time waiting, so it takes several to keep a core busy.
 const JOBS_PER_CORE: usize = 3;
 /// A quick server is done with a case in far less time than one wait for a deadline takes.
-const JOBS_PER_CORE_IF_LIGHT: usize = 6;
+const JOBS_PER_CORE_IF_LIGHT: usize = 5;
 const MOST_JOBS: usize = 32;
 const REMOTE_JOBS: usize = 2;
 /// What `check` may spend in all on a server that is slow to start.

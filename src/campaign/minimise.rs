@@ -14,10 +14,13 @@ use crate::triage::{self, Case, Suspicion, Triage};
 use mcp_lockstep_spec::Level;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 /// Enough to see a failure that shows one time in three, in all but one run in 600.
 const MOST_TRIES: usize = 16;
+/// Shrinking is all that this command is for, and a hundred starts of a slow server take minutes.
+const SHRINK_TIME: Duration = Duration::from_secs(600);
 
 pub struct Minimised {
     pub report: Report,
@@ -67,7 +70,8 @@ pub async fn minimise(
         {
             return Err(Failure::Untestable(cause.clone()));
         }
-        let budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
+        let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
+        budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
         let diagnosis = match worst {
             Some(suspicion) => triage.investigate(&suspicion, budget).await,
             None => None,

@@ -51,7 +51,9 @@ fn length(dice: &mut Dice<'_>, profile: &Profile) -> usize {
     match dice.below(8) {
         draw if draw < short => dice.within(1..=8),
         draw if draw == short => dice.within(20..=100),
-        _ => dice.within(300..=1200),
+        // A case is held in memory whole, so the longest are few.
+        7 if dice.one_in(3) => dice.within(600..=1200),
+        _ => dice.within(250..=600),
     }
 }
 

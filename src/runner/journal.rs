@@ -14,7 +14,7 @@ const OBJECT_COST: usize = 320;
 /// A request also has to be answered, so that about a thousand make a flood.
 const REQUEST_COST: usize = 32 << 10;
 /// A trace that costs more keeps only the bytes of what the server sent.
-const SHELVED_BEYOND: usize = 2 << 20;
+const SHELVED_BEYOND: usize = 512 << 10;
 /// How much of a flood stays in the trace, as evidence.
 const FLOOD_MESSAGES_KEPT: usize = 8;
 const FLOOD_BYTES_KEPT: usize = 64 << 10;

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 /// How often one cause is looked into, since a server that fails at random never stops giving reason.
 const MOST_INVESTIGATIONS: usize = 10;
 /// Each waiting suspicion holds a whole trace.
-const MOST_WAITING: usize = 8;
+const MOST_WAITING: usize = 4;
 
 /// A case's place in the run, then the order within the case.
 type Rank = (u64, u64);

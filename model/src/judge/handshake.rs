@@ -278,6 +278,8 @@ pub fn conclude(ledger: &mut Ledger, index: usize, result: Option<&Value>) {
     }
     let channel = &mut ledger.channels[owner];
     let agreed = agreed_revision(result);
+    // A process that began in the other era need not serve this one, whatever it said to `initialize`.
+    channel.muddled |= channel.settled.contains(Phase::Stateless);
     if channel.handshakes == 0 || channel.kind == Kind::Sessionless {
         channel.settled = channel.after_handshake();
         channel.revision = agreed;

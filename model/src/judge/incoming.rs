@@ -294,9 +294,20 @@ fn unmatched(
         .into_iter()
         .filter(|index| ledger.calls[*index].is_awaited())
         .collect();
-    if let Some(&batch) = awaited
-        .iter()
-        .find(|index| ledger.calls[**index].message.is_batch() && id == Id::Null && is_error)
+    // A batch of notifications alone is never answered, so it stays a candidate.
+    let is_unserved_batch = |call: &Call| {
+        call.channel == arrival.channel
+            && call.message.is_batch()
+            && (call.is_awaited()
+                || call
+                    .message
+                    .parts()
+                    .iter()
+                    .all(|part| part.get("id").is_none()))
+    };
+    if id == Id::Null
+        && is_error
+        && let Some(batch) = ledger.calls.iter().rposition(is_unserved_batch)
     {
         bounce_batch(ledger, out, batch, json);
         return None;

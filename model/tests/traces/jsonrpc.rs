@@ -157,6 +157,15 @@ fn batches_are_owed_in_2025_03_26_alone() {
 }
 
 #[test]
+fn a_bounced_batch_of_notifications_is_the_same_fault() {
+    let batch = json!([notification("notifications/roots/list_changed", json!({}))]);
+    let bounced = Trace::opened("2025-03-26")
+        .send(batch)
+        .get(error(Value::Null, -32600));
+    assert_eq!(bounced.broken(), ["jsonrpc.batch"]);
+}
+
+#[test]
 fn only_a_method_that_cannot_exist_is_owed_method_not_found() {
     let refused = |method| {
         Trace::opened(LATEST)

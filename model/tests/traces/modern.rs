@@ -60,6 +60,10 @@ fn one_process_need_not_serve_both_eras() {
             .broken(),
         NONE
     );
+    let reopened = after_a_good_request()
+        .send(initialize(2, LATEST))
+        .get(agreed(2, LATEST));
+    assert_eq!(reopened.send(ping(3)).get(error(3, -32602)).broken(), NONE);
     let locked_by_ping = Trace::stdio()
         .send(ping(1))
         .get(pong(1))
