@@ -8,11 +8,7 @@ use mcp_lockstep::{Checker, Error};
 
 #[tokio::main]
 async fn main() -> Result<(), Error> {
-    let report = Checker::serving(server::serve)
-        .seed(7)
-        .cases(100)
-        .fuzz()
-        .await?;
+    let report = Checker::serving(server::serve).seed(7).cases(100).fuzz().await?;
     print!("{report}");
     Ok(())
 }

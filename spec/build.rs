@@ -7,10 +7,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-#[allow(
-    dead_code,
-    reason = "the build needs only part of the library's module"
-)]
+#[allow(dead_code, reason = "the build needs only part of the library's module")]
 #[path = "src/revision.rs"]
 mod revision;
 
@@ -111,14 +108,8 @@ fn rules() -> Fallible<String> {
     for rule in &rules {
         code += &rule_static(rule).map_err(|error| format!("{}: {error}", rule.id))?;
     }
-    let all = list(
-        rules
-            .iter()
-            .map(|rule| format!("&{}", static_name(&rule.id))),
-    );
-    Ok(format!(
-        "{code}/// Every rule, ordered by id.\npub static ALL: &[&Rule] = {all};"
-    ))
+    let all = list(rules.iter().map(|rule| format!("&{}", static_name(&rule.id))));
+    Ok(format!("{code}/// Every rule, ordered by id.\npub static ALL: &[&Rule] = {all};"))
 }
 
 fn set_aside() -> Fallible<String> {
@@ -169,11 +160,8 @@ pub static {name}: Rule = Rule {{
         text = one_line(&rule.text),
         why = one_line(&rule.why),
         binds = variant(&rule.binds),
-        transports = list(
-            rule.transports
-                .iter()
-                .map(|name| format!("Transport::{}", variant(name)))
-        ),
+        transports =
+            list(rule.transports.iter().map(|name| format!("Transport::{}", variant(name)))),
         citations = citations(&rule.cites)?,
         claims = rule.claims,
         schema = rule.schema,

@@ -71,10 +71,7 @@ impl Baseline {
             }
         };
         let parsed = Self::parse(&text).map_err(|cause| Failure::Usage(format!("{name}: {cause}")));
-        Ok(Self {
-            path: path.to_owned(),
-            ..parsed?
-        })
+        Ok(Self { path: path.to_owned(), ..parsed? })
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -106,11 +103,7 @@ impl Baseline {
     /// Writes the file with these entries added and removed, and all else as the user left it.
     pub fn update(&mut self, added: Vec<Entry>, removed: &[String]) -> Result<(), Failure> {
         let flawed = |cause: &str| Failure::Usage(format!("{}: {cause}", self.path.display()));
-        let text = if self.text.trim().is_empty() {
-            EMPTY
-        } else {
-            &self.text
-        };
+        let text = if self.text.trim().is_empty() { EMPTY } else { &self.text };
         let parsed = text.parse::<DocumentMut>();
         let mut document = parsed.map_err(|cause| flawed(cause.message()))?;
         if self.format.is_none() {
@@ -120,12 +113,7 @@ impl Baseline {
         let mut tables = (std::mem::take(listed).into_array_of_tables())
             .unwrap_or_else(|_| ArrayOfTables::new());
         let is_removed = |id: &str| removed.iter().any(|gone| gone == id);
-        tables.retain(|table| {
-            !table
-                .get("id")
-                .and_then(Item::as_str)
-                .is_some_and(is_removed)
-        });
+        tables.retain(|table| !table.get("id").and_then(Item::as_str).is_some_and(is_removed));
         tables.extend(added.iter().map(Entry::table));
         *listed = Item::ArrayOfTables(tables);
         write_atomically(&self.path, document.to_string().as_bytes())?;
@@ -183,9 +171,7 @@ impl Erratum {
                 "an erratum names the unknown rule {rule}; `mcp-lockstep rules` lists them"
             ))
         } else if !url::Url::parse(&self.citation).is_ok_and(|it| it.scheme().starts_with("http")) {
-            Err(format!(
-                "the erratum for {rule} needs a URL as its citation"
-            ))
+            Err(format!("the erratum for {rule} needs a URL as its citation"))
         } else if self.reason.trim().is_empty() {
             Err(format!("the erratum for {rule} needs a reason"))
         } else {

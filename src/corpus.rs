@@ -57,10 +57,7 @@ impl Sequence {
 impl Corpus {
     /// A folder that does not exist yet is an empty corpus.
     pub fn open(folder: &Path) -> Result<Self, Failure> {
-        let mut corpus = Self {
-            folder: folder.to_owned(),
-            ..Self::default()
-        };
+        let mut corpus = Self { folder: folder.to_owned(), ..Self::default() };
         if !folder.exists() {
             return Ok(corpus);
         }

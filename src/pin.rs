@@ -13,10 +13,7 @@ use tokio_util::sync::CancellationToken;
 /// The pins in `corpus/pins/`, by name.
 pub const SHIPPED: [(&str, &str); 2] = [
     ("init-once", include_str!("../corpus/pins/init-once.jsonl")),
-    (
-        "pre-handshake-refusal",
-        include_str!("../corpus/pins/pre-handshake-refusal.jsonl"),
-    ),
+    ("pre-handshake-refusal", include_str!("../corpus/pins/pre-handshake-refusal.jsonl")),
 ];
 
 /// An answer is pinned only if this many runs agree on it.
@@ -33,10 +30,8 @@ pub struct Pinned {
 
 /// The script with nothing expected of it, but that its set-up steps succeed.
 pub fn unpinned(script: &Script) -> Script {
-    let bare = |step: &Step| Step {
-        expect: step.expect.clone().filter(|_| step.until),
-        ..step.clone()
-    };
+    let bare =
+        |step: &Step| Step { expect: step.expect.clone().filter(|_| step.until), ..step.clone() };
     let mut bare = Script::of(script.steps.iter().map(bare).collect());
     bare.header.transport = script.header.transport;
     bare
@@ -61,14 +56,10 @@ pub async fn pin(
     let (mut steps, mut notes) = (script.steps.clone(), Vec::new());
     for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| !step.until) {
         let mut note = |text: &str| notes.push(format!("Step {} {text}.", index + 1));
-        let outcomes: Vec<_> = traces
-            .iter()
-            .map(|trace| outcome(step, &trace.answer(index)))
-            .collect();
-        let is_unmet = traces
-            .iter()
-            .flat_map(|trace| &trace.unmet)
-            .any(|unmet| unmet.step == index);
+        let outcomes: Vec<_> =
+            traces.iter().map(|trace| outcome(step, &trace.answer(index))).collect();
+        let is_unmet =
+            traces.iter().flat_map(|trace| &trace.unmet).any(|unmet| unmet.step == index);
         if is_unmet {
             note("did not get what it expected, so that expectation is dropped");
             forget_expectation(step);
@@ -77,10 +68,7 @@ pub async fn pin(
         if let Some(found) =
             violations().find(|found| found.step == Some(index) && found.rule.level < Level::Advice)
         {
-            note(&format!(
-                "is not pinned, because its answer breaks {}",
-                describe(found)
-            ));
+            note(&format!("is not pinned, because its answer breaks {}", describe(found)));
             forget_expectation(step);
         } else if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
             note("is not pinned, because its outcome differs from run to run");
@@ -91,19 +79,11 @@ pub async fn pin(
     }
     let is_rewritten = traces.iter().any(|trace| !trace.unmet.is_empty());
     let header = header(&script.header, is_rewritten, &steps, &rulings);
-    Ok(Pinned {
-        script: Some(Script { header, steps }),
-        notes,
-    })
+    Ok(Pinned { script: Some(Script { header, steps }), notes })
 }
 
 fn describe(found: &Violation) -> String {
-    format!(
-        "{} ({}): {}",
-        found.rule.id,
-        found.rule.level.as_str(),
-        found.summary
-    )
+    format!("{} ({}): {}", found.rule.id, found.rule.level.as_str(), found.summary)
 }
 
 fn forget_expectation(step: &mut Step) {
@@ -120,9 +100,7 @@ fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
     } else {
         let is_refused_request =
             request.get("id").is_some() && matches!(answer.status, Some(400..=499));
-        let code = reply
-            .pointer("/error/code")
-            .map(|code| json!({"code": code}));
+        let code = reply.pointer("/error/code").map(|code| json!({"code": code}));
         expect.error = code.or(is_refused_request.then(|| json!({})));
         expect.status = answer.status;
     }
@@ -167,9 +145,7 @@ fn reasoning(rule: &Rule) -> String {
 }
 
 fn is_refusal(step: &Step) -> bool {
-    step.expect
-        .as_ref()
-        .is_some_and(|expect| expect.error.is_some() || expect.status >= Some(400))
+    step.expect.as_ref().is_some_and(|expect| expect.error.is_some() || expect.status >= Some(400))
 }
 
 /// Takes its reasoning from the step that the script is about: the one that a repro was made for,
@@ -180,22 +156,11 @@ fn header(
     steps: &[Step],
     rulings: &HashMap<usize, &Ruling>,
 ) -> Header {
-    let rule_of = |index| {
-        rulings
-            .get(&index)
-            .filter(|ruling| !ruling.vendor)
-            .map(|ruling| ruling.rule.id)
-    };
-    let pinned = steps
-        .iter()
-        .enumerate()
-        .filter(|(_, step)| step.expect.is_some());
+    let rule_of =
+        |index| rulings.get(&index).filter(|ruling| !ruling.vendor).map(|ruling| ruling.rule.id);
+    let pinned = steps.iter().enumerate().filter(|(_, step)| step.expect.is_some());
     let main = pinned.max_by_key(|&(index, step)| {
-        (
-            old.rule.is_some() && rule_of(index) == old.rule.as_deref(),
-            is_refusal(step),
-            index,
-        )
+        (old.rule.is_some() && rule_of(index) == old.rule.as_deref(), is_refusal(step), index)
     });
     let authored =
         Some(old).filter(|old| matches!(old.kind, None | Some(Kind::Pin)) && !is_rewritten);
@@ -205,13 +170,9 @@ fn header(
         .chain(main.iter().flat_map(|(_, step)| &step.cites));
     Header {
         kind: Some(Kind::Pin),
-        why: authored
-            .and_then(|old| old.why.clone())
-            .or_else(|| main?.1.why.clone()),
+        why: authored.and_then(|old| old.why.clone()).or_else(|| main?.1.why.clone()),
         cites: distinct(cites.chain(steps.iter().flat_map(|step| &step.cites))),
-        rule: main
-            .and_then(|(index, _)| rule_of(index))
-            .map(str::to_owned),
+        rule: main.and_then(|(index, _)| rule_of(index)).map(str::to_owned),
         finding: None,
         transport: old.transport,
     }

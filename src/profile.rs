@@ -74,9 +74,6 @@ impl Trigger {
         };
         let subject = step.message().zip(member);
         let subject = subject.and_then(|(message, member)| message["params"][member].as_str());
-        Self {
-            tag: step.tag,
-            subject: subject.map(str::to_owned),
-        }
+        Self { tag: step.tag, subject: subject.map(str::to_owned) }
     }
 }

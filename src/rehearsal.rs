@@ -31,29 +31,18 @@ impl Rehearsal {
         let runner = Runner::new(settings)?;
         let runs = async {
             let probed = probe::for_scripts(&runner, settings, &[script]).await?;
-            let timeout = settings
-                .timeout
-                .unwrap_or(probed.options.timeout.max(LEAST_PATIENCE));
-            let options = RunOptions {
-                timeout,
-                fresh: true,
-                ..probed.options
-            };
+            let timeout = settings.timeout.unwrap_or(probed.options.timeout.max(LEAST_PATIENCE));
+            let options = RunOptions { timeout, fresh: true, ..probed.options };
             let mut traces = Vec::new();
             while traces.is_empty() || !enough(&traces) {
                 traces.push(probed.runner.run(script, &options).await?);
             }
-            Ok(Self {
-                traces,
-                facts: options.facts,
-            })
+            Ok(Self { traces, facts: options.facts })
         };
         let outcome = stop.run_until_cancelled(runs).await;
         runner.shutdown().await;
         outcome.unwrap_or_else(|| {
-            Err(Failure::Untestable(
-                "interrupted, so nothing was written".into(),
-            ))
+            Err(Failure::Untestable("interrupted, so nothing was written".into()))
         })
     }
 }

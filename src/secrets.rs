@@ -185,10 +185,7 @@ pub fn is_secret_name(name: &str) -> bool {
     const ABOUT_ONE: [&str; 6] = ["file", "path", "dir", "sock", "type", "mode"];
     let name = name.to_ascii_lowercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
-    let is_about_one = words
-        .clone()
-        .next_back()
-        .is_some_and(|last| ABOUT_ONE.contains(&last));
+    let is_about_one = words.clone().next_back().is_some_and(|last| ABOUT_ONE.contains(&last));
     let is_secret = |word: &str| {
         WORDS.contains(&word)
             || ENDINGS.iter().any(|ending| word.ends_with(ending))
@@ -207,10 +204,7 @@ pub fn basic_credentials(url: &Url) -> Option<String> {
 
 fn percent_decoded(text: &str) -> String {
     // Escaped first, since the form decoder gives these three a meaning.
-    let plain = text
-        .replace('+', "%2B")
-        .replace('&', "%26")
-        .replace('=', "%3D");
+    let plain = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
     let pairs = form_urlencoded::parse(plain.as_bytes());
     pairs.map(|(decoded, _)| decoded).collect()
 }
@@ -245,11 +239,7 @@ mod tests {
     #[test]
     fn every_source_of_secrets_is_covered() {
         let words = ["serve", "--api-key", "from-flag", "--port", "plain-port"];
-        let env = [
-            ("DB_PASSWORD", "from-env"),
-            ("KEYBOARD", "plain-env"),
-            ("USE_AUTH", "true"),
-        ];
+        let env = [("DB_PASSWORD", "from-env"), ("KEYBOARD", "plain-env"), ("USE_AUTH", "true")];
         let mut settings = Settings::new(Target::Http {
             url: "http://me:from%2Fuser@localhost:{port}/?apiKey=from-query&v=plain-query".into(),
             spawn: Some(Command {
@@ -261,9 +251,7 @@ mod tests {
         settings.credentials.token = Some("from-token".into());
         settings.credentials.headers = vec![("Authorization".into(), "Key from-header".into())];
         let secrets = Secrets::of(&settings);
-        for source in [
-            "-flag", "-env", "/user", "%2Fuser", "-query", "-token", "-header",
-        ] {
+        for source in ["-flag", "-env", "/user", "%2Fuser", "-query", "-token", "-header"] {
             assert_eq!(secrets.redact(&format!("from{source}")), REDACTED);
         }
         let harmless = "plain-port plain-env plain-query true";
@@ -273,13 +261,7 @@ mod tests {
     #[test]
     fn escaped_and_overlapping_secrets_are_removed_whole() {
         let secrets = knowing(&["a\"b/é", "abcd", "cdef"]);
-        for form in [
-            r#"a\"b/é"#,
-            r#"a\"b/\u00e9"#,
-            r#"a\"b\/é"#,
-            "a%22b%2F%C3%A9",
-            "abcdef",
-        ] {
+        for form in [r#"a\"b/é"#, r#"a\"b/\u00e9"#, r#"a\"b\/é"#, "a%22b%2F%C3%A9", "abcdef"] {
             assert_eq!(secrets.redact(&format!("<{form}>")), "<[redacted]>");
         }
     }

@@ -46,40 +46,22 @@ impl Trace {
 /// What came back for the exchange that the first of `events` opens.
 pub fn answer_in(events: &[Event]) -> Answer {
     let mut answer = Answer::default();
-    let Some((
-        sent @ Event::Sent {
-            exchange,
-            message,
-            http,
-            ..
-        },
-        later,
-    )) = events.split_first()
+    let Some((sent @ Event::Sent { exchange, message, http, .. }, later)) = events.split_first()
     else {
         return answer;
     };
     let channel = http.as_ref().and_then(|http| http.channel);
-    let id = message
-        .json()
-        .and_then(|json| parts(json).find_map(request_id));
+    let id = message.json().and_then(|json| parts(json).find_map(request_id));
     // A reply that names no request is taken for this one's only while no other could own it.
     let (mut unnamed, mut is_latest) = (None, true);
     for event in later {
         match event {
             Event::Sent { step: Some(_), .. } => is_latest = false,
-            Event::Head {
-                exchange: of,
-                status,
-                headers,
-            } if of == exchange => {
+            Event::Head { exchange: of, status, headers } if of == exchange => {
                 (answer.status, answer.headers) = (Some(*status), headers.clone());
             }
             Event::StreamEnd { exchange: of, .. } if of == exchange && channel.is_none() => break,
-            Event::Received {
-                exchange: on,
-                message,
-                sse,
-            } if carries(sent, *on) => {
+            Event::Received { exchange: on, message, sse } if carries(sent, *on) => {
                 let Some(json) = message.json() else { continue };
                 let named = parts(json).find(|part| id.is_some() && response_id(part) == id);
                 answer.reply = answer.reply.take().or_else(|| named.cloned());
@@ -103,11 +85,9 @@ pub fn answer_in(events: &[Event]) -> Answer {
 /// Whether a reply to what was `sent` can come `on` this stream.
 fn carries(sent: &Event, on: Option<Exchange>) -> bool {
     match sent {
-        Event::Sent {
-            exchange,
-            http: Some(http),
-            ..
-        } => on == Some(*exchange) || on == http.channel,
+        Event::Sent { exchange, http: Some(http), .. } => {
+            on == Some(*exchange) || on == http.channel
+        }
         _ => true,
     }
 }
@@ -126,7 +106,5 @@ fn request_id(message: &Value) -> Option<&Value> {
 }
 
 fn response_id(message: &Value) -> Option<&Value> {
-    message
-        .get("id")
-        .filter(|_| message.get("method").is_none())
+    message.get("id").filter(|_| message.get("method").is_none())
 }

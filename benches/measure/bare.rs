@@ -55,12 +55,8 @@ fn read_line(reader: &mut impl BufRead) -> Measured<String> {
 }
 
 pub fn stdio(program: &str, time: Duration) -> Measured<f64> {
-    let mut server = Server(
-        Command::new(program)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?,
-    );
+    let mut server =
+        Server(Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
     let mut input = server.0.stdin.take().ok_or("no stdin")?;
     let mut output = BufReader::new(server.0.stdout.take().ok_or("no stdout")?);
     let [initialize, initialized] = handshake();
@@ -73,9 +69,7 @@ pub fn stdio(program: &str, time: Duration) -> Measured<f64> {
 }
 
 pub fn http(program: &str, time: Duration) -> Measured<f64> {
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-        .local_addr()?
-        .port();
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
     let mut server = Server(Command::new(program).arg(port.to_string()).spawn()?);
     let socket = loop {
         match TcpStream::connect((Ipv4Addr::LOCALHOST, port)) {
@@ -85,10 +79,7 @@ pub fn http(program: &str, time: Duration) -> Measured<f64> {
         }
     };
     socket.set_nodelay(true)?;
-    let mut connection = Connection {
-        socket: BufReader::new(socket),
-        session: String::new(),
-    };
+    let mut connection = Connection { socket: BufReader::new(socket), session: String::new() };
     for message in handshake() {
         connection.post(&message.to_string())?;
     }

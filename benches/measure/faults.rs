@@ -19,17 +19,9 @@ struct Sightings {
 pub fn first_seen(options: &Options) -> Measured {
     table(
         "Until each fault is first seen",
-        &[
-            "Fault",
-            "Seeds that found it",
-            "Median messages",
-            "Slowest, s",
-        ],
+        &["Fault", "Seeds that found it", "Median messages", "Slowest, s"],
     );
-    let mut all = Sightings {
-        messages: Vec::new(),
-        seconds: Vec::new(),
-    };
+    let mut all = Sightings { messages: Vec::new(), seconds: Vec::new() };
     for fault in chosen(options) {
         let sightings = search(fault, options, false)?;
         println!("| {} | {} |", fault.name, sightings.cells());
@@ -43,30 +35,18 @@ pub fn first_seen(options: &Options) -> Measured {
 pub fn guidance(options: &Options) -> Measured {
     table(
         "Guidance on the deepest faults",
-        &[
-            "Fault",
-            "Search",
-            "Seeds that found it",
-            "Median messages",
-            "Slowest, s",
-        ],
+        &["Fault", "Search", "Seeds that found it", "Median messages", "Slowest, s"],
     );
     for fault in chosen(options).filter(|fault| fault.steps >= DEEP) {
         for (name, unguided) in [("guided", false), ("plain", true)] {
-            println!(
-                "| {} | {name} | {} |",
-                fault.name,
-                search(fault, options, unguided)?.cells()
-            );
+            println!("| {} | {name} | {} |", fault.name, search(fault, options, unguided)?.cells());
         }
     }
     Ok(())
 }
 
 fn chosen(options: &Options) -> impl Iterator<Item = &'static Fault> {
-    FAULTS
-        .iter()
-        .filter(|fault| fault.name.contains(&options.fault))
+    FAULTS.iter().filter(|fault| fault.name.contains(&options.fault))
 }
 
 fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sightings> {
@@ -78,10 +58,7 @@ fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sighting
     for seed in 1..=options.seeds {
         settings.search.seed = Some(seed);
         let report = runs::fuzz_until(&settings, |finding| finding.rule == fault.rule())?;
-        let found = report
-            .findings
-            .iter()
-            .find(|finding| finding.rule == fault.rule());
+        let found = report.findings.iter().find(|finding| finding.rule == fault.rule());
         messages.push(found.map_or(f64::INFINITY, |found| found.found_after_messages as f64));
         seconds.push(found.map_or(f64::INFINITY, |found| found.found_after_seconds));
     }
@@ -91,30 +68,17 @@ fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sighting
 /// A specimen process with this one fault, on the first transport that shows it.
 fn settings(fault: &Fault) -> Measured<Settings> {
     let token = fault.name.starts_with("auth.").then(|| TOKEN.to_owned());
-    let mut words = vec![
-        runs::binary()?,
-        "specimen".into(),
-        format!("--fault={}", fault.name),
-    ];
+    let mut words = vec![runs::binary()?, "specimen".into(), format!("--fault={}", fault.name)];
     words.extend(fault.styles.iter().map(|style| format!("--style={style}")));
     words.extend(token.iter().map(|token| format!("--require-token={token}")));
-    let mut command = Command {
-        words,
-        ..Command::default()
-    };
+    let mut command = Command { words, ..Command::default() };
     let target = match fault.transports.first() {
         None | Some(Transport::Stdio) => Target::Stdio(command),
         Some(web) => {
-            let (flag, path) = if *web == Transport::Sse {
-                ("--sse", "sse")
-            } else {
-                ("--http", "mcp")
-            };
+            let (flag, path) =
+                if *web == Transport::Sse { ("--sse", "sse") } else { ("--http", "mcp") };
             command.words.push(format!("{flag}={{port}}"));
-            Target::Http {
-                url: format!("http://127.0.0.1:{{port}}/{path}"),
-                spawn: Some(command),
-            }
+            Target::Http { url: format!("http://127.0.0.1:{{port}}/{path}"), spawn: Some(command) }
         }
     };
     let mut settings = Settings::new(target);
@@ -124,11 +88,7 @@ fn settings(fault: &Fault) -> Measured<Settings> {
 
 impl Sightings {
     fn cells(&self) -> String {
-        let found = self
-            .seconds
-            .iter()
-            .filter(|seconds| seconds.is_finite())
-            .count();
+        let found = self.seconds.iter().filter(|seconds| seconds.is_finite()).count();
         let slowest = self.seconds.iter().copied().fold(0.0, f64::max);
         format!(
             "{found} of {} | {:.0} | {slowest:.1}",

@@ -95,11 +95,7 @@ fn main() -> Measured {
 }
 
 fn table(title: &str, columns: &[&str]) {
-    println!(
-        "\n## {title}\n\n| {} |\n|{}",
-        columns.join(" | "),
-        " --- |".repeat(columns.len())
-    );
+    println!("\n## {title}\n\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(columns.len()));
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

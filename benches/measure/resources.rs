@@ -14,21 +14,9 @@ pub fn slow_server(options: &Options) -> Measured {
     let check = runs::command(&["check", "--stdio", server])?;
     table(
         "A server that is slow to start",
-        &[
-            "Command",
-            "Messages",
-            "Server starts",
-            "Findings",
-            "Seconds",
-        ],
+        &["Command", "Messages", "Server starts", "Findings", "Seconds"],
     );
-    for (
-        name,
-        runs::Run {
-            report, seconds, ..
-        },
-    ) in [("fuzz", fuzz), ("check", check)]
-    {
+    for (name, runs::Run { report, seconds, .. }) in [("fuzz", fuzz), ("check", check)] {
         let (stats, findings) = (report.stats, report.findings.len());
         println!(
             "| `{name}` | {} | {} | {findings} | {seconds:.1} |",
@@ -52,11 +40,7 @@ fn ticks() -> Measured<(f64, f64)> {
 
 pub fn long_run(options: &Options) -> Measured {
     let server = runs::rmcp_server()?;
-    let run = runs::fuzz(
-        &["--stdio", &shell_words::quote(&server)],
-        1,
-        options.long_time,
-    )?;
+    let run = runs::fuzz(&["--stdio", &shell_words::quote(&server)], 1, options.long_time)?;
     // Each figure is the median of a twentieth of the run, since cases differ in size.
     let part = run.resident.len() / 20;
     let up_to = |end: usize| median(run.resident[end - part..end].to_vec());
@@ -65,15 +49,7 @@ pub fn long_run(options: &Options) -> Measured {
         "Memory in {:.0} s of `fuzz` on rmcp ({} messages)",
         run.seconds, run.report.stats.messages
     );
-    table(
-        &title,
-        &[
-            "After a tenth, MiB",
-            "At the end, MiB",
-            "Growth",
-            "Peak, MiB",
-        ],
-    );
+    table(&title, &["After a tenth, MiB", "At the end, MiB", "Growth", "Peak, MiB"]);
     println!(
         "| {early:.1} | {late:.1} | {:+.1}% | {:.1} |",
         100.0 * (late / early - 1.0),

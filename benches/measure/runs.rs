@@ -35,12 +35,8 @@ pub fn command(args: &[&str]) -> Measured<Run> {
     let out = tempfile::tempdir()?;
     let started = Instant::now();
     let mut command = Command::new(binary()?);
-    let mut child = command
-        .args(args)
-        .arg("--out")
-        .arg(out.path())
-        .stdout(Stdio::null())
-        .spawn()?;
+    let mut child =
+        command.args(args).arg("--out").arg(out.path()).stdout(Stdio::null()).spawn()?;
     let (mut resident, mut peak) = (Vec::new(), 0.0);
     while child.try_wait()?.is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
@@ -52,20 +48,12 @@ pub fn command(args: &[&str]) -> Measured<Run> {
     let report = mcp_lockstep::report::read(&out.path().join("report.json"))?;
     match report.incomplete {
         Some(cause) => Err(cause.into()),
-        None => Ok(Run {
-            report,
-            seconds,
-            resident,
-            peak,
-        }),
+        None => Ok(Run { report, seconds, resident, peak }),
     }
 }
 
 pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
-    let (seed, time) = (
-        format!("--seed={seed}"),
-        format!("--time={}", time.as_secs_f64()),
-    );
+    let (seed, time) = (format!("--seed={seed}"), format!("--time={}", time.as_secs_f64()));
     command(&[&["fuzz", &seed, &time], target].concat())
 }
 

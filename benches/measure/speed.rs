@@ -19,16 +19,8 @@ pub fn stdio(options: &Options) -> Measured {
     let peer = (options.mcp_assert.as_ref())
         .map(|program| |seed| mcp_assert(program, &server, options, seed));
     let mut others: Vec<Client> = vec![("bare client", &bare), ("`fuzz` in process", &in_process)];
-    others.extend(
-        peer.as_ref()
-            .map(|peer| ("`mcp-assert fuzz --tool echo`", peer as _)),
-    );
-    compare(
-        "stdio",
-        &["--stdio", &shell_words::quote(&server)],
-        &others,
-        options,
-    )
+    others.extend(peer.as_ref().map(|peer| ("`mcp-assert fuzz --tool echo`", peer as _)));
+    compare("stdio", &["--stdio", &shell_words::quote(&server)], &others, options)
 }
 
 pub fn http(options: &Options) -> Measured {
@@ -36,12 +28,7 @@ pub fn http(options: &Options) -> Measured {
     let spawn = shell_words::join([&server, "{port}"]);
     let target = ["--http", "http://127.0.0.1:{port}/mcp", "--spawn", &spawn];
     let bare = |_| bare::http(&server, options.time);
-    compare(
-        "HTTP",
-        &target,
-        &[("bare keep-alive client", &bare)],
-        options,
-    )
+    compare("HTTP", &target, &[("bare keep-alive client", &bare)], options)
 }
 
 /// The clients take turns, so that a change in the machine's load touches them all.
@@ -59,10 +46,7 @@ fn compare(transport: &str, target: &[&str], others: &[Client], options: &Option
             rates.push(measure(seed)?);
         }
     }
-    table(
-        &format!("rmcp over {transport}"),
-        &["Client", "Messages a second", "`fuzz` ÷ this"],
-    );
+    table(&format!("rmcp over {transport}"), &["Client", "Messages a second", "`fuzz` ÷ this"]);
     let rates = Vec::from_iter(rates.into_iter().map(median));
     for ((name, _), rate) in clients.iter().zip(&rates) {
         println!("| {name} | {rate:.0} | {:.2} |", rates[0] / rate);
@@ -72,9 +56,8 @@ fn compare(transport: &str, target: &[&str], others: &[Client], options: &Option
 }
 
 fn in_process(options: &Options, seed: u64) -> Measured<f64> {
-    let mut settings = Settings::new(Target::InProcess(Arc::new(|stream| {
-        Box::pin(rmcp::serve(stream))
-    })));
+    let mut settings =
+        Settings::new(Target::InProcess(Arc::new(|stream| Box::pin(rmcp::serve(stream)))));
     settings.search.seed = Some(seed);
     settings.search.time = Some(options.time);
     let started = Instant::now();
@@ -92,8 +75,5 @@ fn mcp_assert(program: &Path, server: &str, options: &Options, seed: u64) -> Mea
     let output = command.output()?;
     let seconds = started.elapsed().as_secs_f64();
     let report: Value = serde_json::from_slice(&output.stdout)?;
-    Ok(report["summary"]["total_runs"]
-        .as_f64()
-        .ok_or("mcp-assert gave no count")?
-        / seconds)
+    Ok(report["summary"]["total_runs"].as_f64().ok_or("mcp-assert gave no count")? / seconds)
 }

@@ -19,10 +19,7 @@ pub fn monitor(data: &[u8]) {
     for event in &events {
         for violation in monitor.observe(event) {
             let mut cited = violation.rule.citations.iter();
-            assert!(
-                cited.any(|citation| citation.revision == violation.revision),
-                "{violation:?}"
-            );
+            assert!(cited.any(|citation| citation.revision == violation.revision), "{violation:?}");
         }
     }
     assert_eq!(monitor.finish(), judge(transport, facts.clone(), &events));
@@ -70,11 +67,9 @@ fn event(line: &[u8], transport: Transport, sent: &mut usize) -> Option<Event> {
                 event: fields.headers.get("event").map(str::to_owned),
             }),
         },
-        b'^' if is_http => Event::Head {
-            exchange,
-            status: fields.first.parse().ok()?,
-            headers: fields.headers,
-        },
+        b'^' if is_http => {
+            Event::Head { exchange, status: fields.first.parse().ok()?, headers: fields.headers }
+        }
         b'.' | b',' | b';' if is_http => Event::StreamEnd {
             exchange,
             ending: match mark {
@@ -86,14 +81,8 @@ fn event(line: &[u8], transport: Transport, sent: &mut usize) -> Option<Event> {
         b'?' => Event::Deadline { exchange },
         b'-' => Event::InputClosed,
         b'~' => Event::Lingered,
-        b'!' => Event::Exit {
-            status: fields.first,
-            stderr: fields.body.text().into_owned(),
-        },
-        b'*' => Event::Overflow {
-            exchange: is_http.then_some(exchange),
-            limit: fields.first,
-        },
+        b'!' => Event::Exit { status: fields.first, stderr: fields.body.text().into_owned() },
+        b'*' => Event::Overflow { exchange: is_http.then_some(exchange), limit: fields.first },
         _ => return None,
     })
 }
@@ -114,15 +103,8 @@ impl Fields {
         let texts: Vec<_> = fields.into_iter().map(String::from_utf8_lossy).collect();
         let headers = texts.iter().filter_map(|text| text.split_once('='));
         Self {
-            headers: Headers(
-                headers
-                    .map(|(name, value)| (name.into(), value.into()))
-                    .collect(),
-            ),
-            first: texts
-                .first()
-                .map(|text| text.to_string())
-                .unwrap_or_default(),
+            headers: Headers(headers.map(|(name, value)| (name.into(), value.into())).collect()),
+            first: texts.first().map(|text| text.to_string()).unwrap_or_default(),
             body: Arc::new(Message::parse(body.to_vec())),
         }
     }

@@ -35,12 +35,8 @@ pub fn rmcp(data: &[u8]) {
 
 /// The specimen is correct, so any violation is a bug in it or in the model.
 pub fn specimen(data: &[u8]) {
-    static BENCH: LazyLock<Bench> = LazyLock::new(|| {
-        Bench::new(
-            specimen::Config::default().in_process(),
-            Baseline::default(),
-        )
-    });
+    static BENCH: LazyLock<Bench> =
+        LazyLock::new(|| Bench::new(specimen::Config::default().in_process(), Baseline::default()));
     BENCH.run(data);
 }
 
@@ -59,20 +55,11 @@ impl Bench {
         let settings = Settings::new(target);
         let probed =
             runtime.block_on(async { probe::probe(&Runner::new(&settings)?, &settings).await });
-        Self {
-            runtime,
-            probed: probed.expect("the server can be probed"),
-            baseline,
-        }
+        Self { runtime, probed: probed.expect("the server can be probed"), baseline }
     }
 
     fn run(&self, data: &[u8]) {
-        let Probed {
-            runner,
-            options,
-            profile,
-            ..
-        } = &self.probed;
+        let Probed { runner, options, profile, .. } = &self.probed;
         let script = generate::script(&mut Unstructured::new(data), profile);
         let trace = self.runtime.block_on(runner.run(&script, options));
         let trace = trace.expect("a server in this process can be reached");
@@ -85,10 +72,7 @@ impl Bench {
                 let repro = self.shrink(&script, &trace, violation).to_jsonl();
                 std::fs::write(path, repro).expect("the script can be written");
             }
-            None => panic!(
-                "{}: {}\n{violation:?}",
-                violation.rule.id, violation.summary
-            ),
+            None => panic!("{}: {}\n{violation:?}", violation.rule.id, violation.summary),
         }
     }
 
@@ -105,9 +89,7 @@ impl Bench {
             stop: CancellationToken::new(),
         };
         let goal = Goal::Violation(violation.clone());
-        let Probed {
-            runner, options, ..
-        } = &self.probed;
+        let Probed { runner, options, .. } = &self.probed;
         let reducing = reduce::reduce(runner, options, script, trace, &goal, &budget);
         let reduced = self.runtime.block_on(reducing);
         let mut repro = reduced.expect("the server can be run again").script;

@@ -119,11 +119,7 @@ impl Call {
     }
 
     pub fn subject(&self) -> Subject {
-        Subject {
-            exchange: Some(self.exchange),
-            step: self.step,
-            revision: self.revision,
-        }
+        Subject { exchange: Some(self.exchange), step: self.step, revision: self.revision }
     }
 
     /// How a summary refers to it.
@@ -150,11 +146,7 @@ impl Call {
             }
             (method, _) => Some(format!("{METHOD_TRAIT}{}", quote(method))),
         };
-        self.all_oddities()
-            .into_iter()
-            .map(str::to_owned)
-            .chain(method)
-            .collect()
+        self.all_oddities().into_iter().map(str::to_owned).chain(method).collect()
     }
 
     fn all_oddities(&self) -> Vec<&'static str> {

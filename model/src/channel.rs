@@ -113,11 +113,7 @@ impl Channel {
     /// An `initialized` that went out before the result came may or may not have counted.
     pub fn after_handshake(&self) -> Phases {
         let greeted = Phases::only(Phase::Greeted);
-        if self.initialized_sent {
-            greeted.with(Phase::Ready)
-        } else {
-            greeted
-        }
+        if self.initialized_sent { greeted.with(Phase::Ready) } else { greeted }
     }
 
     /// The revision that governs what the server says on its own account.

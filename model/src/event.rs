@@ -35,15 +35,23 @@ pub enum Event {
         sse: Option<SseFields>,
     },
     /// An HTTP exchange is over.
-    StreamEnd { exchange: Exchange, ending: Ending },
+    StreamEnd {
+        exchange: Exchange,
+        ending: Ending,
+    },
     /// The client stopped waiting for what the exchange was owed.
-    Deadline { exchange: Exchange },
+    Deadline {
+        exchange: Exchange,
+    },
     /// The client closed the server's stdin.
     InputClosed,
     /// The server was still running a full time-out after its stdin closed.
     Lingered,
     /// The server ended, or closed its stdout, by itself. Follows all that it wrote.
-    Exit { status: String, stderr: String },
+    Exit {
+        status: String,
+        stderr: String,
+    },
     /// The server sent more than a limit allows, and the client stopped reading.
     Overflow {
         #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -44,12 +44,7 @@ impl Facts {
         let mut monitor = Monitor::new(transport, Arc::default());
         for event in events {
             monitor.observe(event);
-            if let Event::Head {
-                status: 200..300,
-                headers,
-                ..
-            } = event
-            {
+            if let Event::Head { status: 200..300, headers, .. } = event {
                 self.sessions |= headers.get(SESSION_HEADER).is_some();
             }
         }
@@ -67,9 +62,8 @@ impl Facts {
 
     fn learn_legacy(&mut self, revision: Option<Revision>, method: &str, result: &Value) {
         let agreed = result["protocolVersion"].as_str();
-        if let Some(agreed) = agreed
-            .filter(|_| method == "initialize")
-            .and_then(names::legacy_revision)
+        if let Some(agreed) =
+            agreed.filter(|_| method == "initialize").and_then(names::legacy_revision)
         {
             self.offers.entry(agreed).or_default().capabilities = result["capabilities"].clone();
             self.server = result.get("serverInfo").cloned().or(self.server.take());
@@ -85,11 +79,7 @@ impl Facts {
             Some(UNSUPPORTED_VERSION) => &error["data"]["supported"],
             _ => &result["supportedVersions"],
         };
-        let listed = listed
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
+        let listed = listed.as_array().into_iter().flatten().filter_map(Value::as_str);
         self.advertised.extend(listed.map(str::to_owned));
         if !error.is_null() {
             self.refused_inline.extend(names::legacy_revision(version));
@@ -123,10 +113,7 @@ impl Facts {
     }
 
     pub(crate) fn newest_legacy(&self) -> Option<Revision> {
-        self.offers
-            .keys()
-            .copied()
-            .rfind(|revision| !revision.is_modern())
+        self.offers.keys().copied().rfind(|revision| !revision.is_modern())
     }
 
     pub(crate) fn offer(&self, revision: Option<Revision>) -> Option<&Offer> {

@@ -37,14 +37,8 @@ pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
 static LEGAL_FORMS: [(&Rule, &Rule); 5] = [
     (&rules::SERVER_SURVIVES, &rules::SERVER_CRASH),
     (&rules::SERVER_KEEPS_SERVING, &rules::JSONRPC_REPLY),
-    (
-        &rules::LIFECYCLE_STATE_KEPT,
-        &rules::LIFECYCLE_HANDSHAKE_SERVED,
-    ),
-    (
-        &rules::LIFECYCLE_STATE_KEPT,
-        &rules::LIFECYCLE_REQUEST_SERVED,
-    ),
+    (&rules::LIFECYCLE_STATE_KEPT, &rules::LIFECYCLE_HANDSHAKE_SERVED),
+    (&rules::LIFECYCLE_STATE_KEPT, &rules::LIFECYCLE_REQUEST_SERVED),
     (&rules::LIFECYCLE_STATE_KEPT, &rules::PING_ANSWERED),
 ];
 

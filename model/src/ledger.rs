@@ -47,23 +47,15 @@ impl Ledger {
     }
 
     pub fn calls_of(&self, exchange: Exchange) -> Range<usize> {
-        self.calls_by_exchange
-            .get(&exchange)
-            .cloned()
-            .unwrap_or_default()
+        self.calls_by_exchange.get(&exchange).cloned().unwrap_or_default()
     }
 
     pub fn is_open(&self, index: usize) -> bool {
-        self.channels[self.calls[index].channel]
-            .open
-            .contains(&index)
+        self.channels[self.calls[index].channel].open.contains(&index)
     }
 
     pub fn open_calls(&self, channel: usize) -> impl Iterator<Item = &Call> {
-        self.channels[channel]
-            .open
-            .iter()
-            .map(|index| &self.calls[*index])
+        self.channels[channel].open.iter().map(|index| &self.calls[*index])
     }
 
     /// Lets each open request on the channel have met the phases that are possible now.

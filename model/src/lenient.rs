@@ -46,9 +46,7 @@ fn stand_in(token: &str) -> Option<&'static str> {
         b'-' | b'0'..=b'9' => "1e308",
         _ => return None,
     };
-    serde_json::from_str::<Value>(token)
-        .is_err()
-        .then_some(replacement)
+    serde_json::from_str::<Value>(token).is_err().then_some(replacement)
 }
 
 /// Splits well-formed JSON into strings, numbers and single characters.
@@ -85,11 +83,7 @@ pub fn written_members(bytes: &[u8]) -> usize {
     let (mut at, mut members) = (0, 0);
     while let Some(byte) = bytes.get(at) {
         members += usize::from(*byte == b':');
-        at += if *byte == b'"' {
-            string_length(&bytes[at..])
-        } else {
-            1
-        };
+        at += if *byte == b'"' { string_length(&bytes[at..]) } else { 1 };
     }
     members
 }
@@ -100,34 +94,21 @@ mod tests {
 
     #[test]
     fn very_deep_json_keeps_its_top() {
-        let text = format!(
-            r#"{{"x":{}{},"id":7}}"#,
-            "[".repeat(100_000),
-            "]".repeat(100_000)
-        );
+        let text = format!(r#"{{"x":{}{},"id":7}}"#, "[".repeat(100_000), "]".repeat(100_000));
         let (json, fidelity) = parse(text.as_bytes());
-        assert_eq!(
-            (json.unwrap()["id"].as_i64(), fidelity),
-            (Some(7), Fidelity::Pruned)
-        );
+        assert_eq!((json.unwrap()["id"].as_i64(), fidelity), (Some(7), Fidelity::Pruned));
     }
 
     #[test]
     fn lone_surrogates_and_huge_numbers_are_json() {
         let (json, fidelity) = parse(br#"{"a":"\ud800","b":1e999,"ok":true}"#);
-        assert_eq!(
-            (json.unwrap()["ok"].as_bool(), fidelity),
-            (Some(true), Fidelity::Repaired)
-        );
+        assert_eq!((json.unwrap()["ok"].as_bool(), fidelity), (Some(true), Fidelity::Repaired));
     }
 
     #[test]
     fn bad_utf8_is_read_and_marked() {
         let (json, fidelity) = parse(b"{\"id\":1,\"a\":\"\xff\"}");
-        assert_eq!(
-            (json.unwrap()["id"].as_i64(), fidelity),
-            (Some(1), Fidelity::NotUtf8)
-        );
+        assert_eq!((json.unwrap()["id"].as_i64(), fidelity), (Some(1), Fidelity::NotUtf8));
     }
 
     #[test]

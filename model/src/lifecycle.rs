@@ -64,12 +64,7 @@ pub struct Transition {
 }
 
 const fn row(from: Phase, input: Input, duty: Duty, to: Phase) -> Transition {
-    Transition {
-        from,
-        input,
-        duty,
-        to,
-    }
+    Transition { from, input, duty, to }
 }
 
 /// A pair that is not listed asks nothing of the server and changes nothing. Reports store row
@@ -115,18 +110,11 @@ pub static TABLE: &[Transition] = {
 };
 
 impl Phase {
-    pub const ALL: [Self; 5] = [
-        Self::Fresh,
-        Self::Greeted,
-        Self::Ready,
-        Self::Stateless,
-        Self::Ended,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::Fresh, Self::Greeted, Self::Ready, Self::Stateless, Self::Ended];
 
     pub(crate) fn row(self, input: Input) -> Option<usize> {
-        TABLE
-            .iter()
-            .position(|row| row.from == self && row.input == input)
+        TABLE.iter().position(|row| row.from == self && row.input == input)
     }
 
     fn duty(self, input: Input) -> Duty {
@@ -136,10 +124,7 @@ impl Phase {
 
 impl Input {
     pub fn is_initialize(self) -> bool {
-        matches!(
-            self,
-            Self::Initialize | Self::InitializeUnknown | Self::InitializeMalformed
-        )
+        matches!(self, Self::Initialize | Self::InitializeUnknown | Self::InitializeMalformed)
     }
 
     pub fn is_modern(self) -> bool {
@@ -173,9 +158,7 @@ impl Phases {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Phase> {
-        Phase::ALL
-            .into_iter()
-            .filter(move |phase| self.contains(*phase))
+        Phase::ALL.into_iter().filter(move |phase| self.contains(*phase))
     }
 
     /// Whether the handshake may not have happened.
@@ -203,11 +186,7 @@ pub fn walk() -> Vec<(usize, Vec<Input>)> {
     let mut frontier = VecDeque::from([(Phase::Fresh, Vec::new())]);
     let mut paths = Vec::new();
     while let Some((phase, way_here)) = frontier.pop_front() {
-        for (index, row) in TABLE
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| row.from == phase)
-        {
+        for (index, row) in TABLE.iter().enumerate().filter(|(_, row)| row.from == phase) {
             let path = [way_here.as_slice(), &[row.input]].concat();
             if !reached.contains(&row.to) {
                 reached.push(row.to);
@@ -223,12 +202,7 @@ pub fn walk() -> Vec<(usize, Vec<Input>)> {
 pub fn diagram() -> String {
     let mut arrows: BTreeMap<(Phase, Phase), Vec<String>> = BTreeMap::new();
     for (index, _) in walk() {
-        let Transition {
-            from,
-            input,
-            duty,
-            to,
-        } = TABLE[index];
+        let Transition { from, input, duty, to } = TABLE[index];
         let (to, label) = match duty {
             Duty::Serve(_) => (to, format!("{input:?} served")),
             Duty::Refuse(_) => (from, format!("{input:?} refused")),
@@ -239,10 +213,7 @@ pub fn diagram() -> String {
     let lines = arrows
         .iter()
         .map(|((from, to), labels)| format!("    {from:?} --> {to:?}: {}\n", labels.join("<br>")));
-    format!(
-        "stateDiagram-v2\n    [*] --> Fresh\n{}",
-        lines.collect::<String>()
-    )
+    format!("stateDiagram-v2\n    [*] --> Fresh\n{}", lines.collect::<String>())
 }
 
 #[cfg(test)]
@@ -265,10 +236,7 @@ mod tests {
 
     #[test]
     fn every_live_phase_has_an_input_that_must_be_served() {
-        for phase in Phase::ALL
-            .into_iter()
-            .filter(|phase| *phase != Phase::Ended)
-        {
+        for phase in Phase::ALL.into_iter().filter(|phase| *phase != Phase::Ended) {
             let serves = |row: &Transition| row.from == phase && matches!(row.duty, Duty::Serve(_));
             assert!(TABLE.iter().any(serves), "{phase:?}");
         }

@@ -106,9 +106,7 @@ impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match std::str::from_utf8(&self.bytes) {
             Ok(text) => Stored::Text(text.into()),
-            Err(_) => Stored::Bytes {
-                base64: BASE64_STANDARD.encode(&self.bytes),
-            },
+            Err(_) => Stored::Bytes { base64: BASE64_STANDARD.encode(&self.bytes) },
         }
         .serialize(serializer)
     }
@@ -118,9 +116,9 @@ impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self::parse(match Stored::deserialize(deserializer)? {
             Stored::Text(text) => text.into_owned().into_bytes(),
-            Stored::Bytes { base64 } => BASE64_STANDARD
-                .decode(base64)
-                .map_err(serde::de::Error::custom)?,
+            Stored::Bytes { base64 } => {
+                BASE64_STANDARD.decode(base64).map_err(serde::de::Error::custom)?
+            }
         }))
     }
 }

@@ -29,11 +29,7 @@ impl Monitor {
 
     /// Judges the next event, and returns the violations that are new with it.
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
-        if let Event::Received {
-            exchange,
-            message,
-            sse,
-        } = event
+        if let Event::Received { exchange, message, sse } = event
             && let Some(copy) = message.borrow_from_shelf()
         {
             return self.observe(&Event::Received {
@@ -53,12 +49,7 @@ impl Monitor {
     fn dispatch(&mut self, event: &Event) {
         let (ledger, out) = (&mut self.ledger, &mut self.out);
         match event {
-            Event::Sent {
-                exchange,
-                step,
-                message,
-                http,
-            } => {
+            Event::Sent { exchange, step, message, http } => {
                 client::sent(ledger, *exchange, *step, message, http.as_deref());
                 let calls = &ledger.calls[ledger.calls_of(*exchange)];
                 for call in calls.iter().filter(|call| call.is_notification()) {
@@ -66,21 +57,15 @@ impl Monitor {
                 }
                 out.judgement.messages += u64::from(step.is_some() && !self.is_gone);
             }
-            Event::Head {
-                exchange,
-                status,
-                headers,
-            } => http::head(ledger, out, *exchange, *status, headers),
-            Event::Received {
-                exchange: Some(exchange),
-                message,
-                sse,
-            } => http::received(ledger, out, *exchange, message, sse.as_ref()),
-            Event::Received {
-                exchange: None,
-                message,
-                ..
-            } => incoming::judge(ledger, out, incoming::on_pipe(ledger, MAIN), message),
+            Event::Head { exchange, status, headers } => {
+                http::head(ledger, out, *exchange, *status, headers)
+            }
+            Event::Received { exchange: Some(exchange), message, sse } => {
+                http::received(ledger, out, *exchange, message, sse.as_ref())
+            }
+            Event::Received { exchange: None, message, .. } => {
+                incoming::judge(ledger, out, incoming::on_pipe(ledger, MAIN), message)
+            }
             Event::StreamEnd { exchange, ending } => {
                 if !self.is_gone {
                     http::ended(ledger, out, *exchange, ending);
@@ -91,10 +76,7 @@ impl Monitor {
             Event::Deadline { exchange } => {
                 http::deadline(ledger, out, *exchange);
                 silence::deadline(ledger, out, *exchange);
-                ledger.channels[MAIN]
-                    .memory
-                    .changes
-                    .deadline(*exchange, out);
+                ledger.channels[MAIN].memory.changes.deadline(*exchange, out);
             }
             Event::InputClosed => ledger.input_closed = true,
             Event::Lingered => death::after_input_closed(ledger, out, false),
@@ -122,9 +104,7 @@ impl Monitor {
             && match ledger.web.requests.get(&exchange) {
                 Some(request) => http::is_pending(ledger, exchange, request),
                 None => {
-                    ledger.calls[ledger.calls_of(exchange)]
-                        .iter()
-                        .any(Call::is_awaited)
+                    ledger.calls[ledger.calls_of(exchange)].iter().any(Call::is_awaited)
                         || ledger.channels[MAIN].memory.changes.is_awaited(exchange)
                 }
             }
@@ -132,9 +112,7 @@ impl Monitor {
 
     /// The JSON-RPC response to the exchange's (first) request.
     pub fn reply(&self, exchange: Exchange) -> Option<&Value> {
-        self.ledger.calls[self.ledger.calls_of(exchange)]
-            .iter()
-            .find_map(Call::reply)
+        self.ledger.calls[self.ledger.calls_of(exchange)].iter().find_map(Call::reply)
     }
 
     /// The server is gone or no longer answers, so further steps would show nothing.
@@ -160,12 +138,8 @@ impl Monitor {
             &rules::MODERN_NO_SERVER_REQUESTS,
             &rules::LOGGING_UNREQUESTED,
         ] {
-            let is_broken = self
-                .out
-                .judgement
-                .violations
-                .iter()
-                .any(|violation| violation.rule.id == rule.id);
+            let is_broken =
+                self.out.judgement.violations.iter().any(|violation| violation.rule.id == rule.id);
             if !is_broken && last.revision.is_some() {
                 self.out.held(rule);
             }

@@ -29,16 +29,8 @@ pub const UNSUPPORTED_VERSION: i64 = -32022;
 pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 
 /// Least severe first.
-pub const LOG_LEVELS: [&str; 8] = [
-    "debug",
-    "info",
-    "notice",
-    "warning",
-    "error",
-    "critical",
-    "alert",
-    "emergency",
-];
+pub const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 pub fn log_severity(level: &serde_json::Value) -> Option<usize> {
     LOG_LEVELS.iter().position(|known| level == known)
@@ -79,19 +71,9 @@ pub fn target_member(method: &str) -> Option<&'static str> {
 /// Whether a method, tool, prompt or cursor was plainly invented not to exist. Any other name
 /// may be the vendor's own, so nothing is asked about it.
 pub fn is_made_up(name: &str) -> bool {
-    const SIGNS: [&str; 6] = [
-        "lockstep",
-        "nonexistent",
-        "nosuch",
-        "notexist",
-        "bogus",
-        "unknownmethod",
-    ];
-    let letters: String = name
-        .chars()
-        .take(200)
-        .filter(char::is_ascii_alphabetic)
-        .collect();
+    const SIGNS: [&str; 6] =
+        ["lockstep", "nonexistent", "nosuch", "notexist", "bogus", "unknownmethod"];
+    let letters: String = name.chars().take(200).filter(char::is_ascii_alphabetic).collect();
     let letters = letters.to_ascii_lowercase();
     SIGNS.iter().any(|sign| letters.contains(sign))
 }
@@ -101,9 +83,7 @@ pub fn is_impossible_version(version: &str) -> bool {
     const PRERELEASE: &str = "2024-10-07";
     let is_date = version.len() == 10 && version.bytes().all(|b| b.is_ascii_digit() || b == b'-');
     let may_come = is_date && version > Revision::MODERN.as_str() && version < "2090";
-    let is_draft = version
-        .get(..5)
-        .is_some_and(|start| start.eq_ignore_ascii_case("draft"));
+    let is_draft = version.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("draft"));
     Revision::parse(version).is_none() && version != PRERELEASE && !may_come && !is_draft
 }
 

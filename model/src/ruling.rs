@@ -55,11 +55,7 @@ static SERVING: &[&Rule] = &[
 pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
     let tested = out.tested.take().unwrap_or_default();
     let calls = ledger.calls.iter().map(|call| (call.subject(), Some(call)));
-    let bodiless = ledger
-        .web
-        .requests
-        .values()
-        .map(|request| (request.subject, None));
+    let bodiless = ledger.web.requests.values().map(|request| (request.subject, None));
     let mut rulings = std::collections::BTreeMap::new();
     for (subject, call) in calls.chain(bodiless) {
         let Some(step) = subject.step.filter(|step| !rulings.contains_key(step)) else {

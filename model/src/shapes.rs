@@ -19,17 +19,11 @@ fn cached(
     name: &str,
     schema: impl FnOnce() -> Option<Value>,
 ) -> Option<Arc<Validator>> {
-    if let Some(known) = cache
-        .read()
-        .unwrap_or_else(PoisonError::into_inner)
-        .get(name)
-    {
+    if let Some(known) = cache.read().unwrap_or_else(PoisonError::into_inner).get(name) {
         return known.clone();
     }
     let options = jsonschema::options().should_validate_formats(false);
-    let validator = schema()
-        .and_then(|schema| options.build(&schema).ok())
-        .map(Arc::new);
+    let validator = schema().and_then(|schema| options.build(&schema).ok()).map(Arc::new);
     let mut cache = cache.write().unwrap_or_else(PoisonError::into_inner);
     if validator.is_some() || (cache.len() < MAX_NAMES && name.len() < 100) {
         cache.insert(name.to_owned(), validator.clone());
@@ -50,16 +44,12 @@ pub fn of_server(revision: Revision, shape: Shape<'_>) -> Option<Arc<Validator>>
             (5, code.as_str())
         }
     };
-    cached(&COMPILED[revision as usize][slot], name, || {
-        shapes::schema(revision, shape)
-    })
+    cached(&COMPILED[revision as usize][slot], name, || shapes::schema(revision, shape))
 }
 
 /// None if the revision has no such method.
 pub fn of_client(revision: Revision, method: &str) -> Option<Arc<Validator>> {
-    cached(&COMPILED[revision as usize][0], method, || {
-        shapes::client_params(revision, method)
-    })
+    cached(&COMPILED[revision as usize][0], method, || shapes::client_params(revision, method))
 }
 
 /// The first way in which `value` fails, leaving out members that have rules of their own.
@@ -81,16 +71,12 @@ pub fn breach(
         pointer => format!(" at {}", quote(pointer)),
     };
     let problem = match error.kind().keyword() {
-        "anyOf" | "oneOf" => format!(
-            "{} is none of the forms that the schema has",
-            quote(error.instance())
-        ),
+        "anyOf" | "oneOf" => {
+            format!("{} is none of the forms that the schema has", quote(error.instance()))
+        }
         _ => quote(&error),
     };
-    Some(Breach::new(
-        format!("{what} {place}"),
-        format!("{what} breaks the schema{at}: {problem}"),
-    ))
+    Some(Breach::new(format!("{what} {place}"), format!("{what} breaks the schema{at}: {problem}")))
 }
 
 /// The path of the wrong or missing member, without array indexes.
@@ -99,12 +85,7 @@ fn place_of(error: &jsonschema::ValidationError<'_>) -> String {
         jsonschema::error::ValidationErrorKind::Required { property } => property.as_str(),
         _ => None,
     };
-    let names = error
-        .instance_path()
-        .as_str()
-        .split('/')
-        .skip(1)
-        .chain(missing);
+    let names = error.instance_path().as_str().split('/').skip(1).chain(missing);
     // Deeper names are the server's own, such as a tool's parameters.
     let fixed = names.filter(|name| name.parse::<usize>().is_err()).take(3);
     fixed.collect::<Vec<_>>().join("/")

@@ -63,11 +63,8 @@ impl Schema {
     /// Why it is no valid JSON Schema in any dialect that it may be written in.
     pub fn defect(&self) -> Option<&str> {
         let find = || {
-            let defects: Option<Vec<String>> = self
-                .dialects
-                .iter()
-                .map(|draft| meta_defect(&self.json, *draft))
-                .collect();
+            let defects: Option<Vec<String>> =
+                self.dialects.iter().map(|draft| meta_defect(&self.json, *draft)).collect();
             defects?.into_iter().next()
         };
         self.defect.get_or_init(find).as_deref()
@@ -76,21 +73,14 @@ impl Schema {
     /// The error says why values cannot be checked against it.
     pub fn validator(&self) -> Result<&Validator, &'static str> {
         let compile = || {
-            let draft = self
-                .dialects
-                .iter()
-                .find(|draft| meta_defect(&self.json, **draft).is_none());
+            let draft =
+                self.dialects.iter().find(|draft| meta_defect(&self.json, **draft).is_none());
             let draft = draft.ok_or("it is invalid, or its dialect is unknown")?;
             measure(&self.json, &self.json, 0, &mut MAX_NODES.clone())?;
-            let options = jsonschema::options()
-                .with_draft(*draft)
-                .should_validate_formats(false);
+            let options = jsonschema::options().with_draft(*draft).should_validate_formats(false);
             options.build(&self.json).map_err(|_| "it does not compile")
         };
-        self.validator
-            .get_or_init(compile)
-            .as_ref()
-            .map_err(|why| *why)
+        self.validator.get_or_init(compile).as_ref().map_err(|why| *why)
     }
 }
 
@@ -102,11 +92,7 @@ fn dialects(json: &Value, has_default_dialect: bool) -> &'static [Draft] {
             &[Draft::Draft202012, Draft::Draft7, Draft::Draft4]
         };
     };
-    match named
-        .trim_end_matches('#')
-        .split_once("://")
-        .map(|(_, name)| name)
-    {
+    match named.trim_end_matches('#').split_once("://").map(|(_, name)| name) {
         Some("json-schema.org/draft/2020-12/schema") => &[Draft::Draft202012],
         Some("json-schema.org/draft/2019-09/schema") => &[Draft::Draft201909],
         Some("json-schema.org/draft-07/schema") => &[Draft::Draft7],
@@ -125,9 +111,7 @@ fn meta_defect(json: &Value, draft: Draft) -> Option<String> {
         _ => jsonschema::draft202012::meta::validate(json),
     };
     // Formats are advisory, and regular expressions differ by engine.
-    let error = outcome
-        .err()
-        .filter(|error| error.kind().keyword() != "format")?;
+    let error = outcome.err().filter(|error| error.kind().keyword() != "format")?;
     Some(format!(
         "{} at {} is not allowed there",
         quote(error.instance()),
@@ -150,23 +134,18 @@ fn measure(
     match node {
         Value::Array(items) => items.iter().try_for_each(descend),
         Value::Object(members) => {
-            members
-                .iter()
-                .try_for_each(|(key, member)| match (key.as_str(), member.as_str()) {
-                    ("$ref", Some(reference)) => {
-                        let pointer = reference.strip_prefix('#').ok_or("it has a remote $ref")?;
-                        descend(
-                            root.pointer(pointer)
-                                .ok_or("it has a $ref that leads nowhere")?,
-                        )
-                    }
-                    ("$dynamicRef" | "$recursiveRef", Some(_)) => Err("it has a dynamic reference"),
-                    ("$id" | "id", Some(_)) if depth > 0 && node.get("type").is_some() => {
-                        Err("it has a nested $id")
-                    }
-                    ("$id", Some(_)) if depth > 0 => Err("it has a nested $id"),
-                    _ => descend(member),
-                })
+            members.iter().try_for_each(|(key, member)| match (key.as_str(), member.as_str()) {
+                ("$ref", Some(reference)) => {
+                    let pointer = reference.strip_prefix('#').ok_or("it has a remote $ref")?;
+                    descend(root.pointer(pointer).ok_or("it has a $ref that leads nowhere")?)
+                }
+                ("$dynamicRef" | "$recursiveRef", Some(_)) => Err("it has a dynamic reference"),
+                ("$id" | "id", Some(_)) if depth > 0 && node.get("type").is_some() => {
+                    Err("it has a nested $id")
+                }
+                ("$id", Some(_)) if depth > 0 => Err("it has a nested $id"),
+                _ => descend(member),
+            })
         }
         _ => Ok(()),
     }
@@ -199,10 +178,7 @@ mod tests {
 
     #[test]
     fn dangerous_schemas_are_set_aside_with_a_reason() {
-        assert_eq!(
-            unusable(json!({"$ref": "#"})),
-            Some("it is recursive or too deep")
-        );
+        assert_eq!(unusable(json!({"$ref": "#"})), Some("it is recursive or too deep"));
         assert_eq!(
             unusable(json!({"$ref": "https://schemas.invalid/a"})),
             Some("it has a remote $ref")
@@ -219,27 +195,14 @@ mod tests {
         };
         let mut defs: serde_json::Map<_, _> = (0..9).map(level).collect();
         defs.insert("9".into(), json!({}));
-        assert_eq!(
-            unusable(json!({"$defs": defs, "$ref": "#/$defs/0"})),
-            Some("it is too large")
-        );
-        assert_eq!(
-            unusable(json!({"$defs": {"a": {}}, "$ref": "#/$defs/a"})),
-            None
-        );
+        assert_eq!(unusable(json!({"$defs": defs, "$ref": "#/$defs/0"})), Some("it is too large"));
+        assert_eq!(unusable(json!({"$defs": {"a": {}}, "$ref": "#/$defs/a"})), None);
     }
 
     #[test]
     fn the_default_dialect_begins_with_2025_11_25() {
         let draft4 = json!({"type": "number", "minimum": 0, "exclusiveMinimum": true});
-        assert_eq!(
-            Schema::shared(&draft4, Revision::V2025_06_18).defect(),
-            None
-        );
-        assert!(
-            Schema::shared(&draft4, Revision::V2025_11_25)
-                .defect()
-                .is_some()
-        );
+        assert_eq!(Schema::shared(&draft4, Revision::V2025_06_18).defect(), None);
+        assert!(Schema::shared(&draft4, Revision::V2025_11_25).defect().is_some());
     }
 }

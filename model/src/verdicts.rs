@@ -33,11 +33,7 @@ pub struct Breach {
 
 impl Breach {
     pub fn new(cause: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self {
-            cause: cause.into(),
-            summary: summary.into(),
-            ..Self::default()
-        }
+        Self { cause: cause.into(), summary: summary.into(), ..Self::default() }
     }
 
     /// Says what was allowed more exactly than the rule's own text does.
@@ -114,9 +110,7 @@ impl Verdicts {
 
     /// Withdraws violations that a later event has explained.
     pub fn retract(&mut self, is_explained: impl Fn(&Violation) -> bool) {
-        self.judgement
-            .violations
-            .retain(|violation| !is_explained(violation));
+        self.judgement.violations.retain(|violation| !is_explained(violation));
     }
 
     pub fn skip(&mut self, what_and_why: String) {
@@ -133,12 +127,8 @@ impl Verdicts {
             let is_borrowed = revision == Revision::V2024_11_05
                 && self.transport == Transport::Http
                 && rule.id.starts_with("http.");
-            return Some(if is_borrowed {
-                Revision::V2025_03_26
-            } else {
-                revision
-            })
-            .filter(applies);
+            return Some(if is_borrowed { Revision::V2025_03_26 } else { revision })
+                .filter(applies);
         }
         let nothing_known = self.facts.offers.is_empty();
         Revision::ALL

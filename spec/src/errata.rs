@@ -25,15 +25,10 @@ pub fn excusing(
     revision: Revision,
     cause: &str,
 ) -> Option<(&'static Erratum, &'static Citation)> {
-    of(rule)
-        .filter(|erratum| erratum.cause == cause)
-        .find_map(|erratum| {
-            let citation = erratum
-                .citations
-                .iter()
-                .find(|it| it.revision == revision)?;
-            Some((erratum, citation))
-        })
+    of(rule).filter(|erratum| erratum.cause == cause).find_map(|erratum| {
+        let citation = erratum.citations.iter().find(|it| it.revision == revision)?;
+        Some((erratum, citation))
+    })
 }
 
 #[cfg(test)]

@@ -55,9 +55,9 @@ impl Recording {
     pub fn parse(text: &str) -> Result<Self, String> {
         let table: toml::Table = toml::from_str(text).map_err(|error| error.to_string())?;
         match table.get("format").and_then(toml::Value::as_integer) {
-            Some(format) if format > FORMAT.into() => Err(format!(
-                "format {format} is newer than this version reads ({FORMAT})"
-            )),
+            Some(format) if format > FORMAT.into() => {
+                Err(format!("format {format} is newer than this version reads ({FORMAT})"))
+            }
             _ => table.try_into().map_err(|error| error.to_string()),
         }
     }

@@ -45,11 +45,7 @@ pub struct Assignment {
 pub enum Recipe {
     Ready(Script),
     Kept(Sequence),
-    Drawn {
-        seed: u64,
-        index: u64,
-        parent: Option<Sequence>,
-    },
+    Drawn { seed: u64, index: u64, parent: Option<Sequence> },
 }
 
 pub struct Agenda {
@@ -62,11 +58,7 @@ pub struct Agenda {
 
 impl Assignment {
     pub fn of(origin: Origin, script: Script) -> Self {
-        Self {
-            origin,
-            recipe: Recipe::Ready(script),
-            trace: None,
-        }
+        Self { origin, recipe: Recipe::Ready(script), trace: None }
     }
 }
 
@@ -75,11 +67,7 @@ impl Recipe {
         Ok(match self {
             Self::Ready(script) => script,
             Self::Kept(sequence) => generate::permitted(&sequence.script()?, profile),
-            Self::Drawn {
-                seed,
-                index,
-                parent,
-            } => match parent {
+            Self::Drawn { seed, index, parent } => match parent {
                 Some(parent) => generate::mutation(seed, index, &parent.script()?, profile),
                 None => generate::case(seed, index, profile),
             },
@@ -126,12 +114,7 @@ impl Agenda {
             Mode::Fuzz if explores => settings.search.cases.unwrap_or(u64::MAX),
             _ => 0,
         };
-        Self {
-            mode,
-            fixed,
-            seed: ledger.seed,
-            indices: (first..end).step_by(stride),
-        }
+        Self { mode, fixed, seed: ledger.seed, indices: (first..end).step_by(stride) }
     }
 
     /// Whether the next case depends on feedback.
@@ -149,11 +132,7 @@ impl Agenda {
                 .then(|| feedback.parent(draw / MUTATION_PERIOD));
             Some(Assignment {
                 origin: Origin::Generated,
-                recipe: Recipe::Drawn {
-                    seed,
-                    index,
-                    parent: parent.flatten(),
-                },
+                recipe: Recipe::Drawn { seed, index, parent: parent.flatten() },
                 trace: None,
             })
         })
@@ -182,10 +161,7 @@ impl Origin {
 
 fn users_scripts(inputs: &mut Inputs, probed: &Probed, ledger: &mut Ledger<'_>) -> Vec<Assignment> {
     let transport = probed.profile.transport;
-    let locked_out = probed
-        .obstacle
-        .as_ref()
-        .filter(|it| matches!(it, Obstacle::Unauthorized(_)));
+    let locked_out = probed.obstacle.as_ref().filter(|it| matches!(it, Obstacle::Unauthorized(_)));
     let mut assignments = Vec::new();
     for (path, script) in inputs.scripts.drain(..) {
         if let Some(own) = foreign_transport(&script, transport) {

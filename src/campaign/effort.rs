@@ -47,16 +47,10 @@ impl Effort {
             None => (cores * per_core).min(MOST_JOBS),
         };
         let is_http = matches!(settings.target, Target::Http { .. });
-        let search_time = search
-            .time
-            .or(search.cases.is_none().then_some(SEARCH_TIME));
+        let search_time = search.time.or(search.cases.is_none().then_some(SEARCH_TIME));
         Self {
             jobs: jobs(JOBS_PER_CORE),
-            jobs_if_light: jobs(if is_http {
-                JOBS_PER_CORE
-            } else {
-                JOBS_PER_CORE_IF_LIGHT
-            }),
+            jobs_if_light: jobs(if is_http { JOBS_PER_CORE } else { JOBS_PER_CORE_IF_LIGHT }),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
             is_thrifty: mode == Mode::Check

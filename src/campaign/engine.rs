@@ -82,10 +82,7 @@ impl<'a, 'run> Engine<'a, 'run> {
     /// Returns the sequences worth keeping, oldest first.
     pub async fn run(mut self) -> VecDeque<Sequence> {
         let started = Instant::now();
-        let deadline = self
-            .effort
-            .search_time
-            .and_then(|time| started.checked_add(time));
+        let deadline = self.effort.search_time.and_then(|time| started.checked_add(time));
         let mut progress = tokio::time::interval(PROGRESS_PERIOD);
         if self.agenda.mode == Mode::Fuzz {
             self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
@@ -121,10 +118,7 @@ impl<'a, 'run> Engine<'a, 'run> {
     }
 
     fn activity(&self) -> &'static str {
-        match (
-            self.running.values().next_back(),
-            self.investigations.is_empty(),
-        ) {
+        match (self.running.values().next_back(), self.investigations.is_empty()) {
             (None, _) => "shrinking",
             (Some((Origin::Generated, _)), true) => "fuzzing",
             (Some((Origin::Generated, _)), false) => "fuzzing and shrinking",
@@ -164,9 +158,7 @@ impl<'a, 'run> Engine<'a, 'run> {
         let origin = assignment.origin.clone();
         let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
         let work = run_case(assignment, self.agenda.mode, triage, profile);
-        let handle = self
-            .cases
-            .spawn(async move { (position, guarded(work).await) });
+        let handle = self.cases.spawn(async move { (position, guarded(work).await) });
         self.running.insert(position, (origin, handle));
     }
 
@@ -202,8 +194,7 @@ impl<'a, 'run> Engine<'a, 'run> {
         if self.mishaps.len() >= MOST_FAILURES_IN_A_ROW
             && let Some(last) = std::mem::take(&mut self.mishaps).pop()
         {
-            self.ledger
-                .fall_short(&format!("the target was lost during the run: {}", last.0));
+            self.ledger.fall_short(&format!("the target was lost during the run: {}", last.0));
             self.agenda.clear();
             self.running.clear();
             self.cases.abort_all();
@@ -213,9 +204,7 @@ impl<'a, 'run> Engine<'a, 'run> {
     /// Records the failures that the run has outlived as ours.
     fn confess(&mut self) {
         for (failure, script) in self.mishaps.drain(..).map(|mishap| *mishap) {
-            let diagnosis = self
-                .triage
-                .confess(&failure, &script, self.ledger.tally.moment());
+            let diagnosis = self.triage.confess(&failure, &script, self.ledger.tally.moment());
             self.ledger.record(diagnosis, self.news);
         }
     }
@@ -224,10 +213,7 @@ impl<'a, 'run> Engine<'a, 'run> {
         if self.effort.is_thrifty && !self.running.is_empty() {
             return;
         }
-        if self
-            .search_ended
-            .is_some_and(|at| at.elapsed() > self.effort.shrink_time)
-        {
+        if self.search_ended.is_some_and(|at| at.elapsed() > self.effort.shrink_time) {
             self.docket.drop_variants();
         }
         while self.investigations.len() < self.effort.jobs {
@@ -236,9 +222,7 @@ impl<'a, 'run> Engine<'a, 'run> {
                 return;
             };
             let triage = self.triage.clone();
-            let budget = self
-                .effort
-                .budget(causes, triage.runner.server_starts(), &self.stop);
+            let budget = self.effort.budget(causes, triage.runner.server_starts(), &self.stop);
             self.investigations.spawn(async move {
                 let outcome = guarded(triage.investigate(&suspicion, budget).map(Ok)).await;
                 (suspicion, outcome)
@@ -248,10 +232,7 @@ impl<'a, 'run> Engine<'a, 'run> {
 
     fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Option<Diagnosis>, Mishap>) {
         let diagnosis = outcome.unwrap_or_else(|mishap| {
-            Some(
-                self.triage
-                    .confess(&mishap.0, &suspicion.case.script, suspicion.seen),
-            )
+            Some(self.triage.confess(&mishap.0, &suspicion.case.script, suspicion.seen))
         });
         self.docket.close(suspicion, diagnosis.as_ref());
         if let Some(diagnosis) = diagnosis {
@@ -262,9 +243,7 @@ impl<'a, 'run> Engine<'a, 'run> {
     fn end_search(&mut self) {
         self.search_ended = Some(Instant::now());
         let mut tour_left = self.agenda.end_search();
-        for (_, (origin, case)) in self
-            .running
-            .extract_if(.., |_, (origin, _)| origin.is_search())
+        for (_, (origin, case)) in self.running.extract_if(.., |_, (origin, _)| origin.is_search())
         {
             tour_left |= origin == Origin::Tour;
             case.abort();
@@ -294,14 +273,8 @@ async fn run_case(
     triage: Arc<Triage>,
     profile: Arc<Profile>,
 ) -> Result<Case, Mishap> {
-    let Assignment {
-        origin,
-        recipe,
-        trace,
-    } = assignment;
-    let script = recipe
-        .script(&profile)
-        .map_err(|failure| (failure, Script::default()))?;
+    let Assignment { origin, recipe, trace } = assignment;
+    let script = recipe.script(&profile).map_err(|failure| (failure, Script::default()))?;
     let trace = match trace {
         Some(trace) => trace,
         None => match triage.runner.run(&script, &triage.options).await {
@@ -315,25 +288,15 @@ async fn run_case(
     };
     let is_ours_to_alter =
         || mode != Mode::Replay && trace.unmet.is_empty() && agenda::obeys(&script, &profile);
-    Ok(Case {
-        may_shrink: file.is_none() || is_ours_to_alter(),
-        script,
-        trace,
-        file,
-    })
+    Ok(Case { may_shrink: file.is_none() || is_ours_to_alter(), script, trace, file })
 }
 
 /// A panic of ours costs one case or one finding, not the run.
 async fn guarded<T>(work: impl Future<Output = Result<T, Mishap>>) -> Result<T, Mishap> {
-    AssertUnwindSafe(work)
-        .catch_unwind()
-        .await
-        .unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or_default();
-            let failure = Failure::Untestable(format!("mcp-lockstep panicked: {text}"));
-            Err(Box::new((failure, Script::default())))
-        })
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+        let failure = Failure::Untestable(format!("mcp-lockstep panicked: {text}"));
+        Err(Box::new((failure, Script::default())))
+    })
 }

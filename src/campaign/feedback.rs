@@ -70,27 +70,18 @@ impl Feedback {
     /// Notes what a case teaches, for [`Self::advance`] to apply.
     pub fn observe(&mut self, position: u64, origin: &Origin, case: &Case) {
         let (steps, trace) = (&case.script.steps, &case.trace);
-        let fatal = trace
-            .judgement
-            .violations
-            .iter()
-            .filter(|it| case.is_fatal(it));
+        let fatal = trace.judgement.violations.iter().filter(|it| case.is_fatal(it));
         let culprits: Vec<_> = fatal.filter_map(|violation| violation.step).collect();
         let mut lesson = Lesson::default();
         for (index, step) in steps.iter().enumerate().take(trace.steps_run) {
             if !step.tag.is_empty() {
-                lesson
-                    .fatal
-                    .count(Trigger::of(step), culprits.contains(&index));
+                lesson.fatal.count(Trigger::of(step), culprits.contains(&index));
             }
-            let call = step
-                .message()
-                .filter(|it| self.heeds_timings && it["method"] == "tools/call");
+            let call =
+                step.message().filter(|it| self.heeds_timings && it["method"] == "tools/call");
             let tool = call.and_then(|call| call["params"]["name"].as_str());
             if let Some(tool) = tool.filter(|tool| self.profile.callable.contains(*tool)) {
-                lesson
-                    .slow
-                    .count(tool.to_owned(), trace.slow_calls.contains(&index));
+                lesson.slow.count(tool.to_owned(), trace.slow_calls.contains(&index));
             }
         }
         let unseen = trace.judgement.behaviours.difference(&self.behaviours);
@@ -110,10 +101,7 @@ impl Feedback {
     /// Applies the lessons of the cases before `horizon`.
     pub fn advance(&mut self, horizon: u64) {
         let later = self.pending.split_off(&horizon);
-        for lesson in std::mem::replace(&mut self.pending, later)
-            .into_values()
-            .flatten()
-        {
+        for lesson in std::mem::replace(&mut self.pending, later).into_values().flatten() {
             self.apply(lesson);
         }
     }

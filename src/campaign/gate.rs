@@ -31,15 +31,9 @@ impl Gate<'_> {
             if !finding.evidence.contains(&evidence) {
                 finding.evidence.push(evidence);
             }
-            finding.why = finding
-                .why
-                .or(demand.why.as_ref().map(|why| secrets.redact(why)));
+            finding.why = finding.why.or(demand.why.as_ref().map(|why| secrets.redact(why)));
         }
-        finding.baselined = self
-            .baseline
-            .entries
-            .iter()
-            .any(|entry| accepts(entry, diagnosis));
+        finding.baselined = self.baseline.entries.iter().any(|entry| accepts(entry, diagnosis));
         finding.fails_gate = self.is_insisted_on(diagnosis)
             || (is_established(&finding) && !finding.baselined && self.level_fails(&finding));
         finding
@@ -90,18 +84,12 @@ impl Gate<'_> {
         diagnoses: &[Diagnosis],
         is_complete: bool,
     ) -> Result<Vec<String>, Failure> {
-        let fixed = self
-            .stale(diagnoses)
-            .filter(|entry| is_complete && entry.repro.is_some());
+        let fixed = self.stale(diagnoses).filter(|entry| is_complete && entry.repro.is_some());
         let removed: Vec<_> = fixed.map(|entry| entry.id.clone()).collect();
         let new = diagnoses.iter().filter(|diagnosis| {
             is_established(&diagnosis.finding)
                 && !diagnosis.is_regression
-                && !self
-                    .baseline
-                    .entries
-                    .iter()
-                    .any(|entry| accepts(entry, diagnosis))
+                && !self.baseline.entries.iter().any(|entry| accepts(entry, diagnosis))
         });
         let mut added: Vec<_> = new.map(entry_for).collect();
         added.sort_by(|a, b| a.id.cmp(&b.id));
@@ -112,10 +100,7 @@ impl Gate<'_> {
 
 /// The server really does this, and no excuse applies.
 fn is_established(finding: &Finding) -> bool {
-    matches!(
-        finding.verdict,
-        Verdict::ServerBug | Verdict::Underspecified
-    )
+    matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified)
 }
 
 fn accepts(entry: &Entry, diagnosis: &Diagnosis) -> bool {

@@ -36,21 +36,12 @@ impl Inputs {
         // Only `fuzz` creates a corpus. To `check`, a misspelt folder would be an empty one that passes.
         if let Some(missing) = folder.filter(|it| mode == Mode::Check && !it.exists()) {
             let missing = missing.display();
-            return Err(Failure::Usage(format!(
-                "--corpus: there is no folder {missing}"
-            )));
+            return Err(Failure::Usage(format!("--corpus: there is no folder {missing}")));
         }
         let mut corpus = folder.map(Corpus::open).transpose()?;
-        let own = corpus
-            .as_mut()
-            .map(|it| std::mem::take(&mut it.scripts))
-            .unwrap_or_default();
+        let own = corpus.as_mut().map(|it| std::mem::take(&mut it.scripts)).unwrap_or_default();
         let scripts = own.iter().chain(replayed.iter().flatten());
-        let files = scripts
-            .map(|(path, _)| path)
-            .chain(&settings.setup)
-            .cloned()
-            .collect();
+        let files = scripts.map(|(path, _)| path).chain(&settings.setup).cloned().collect();
         let baseline = match &settings.baseline {
             Some(path) => Baseline::load(path, settings.update_baseline)?,
             None => Baseline::default(),

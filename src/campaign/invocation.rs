@@ -30,40 +30,23 @@ pub fn replay_command(settings: &Settings, secrets: &Secrets, repro: &Path) -> S
     };
     if let Some((flag, command)) = command {
         flags.push((flag, command_line(command, secrets)));
-        let variables = command
-            .env
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
+        let variables = command.env.iter().map(|(name, value)| format!("{name}={value}"));
         // A redacted value would override the right one in the user's environment.
         let public = variables.filter(|it| secrets.redact(it) == *it);
         flags.extend(public.map(|it| ("--env", it)));
         flags.extend(command.cwd.as_deref().map(|it| ("--cwd", path(it))));
     }
-    for (flag, file) in [
-        ("--fixture", &settings.fixture),
-        ("--ca-file", &settings.ca_file),
-    ] {
+    for (flag, file) in [("--fixture", &settings.fixture), ("--ca-file", &settings.ca_file)] {
         flags.extend(file.as_deref().map(|it| (flag, path(it))));
     }
+    flags.extend(settings.allow_origins.iter().map(|it| ("--allow-origin", it.clone())));
     flags.extend(
-        settings
-            .allow_origins
-            .iter()
-            .map(|it| ("--allow-origin", it.clone())),
-    );
-    flags.extend(
-        settings
-            .timeout
-            .map(|it| ("--timeout", humantime::format_duration(it).to_string())),
+        settings.timeout.map(|it| ("--timeout", humantime::format_duration(it).to_string())),
     );
 
     let mut words = vec!["mcp-lockstep".to_owned(), "replay".to_owned(), path(repro)];
     words.extend(settings.target_flags.iter().flatten().cloned());
-    words.extend(
-        flags
-            .into_iter()
-            .flat_map(|(flag, value)| [flag.to_owned(), value]),
-    );
+    words.extend(flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]));
     shell_words::join(words.iter().map(|word| secrets.redact(word)))
 }
 

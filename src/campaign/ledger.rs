@@ -47,11 +47,7 @@ impl<'a> Ledger<'a> {
         let drawn = || RandomState::new().hash_one(()) % 1_000_000_000;
         let is_random = inputs.mode == Mode::Fuzz;
         Self {
-            seed: settings
-                .search
-                .seed
-                .or(is_random.then(drawn))
-                .unwrap_or_default(),
+            seed: settings.search.seed.or(is_random.then(drawn)).unwrap_or_default(),
             target: invocation::target_label(settings, &secrets),
             tally: Tally::new(),
             gate: Gate {
@@ -83,15 +79,11 @@ impl<'a> Ledger<'a> {
             return self.fall_short(&obstacle.to_string());
         }
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
-            self.note(&format!(
-                "--allow-tool {glob} matches no tool that the server lists"
-            ));
+            self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
         }
         let mut uncalled = tally::uncalled_tools(&probed.profile);
         if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
-            self.note(&format!(
-                "{more} more tools were not called; --allow-tool allows them"
-            ));
+            self.note(&format!("{more} more tools were not called; --allow-tool allows them"));
             uncalled.truncate(MOST_TOOLS_NAMED);
         }
         let redacted = uncalled.iter().map(|tool| UncalledTool {
@@ -109,8 +101,7 @@ impl<'a> Ledger<'a> {
 
     /// Records why the run proves less than was asked. The first reason stands.
     pub fn fall_short(&mut self, reason: &str) {
-        self.incomplete
-            .get_or_insert_with(|| self.secrets.redact(reason));
+        self.incomplete.get_or_insert_with(|| self.secrets.redact(reason));
     }
 
     /// A file that cannot be written costs the run its pass, but not its findings.
@@ -132,13 +123,8 @@ impl<'a> Ledger<'a> {
             }
             (Origin::File(script), Some(out)) if settings.save_traces => {
                 let name = Path::new(script.file_name().unwrap_or_default());
-                let path = out
-                    .join("traces")
-                    .join(name.with_extension(saved_trace::EXTENSION));
-                self.wrote(write_atomically(
-                    &path,
-                    triage.saved(&case.trace).as_bytes(),
-                ));
+                let path = out.join("traces").join(name.with_extension(saved_trace::EXTENSION));
+                self.wrote(write_atomically(&path, triage.saved(&case.trace).as_bytes()));
                 self.note(&format!("saved the trace {}", path.display()));
             }
             (Origin::Tour, _) if settings.setup.is_some() && !case.trace.unmet.is_empty() => {
@@ -171,19 +157,11 @@ impl<'a> Ledger<'a> {
             incomplete: Some("the run had not finished when this report was written".to_owned()),
             ..self.report()
         };
-        news(News::Found {
-            finding: &finding,
-            so_far: &so_far,
-            provisional,
-        });
+        news(News::Found { finding: &finding, so_far: &so_far, provisional });
     }
 
     pub fn announce(&self, activity: &str, news: Listener<'_>) {
-        news(News::Progress {
-            stats: &self.stats(),
-            findings: self.diagnoses.len(),
-            activity,
-        });
+        news(News::Progress { stats: &self.stats(), findings: self.diagnoses.len(), activity });
     }
 
     /// The final report of a run that got past its probe.
@@ -195,9 +173,7 @@ impl<'a> Ledger<'a> {
         if self.settings.update_baseline {
             let removed = self.gate.update_baseline(&self.diagnoses, is_complete);
             for id in removed.iter().flatten() {
-                self.note(&format!(
-                    "removed {id} from the baseline: it no longer reproduces"
-                ));
+                self.note(&format!("removed {id} from the baseline: it no longer reproduces"));
             }
             self.wrote(removed.map(drop));
         }
@@ -207,17 +183,11 @@ impl<'a> Ledger<'a> {
             self.repros.set_aside_all_but(&current);
         }
         let stale = self.gate.stale(&self.diagnoses).filter(|_| is_complete);
-        Report {
-            stale_baseline: stale.map(|entry| entry.id.clone()).collect(),
-            ..self.report()
-        }
+        Report { stale_baseline: stale.map(|entry| entry.id.clone()).collect(), ..self.report() }
     }
 
     pub fn report(&self) -> Report {
-        let ruled = self
-            .diagnoses
-            .iter()
-            .map(|it| self.gate.rule_on(it, &self.secrets));
+        let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it, &self.secrets));
         let mut findings: Vec<_> = ruled.collect();
         findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
         let profile = self.profile.as_ref();
@@ -254,13 +224,9 @@ fn covers(one: &Diagnosis, other: &Diagnosis) -> bool {
         return false;
     }
     one.finding.id == other.finding.id
-        || one
-            .violation
-            .as_ref()
-            .zip(other.violation.as_ref())
-            .is_some_and(|(plain, form)| {
-                // Traits that no shrinking has tested tell no two failures apart.
-                let same_cause = (plain.family(), &plain.cause) == (form.family(), &form.cause);
-                plain.explains(form) || (same_cause && is_unconfirmed(other))
-            })
+        || one.violation.as_ref().zip(other.violation.as_ref()).is_some_and(|(plain, form)| {
+            // Traits that no shrinking has tested tell no two failures apart.
+            let same_cause = (plain.family(), &plain.cause) == (form.family(), &form.cause);
+            plain.explains(form) || (same_cause && is_unconfirmed(other))
+        })
 }

@@ -49,22 +49,13 @@ pub async fn minimise(
         let inputs = Inputs::load(settings, job)?;
         let mut ledger = Ledger::new(settings, &inputs, runner);
         let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
-        let probed = stop
-            .run_until_cancelled(learn(runner, settings, &inputs))
-            .await;
+        let probed = stop.run_until_cancelled(learn(runner, settings, &inputs)).await;
         let probed = probed.ok_or_else(interrupted)??;
         ledger.meet(&probed);
         let triage = inputs.triage(settings, &probed);
-        let tries = if probed.obstacle.is_some() {
-            1
-        } else {
-            MOST_TRIES
-        };
+        let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         let search = worst_failure(&triage, file, script, tries, &mut ledger);
-        let worst = stop
-            .run_until_cancelled(search)
-            .await
-            .ok_or_else(interrupted)??;
+        let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
             && (worst.is_none() || !ledger.tally.heard_a_reply)
         {
@@ -112,18 +103,10 @@ async fn worst_failure(
         ledger.count(&Origin::File(file.to_owned()), &case, triage);
         let seen = ledger.tally.moment();
         let (suspicions, demands) = triage::suspicions(&case, &triage.options.facts, seen);
-        let ranked = suspicions
-            .into_iter()
-            .map(|it| (likelihood(&it, &demands), it));
-        worst = worst
-            .into_iter()
-            .chain(ranked)
-            .min_by_key(|(likelihood, _)| *likelihood);
+        let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &demands), it));
+        worst = worst.into_iter().chain(ranked).min_by_key(|(likelihood, _)| *likelihood);
         ledger.gate.demands.extend(demands);
-        if worst
-            .as_ref()
-            .is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness))
-        {
+        if worst.as_ref().is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness)) {
             break;
         }
     }

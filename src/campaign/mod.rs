@@ -76,15 +76,9 @@ pub async fn run(
     with_runner(settings, async |runner| {
         let mut inputs = Inputs::load(settings, job)?;
         let mut ledger = Ledger::new(settings, &inputs, runner);
-        news(News::Started {
-            seed: ledger.seed,
-            target: &ledger.target,
-        });
+        news(News::Started { seed: ledger.seed, target: &ledger.target });
         ledger.announce("probing", news);
-        let Some(probed) = stop
-            .run_until_cancelled(learn(runner, settings, &inputs))
-            .await
-        else {
+        let Some(probed) = stop.run_until_cancelled(learn(runner, settings, &inputs)).await else {
             ledger.fall_short(INTERRUPTED);
             return Ok(ledger.report());
         };

@@ -20,10 +20,7 @@ pub struct Repros {
 impl Repros {
     pub fn new(out: Option<PathBuf>, inputs: &[PathBuf]) -> Self {
         let protected = inputs.iter().filter_map(|path| path.canonicalize().ok());
-        Self {
-            out,
-            protected: protected.collect(),
-        }
+        Self { out, protected: protected.collect() }
     }
 
     /// The repro's path relative to the report: named for its finding, unless an input has that name.
@@ -66,10 +63,7 @@ impl Repros {
     pub fn set_aside_all_but(&self, current: &[&str]) {
         let Some(out) = &self.out else { return };
         let current: Vec<_> = current.iter().map(|name| out.join(name)).collect();
-        let entries = fs::read_dir(out.join(FOLDER))
-            .into_iter()
-            .flatten()
-            .flatten();
+        let entries = fs::read_dir(out.join(FOLDER)).into_iter().flatten().flatten();
         let mut stale: Vec<_> = entries.map(|entry| entry.path()).collect();
         stale.retain(|path| !current.contains(path) && !self.is_protected(path) && is_ours(path));
         let earlier = out.join(EARLIER_FOLDER);
@@ -83,8 +77,7 @@ impl Repros {
     }
 
     fn is_protected(&self, path: &Path) -> bool {
-        path.canonicalize()
-            .is_ok_and(|path| self.protected.contains(&path))
+        path.canonicalize().is_ok_and(|path| self.protected.contains(&path))
     }
 }
 

@@ -54,12 +54,7 @@ impl Tally {
             *self.violated.entry(violation.rule.id).or_default() += 1;
         }
         if case.file.is_some() {
-            let expected = case
-                .script
-                .steps
-                .iter()
-                .filter(|it| it.expect.is_some())
-                .count();
+            let expected = case.script.steps.iter().filter(|it| it.expect.is_some()).count();
             let (rule, unmet) = (rules::SCRIPT_EXPECT.id, trace.unmet.len());
             *self.held.entry(rule).or_default() += expected.saturating_sub(unmet) as u64;
             *self.violated.entry(rule).or_default() += unmet as u64;
@@ -99,36 +94,27 @@ impl Tally {
                 |counts: &BTreeMap<_, u64>| counts.get(rule.id).copied().unwrap_or_default();
             let (held, violated) = (count(&self.held), count(&self.violated));
             let has = |verdicts: &[Verdict]| {
-                findings
-                    .iter()
-                    .any(|it| it.rule == rule.id && verdicts.contains(&it.verdict))
+                findings.iter().any(|it| it.rule == rule.id && verdicts.contains(&it.verdict))
             };
             let unverified = |reason: &str| (Status::NotVerified, Some(reason.to_owned()));
-            let (status, reason) = if has(&[
-                Verdict::ServerBug,
-                Verdict::Underspecified,
-                Verdict::HarnessError,
-            ]) {
-                (Status::Broken, None)
-            } else if has(&[Verdict::Unconfirmed]) {
-                unverified("it was seen to break, but that was not reproduced")
-            } else if has(&[Verdict::ModelError]) {
-                unverified("it asked for more than the specification does")
-            } else if held > 0 {
-                (Status::Held, None)
-            } else if let Some(reason) = why_inapplicable(rule, profile) {
-                (Status::NotApplicable, Some(reason))
-            } else {
-                unverified(&why_unverified(rule, profile, mode))
-            };
+            let (status, reason) =
+                if has(&[Verdict::ServerBug, Verdict::Underspecified, Verdict::HarnessError]) {
+                    (Status::Broken, None)
+                } else if has(&[Verdict::Unconfirmed]) {
+                    unverified("it was seen to break, but that was not reproduced")
+                } else if has(&[Verdict::ModelError]) {
+                    unverified("it asked for more than the specification does")
+                } else if held > 0 {
+                    (Status::Held, None)
+                } else if let Some(reason) = why_inapplicable(rule, profile) {
+                    (Status::NotApplicable, Some(reason))
+                } else {
+                    unverified(&why_unverified(rule, profile, mode))
+                };
             RuleOutcome {
                 id: rule.id.to_owned(),
                 status,
-                times: if status == Status::Broken {
-                    held + violated
-                } else {
-                    held
-                },
+                times: if status == Status::Broken { held + violated } else { held },
                 reason,
             }
         };
@@ -143,16 +129,9 @@ fn why_inapplicable(rule: &Rule, profile: Option<&Profile>) -> Option<String> {
     if rule.id == rules::SCRIPT_EXPECT.id {
         return Some("no script had an expectation".to_owned());
     }
-    let Profile {
-        transport,
-        revisions,
-        ..
-    } = profile?;
+    let Profile { transport, revisions, .. } = profile?;
     if !rule.transports.contains(transport) {
-        return Some(format!(
-            "it does not concern {}",
-            transport_name(*transport)
-        ));
+        return Some(format!("it does not concern {}", transport_name(*transport)));
     }
     let is_spoken = revisions.iter().any(|it| rule.applies(*it, *transport));
     (!is_spoken).then(|| "it belongs to none of the revisions spoken".to_owned())
@@ -163,9 +142,7 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
         return "no revision could be spoken with the server".to_owned();
     };
     let offers = || profile.facts.offers.values();
-    let feature = FEATURES
-        .iter()
-        .find(|(prefix, _)| rule.id.starts_with(prefix));
+    let feature = FEATURES.iter().find(|(prefix, _)| rule.id.starts_with(prefix));
     let feature = feature.map(|(_, capability)| *capability);
     if let Some(feature) =
         feature.filter(|it| offers().all(|offer| offer.capabilities.get(it).is_none()))
@@ -190,15 +167,10 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
 pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
     let tools = profile.facts.offers.values().flat_map(|offer| &offer.tools);
     let names = tools.filter_map(|tool| tool["name"].as_str());
-    let barred: BTreeSet<_> = names
-        .filter(|name| !profile.callable.contains(*name))
-        .collect();
+    let barred: BTreeSet<_> = names.filter(|name| !profile.callable.contains(*name)).collect();
     let uncalled = barred.into_iter().map(|name| UncalledTool {
         name: name.to_owned(),
-        flag: format!(
-            "--allow-tool {}",
-            shell_words::quote(&globset::escape(name))
-        ),
+        flag: format!("--allow-tool {}", shell_words::quote(&globset::escape(name))),
     });
     uncalled.collect()
 }

@@ -17,11 +17,7 @@ pub fn note(text: &str) {
 
 /// Writes why the command failed to stderr. The cause may quote a server.
 pub fn error(cause: &str) {
-    let _ = writeln!(
-        anstream::stderr(),
-        "{BAD}error:{BAD:#} {}",
-        text::block(cause)
-    );
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", text::block(cause));
 }
 
 /// The columns to fill, if stdout is a terminal.
@@ -34,8 +30,8 @@ pub fn width() -> Option<usize> {
 /// Words a panic as our own failure, and keeps `secrets` out of it.
 pub fn report_panics(secrets: Secrets) {
     std::panic::set_hook(Box::new(move |panic| {
-        error(&secrets.redact(&format!(
-            "this is a bug in mcp-lockstep, not in the server: {panic}"
-        )));
+        error(
+            &secrets.redact(&format!("this is a bug in mcp-lockstep, not in the server: {panic}")),
+        );
     }));
 }

@@ -49,16 +49,8 @@ fn faulty_specimen() -> Result<Command, Failure> {
         Failure::Untestable(format!("cannot find this program's file: {cause}"))
     })?;
     let mut words = vec![shortest_name(&program), "specimen".to_owned()];
-    words.extend(
-        DEMO_FAULTS
-            .iter()
-            .flat_map(|name| ["--fault", name])
-            .map(String::from),
-    );
-    Ok(Command {
-        words,
-        ..Command::default()
-    })
+    words.extend(DEMO_FAULTS.iter().flat_map(|name| ["--fault", name]).map(String::from));
+    Ok(Command { words, ..Command::default() })
 }
 
 /// The program's name is in every replay command that the demo prints.
@@ -77,17 +69,8 @@ fn shortest_name(program: &Path) -> String {
 }
 
 fn missed(report: &Report) -> Vec<&'static str> {
-    let is_found = |rule| {
-        report
-            .findings
-            .iter()
-            .any(|found| found.rule == rule && found.reproduced[0] > 0)
-    };
-    let planted = FAULTS
-        .iter()
-        .filter(|fault| DEMO_FAULTS.contains(&fault.name));
-    planted
-        .filter(|fault| !is_found(fault.rule()))
-        .map(|fault| fault.name)
-        .collect()
+    let is_found =
+        |rule| report.findings.iter().any(|found| found.rule == rule && found.reproduced[0] > 0);
+    let planted = FAULTS.iter().filter(|fault| DEMO_FAULTS.contains(&fault.name));
+    planted.filter(|fault| !is_found(fault.rule())).map(|fault| fault.name).collect()
 }

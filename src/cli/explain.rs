@@ -16,25 +16,13 @@ pub fn run(args: Args) -> Outcome {
     page.line(format!("{STRONG}{}{STRONG:#}", rule.id));
     page.hanging("  ", 2, rule.text);
     page.line("");
-    page.field(
-        "level",
-        COLUMN,
-        [format!("{}: {}", rule.level.as_str(), meaning(rule.level))],
-    );
+    page.field("level", COLUMN, [format!("{}: {}", rule.level.as_str(), meaning(rule.level))]);
     page.field("binds", COLUMN, [party(rule.binds)]);
     page.field("transports", COLUMN, [rules::transports(rule)]);
     page.field("why", COLUMN, [rule.why]);
     let citations = rule.citations.iter();
-    page.field(
-        "spec",
-        COLUMN,
-        citations.map(|cited| format!("{} {}", cited.revision, cited.url)),
-    );
-    page.field(
-        "errata",
-        COLUMN,
-        errata::of(rule).map(|it| format!("{}: {}", it.cause, it.reason)),
-    );
+    page.field("spec", COLUMN, citations.map(|cited| format!("{} {}", cited.revision, cited.url)));
+    page.field("errata", COLUMN, errata::of(rule).map(|it| format!("{}: {}", it.cause, it.reason)));
     page.field("SDKs", COLUMN, rule.sdks.iter().map(behaviour));
     page.field("recorded", COLUMN, witness::recorded(rule.id));
     console::say(&page.finish());
@@ -42,11 +30,8 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn behaviour(seen: &SdkBehaviour) -> String {
-    let release = |name| {
-        SDKS.iter()
-            .find(|(known, _)| *known == name)
-            .map_or(name, |(_, release)| *release)
-    };
+    let release =
+        |name| SDKS.iter().find(|(known, _)| *known == name).map_or(name, |(_, release)| *release);
     let releases = Vec::from_iter(seen.sdks.split(", ").map(release));
     format!("{}: {}", releases.join(", "), seen.behaviour)
 }

@@ -21,21 +21,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args {
-        input,
-        form,
-        output,
-        flags,
-    } = args;
+    let Args { input, form, output, flags } = args;
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
     if let Some(output) = &output {
         refuse_to_replace(&input, output)?;
     }
     let name = input.file_stem().unwrap_or_default().to_string_lossy();
-    let test = session::run(&settings, async |stop| {
-        export(&settings, &name, &script, form, stop).await
-    })?;
+    let test =
+        session::run(&settings, async |stop| export(&settings, &name, &script, form, stop).await)?;
     match (test, output) {
         (Some(test), Some(output)) => {
             write_atomically(&output, test.as_bytes())?;

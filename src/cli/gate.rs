@@ -27,15 +27,10 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
             watcher.save_unfinished(cause);
         }
     })?;
-    report
-        .findings
-        .iter()
-        .for_each(|finding| watcher.show(finding));
+    report.findings.iter().for_each(|finding| watcher.show(finding));
     for id in &watcher.shown {
         if !report.findings.iter().any(|finding| finding.id == *id) {
-            console::say(&format!(
-                "{id}, above, proved to be a form of another finding.\n"
-            ));
+            console::say(&format!("{id}, above, proved to be a form of another finding.\n"));
         }
     }
     conclude(&report, out)?;
@@ -45,11 +40,7 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
 /// Saves the reports and prints the summary, which is shown even when the disk is full.
 pub fn conclude(report: &Report, out: Option<&Path>) -> Result<(), Failure> {
     let saved = out.map_or(Ok(()), |out| report::write(report, out));
-    console::say(&terminal::summary(
-        report,
-        out.filter(|_| saved.is_ok()),
-        console::width(),
-    ));
+    console::say(&terminal::summary(report, out.filter(|_| saved.is_ok()), console::width()));
     saved
 }
 
@@ -71,11 +62,7 @@ impl<'a> Watcher<'a> {
             out: settings.out.as_deref(),
             progress,
             shown: BTreeSet::new(),
-            so_far: Report {
-                format: REPORT_FORMAT,
-                strict: settings.strict,
-                ..Report::default()
-            },
+            so_far: Report { format: REPORT_FORMAT, strict: settings.strict, ..Report::default() },
         }
     }
 
@@ -89,19 +76,10 @@ impl<'a> Watcher<'a> {
                     self.progress.enable_steady_tick(Duration::from_millis(120));
                 }
             }
-            News::Progress {
-                stats,
-                findings,
-                activity,
-            } => {
-                self.progress
-                    .set_message(terminal::progress(stats, findings, activity));
+            News::Progress { stats, findings, activity } => {
+                self.progress.set_message(terminal::progress(stats, findings, activity));
             }
-            News::Found {
-                finding,
-                so_far,
-                provisional,
-            } => {
+            News::Found { finding, so_far, provisional } => {
                 self.so_far = so_far.clone();
                 self.save_unfinished("the run did not finish");
                 if !provisional {

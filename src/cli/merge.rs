@@ -27,33 +27,21 @@ pub fn run(args: Args) -> Outcome {
     let is_shard = |folder: &PathBuf| {
         args.corpus.is_none() || folder.join(JSON_FILE).exists() || !holds_corpus(folder)
     };
-    let (shards, mut corpora): (Vec<_>, Vec<_>) = distinct(&args.folders, &args.out)?
-        .into_iter()
-        .partition(is_shard);
+    let (shards, mut corpora): (Vec<_>, Vec<_>) =
+        distinct(&args.folders, &args.out)?.into_iter().partition(is_shard);
     if shards.is_empty() {
-        return Err(Failure::Usage(format!(
-            "none of the folders holds a {JSON_FILE}"
-        )));
+        return Err(Failure::Usage(format!("none of the folders holds a {JSON_FILE}")));
     }
-    let reports = shards
-        .iter()
-        .map(|shard| report::read(&shard.join(JSON_FILE)));
+    let reports = shards.iter().map(|shard| report::read(&shard.join(JSON_FILE)));
     let (mut merged, sources) = report::merge(&reports.collect::<Result<Vec<_>, _>>()?);
     for (finding, source) in merged.findings.iter_mut().zip(sources) {
         adopt(finding, &shards[source], &args.out)?;
     }
-    corpora.extend(
-        shards
-            .iter()
-            .map(|shard| shard.join(CORPUS))
-            .filter(|corpus| corpus.is_dir()),
-    );
+    corpora.extend(shards.iter().map(|shard| shard.join(CORPUS)).filter(|corpus| corpus.is_dir()));
     if !corpora.is_empty() {
         let into = args.corpus.unwrap_or_else(|| args.out.join(CORPUS));
         let kept = corpus::merge(&corpora, &into)?;
-        merged
-            .notes
-            .push(format!("kept sequences in {}: {kept}", into.display()));
+        merged.notes.push(format!("kept sequences in {}: {kept}", into.display()));
     }
     console::say(&terminal::opening(&merged.target, merged.seed));
     for finding in merged.findings.iter().filter(|finding| !finding.baselined) {
@@ -95,24 +83,15 @@ fn adopt(finding: &mut Finding, shard: &Path, out: &Path) -> Result<(), Failure>
     }
     let (from, to) = (shard.join(&finding.repro), out.join(&finding.repro));
     let bad = |cause: String| {
-        Failure::Usage(format!(
-            "{}: the repro of {}: {cause}",
-            from.display(),
-            finding.id
-        ))
+        Failure::Usage(format!("{}: the repro of {}: {cause}", from.display(), finding.id))
     };
     let is_name = |part| matches!(part, std::path::Component::Normal(_));
     if !Path::new(&finding.repro).components().all(is_name) {
         return Err(bad("its path leaves the shard's folder".into()));
     }
-    write_atomically(
-        &to,
-        &std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?,
-    )?;
+    write_atomically(&to, &std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?)?;
     if let Ok(mut words) = shell_words::split(&finding.replay)
-        && let Some(path) = words
-            .iter_mut()
-            .find(|word| Path::new(word).ends_with(&finding.repro))
+        && let Some(path) = words.iter_mut().find(|word| Path::new(word).ends_with(&finding.repro))
     {
         *path = to.to_string_lossy().into_owned();
         finding.replay = shell_words::join(words);

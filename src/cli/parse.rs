@@ -36,16 +36,13 @@ pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
 }
 
 fn reparse(words: &[OsString]) -> Result<ArgMatches, Failure> {
-    Cli::command()
-        .try_get_matches_from(words)
-        .map_err(|error| usage(&error, words))
+    Cli::command().try_get_matches_from(words).map_err(|error| usage(&error, words))
 }
 
 /// Spares the specimen, which a run starts thousands of times, the building of every other command.
 fn specimen(words: &[OsString]) -> Option<crate::specimen::Args> {
-    let words = words
-        .get(1..)
-        .filter(|rest| rest.first().is_some_and(|name| name == "specimen"))?;
+    let words =
+        words.get(1..).filter(|rest| rest.first().is_some_and(|name| name == "specimen"))?;
     let command =
         <crate::specimen::Args as clap::Args>::augment_args(clap::Command::new("specimen"));
     FromArgMatches::from_arg_matches(&command.try_get_matches_from(words).ok()?).ok()

@@ -26,42 +26,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    if let Some((_, pin)) = SHIPPED
-        .iter()
-        .find(|(name, _)| args.shipped.as_deref() == Some(name))
-    {
+    if let Some((_, pin)) = SHIPPED.iter().find(|(name, _)| args.shipped.as_deref() == Some(name)) {
         return save(&args.output, pin);
     }
     let input = args.input.unwrap_or_default();
     let settings = args.flags.settings()?;
     let script = transcript::read(&input)?;
     refuse_to_replace(&input, &args.output)?;
-    let verdict = gate::run(
-        &settings,
-        Job::Replay(vec![(input.clone(), pin::unpinned(&script))]),
-    )?;
+    let verdict = gate::run(&settings, Job::Replay(vec![(input.clone(), pin::unpinned(&script))]))?;
     if verdict != 0 {
         console::say(
             "Nothing was pinned: only the answers of a run that passes are known to be right.",
         );
         return Ok(verdict);
     }
-    let pinned = session::run(&settings, async |stop| {
-        pin::pin(&settings, &script, stop).await
-    })?;
+    let pinned = session::run(&settings, async |stop| pin::pin(&settings, &script, stop).await)?;
     let secrets = Secrets::of(&settings);
     for note in &pinned.notes {
         console::say(&text::block(&secrets.redact(note)));
     }
-    match pinned
-        .script
-        .filter(|script| script.steps.iter().any(|step| step.expect.is_some()))
-    {
+    match pinned.script.filter(|script| script.steps.iter().any(|step| step.expect.is_some())) {
         Some(script) => save(&args.output, &secrets.redact(&script.to_jsonl())),
-        None if pinned.notes.is_empty() => Err(Failure::Usage(format!(
-            "no step of {} gets an answer to pin",
-            input.display()
-        ))),
+        None if pinned.notes.is_empty() => {
+            Err(Failure::Usage(format!("no step of {} gets an answer to pin", input.display())))
+        }
         None => {
             console::say("Nothing was pinned.");
             Ok(1)

@@ -26,11 +26,8 @@ pub fn run(args: Args) -> Outcome {
         return Err(Failure::Usage(advice.into()));
     }
     let listen = args.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
-    let announce = |url: &str| {
-        console::say(&format!(
-            "Recording until Ctrl-C. Connect the client to {url}"
-        ))
-    };
+    let announce =
+        |url: &str| console::say(&format!("Recording until Ctrl-C. Connect the client to {url}"));
     session::run(&settings, async |stop| {
         let recorded = record(&settings, &args.output, listen, announce, stop).await?;
         if let Some(status) = recorded.server_ended {
@@ -45,14 +42,13 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, String> {
-    let on_port = text
-        .parse()
-        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let on_port = text.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     match on_port.or_else(|_| text.replace("localhost", "127.0.0.1").parse::<SocketAddr>()) {
         Ok(address) if address.ip().is_loopback() => Ok(address),
-        Ok(_) => Err(
-            "the proxy adds your credentials to requests, so it listens on loopback only".into(),
-        ),
+        Ok(_) => {
+            Err("the proxy adds your credentials to requests, so it listens on loopback only"
+                .into())
+        }
         Err(_) => Err("expected a port, or an address such as 127.0.0.1:3001".into()),
     }
 }

@@ -14,11 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    console::say(&if args.json {
-        format!("{:#}", catalogue())
-    } else {
-        listing()
-    });
+    console::say(&if args.json { format!("{:#}", catalogue()) } else { listing() });
     Ok(0)
 }
 
@@ -28,9 +24,7 @@ pub fn named(id: &str) -> Result<&'static Rule, Failure> {
         let (rule, hash) = id.rsplit_once('-')?;
         rules::find(rule).filter(|_| hash.len() >= 4 && hash.chars().all(|c| c.is_ascii_hexdigit()))
     };
-    rules::find(id)
-        .or_else(of_finding)
-        .ok_or_else(|| Failure::Usage(unknown(id)))
+    rules::find(id).or_else(of_finding).ok_or_else(|| Failure::Usage(unknown(id)))
 }
 
 pub fn unknown(id: &str) -> String {
@@ -48,11 +42,7 @@ pub fn transports(rule: &Rule) -> String {
 }
 
 fn revisions(rule: &Rule) -> String {
-    let cited: Vec<_> = rule
-        .citations
-        .iter()
-        .map(|cited| cited.revision.as_str())
-        .collect();
+    let cited: Vec<_> = rule.citations.iter().map(|cited| cited.revision.as_str()).collect();
     match cited[..] {
         _ if cited.len() == Revision::ALL.len() => "all revisions".to_owned(),
         [first, _, .., last] => format!("{first} to {last}"),
@@ -61,18 +51,12 @@ fn revisions(rule: &Rule) -> String {
 }
 
 fn listing() -> String {
-    let column = rules::ALL
-        .iter()
-        .map(|rule| rule.id.len())
-        .max()
-        .unwrap_or_default();
+    let column = rules::ALL.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
     let mut page = Page::new(console::width());
     for rule in rules::ALL {
         let (id, level) = (rule.id, rule.level.as_str());
         let scope = format!("{} · {}", revisions(rule), transports(rule));
-        page.line(format!(
-            "{STRONG}{id:column$}{STRONG:#}  {level:10}  {FAINT}{scope}{FAINT:#}"
-        ));
+        page.line(format!("{STRONG}{id:column$}{STRONG:#}  {level:10}  {FAINT}{scope}{FAINT:#}"));
         page.hanging("    ", 4, rule.text);
     }
     page.line(format!(

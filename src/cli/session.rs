@@ -19,10 +19,8 @@ pub fn run<T>(
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let outcome = runtime.block_on(async {
         let stop = CancellationToken::new();
-        let (signal, on_signal) = (
-            crate::platform::termination().map_err(cannot_start)?,
-            stop.clone(),
-        );
+        let (signal, on_signal) =
+            (crate::platform::termination().map_err(cannot_start)?, stop.clone());
         tokio::spawn(async move {
             signal.await;
             on_signal.cancel();

@@ -19,11 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args {
-        input,
-        output,
-        flags,
-    } = args;
+    let Args { input, output, flags } = args;
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
     refuse_to_replace(&input, &output)?;

@@ -25,10 +25,7 @@ mod tests {
     fn suggests_for_a_slip_or_a_part_and_otherwise_not() {
         let known = ["strict", "stdio", "lifecycle.init-once"];
         assert_eq!(did_you_mean("stirct", known), "; did you mean `strict`?");
-        assert_eq!(
-            did_you_mean("init-once", known),
-            "; did you mean `lifecycle.init-once`?"
-        );
+        assert_eq!(did_you_mean("init-once", known), "; did you mean `lifecycle.init-once`?");
         assert_eq!(did_you_mean("banana", known), "");
     }
 }

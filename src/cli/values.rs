@@ -61,9 +61,7 @@ pub fn revision(text: &str) -> Result<Revision, String> {
 
 pub fn rule(text: &str) -> Result<String, String> {
     let id = text.trim();
-    rules::find(id)
-        .map(|_| id.to_owned())
-        .ok_or_else(|| super::rules::unknown(id))
+    rules::find(id).map(|_| id.to_owned()).ok_or_else(|| super::rules::unknown(id))
 }
 
 pub fn json_object(text: &str) -> Result<Value, String> {

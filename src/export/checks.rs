@@ -29,18 +29,13 @@ pub enum Check {
 impl Check {
     pub fn answered(number: usize) -> Self {
         let pattern = vec![notes::step(number), "answered".into()];
-        Self::Expect {
-            claim: format!("step {number} is answered"),
-            pattern,
-        }
+        Self::Expect { claim: format!("step {number} is answered"), pattern }
     }
 
     pub fn fails_on(&self, notes: &[Note]) -> bool {
         match self {
             Self::Expect { pattern, .. } => count(notes, pattern) == 0,
-            Self::Forbid {
-                tolerated, pattern, ..
-            } => count(notes, pattern) > *tolerated,
+            Self::Forbid { tolerated, pattern, .. } => count(notes, pattern) > *tolerated,
             Self::Provided(_) => false,
         }
     }
@@ -53,14 +48,9 @@ impl Check {
     pub fn call(self) -> Call {
         match self {
             Self::Expect { claim, pattern } => Call::new("expect").text(claim).list(pattern),
-            Self::Forbid {
-                claim,
-                tolerated,
-                pattern,
-            } => Call::new("forbid")
-                .text(claim)
-                .number(tolerated)
-                .list(pattern),
+            Self::Forbid { claim, tolerated, pattern } => {
+                Call::new("forbid").text(claim).number(tolerated).list(pattern)
+            }
             Self::Provided(pattern) => Call::new("provided").list(pattern),
         }
     }
@@ -81,19 +71,12 @@ pub struct Showing<'a> {
 impl<'a> Showing<'a> {
     pub fn new(turns: Turns<'a>, trace: &'a Trace, violation: &'a Violation) -> Self {
         let notes = notes(&trace.events, &turns);
-        Self {
-            trace,
-            turns,
-            violation,
-            notes,
-        }
+        Self { trace, turns, violation, notes }
     }
 
     pub fn symptom(&self) -> Symptom {
-        let listed = symptom::of(
-            self.violation.rule.id,
-            self.note().is_some_and(|note| note.has("/error")),
-        );
+        let listed =
+            symptom::of(self.violation.rule.id, self.note().is_some_and(|note| note.has("/error")));
         match (self.event(), listed) {
             (Some(Event::Exit { .. }), _) | (_, Symptom::Death) => Symptom::Death,
             (_, Symptom::Lacks(_) | Symptom::Elusive) => listed,
@@ -118,17 +101,13 @@ impl<'a> Showing<'a> {
             Symptom::Death => return Ok(Vec::new()),
             Symptom::Elusive => return Err("no one check fits all the ways to mend it".into()),
             Symptom::Lacks(fact @ ("exited" | ACKNOWLEDGED)) => {
-                return Ok(vec![Check::Expect {
-                    claim,
-                    pattern: vec![fact.into()],
-                }]);
+                return Ok(vec![Check::Expect { claim, pattern: vec![fact.into()] }]);
             }
             Symptom::Lacks(fact) => {
                 let step = self.turn_at_fault().map(notes::step);
-                return Ok(Vec::from_iter(step.map(|step| Check::Expect {
-                    claim,
-                    pattern: vec![step, fact.into()],
-                })));
+                return Ok(Vec::from_iter(
+                    step.map(|step| Check::Expect { claim, pattern: vec![step, fact.into()] }),
+                ));
             }
             Symptom::Pattern(pattern) => pattern.iter().map(ToString::to_string).collect(),
             Symptom::Values(keys) => self.values(keys, again)?,
@@ -141,26 +120,16 @@ impl<'a> Showing<'a> {
         if !pattern.iter().any(|fact| fact.starts_with("event-id=")) {
             pattern.splice(..0, note.fact_of("step").cloned());
         }
-        let earlier = self
-            .notes
-            .partition_point(|earlier| earlier.event < note.event);
+        let earlier = self.notes.partition_point(|earlier| earlier.event < note.event);
         // Every note of one HTTP response repeats its head.
         let tolerated = if pattern.iter().all(|fact| is_of_head(fact)) {
             0
         } else {
             count(&self.notes[..earlier], &pattern)
         };
-        let provided = symptom::promise(self.violation.rule.id)
-            .map(|at| self.promise(at))
-            .transpose()?;
-        Ok(provided
-            .into_iter()
-            .chain([Check::Forbid {
-                claim,
-                tolerated,
-                pattern,
-            }])
-            .collect())
+        let provided =
+            symptom::promise(self.violation.rule.id).map(|at| self.promise(at)).transpose()?;
+        Ok(provided.into_iter().chain([Check::Forbid { claim, tolerated, pattern }]).collect())
     }
 
     fn event(&self) -> Option<&'a Event> {
@@ -169,9 +138,7 @@ impl<'a> Showing<'a> {
 
     /// The offending note. Of a batch's, the last.
     fn note(&self) -> Option<&Note> {
-        self.notes
-            .iter()
-            .rfind(|note| note.event == self.violation.event)
+        self.notes.iter().rfind(|note| note.event == self.violation.event)
     }
 
     fn turn_at_fault(&self) -> Option<usize> {
@@ -199,9 +166,7 @@ impl<'a> Showing<'a> {
         }
         // What a result lacks, an error or a bare head lacks too.
         pattern.extend(
-            keys.iter()
-                .any(|key| key.starts_with("/result/"))
-                .then(|| "/result".to_owned()),
+            keys.iter().any(|key| key.starts_with("/result/")).then(|| "/result".to_owned()),
         );
         Ok(pattern)
     }
@@ -212,16 +177,12 @@ impl<'a> Showing<'a> {
         };
         let mut pattern = Pattern::from_iter(note.fact_of("status").cloned());
         match self.message().map(Message::json) {
-            Some(Some(Value::Array(batch))) => pattern.extend(
-                batch
-                    .last()
-                    .map(|last| describe(last, ""))
-                    .unwrap_or_default(),
-            ),
+            Some(Some(Value::Array(batch))) => {
+                pattern.extend(batch.last().map(|last| describe(last, "")).unwrap_or_default())
+            }
             Some(Some(message)) => {
-                let (at, part) = self
-                    .offending_item(message, facts)
-                    .unwrap_or((String::new(), message));
+                let (at, part) =
+                    self.offending_item(message, facts).unwrap_or((String::new(), message));
                 pattern.extend(describe(part, &at));
             }
             Some(None) => pattern.extend([
@@ -250,22 +211,15 @@ impl<'a> Showing<'a> {
         let lists = message["result"].as_object()?.iter();
         let lists = lists.filter_map(|(key, list)| Some((key, list.as_array()?)));
         let items = lists.flat_map(|(key, list)| {
-            list.iter()
-                .enumerate()
-                .map(move |(index, item)| (key, index, item))
+            list.iter().enumerate().map(move |(index, item)| (key, index, item))
         });
         let mut culprits = items.take(MOST_ITEMS).filter(|&(key, index, _)| {
             let mut without = message.clone();
-            without["result"][key]
-                .as_array_mut()
-                .map(|list| list.remove(index));
+            without["result"][key].as_array_mut().map(|list| list.remove(index));
             self.holds_with(without, facts)
         });
         let (key, index, item) = culprits.next().filter(|_| culprits.next().is_none())?;
-        Some((
-            format!("{}/{index}", notes::pointer_to("/result", key)),
-            item,
-        ))
+        Some((format!("{}/{index}", notes::pointer_to("/result", key)), item))
     }
 
     fn holds_with(&self, replacement: Value, facts: &Arc<Facts>) -> bool {
@@ -274,9 +228,7 @@ impl<'a> Showing<'a> {
             *message = Message::from_json(replacement).into();
         }
         let violations = judge(self.trace.transport, facts.clone(), &events).violations;
-        violations
-            .iter()
-            .all(|violation| violation.rule.id != self.violation.rule.id)
+        violations.iter().all(|violation| violation.rule.id != self.violation.rule.id)
     }
 
     fn promise(&self, at: &str) -> Result<Check, String> {
@@ -284,9 +236,7 @@ impl<'a> Showing<'a> {
         let note =
             note.ok_or_else(|| format!("it rests on {at}, which the server did not repeat"))?;
         let gives_value = |fact: &&String| fact.starts_with(at) && fact.contains('=');
-        Ok(Check::Provided(
-            note.facts.iter().filter(gives_value).cloned().collect(),
-        ))
+        Ok(Check::Provided(note.facts.iter().filter(gives_value).cloned().collect()))
     }
 }
 
@@ -302,11 +252,7 @@ fn describe(value: &Value, at: &str) -> Pattern {
     walk(value, at, &mut |at, value| {
         let text = spelling(value);
         let is_fraction = value.is_f64() && text.contains(['.', 'e']);
-        pattern.push(if is_fraction {
-            at.to_owned()
-        } else {
-            format!("{at}={text}")
-        });
+        pattern.push(if is_fraction { at.to_owned() } else { format!("{at}={text}") });
     });
     pattern
 }

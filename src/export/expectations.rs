@@ -10,11 +10,7 @@ use serde_json::Value;
 pub fn pattern(turn: &Turn) -> Result<Pattern, String> {
     let mut pattern = vec![notes::step(turn.number)];
     let Some(expect) = &turn.step.expect else {
-        return Ok([
-            pattern,
-            vec!["/result".into(), "!/result/isError=true".into()],
-        ]
-        .concat());
+        return Ok([pattern, vec!["/result".into(), "!/result/isError=true".into()]].concat());
     };
     if !Hole::all_in(&expect.to_json()).is_empty() {
         return Err(format!(
@@ -30,12 +26,7 @@ pub fn pattern(turn: &Turn) -> Result<Pattern, String> {
     }
     if turn.http.is_some() {
         pattern.extend(expect.status.map(|status| format!("status={status}")));
-        pattern.extend(
-            expect
-                .headers
-                .iter()
-                .flat_map(|(name, wanted)| header(name, wanted)),
-        );
+        pattern.extend(expect.headers.iter().flat_map(|(name, wanted)| header(name, wanted)));
     }
     Ok(pattern)
 }
@@ -48,9 +39,7 @@ fn list(wanted: &Value, at: &str, pattern: &mut Pattern) {
             }
         }
         Value::Array(items) if !items.is_empty() => {
-            items
-                .iter()
-                .for_each(|item| list(item, &format!("{at}/*"), pattern));
+            items.iter().for_each(|item| list(item, &format!("{at}/*"), pattern));
         }
         Value::Bool(false) if at == "/result/isError" => {
             pattern.extend(["/result".into(), format!("!{at}=true")])

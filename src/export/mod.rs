@@ -78,11 +78,7 @@ enum Argument {
 
 impl Call {
     fn new(name: &'static str) -> Self {
-        Self {
-            name,
-            arguments: Vec::new(),
-            list: None,
-        }
+        Self { name, arguments: Vec::new(), list: None }
     }
 
     fn number(mut self, number: usize) -> Self {
@@ -96,10 +92,7 @@ impl Call {
     }
 
     fn list(self, list: Vec<String>) -> Self {
-        Self {
-            list: Some(list),
-            ..self
-        }
+        Self { list: Some(list), ..self }
     }
 }
 
@@ -116,17 +109,12 @@ pub async fn export(
     let rehearsal =
         Rehearsal::hold(settings, script, |traces| is_enough(script, traces), stop).await?;
     let traces = &rehearsal.traces;
-    let showings: Vec<_> = traces
-        .iter()
-        .filter_map(|trace| Some((trace, plan::violation(script, trace)?)))
-        .collect();
+    let showings: Vec<_> =
+        traces.iter().filter_map(|trace| Some((trace, plan::violation(script, trace)?))).collect();
     let calls = match (showings.first(), showings.last()) {
-        (Some(&first), Some(&again)) => plan::for_violation(
-            script,
-            [first, again],
-            &rehearsal.facts,
-            &settings.credentials,
-        ),
+        (Some(&first), Some(&again)) => {
+            plan::for_violation(script, [first, again], &rehearsal.facts, &settings.credentials)
+        }
         _ if plan::has_expectations(script) => {
             plan::for_expectations(script, &traces[0], &settings.credentials)
         }
@@ -144,10 +132,7 @@ pub async fn export(
 }
 
 fn is_enough(script: &Script, traces: &[Trace]) -> bool {
-    let shown: Vec<_> = traces
-        .iter()
-        .filter_map(|trace| plan::violation(script, trace))
-        .collect();
+    let shown: Vec<_> = traces.iter().filter_map(|trace| plan::violation(script, trace)).collect();
     match shown[..] {
         [] if plan::has_expectations(script) => true,
         // A silence has no values that vary, and is slow to show.
@@ -160,11 +145,7 @@ fn is_enough(script: &Script, traces: &[Trace]) -> bool {
 /// A repro can rest on what the server declared to the probe. Its test has to ask again.
 fn with_promise(script: &Script) -> Script {
     let asks = |method: &str| {
-        script
-            .steps
-            .iter()
-            .filter_map(Step::message)
-            .any(|message| message["method"] == method)
+        script.steps.iter().filter_map(Step::message).any(|message| message["method"] == method)
     };
     let promise = script.header.rule.as_deref().and_then(symptom::promise);
     let is_shown = |at| asks("server/discover") || (at != symptom::VERSIONS && asks("initialize"));
@@ -183,11 +164,7 @@ fn within_reach(trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
         Err("exported tests do not speak the HTTP+SSE transport of 2024-11-05".into())
     } else if trace.events.iter().any(leaves_origin) {
         Err("it makes a request to another origin".into())
-    } else if form == Form::Cargo
-        && test
-            .url
-            .as_ref()
-            .is_some_and(|url| url.starts_with("https:"))
+    } else if form == Form::Cargo && test.url.as_ref().is_some_and(|url| url.starts_with("https:"))
     {
         Err("Rust's standard library has no TLS; choose another form, or an http:// URL".into())
     } else {

@@ -20,8 +20,7 @@ pub struct Note {
 impl Note {
     pub fn matches(&self, pattern: &[String]) -> bool {
         let holds = |fact: &String| {
-            fact.strip_prefix('!')
-                .map_or_else(|| self.has(fact), |fact| !self.has(fact))
+            fact.strip_prefix('!').map_or_else(|| self.has(fact), |fact| !self.has(fact))
         };
         pattern.iter().all(holds)
     }
@@ -32,10 +31,8 @@ impl Note {
 
     /// The fact that gives the value of `key`.
     pub fn fact_of(&self, key: &str) -> Option<&String> {
-        let gives_value = |fact: &&String| {
-            fact.strip_prefix(key)
-                .is_some_and(|rest| rest.starts_with('='))
-        };
+        let gives_value =
+            |fact: &&String| fact.strip_prefix(key).is_some_and(|rest| rest.starts_with('='));
         self.facts.iter().find(gives_value)
     }
 }
@@ -46,10 +43,7 @@ pub fn step(number: usize) -> String {
 
 pub fn pointer_to(parent: &str, key: &str) -> String {
     let quoted = Value::from(key).to_string();
-    format!(
-        "{parent}/{}",
-        quoted[1..quoted.len() - 1].replace('/', "~1")
-    )
+    format!("{parent}/{}", quoted[1..quoted.len() - 1].replace('/', "~1"))
 }
 
 /// A scalar's JSON, or a container's size.
@@ -73,16 +67,9 @@ pub fn walk<'v>(value: &'v Value, at: &str, visit: &mut impl FnMut(&str, &'v Val
 }
 
 pub fn notes(events: &[Event], turns: &Turns) -> Vec<Note> {
-    let mut reader = Reader {
-        turns,
-        heads: HashMap::new(),
-        ids: HashMap::new(),
-    };
+    let mut reader = Reader { turns, heads: HashMap::new(), ids: HashMap::new() };
     let notes = events.iter().enumerate().flat_map(|(event, happened)| {
-        reader
-            .read(happened)
-            .into_iter()
-            .map(move |facts| Note { event, facts })
+        reader.read(happened).into_iter().map(move |facts| Note { event, facts })
     });
     notes.collect()
 }
@@ -104,39 +91,23 @@ impl Reader<'_> {
                         self.heads
                             .insert(*exchange, vec![step(turn.map_or(0, |turn| turn.number))]),
                     ),
-                    None => self
-                        .ids
-                        .extend(turn.and_then(|turn| Some((turn.id()?, turn.number)))),
+                    None => self.ids.extend(turn.and_then(|turn| Some((turn.id()?, turn.number)))),
                 }
                 Vec::new()
             }
-            Event::Head {
-                exchange,
-                status,
-                headers,
-            } => {
+            Event::Head { exchange, status, headers } => {
                 let head = self.heads.entry(*exchange).or_default();
                 head.extend(head_facts(*status, headers));
                 vec![head.clone()]
             }
-            Event::Received {
-                exchange,
-                message,
-                sse,
-            } => {
+            Event::Received { exchange, message, sse } => {
                 let mut context = exchange.map_or_else(
                     || vec!["output".to_owned()],
                     |exchange| self.head_with(exchange, "body"),
                 );
-                context.extend(
-                    sse.iter()
-                        .flat_map(|sse| &sse.id)
-                        .map(|id| format!("event-id={id}")),
-                );
-                match message
-                    .json()
-                    .filter(|_| str::from_utf8(message.bytes()).is_ok())
-                {
+                context
+                    .extend(sse.iter().flat_map(|sse| &sse.id).map(|id| format!("event-id={id}")));
+                match message.json().filter(|_| str::from_utf8(message.bytes()).is_ok()) {
                     Some(json) => parts(json)
                         .map(|part| [&context[..], &self.message_facts(part)].concat())
                         .collect(),
@@ -145,10 +116,7 @@ impl Reader<'_> {
             }
             Event::StreamEnd { exchange, .. } => {
                 let mut facts = self.head_with(*exchange, "ended");
-                if facts
-                    .iter()
-                    .any(|fact| fact.starts_with("status=") && fact != "status=200")
-                {
+                if facts.iter().any(|fact| fact.starts_with("status=") && fact != "status=200") {
                     facts.push("answered".to_owned());
                 }
                 vec![facts]
@@ -172,10 +140,7 @@ impl Reader<'_> {
             let number = message.get("id").and_then(|id| self.ids.get(&spelling(id)));
             facts.extend(number.copied().map(step));
             facts.extend(
-                message
-                    .get("result")
-                    .or(message.get("error"))
-                    .map(|_| "answered".to_owned()),
+                message.get("result").or(message.get("error")).map(|_| "answered".to_owned()),
             );
         }
         facts

@@ -33,10 +33,7 @@ pub fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation>
 
 /// Whether it has any but those of set-up steps.
 pub fn has_expectations(script: &Script) -> bool {
-    script
-        .steps
-        .iter()
-        .any(|step| step.expect.is_some() && !step.until)
+    script.steps.iter().any(|step| step.expect.is_some() && !step.until)
 }
 
 pub fn for_expectations(
@@ -70,11 +67,7 @@ pub fn for_expectations(
         if turn.http.is_none() && turn.id().is_none_or(|id| id == "null") {
             // Its reply has no id to know the step by.
             pattern[0] = "output".to_owned();
-            calls.push(
-                Call::new("wait_for")
-                    .number(turn.number)
-                    .list(pattern.clone()),
-            );
+            calls.push(Call::new("wait_for").number(turn.number).list(pattern.clone()));
         }
         let claim = format!("step {} gets {}", turn.number, expect.to_json());
         checks.push(Check::Expect { claim, pattern });
@@ -98,11 +91,7 @@ pub fn for_violation(
     let mut calls = first.turns.calls(credentials)?;
     let mut checks = first.checks(&again, facts)?;
     // A server that says nothing at all must not pass for lack of evidence.
-    let last_owed = first
-        .turns
-        .all
-        .iter()
-        .rfind(|turn| first.turns.is_owed_an_answer(turn));
+    let last_owed = first.turns.all.iter().rfind(|turn| first.turns.is_owed_an_answer(turn));
     let answered = last_owed.map(|turn| Check::answered(turn.number));
     let answered = answered.filter(|answered| !checks.iter().any(|check| check.is_like(answered)));
     checks.extend(answered);
@@ -111,10 +100,7 @@ pub fn for_violation(
         return Err("the fault does not show in anything that a test can compare".to_owned());
     }
     let ends_answered = last_owed.is_some_and(|turn| turn.number == first.turns.all.len());
-    let closes_input = script
-        .steps
-        .iter()
-        .any(|step| step.action == Action::CloseInput);
+    let closes_input = script.steps.iter().any(|step| step.action == Action::CloseInput);
     if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
     } else if (symptom == Symptom::Death || !ends_answered) && !closes_input {
@@ -144,26 +130,15 @@ fn ping(number: usize, transport: Transport, credentials: &Credentials) -> [Call
     let send = if transport == Transport::Stdio {
         send.text(PING_ID).text(message)
     } else {
-        let headers = basic("POST")
-            .into_iter()
-            .map(|(name, value)| format!("{name}: {value}"));
+        let headers = basic("POST").into_iter().map(|(name, value)| format!("{name}: {value}"));
         let headers = headers.chain(credential_headers(Credential::Configured, credentials));
-        send.text("POST")
-            .text("")
-            .text(message)
-            .list(headers.collect())
+        send.text("POST").text("").text(message).list(headers.collect())
     };
-    let wait = Call::new("wait_for")
-        .number(number)
-        .list(still_answers(number, transport));
+    let wait = Call::new("wait_for").number(number).list(still_answers(number, transport));
     [Call::new("pause").number(DYING_MILLISECONDS), send, wait]
 }
 
 fn still_answers(number: usize, transport: Transport) -> Vec<String> {
-    let fact = if transport == Transport::Stdio {
-        "answered"
-    } else {
-        "status"
-    };
+    let fact = if transport == Transport::Stdio { "answered" } else { "status" };
     vec![super::notes::step(number), fact.to_owned()]
 }

@@ -22,10 +22,7 @@ pub fn test(
     };
     let (reasons, cites) = reasoning(script, violation);
     let seen = violation.map(|found| {
-        format!(
-            "This test fails for as long as the fault remains: {}",
-            found.summary
-        )
+        format!("This test fails for as long as the fault remains: {}", found.summary)
     });
     let settings_help = match url {
         Some(_) => {
@@ -39,20 +36,8 @@ pub fn test(
     );
     Test {
         name: identifier(name),
-        why: reasons
-            .iter()
-            .take(1)
-            .chain(cites.first())
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(" "),
-        comment: [
-            reasons,
-            cites,
-            Vec::from_iter(seen),
-            vec![String::new(), usage],
-        ]
-        .concat(),
+        why: reasons.iter().take(1).chain(cites.first()).cloned().collect::<Vec<_>>().join(" "),
+        comment: [reasons, cites, Vec::from_iter(seen), vec![String::new(), usage]].concat(),
         command: command.map(shell_line).unwrap_or_default(),
         url,
         fixture: settings
@@ -67,21 +52,13 @@ pub fn test(
 
 fn reasoning(script: &Script, violation: Option<&Violation>) -> (Vec<String>, Vec<String>) {
     let rule = violation.map(|found| {
-        format!(
-            "{} ({}): {}",
-            found.rule.id,
-            found.rule.level.as_str(),
-            found.rule.text
-        )
+        format!("{} ({}): {}", found.rule.id, found.rule.level.as_str(), found.rule.text)
     });
     let cite = violation
         .and_then(|found| found.rule.citation(found.revision))
         .map(|cited| cited.url.to_owned());
     let own_why = script.header.why.iter().filter(|_| violation.is_none());
-    let reasons = rule
-        .iter()
-        .chain(own_why)
-        .chain(script.steps.iter().flat_map(|step| &step.why));
+    let reasons = rule.iter().chain(own_why).chain(script.steps.iter().flat_map(|step| &step.why));
     let cites = cite
         .iter()
         .chain(&script.header.cites)
@@ -90,9 +67,7 @@ fn reasoning(script: &Script, violation: Option<&Violation>) -> (Vec<String>, Ve
 }
 
 fn identifier(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let words: Vec<_> = ["mcp"].into_iter().chain(words).collect();
     words.join("_").to_lowercase()
 }
@@ -100,16 +75,13 @@ fn identifier(name: &str) -> String {
 /// Secret variables are left for the test's own environment to pass on.
 fn shell_line(command: &Command) -> String {
     let shown = command.env.iter().filter(|(name, _)| !is_secret_name(name));
-    let assignments: Vec<_> = shown
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect();
+    let assignments: Vec<_> = shown.map(|(name, value)| format!("{name}={value}")).collect();
     let env = assignments.first().map(|_| "env".to_owned());
     let line = shell_words::join(env.iter().chain(&assignments).chain(&command.words));
     match &command.cwd {
-        Some(folder) => format!(
-            "cd {} && exec {line}",
-            shell_words::quote(&folder.to_string_lossy())
-        ),
+        Some(folder) => {
+            format!("cd {} && exec {line}", shell_words::quote(&folder.to_string_lossy()))
+        }
         None => line,
     }
 }

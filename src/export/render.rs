@@ -50,22 +50,14 @@ impl Form {
                 "scenario" => test.calls.iter().flat_map(|call| self.call(call)).collect(),
                 _ => vec![line.replace("%%name%%", &test.name)],
             };
-            lines
-                .iter()
-                .for_each(|line| _ = writeln!(out, "{indent}{line}"));
+            lines.iter().for_each(|line| _ = writeln!(out, "{indent}{line}"));
         }
         out
     }
 
     fn comment(self, lines: impl Iterator<Item = String>) -> Vec<String> {
-        let marker = if matches!(self, Self::Sh | Self::Pytest) {
-            "#"
-        } else {
-            "//"
-        };
-        lines
-            .map(|line| format!("{marker} {line}").trim_end().to_owned())
-            .collect()
+        let marker = if matches!(self, Self::Sh | Self::Pytest) { "#" } else { "//" };
+        lines.map(|line| format!("{marker} {line}").trim_end().to_owned()).collect()
     }
 
     fn constants(self, test: &Test) -> Vec<String> {
@@ -93,11 +85,7 @@ impl Form {
             constant("WHY", "&str", self.quote(&test.why)),
             constant("ROUNDS", "u32", test.rounds.to_string()),
         ];
-        settings
-            .into_iter()
-            .filter_map(setting)
-            .chain(fixed)
-            .collect()
+        settings.into_iter().filter_map(setting).chain(fixed).collect()
     }
 
     /// On one line, or with a line for each item of a long list.
@@ -120,25 +108,14 @@ impl Form {
         let mut arguments: Vec<String> = call.arguments.iter().map(argument).collect();
         arguments.extend(call.list.as_ref().map(|_| list_open.to_owned()));
         let head = open + &arguments.join(gap);
-        let items: Vec<String> = call
-            .list
-            .iter()
-            .flatten()
-            .map(|item| self.quote(item))
-            .collect();
-        let tail = format!(
-            "{}{close}",
-            if call.list.is_some() { list_close } else { "" }
-        );
+        let items: Vec<String> = call.list.iter().flatten().map(|item| self.quote(item)).collect();
+        let tail = format!("{}{close}", if call.list.is_some() { list_close } else { "" });
         let line = format!("{head}{}{tail}", items.join(gap));
         if line.len() <= WIDTH || items.len() <= 2 {
             return vec![line.trim_end().to_owned()];
         }
         let indented = items.iter().map(|item| format!("    {item}{}", gap.trim()));
-        let lines: Vec<String> = [head.trim_end().to_owned()]
-            .into_iter()
-            .chain(indented)
-            .collect();
+        let lines: Vec<String> = [head.trim_end().to_owned()].into_iter().chain(indented).collect();
         match self {
             Self::Sh => lines.join(" \\\n").lines().map(str::to_owned).collect(),
             _ => [lines, vec![tail]].concat(),

@@ -15,13 +15,7 @@ impl Turns<'_> {
     pub fn calls(&self, credentials: &Credentials) -> Result<Vec<Call>, String> {
         let mut calls = Vec::new();
         let mut turns = self.all.iter().peekable();
-        for (index, step) in self
-            .script
-            .steps
-            .iter()
-            .enumerate()
-            .take(self.trace.steps_run)
-        {
+        for (index, step) in self.script.steps.iter().enumerate().take(self.trace.steps_run) {
             calls.extend(self.answers_during(index));
             while let Some(turn) = turns.next_if(|turn| turn.index == index) {
                 match turn.http {
@@ -36,17 +30,14 @@ impl Turns<'_> {
             let is_http = self.all.iter().any(|turn| turn.http.is_some());
             calls.extend(match &step.action {
                 Action::Await(label) => self.labelled(label).and_then(wait_for),
-                Action::Close(label) if is_http => self
-                    .labelled(label)
-                    .map(|turn| Call::new("close_stream").number(turn.number)),
+                Action::Close(label) if is_http => {
+                    self.labelled(label).map(|turn| Call::new("close_stream").number(turn.number))
+                }
                 Action::CloseInput if !is_http => Some(Call::new("close_input")),
                 _ => None,
             });
         }
-        let pipelined = self
-            .all
-            .iter()
-            .filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
+        let pipelined = self.all.iter().filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
         calls.extend(pipelined.filter_map(wait_for));
         Ok(calls)
     }
@@ -56,9 +47,7 @@ impl Turns<'_> {
         let (mut latest, mut asked, mut results) = (None, HashMap::new(), BTreeMap::new());
         for event in &self.trace.events {
             match event {
-                Event::Sent {
-                    step: Some(step), ..
-                } => latest = Some(*step),
+                Event::Sent { step: Some(step), .. } => latest = Some(*step),
                 Event::Received { message, .. } => {
                     let request = message
                         .json()
@@ -92,9 +81,7 @@ impl Turns<'_> {
             }
         }
         let rest = [&bytes[start..], if frame.crlf { b"\r" } else { b"" }].concat();
-        let send = Call::new("send")
-            .number(turn.number)
-            .text(turn.id().unwrap_or_default());
+        let send = Call::new("send").number(turn.number).text(turn.id().unwrap_or_default());
         calls.push(send.text(encode(&rest, &substitutes)));
         calls
     }
@@ -104,15 +91,10 @@ impl Turns<'_> {
         let header = |(name, value): &(String, String)| {
             let is_source =
                 |source: &&Turn| source.answer.headers.get(SESSION_HEADER) == Some(value);
-            match earlier
-                .iter()
-                .find(is_source)
-                .filter(|_| name == SESSION_HEADER)
-            {
-                Some(source) => format!(
-                    "{name}: {}",
-                    mark(&format!("{} header:{name}", source.number))
-                ),
+            match earlier.iter().find(is_source).filter(|_| name == SESSION_HEADER) {
+                Some(source) => {
+                    format!("{name}: {}", mark(&format!("{} header:{name}", source.number)))
+                }
                 None => encode(format!("{name}: {value}").as_bytes(), &self.fixture()),
             }
         };
@@ -122,14 +104,8 @@ impl Turns<'_> {
             .iter()
             .map(header)
             .chain(credential_headers(http.credential, credentials));
-        let path = http
-            .url
-            .as_deref()
-            .map_or("", |url| url.trim_start_matches("{origin}"));
-        let body = encode(
-            turn.message.bytes(),
-            &[self.captures(turn), self.fixture()].concat(),
-        );
+        let path = http.url.as_deref().map_or("", |url| url.trim_start_matches("{origin}"));
+        let body = encode(turn.message.bytes(), &[self.captures(turn), self.fixture()].concat());
         Call::new("send")
             .number(turn.number)
             .text(&http.method)
@@ -139,47 +115,27 @@ impl Turns<'_> {
     }
 
     fn fixture(&self) -> Vec<Substitute> {
-        self.trace
-            .fixture
-            .iter()
-            .map(|path| (path.clone(), "$FIXTURE".to_owned()))
-            .collect()
+        self.trace.fixture.iter().map(|path| (path.clone(), "$FIXTURE".to_owned())).collect()
     }
 }
 
 fn wait_for(turn: &Turn) -> Option<Call> {
-    Some(
-        Call::new("wait_for")
-            .number(turn.number)
-            .list(turn.awaited()?),
-    )
+    Some(Call::new("wait_for").number(turn.number).list(turn.awaited()?))
 }
 
 /// A header whose variable is not set is left out.
 pub fn credential_headers(credential: Credential, given: &Credentials) -> Vec<String> {
     let bearer = |variable: &str| {
-        vec![format!(
-            "authorization: Bearer {}",
-            mark(&format!("$MCP_{variable}"))
-        )]
+        vec![format!("authorization: Bearer {}", mark(&format!("$MCP_{variable}")))]
     };
     let named = given.headers.iter().map(|(name, _)| {
-        let variable = name
-            .to_uppercase()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!(
-            "{}: {}",
-            name.to_lowercase(),
-            mark(&format!("$MCP_HEADER_{variable}"))
-        )
+        let variable = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        format!("{}: {}", name.to_lowercase(), mark(&format!("$MCP_HEADER_{variable}")))
     });
     match credential {
-        Credential::Configured => given
-            .token
-            .iter()
-            .flat_map(|_| bearer("TOKEN"))
-            .chain(named)
-            .collect(),
+        Credential::Configured => {
+            given.token.iter().flat_map(|_| bearer("TOKEN")).chain(named).collect()
+        }
         Credential::None => Vec::new(),
         Credential::Wrong => vec!["authorization: Bearer wrong-token".to_owned()],
         Credential::Expired => bearer("EXPIRED_TOKEN"),

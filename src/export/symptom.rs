@@ -136,10 +136,7 @@ mod tests {
         let quoted = include_str!("symptom.rs").split('"').skip(1).step_by(2);
         let is_rule_id =
             |text: &&str| text.contains('.') && !text.contains('/') && !text.ends_with(".rs");
-        for id in quoted
-            .take_while(|text| *text != "symptom.rs")
-            .filter(is_rule_id)
-        {
+        for id in quoted.take_while(|text| *text != "symptom.rs").filter(is_rule_id) {
             assert!(mcp_lockstep_spec::rules::find(id).is_some(), "{id}");
         }
     }

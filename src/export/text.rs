@@ -17,19 +17,15 @@ pub fn encode(bytes: &[u8], substitutes: &[Substitute]) -> String {
     let mut out = String::new();
     for chunk in bytes.utf8_chunks() {
         encode_text(chunk.valid(), substitutes, &mut out);
-        chunk
-            .invalid()
-            .iter()
-            .for_each(|&byte| push_byte(byte, &mut out));
+        chunk.invalid().iter().for_each(|&byte| push_byte(byte, &mut out));
     }
     out
 }
 
 fn encode_text(mut rest: &str, substitutes: &[Substitute], out: &mut String) {
     while let Some(next) = rest.chars().next() {
-        let substitute = substitutes
-            .iter()
-            .find(|(text, _)| !text.is_empty() && rest.starts_with(text));
+        let substitute =
+            substitutes.iter().find(|(text, _)| !text.is_empty() && rest.starts_with(text));
         let taken = if let Some((text, name)) = substitute {
             *out += &mark(name);
             text.len()
@@ -40,9 +36,7 @@ fn encode_text(mut rest: &str, substitutes: &[Substitute], out: &mut String) {
             if is_plain(next) {
                 out.push(next);
             } else {
-                rest[..next.len_utf8()]
-                    .bytes()
-                    .for_each(|byte| push_byte(byte, out));
+                rest[..next.len_utf8()].bytes().for_each(|byte| push_byte(byte, out));
             }
             next.len_utf8()
         };
@@ -65,11 +59,8 @@ fn push_byte(byte: u8, out: &mut String) {
 fn run(rest: &str) -> Option<(&str, usize)> {
     (1..=LONGEST_UNIT).find_map(|length| {
         let unit = rest.get(..length)?;
-        let times = rest
-            .as_bytes()
-            .chunks(length)
-            .take_while(|&chunk| chunk == unit.as_bytes())
-            .count();
+        let times =
+            rest.as_bytes().chunks(length).take_while(|&chunk| chunk == unit.as_bytes()).count();
         (times * length >= LONG_RUN && unit.chars().all(is_plain)).then_some((unit, times))
     })
 }
@@ -86,9 +77,6 @@ mod tests {
             "[@@2 /result/nextCursor@@,\"@@#255@@@@#10@@\"]"
         );
         assert_eq!(encode(b"a@@", &[]), "a@@#64@@@@#64@@");
-        assert_eq!(
-            encode(format!("<{}>", "é!".repeat(500)).as_bytes(), &[]),
-            "<@@*500 é!@@>"
-        );
+        assert_eq!(encode(format!("<{}>", "é!".repeat(500)).as_bytes(), &[]), "<@@*500 é!@@>");
     }
 }

@@ -45,9 +45,7 @@ impl Turn<'_> {
                 serde_json::from_str(string).ok().map(|id| spelling(&id))
             }
             Some(number) => Some(number.trim_end_matches(".0").to_owned()),
-            None => parts(self.json())
-                .find_map(|part| part.get("id"))
-                .map(spelling),
+            None => parts(self.json()).find_map(|part| part.get("id")).map(spelling),
         }
     }
 
@@ -59,9 +57,7 @@ impl Turn<'_> {
         is_sound
             && message["jsonrpc"] == "2.0"
             && (message["id"].is_string() || message["id"].is_i64() || message["id"].is_u64())
-            && message["method"]
-                .as_str()
-                .is_some_and(|method| method != LISTEN)
+            && message["method"].as_str().is_some_and(|method| method != LISTEN)
             && message.get("params").is_none_or(Value::is_object)
     }
 
@@ -84,10 +80,7 @@ impl Turn<'_> {
     }
 
     fn got_its_reply(&self) -> bool {
-        self.answer
-            .reply
-            .as_ref()
-            .is_some_and(|reply| Some(spelling(&reply["id"])) == self.id())
+        self.answer.reply.as_ref().is_some_and(|reply| Some(spelling(&reply["id"])) == self.id())
     }
 }
 
@@ -95,13 +88,7 @@ impl<'a> Turns<'a> {
     pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
         let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
         for (at, event) in trace.events.iter().enumerate() {
-            let Event::Sent {
-                exchange,
-                step: Some(index),
-                message,
-                http,
-            } = event
-            else {
+            let Event::Sent { exchange, step: Some(index), message, http } = event else {
                 continue;
             };
             let step = &script.steps[*index];
@@ -120,12 +107,7 @@ impl<'a> Turns<'a> {
                 answer,
             });
         }
-        Self {
-            all,
-            by_exchange,
-            script,
-            trace,
-        }
+        Self { all, by_exchange, script, trace }
     }
 
     pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {
@@ -137,9 +119,7 @@ impl<'a> Turns<'a> {
     }
 
     pub fn labelled(&self, label: &str) -> Option<&Turn<'a>> {
-        self.all
-            .iter()
-            .rfind(|turn| turn.step.label.as_deref() == Some(label))
+        self.all.iter().rfind(|turn| turn.step.label.as_deref() == Some(label))
     }
 
     /// Whether any correct server answers it in the test.
@@ -166,19 +146,14 @@ impl<'a> Turns<'a> {
             Ok(Hole::From { label, pointer, .. }) => Some((self.labelled(label)?, pointer)),
             _ => None,
         });
-        let previous = self.all[..turn.number - 1]
-            .last()
-            .filter(|previous| previous.index == turn.index);
+        let previous =
+            self.all[..turn.number - 1].last().filter(|previous| previous.index == turn.index);
         let followed = previous
             .into_iter()
             .flat_map(|previous| HANDLE_POINTERS.map(|pointer| (previous, pointer)));
         let capture = |(source, pointer): (&Turn, &str)| {
-            let value = source
-                .answer
-                .reply
-                .as_ref()?
-                .pointer(pointer)
-                .filter(|value| value.is_string())?;
+            let value =
+                source.answer.reply.as_ref()?.pointer(pointer).filter(|value| value.is_string())?;
             Some((value.to_string(), format!("{} {pointer}", source.number)))
         };
         named.chain(followed).filter_map(capture).collect()

@@ -39,11 +39,7 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Fl
 
 /// A file whose lines end in a carriage return alone would otherwise be one line.
 fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.contains('\n') {
-        text
-    } else {
-        text.replace('\r', "\n").into()
-    }
+    if text.contains('\n') { text } else { text.replace('\r', "\n").into() }
 }
 
 pub fn line_feeds(bytes: &[u8]) -> usize {

@@ -138,11 +138,7 @@ impl<'a> Case<'a> {
 
     /// The request that every server of the revision answers.
     pub fn plain_request(&mut self) -> Value {
-        let method = if self.is_modern() {
-            "server/discover"
-        } else {
-            "ping"
-        };
+        let method = if self.is_modern() { "server/discover" } else { "ping" };
         self.request(method, Value::Null)
     }
 

@@ -77,16 +77,11 @@ fn is_muted_move(step: &Step, profile: &Profile) -> bool {
 
 /// The first revision that the steps name and the profile speaks.
 fn revision_of(steps: &[Step], profile: &Profile) -> Revision {
-    let named = steps
-        .iter()
-        .filter_map(Step::message)
-        .filter_map(|message| {
-            let params = &message["params"];
-            let version = params
-                .get("protocolVersion")
-                .unwrap_or(&params["_meta"][META_VERSION]);
-            Revision::parse(version.as_str()?)
-        });
+    let named = steps.iter().filter_map(Step::message).filter_map(|message| {
+        let params = &message["params"];
+        let version = params.get("protocolVersion").unwrap_or(&params["_meta"][META_VERSION]);
+        Revision::parse(version.as_str()?)
+    });
     let mut spoken = named.chain(profile.revisions.iter().copied());
     let first = spoken.find(|revision| profile.revisions.contains(revision));
     first.unwrap_or(Revision::LATEST_LEGACY)

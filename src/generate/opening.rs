@@ -10,14 +10,8 @@ use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 
 /// Versions that no server can support. The first is the canonical one.
-pub const UNKNOWN_VERSIONS: [&str; 6] = [
-    "1999-01-01",
-    "2099-01-01",
-    "lockstep-garbage",
-    "",
-    "2025-01-01",
-    "1.0",
-];
+pub const UNKNOWN_VERSIONS: [&str; 6] =
+    ["1999-01-01", "2099-01-01", "lockstep-garbage", "", "2025-01-01", "1.0"];
 
 const INITIALIZED: &str = "notifications/initialized";
 
@@ -99,10 +93,7 @@ impl Case<'_> {
                 ("lifecycle.unknown-version", self.initialize(version))
             }
             Input::InitializeMalformed => ("lifecycle.malformed", self.malformed_initialize()),
-            Input::Initialized => (
-                "lifecycle.initialized",
-                notification(INITIALIZED, Value::Null),
-            ),
+            Input::Initialized => ("lifecycle.initialized", notification(INITIALIZED, Value::Null)),
             Input::Ping => ("lifecycle.ping", self.bare_request("ping", Value::Null)),
             Input::Request => {
                 let method = lists::served_method(self);
@@ -151,10 +142,7 @@ impl Case<'_> {
     /// then nothing is expected of them.
     pub fn set_up(&mut self, is_opening_plain: bool) {
         for step in &self.profile.setup {
-            let mut step = Step {
-                tag: OPENING,
-                ..step.clone()
-            };
+            let mut step = Step { tag: OPENING, ..step.clone() };
             if let Action::Send(message) = &mut step.action {
                 if matches!(message["method"].as_str(), Some("initialize" | INITIALIZED)) {
                     continue;

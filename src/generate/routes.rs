@@ -57,9 +57,7 @@ fn follow(
     let mut phase = Phase::Fresh;
     for &input in route {
         let is_due = |row: &mut &Transition| row.from == phase && rides_before(row, input);
-        riders
-            .extract_if(.., is_due)
-            .for_each(|row| ride(&mut case, row));
+        riders.extract_if(.., is_due).for_each(|row| ride(&mut case, row));
         case.dictated = (input == Input::InitializeUnknown).then_some(variant);
         case.input(input).tag = OPENING;
         let mut rows = TABLE.iter();
@@ -68,9 +66,7 @@ fn follow(
     }
     let is_due = |row: &mut &Transition| row.from == phase;
     if route.len() > 1 || phase != Phase::Greeted {
-        riders
-            .extract_if(.., is_due)
-            .for_each(|row| ride(&mut case, row));
+        riders.extract_if(.., is_due).for_each(|row| ride(&mut case, row));
     }
     if phase == Phase::Greeted {
         finish_handshake(&mut case, route);
@@ -96,10 +92,7 @@ fn ride(case: &mut Case<'_>, row: &Transition) {
         // Takes a server that accepted a second handshake back to where the next row starts.
         case.input(Input::Initialized);
     }
-    let is_notable = !matches!(
-        row.input,
-        Input::Request | Input::Ping | Input::ModernMalformed
-    );
+    let is_notable = !matches!(row.input, Input::Request | Input::Ping | Input::ModernMalformed);
     if is_notable && row.from != Phase::Stateless {
         case.input(Input::Request);
     }

@@ -35,11 +35,7 @@ pub fn script(mut dice: Dice<'_>, profile: &Profile) -> Script {
 /// The newest revisions have the most to get wrong.
 fn revision(dice: &mut Dice<'_>, profile: &Profile) -> Revision {
     let weight = |revision: &Revision| {
-        if *revision >= Revision::LATEST_LEGACY {
-            3
-        } else {
-            1
-        }
+        if *revision >= Revision::LATEST_LEGACY { 3 } else { 1 }
     };
     let picked = dice.weighted(&profile.revisions, weight);
     picked.copied().unwrap_or(Revision::LATEST_LEGACY)
@@ -68,9 +64,7 @@ fn window(case: &mut Case<'_>, length: usize) -> usize {
 fn declare_capabilities(case: &mut Case<'_>) {
     if case.profile.client_capabilities.is_none() && case.dice.one_in(2) {
         case.capabilities = all_capabilities(case.revision);
-        let left_out = case
-            .dice
-            .of(["", "", "", "roots", "sampling", "elicitation"]);
+        let left_out = case.dice.of(["", "", "", "roots", "sampling", "elicitation"]);
         remove(&mut case.capabilities, left_out);
         match case.dice.below(8) {
             5 => case.capabilities["roots"] = json!({"listChanged": true}),
@@ -172,11 +166,7 @@ impl Swarm {
                 }
             }
         }
-        Self {
-            ordinary,
-            risky,
-            heeds_muting: !case.dice.one_in(UNMUTED_ODDS),
-        }
+        Self { ordinary, risky, heeds_muting: !case.dice.one_in(UNMUTED_ODDS) }
     }
 
     /// Adds about `length` steps, and at least one move.

@@ -50,8 +50,7 @@ impl<'a> Stock<'a> {
 
     /// A server that was never probed may have anything.
     pub fn declares(&self, capability: &str) -> bool {
-        self.offer
-            .is_none_or(|offer| offer.capabilities.get(capability).is_some())
+        self.offer.is_none_or(|offer| offer.capabilities.get(capability).is_some())
     }
 
     pub fn arguments(&self, tool: usize) -> &Arguments {

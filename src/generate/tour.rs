@@ -127,8 +127,7 @@ fn play_everywhere(case: &mut Case<'_>, manner: Manner) {
 
 fn moves(case: &Case<'_>, manner: Manner) -> Vec<&'static Move> {
     let all = FAMILIES.into_iter().flat_map(|f| applicable(f, case));
-    all.filter(|m| m.manner(case) == manner && m.touring != Touring::Never)
-        .collect()
+    all.filter(|m| m.manner(case) == manner && m.touring != Touring::Never).collect()
 }
 
 fn play_all(case: &mut Case<'_>, manner: Manner) {

@@ -27,9 +27,7 @@ impl Checker {
         F: Future<Output = ()> + Send + 'static,
     {
         let target = Target::InProcess(Arc::new(move |stream| Box::pin(serve(stream))));
-        Self {
-            settings: Settings::new(target),
-        }
+        Self { settings: Settings::new(target) }
     }
 
     /// `connect` starts a server, and returns the client's end: what to read from and write to.
@@ -114,8 +112,7 @@ impl Checker {
 
     /// Runs one script, judged by the model and by its own `expect`.
     pub async fn replay(&self, script: &Script) -> Result<Report, Error> {
-        self.run(Job::Replay(vec![(Script::NAME.into(), script.0.clone())]))
-            .await
+        self.run(Job::Replay(vec![(Script::NAME.into(), script.0.clone())])).await
     }
 
     /// A proptest strategy for scripts that use what this server offers.
@@ -128,9 +125,7 @@ impl Checker {
 
     async fn run(&self, job: Job) -> Result<Report, Error> {
         let never = CancellationToken::new();
-        let report = campaign::run(&self.settings, job, &mut |_| {}, never)
-            .await
-            .map_err(Error)?;
+        let report = campaign::run(&self.settings, job, &mut |_| {}, never).await.map_err(Error)?;
         if let Some(out) = &self.settings.out {
             report::write(&report, out).map_err(Error)?;
         }

@@ -37,12 +37,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = terminal::opening(&self.0.target, self.0.seed);
-        text.extend(
-            self.0
-                .findings
-                .iter()
-                .map(|finding| terminal::finding(finding, None)),
-        );
+        text.extend(self.0.findings.iter().map(|finding| terminal::finding(finding, None)));
         text.push_str(&terminal::summary(&self.0, None, None));
         write!(out, "{}", anstream::adapter::strip_str(&text))
     }

@@ -30,9 +30,7 @@ impl FromStr for Script {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        transcript::parse(Self::NAME, text.as_bytes())
-            .map(Self)
-            .map_err(Error)
+        transcript::parse(Self::NAME, text.as_bytes()).map(Self).map_err(Error)
     }
 }
 

@@ -27,10 +27,7 @@ impl Family {
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        Ok(Self {
-            child: command.spawn()?,
-            killed: false,
-        })
+        Ok(Self { child: command.spawn()?, killed: false })
     }
 
     /// The first child's process id, until it has been waited for.
@@ -93,10 +90,7 @@ for group in $groups; do kill -s KILL -- "-$group"; done
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn();
-        Some(Self {
-            shell: shell.ok()?,
-            families: BTreeSet::new(),
-        })
+        Some(Self { shell: shell.ok()?, families: BTreeSet::new() })
     }
 
     #[cfg(not(unix))]

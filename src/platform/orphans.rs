@@ -46,12 +46,7 @@ fn sweep(inherited: &[Pid], kept: &mut Vec<Pid>) {
             kept.push(child);
         }
     }
-    kept.retain(|orphan| {
-        matches!(
-            process::waitpid(Some(*orphan), WaitOptions::NOHANG),
-            Ok(None)
-        )
-    });
+    kept.retain(|orphan| matches!(process::waitpid(Some(*orphan), WaitOptions::NOHANG), Ok(None)));
     for orphan in &kept[..kept.len().saturating_sub(MOST_KEPT)] {
         let _ = process::kill_process(*orphan, Signal::KILL);
     }
@@ -82,6 +77,5 @@ fn children() -> Vec<Pid> {
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    ids.filter(|id| process::waitid(WaitId::Pid(*id), peek).is_ok())
-        .collect()
+    ids.filter(|id| process::waitid(WaitId::Pid(*id), peek).is_ok()).collect()
 }

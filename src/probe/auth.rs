@@ -36,15 +36,9 @@ pub async fn case(probed: &Probed) -> Result<Option<(Script, Trace)>, Failure> {
         script.steps.extend(new);
         (evidence, script) = run(script).await?;
     }
-    script
-        .steps
-        .extend(knock(probed, Credential::Wrong, "wrong"));
-    script
-        .steps
-        .extend(knock(probed, Credential::Expired, "expired"));
-    script
-        .steps
-        .extend(knock(probed, Credential::Foreign, "foreign"));
+    script.steps.extend(knock(probed, Credential::Wrong, "wrong"));
+    script.steps.extend(knock(probed, Credential::Expired, "expired"));
+    script.steps.extend(knock(probed, Credential::Foreign, "foreign"));
     script.steps.extend(session_without_token(probed));
     let trace = probed.runner.run(&script, &probed.options).await?;
     Ok(Some((script, trace)))
@@ -54,19 +48,10 @@ pub async fn case(probed: &Probed) -> Result<Option<(Script, Trace)>, Failure> {
 fn knock(probed: &Probed, token: Credential, session: &str) -> Vec<Step> {
     let served = probed.options.facts.offers.keys().copied();
     let revision = handshake_revision(probed).or(served.last());
-    let (opening, _) = questions::script(
-        &probed.profile,
-        revision.unwrap_or(Revision::LATEST_LEGACY),
-        &[],
-    );
+    let (opening, _) =
+        questions::script(&probed.profile, revision.unwrap_or(Revision::LATEST_LEGACY), &[]);
     let first = opening.steps.into_iter().take(1);
-    first
-        .map(|step| Step {
-            token,
-            session: Some(session.into()),
-            ..step
-        })
-        .collect()
+    first.map(|step| Step { token, session: Some(session.into()), ..step }).collect()
 }
 
 /// Opens a session with the user's credentials, then goes on without them.
@@ -87,10 +72,7 @@ fn handshake_revision(probed: &Probed) -> Option<Revision> {
 }
 
 fn fetch(Fetch { url, from_browser }: Fetch) -> Step {
-    let mut step = Step::new(Action::Http {
-        method: "GET".into(),
-        url: Some(url),
-    });
+    let mut step = Step::new(Action::Http { method: "GET".into(), url: Some(url) });
     if from_browser {
         step.headers.insert("origin".into(), FOREIGN_ORIGIN.into());
     }

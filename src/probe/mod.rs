@@ -86,13 +86,7 @@ async fn survey(
             cases.push((script, trace));
         }
     }
-    Ok(Probed {
-        runner: survey.runner,
-        options,
-        profile,
-        cases,
-        obstacle,
-    })
+    Ok(Probed { runner: survey.runner, options, profile, cases, obstacle })
 }
 
 /// The part of the profile that comes from the user.
@@ -120,9 +114,7 @@ fn chosen_revisions(facts: &Facts, asked: &[Revision]) -> Result<Vec<Revision>, 
             served.join(", ")
         )));
     }
-    Ok(served
-        .filter(|revision| asked.is_empty() || asked.contains(revision))
-        .collect())
+    Ok(served.filter(|revision| asked.is_empty() || asked.contains(revision)).collect())
 }
 
 fn bad_credentials(cases: &[(Script, Trace)], settings: &Settings) -> Vec<Credential> {

@@ -52,9 +52,7 @@ impl Obstacle {
             Some(status @ 300..) => {
                 format!("it answered HTTP {status}; check that the URL is that of its MCP endpoint")
             }
-            _ => events()
-                .find_map(ending)
-                .unwrap_or_else(|| "it sent no reply".to_owned()),
+            _ => events().find_map(ending).unwrap_or_else(|| "it sent no reply".to_owned()),
         };
         let output = said("").map(|text| format!("\nIt sent: {}", quote(&text)));
         Self::Silent(format!(
@@ -81,17 +79,13 @@ fn ending(event: &Event) -> Option<String> {
             format!("it ended ({status}), with nothing on stderr")
         }
         Event::Exit { status, stderr } => {
-            format!(
-                "it ended ({status}), with this on stderr:\n{}",
-                stderr.trim_end()
-            )
+            format!("it ended ({status}), with this on stderr:\n{}", stderr.trim_end())
         }
         Event::Overflow { limit, .. } => format!("its output passed the limit on {limit}"),
         Event::Deadline { .. } => "it timed out (--timeout sets how long to wait)".to_owned(),
-        Event::StreamEnd {
-            ending: Ending::Broken(cause) | Ending::Unreachable(cause),
-            ..
-        } => format!("the connection failed ({cause})"),
+        Event::StreamEnd { ending: Ending::Broken(cause) | Ending::Unreachable(cause), .. } => {
+            format!("the connection failed ({cause})")
+        }
         _ => return None,
     })
 }

@@ -12,10 +12,7 @@ const MOST_FIXTURE_PATHS: usize = 200;
 
 /// The tools that `--allow-tool` names, and those that declare themselves harmless.
 pub fn callable_tools(facts: &Facts, globs: &[String]) -> Result<BTreeSet<String>, Failure> {
-    let matchers: Vec<_> = globs
-        .iter()
-        .map(|it| matcher(it))
-        .collect::<Result<_, _>>()?;
+    let matchers: Vec<_> = globs.iter().map(|it| matcher(it)).collect::<Result<_, _>>()?;
     // The oldest revision has no annotations, so a listing without any says nothing against a tool.
     let doubted: BTreeSet<_> = listed(facts)
         .filter(|(_, tool)| tool["annotations"].is_object() && !is_harmless(tool))
@@ -30,9 +27,7 @@ pub fn callable_tools(facts: &Facts, globs: &[String]) -> Result<BTreeSet<String
 
 pub fn unmatched_globs<'a>(facts: &Facts, globs: &'a [String]) -> Vec<&'a String> {
     let matches_none = |glob: GlobMatcher| !listed(facts).any(|(name, _)| glob.is_match(name));
-    let unmatched = globs
-        .iter()
-        .filter(|it| matcher(it).is_ok_and(matches_none));
+    let unmatched = globs.iter().filter(|it| matcher(it).is_ok_and(matches_none));
     unmatched.collect()
 }
 

@@ -6,12 +6,8 @@ use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
-pub const LISTS: [&str; 4] = [
-    "tools/list",
-    "prompts/list",
-    "resources/list",
-    "resources/templates/list",
-];
+pub const LISTS: [&str; 4] =
+    ["tools/list", "prompts/list", "resources/list", "resources/templates/list"];
 
 /// Above the ids that a set-up script is likely to use.
 const FIRST_ID: usize = 101;

@@ -52,13 +52,11 @@ impl<'a> Survey<'a> {
             }
         }
         let speaks_latest = survey.facts.serves(Revision::LATEST_LEGACY);
-        let rest = Revision::ALL
-            .into_iter()
-            .filter(|&revision| match revision {
-                Revision::LATEST_LEGACY => false,
-                Revision::MODERN => survey.runner.transport() != Transport::Sse,
-                older => matters(older) || !speaks_latest,
-            });
+        let rest = Revision::ALL.into_iter().filter(|&revision| match revision {
+            Revision::LATEST_LEGACY => false,
+            Revision::MODERN => survey.runner.transport() != Transport::Sse,
+            older => matters(older) || !speaks_latest,
+        });
         let rest: Vec<_> = rest.collect();
         let options = survey.options();
         let outcome = survey.ask(&rest, &options).await;
@@ -69,13 +67,7 @@ impl<'a> Survey<'a> {
     }
 
     fn new(runner: Runner, settings: &'a Settings, client: &'a Profile) -> Self {
-        Self {
-            runner,
-            cases: Vec::new(),
-            settings,
-            client,
-            facts: Facts::default(),
-        }
+        Self { runner, cases: Vec::new(), settings, client, facts: Facts::default() }
     }
 
     /// What has been learned so far, with time-outs to match.
@@ -110,15 +102,7 @@ impl<'a> Survey<'a> {
     fn went_wrong(&self) -> bool {
         let mut events = self.traces().flat_map(|trace| &trace.events);
         self.facts.offers.is_empty()
-            || events.any(|it| {
-                matches!(
-                    it,
-                    Event::StreamEnd {
-                        ending: Ending::Broken(_),
-                        ..
-                    }
-                )
-            })
+            || events.any(|it| matches!(it, Event::StreamEnd { ending: Ending::Broken(_), .. }))
     }
 
     fn traces(&self) -> impl Iterator<Item = &Trace> {
@@ -129,13 +113,7 @@ impl<'a> Survey<'a> {
     fn may_be_sse(&self) -> bool {
         let mut events = self.traces().flat_map(|trace| &trace.events);
         let first_head = events.find(|event| matches!(event, Event::Head { .. }));
-        matches!(
-            first_head,
-            Some(Event::Head {
-                status: 400 | 404 | 405,
-                ..
-            })
-        )
+        matches!(first_head, Some(Event::Head { status: 400 | 404 | 405, .. }))
     }
 
     async fn ask_first(&mut self) -> Result<(), Failure> {

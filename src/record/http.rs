@@ -57,10 +57,7 @@ impl Proxy {
         Ok(Self {
             client: Client::new(settings.ca_file.as_deref())?,
             endpoint,
-            credentials: keys
-                .headers(Credential::Configured)
-                .cloned()
-                .unwrap_or_default(),
+            credentials: keys.headers(Credential::Configured).cloned().unwrap_or_default(),
             message_bytes: settings.limits.message_bytes,
             tape,
         })
@@ -92,9 +89,7 @@ impl Proxy {
         let _ = socket.set_nodelay(true);
         let service = service_fn(|request| self.forward(request));
         // A connection that breaks is the client's affair.
-        let _ = http1::Builder::new()
-            .serve_connection(TokioIo::new(socket), service)
-            .await;
+        let _ = http1::Builder::new().serve_connection(TokioIo::new(socket), service).await;
     }
 
     async fn forward(&self, request: hyper::Request<Incoming>) -> hyper::Result<Reply> {
@@ -102,15 +97,11 @@ impl Proxy {
         let body = body.collect().await?.to_bytes();
         // The server will see its own name in `Host`, so its defence against DNS rebinding falls to us.
         if !names_loopback(&head.headers) {
-            return Ok(plain(
-                StatusCode::FORBIDDEN,
-                "the Host header must name loopback",
-            ));
+            return Ok(plain(StatusCode::FORBIDDEN, "the Host header must name loopback"));
         }
-        let receipt = self.action(&head, &body).map(|action| {
-            self.tape
-                .client(action, Some(&decode_headers(&head.headers)))
-        });
+        let receipt = self
+            .action(&head, &body)
+            .map(|action| self.tape.client(action, Some(&decode_headers(&head.headers))));
         let tap = Tap {
             tape: self.tape.clone(),
             receipt: receipt.unwrap_or_default(),
@@ -122,10 +113,7 @@ impl Proxy {
             Ok(response) => tap.pass_on(response),
             Err(cause) => {
                 tap.end();
-                plain(
-                    StatusCode::BAD_GATEWAY,
-                    &format!("the server did not answer: {cause}"),
-                )
+                plain(StatusCode::BAD_GATEWAY, &format!("the server did not answer: {cause}"))
             }
         })
     }
@@ -133,10 +121,7 @@ impl Proxy {
     /// None for what is only passed on, such as the client's way through OAuth.
     fn action(&self, head: &Parts, body: &[u8]) -> Option<Action> {
         let at_endpoint = self.is_endpoint(head);
-        let bodiless = || Action::Http {
-            method: head.method.to_string(),
-            url: None,
-        };
+        let bodiless = || Action::Http { method: head.method.to_string(), url: None };
         match head.method {
             // HTTP+SSE posts its messages to a second path.
             Method::POST => Some(Action::captured(body)).filter(|action| {
@@ -165,12 +150,7 @@ impl Proxy {
         for (name, value) in &self.credentials {
             headers.entry(name).or_insert_with(|| value.clone());
         }
-        Request {
-            method: head.method,
-            url: Arc::new(url),
-            headers,
-            body,
-        }
+        Request { method: head.method, url: Arc::new(url), headers, body }
     }
 }
 
@@ -187,9 +167,7 @@ struct Tap {
 impl Tap {
     fn pass_on(mut self, mut response: Response) -> Reply {
         let headers = decode_headers(&response.headers);
-        self.events = headers
-            .is_type(EVENT_STREAM)
-            .then(|| SseParser::new(self.limit));
+        self.events = headers.is_type(EVENT_STREAM).then(|| SseParser::new(self.limit));
         let (status, receipt) = (response.status, self.receipt);
         if status == StatusCode::UNAUTHORIZED {
             self.tape.note(|scribe| scribe.retract(receipt));
@@ -243,9 +221,7 @@ fn forwarded(mut headers: HeaderMap) -> HeaderMap {
 }
 
 fn names_loopback(headers: &HeaderMap) -> bool {
-    let host = headers
-        .get(header::HOST)
-        .and_then(|host| host.to_str().ok());
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
     host.is_some_and(|host| {
         Address::parse(&format!("http://{host}")).is_ok_and(|at| at.is_loopback())
     })

@@ -19,10 +19,7 @@ const LAST_REPLIES: Duration = Duration::from_secs(30);
 
 /// Gives the server's exit if it left before the client did.
 pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Failure> {
-    let mut pipe = server
-        .pipe
-        .take()
-        .ok_or_else(|| server.untestable("has no stdio"))?;
+    let mut pipe = server.pipe.take().ok_or_else(|| server.untestable("has no stdio"))?;
     let (mut stdin, mut stdout) = (tokio::io::stdin(), tokio::io::stdout());
     let mut lines = LineSplitter::new(usize::MAX);
     let mut chunk = Vec::with_capacity(64 << 10);
@@ -33,11 +30,7 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
         }
     };
     loop {
-        let patience = if tape.note(|scribe| scribe.is_idle()) {
-            LAST_WORDS
-        } else {
-            LAST_REPLIES
-        };
+        let patience = if tape.note(|scribe| scribe.is_idle()) { LAST_WORDS } else { LAST_REPLIES };
         let may_read = !client_is_gone && pipe.is_flushed();
         tokio::select! {
             read = stdin.read_buf(&mut chunk), if may_read => {

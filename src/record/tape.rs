@@ -48,11 +48,7 @@ impl Tape {
     pub fn open(path: &Path, secrets: Secrets) -> Result<Self, Failure> {
         let open = || {
             path.parent().map(fs::create_dir_all).transpose()?;
-            File::options()
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(path)
+            File::options().write(true).create(true).truncate(false).open(path)
         };
         Ok(Self(Arc::new(Mutex::new(Reel {
             path: path.to_owned(),
@@ -105,10 +101,8 @@ impl Tape {
     /// Ends the recording, and gives the number of steps in it.
     pub fn close(&self) -> Result<usize, Failure> {
         let mut reel = self.reel();
-        let is_empty = |file: File| {
-            file.metadata()
-                .is_ok_and(|about| about.is_file() && about.len() == 0)
-        };
+        let is_empty =
+            |file: File| file.metadata().is_ok_and(|about| about.is_file() && about.len() == 0);
         if reel.file.take().is_some_and(is_empty) {
             let _ = fs::remove_file(&reel.path);
         }
@@ -127,24 +121,15 @@ impl Reel {
     /// Rewrites the file from the first step that changed, which is nearly always a new last one.
     fn save(&mut self) -> io::Result<()> {
         let (first, steps) = self.scribe.changes();
-        let Some(file) = self
-            .file
-            .as_mut()
-            .filter(|_| !steps.is_empty() || first < self.ends.len())
+        let Some(file) =
+            self.file.as_mut().filter(|_| !steps.is_empty() || first < self.ends.len())
         else {
             return Ok(());
         };
         self.ends.truncate(first);
         let start = self.ends.last().copied().unwrap_or(0);
-        let header = Header {
-            kind: Some(Kind::Recording),
-            ..Header::default()
-        };
-        let mut text = if first == 0 {
-            header.to_line()
-        } else {
-            String::new()
-        };
+        let header = Header { kind: Some(Kind::Recording), ..Header::default() };
+        let mut text = if first == 0 { header.to_line() } else { String::new() };
         for step in steps {
             let line = self.secrets.redact(&step.to_line());
             text += &match &self.fixture {

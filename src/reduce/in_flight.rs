@@ -13,11 +13,7 @@ pub(super) fn suspects(events: &[Event], end: usize) -> Vec<Vec<usize>> {
     let mut answered = None;
     for event in events {
         match event {
-            Event::Sent {
-                step: Some(step),
-                message,
-                ..
-            } if *step < end => {
+            Event::Sent { step: Some(step), message, .. } if *step < end => {
                 askers.extend(ids(message, true).map(|id| (id, *step)));
                 requests.extend(ids(message, true).map(|_| *step));
             }
@@ -32,11 +28,7 @@ pub(super) fn suspects(events: &[Event], end: usize) -> Vec<Vec<usize>> {
     let unanswered = answered.map_or(0, |step| step + 1);
     let next_request = requests.range(unanswered..).next();
     let busy_until = next_request.map_or(end, |step| step + 1);
-    let spans = [
-        unanswered..busy_until,
-        last_answered..busy_until,
-        last_answered..end,
-    ];
+    let spans = [unanswered..busy_until, last_answered..busy_until, last_answered..end];
     spans.into_iter().map(Iterator::collect).collect()
 }
 

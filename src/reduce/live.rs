@@ -122,12 +122,7 @@ impl<'a> Live<'a> {
             (&mut self.proven, (1, 1 + misses))
         };
         let steps = steps.to_vec();
-        *place = Some(Showing {
-            steps,
-            trace,
-            goal,
-            tally,
-        });
+        *place = Some(Showing { steps, trace, goal, tally });
         true
     }
 
@@ -219,10 +214,7 @@ impl<'a> Live<'a> {
     async fn rerun(&mut self, showing: &mut Showing, wanted: u32) {
         while showing.tally.1 < wanted && self.trials.runs_left() > 0 {
             // Each run of a hang waits out a deadline, so they wait together.
-            let missing = self
-                .trials
-                .runs_left()
-                .min((wanted - showing.tally.1) as usize);
+            let missing = self.trials.runs_left().min((wanted - showing.tally.1) as usize);
             let times = if self.silence.is_some() { missing } else { 1 };
             let runs = (self.trials).run_together(&showing.steps, Manner::FromScratch, times);
             let Ok(traces) = runs.await else { return };
@@ -249,10 +241,7 @@ impl<'a> Live<'a> {
                 minimal,
             }))),
             (_, Some(failure)) => Err(failure),
-            (_, None) => Ok(Standing::Unconfirmed {
-                runs: self.misses,
-                only_slow: doubtful,
-            }),
+            (_, None) => Ok(Standing::Unconfirmed { runs: self.misses, only_slow: doubtful }),
         }
     }
 }

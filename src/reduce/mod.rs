@@ -120,9 +120,7 @@ async fn work(
             shrinker.guess(guesses).await?;
         }
     }
-    shrinker
-        .oracle
-        .take_shortcuts(guessed && transport != Transport::Stdio);
+    shrinker.oracle.take_shortcuts(guessed && transport != Transport::Stdio);
     loop {
         shrinker.settle(&Pass::ALL).await?;
         match shrinker.oracle.confirm().await {
@@ -139,10 +137,7 @@ async fn guesses(
     facts: &Arc<Facts>,
     violation: &Violation,
 ) -> Vec<Vec<usize>> {
-    let events = trace
-        .events
-        .get(..=violation.event)
-        .unwrap_or(&trace.events);
+    let events = trace.events.get(..=violation.event).unwrap_or(&trace.events);
     // The model needs no step at all to see an exit, so it cannot say which one caused it.
     if matches!(events.last(), Some(Event::Exit { .. })) {
         return in_flight::suspects(events, steps.len());

@@ -18,12 +18,8 @@ pub(super) async fn suspects(
     violation: &Violation,
 ) -> Vec<usize> {
     let culprit = violation.step.unwrap_or(steps.len().saturating_sub(1));
-    let recording = Recording {
-        trace,
-        facts,
-        violation,
-        causes: causes(&trace.events, violation.event),
-    };
+    let recording =
+        Recording { trace, facts, violation, causes: causes(&trace.events, violation.event) };
     let mut shrinker = Shrinker::new(steps.to_vec(), preferred_revision(facts), recording);
     if shrinker.guess(&[vec![culprit]]).await == Ok(true) {
         return vec![culprit];
@@ -89,11 +85,7 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
     let mut causes = Vec::with_capacity(events.len());
     for (index, event) in events.iter().enumerate() {
         causes.push(match event {
-            Event::Sent {
-                step: Some(step),
-                message,
-                ..
-            } => {
+            Event::Sent { step: Some(step), message, .. } => {
                 askers.extend(ids(message, true).map(|id| (id, *step)));
                 latest = Some(*step);
                 latest

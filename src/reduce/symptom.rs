@@ -72,11 +72,7 @@ impl Symptom {
                 let form = plainest_form(&trace.judgement.violations, wanted)?;
                 Some(Goal::Violation(form.clone()))
             }
-            Self::Unmet {
-                origin,
-                outcome,
-                shortfall,
-            } => {
+            Self::Unmet { origin, outcome, shortfall } => {
                 let unmet = unmet_at(place_of(*origin, steps)?, trace)?;
                 let as_before = shortfall.as_ref().is_none_or(|s| *s == unmet.shortfall);
                 (as_before && Outcome::of(unmet) == *outcome).then_some(Goal::Unmet(unmet.step))

@@ -53,15 +53,7 @@ impl<'a> Trials<'a> {
         header: &'a Header,
         budget: &'a Budget,
     ) -> Self {
-        Self {
-            runner,
-            options,
-            header,
-            budget,
-            began: Instant::now(),
-            runs: 0,
-            failure: None,
-        }
+        Self { runner, options, header, budget, began: Instant::now(), runs: 0, failure: None }
     }
 
     pub fn runs_left(&self) -> usize {
@@ -78,10 +70,7 @@ impl<'a> Trials<'a> {
     }
 
     pub async fn run(&mut self, steps: &[Piece], manner: Manner) -> Result<Trace, Spent> {
-        self.run_together(steps, manner, 1)
-            .await?
-            .pop()
-            .ok_or(Spent)
+        self.run_together(steps, manner, 1).await?.pop().ok_or(Spent)
     }
 
     pub async fn run_together(

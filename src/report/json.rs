@@ -19,9 +19,7 @@ pub fn read(path: &Path) -> Result<Report, Failure> {
     let malformed = |cause: serde_json::Error| bad(format!("not a report: {cause}"));
     let text = crate::files::read_text(path)?;
     match serde_json::from_str(&text).map_err(malformed)? {
-        Versioned {
-            format: REPORT_FORMAT,
-        } => serde_json::from_str(&text).map_err(malformed),
+        Versioned { format: REPORT_FORMAT } => serde_json::from_str(&text).map_err(malformed),
         Versioned { format } => Err(bad(format!(
             "the report has format {format}, and this mcp-lockstep reads format {REPORT_FORMAT}; upgrade it"
         ))),

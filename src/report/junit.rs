@@ -14,20 +14,10 @@ pub fn render(report: &Report) -> Rendered {
         found.entry(&finding.rule).or_default().push(finding);
     }
     let mut suite = TestSuite::new(NAME);
-    suite.add_properties([
-        ("target", report.target.as_str()),
-        ("seed", &report.seed.to_string()),
-    ]);
+    suite.add_properties([("target", report.target.as_str()), ("seed", &report.seed.to_string())]);
     suite.set_time(Duration::try_from_secs_f64(report.stats.seconds).unwrap_or_default());
-    let quiet = report
-        .rules
-        .iter()
-        .filter(|rule| !found.contains_key(rule.id.as_str()));
-    suite.add_test_cases(
-        found
-            .iter()
-            .map(|(rule, findings)| with_findings(rule, findings)),
-    );
+    let quiet = report.rules.iter().filter(|rule| !found.contains_key(rule.id.as_str()));
+    suite.add_test_cases(found.iter().map(|(rule, findings)| with_findings(rule, findings)));
     suite.add_test_cases(quiet.map(without_findings));
     if let Some(cause) = &report.incomplete {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);

@@ -8,12 +8,7 @@ use std::fmt::{self, Write};
 
 pub fn render(report: &Report) -> Rendered {
     let mut page = String::new();
-    writeln!(
-        page,
-        "# mcp-lockstep {}: {}\n",
-        wording::outcome(report),
-        wording::headline(report)
-    )?;
+    writeln!(page, "# mcp-lockstep {}: {}\n", wording::outcome(report), wording::headline(report))?;
     writeln!(page, "- Target: {}", code(&report.target))?;
     writeln!(page, "- Seed: {}", report.seed)?;
     writeln!(page, "- Ran: {}", wording::effort(&report.stats))?;
@@ -34,10 +29,7 @@ fn findings(page: &mut String, report: &Report) -> fmt::Result {
     if findings.is_empty() {
         return Ok(());
     }
-    writeln!(
-        page,
-        "\n| | Finding | Level | Verdict | Gate | What happened |"
-    )?;
+    writeln!(page, "\n| | Finding | Level | Verdict | Gate | What happened |")?;
     writeln!(page, "| --- | --- | --- | --- | --- | --- |")?;
     for finding in &findings {
         let cells = [
@@ -50,17 +42,10 @@ fn findings(page: &mut String, report: &Report) -> fmt::Result {
         ];
         writeln!(page, "| {} |", cells.join(" | "))?;
     }
-    for finding in findings
-        .iter()
-        .filter(|one| Weight::of(one) != Weight::Accepted)
-    {
+    for finding in findings.iter().filter(|one| Weight::of(one) != Weight::Accepted) {
         let details = terminal::plain(finding);
         let fence = "`".repeat(longest_backtick_run(&details).max(2) + 1);
-        writeln!(
-            page,
-            "\n## {}\n\n{fence}text\n{details}\n{fence}",
-            code(&finding.id)
-        )?;
+        writeln!(page, "\n## {}\n\n{fence}text\n{details}\n{fence}", code(&finding.id))?;
     }
     Ok(())
 }
@@ -79,11 +64,7 @@ fn unverified(page: &mut String, report: &Report) -> fmt::Result {
         writeln!(
             page,
             "- {}",
-            code(&format!(
-                "{}: {}",
-                rule.id,
-                rule.reason.as_deref().unwrap_or_default()
-            ))
+            code(&format!("{}: {}", rule.id, rule.reason.as_deref().unwrap_or_default()))
         )?;
     }
     writeln!(page, "\n</details>")

@@ -39,20 +39,10 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
 /// Of each id, the most telling form: one that fails the gate, was reproduced, and is short.
 fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
     let of_shard = |(index, shard): (usize, &Report)| {
-        shard
-            .findings
-            .clone()
-            .into_iter()
-            .map(move |finding| (finding, index))
+        shard.findings.clone().into_iter().map(move |finding| (finding, index))
     };
     let mut all: Vec<_> = shards.iter().enumerate().flat_map(of_shard).collect();
-    all.sort_by_key(|(one, _)| {
-        (
-            Weight::of(one),
-            one.verdict == Verdict::Unconfirmed,
-            one.steps,
-        )
-    });
+    all.sort_by_key(|(one, _)| (Weight::of(one), one.verdict == Verdict::Unconfirmed, one.steps));
     let mut seen = BTreeSet::new();
     all.retain(|(finding, _)| seen.insert(finding.id.clone()));
     let weaker_forms: BTreeSet<_> = all.iter().filter_map(|(one, _)| weaker_form(one)).collect();
@@ -73,10 +63,8 @@ fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
     let rank = |status: Status| STATUSES.iter().position(|one| *one == status);
     let mut merged: BTreeMap<&str, RuleOutcome> = BTreeMap::new();
     for rule in shards.iter().flat_map(|shard| &shard.rules) {
-        let known = merged.entry(&rule.id).or_insert_with(|| RuleOutcome {
-            times: 0,
-            ..rule.clone()
-        });
+        let known =
+            merged.entry(&rule.id).or_insert_with(|| RuleOutcome { times: 0, ..rule.clone() });
         known.times = known.times.saturating_add(rule.times);
         if rank(rule.status) < rank(known.status) {
             (known.status, known.reason) = (rule.status, rule.reason.clone());
@@ -87,14 +75,12 @@ fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
 
 /// Shards run side by side, so the time is the longest of theirs.
 fn stats(shards: &[Report]) -> Stats {
-    shards
-        .iter()
-        .fold(Stats::default(), |sum, Report { stats, .. }| Stats {
-            cases: sum.cases.saturating_add(stats.cases),
-            messages: sum.messages.saturating_add(stats.messages),
-            server_starts: sum.server_starts.saturating_add(stats.server_starts),
-            seconds: sum.seconds.max(stats.seconds),
-        })
+    shards.iter().fold(Stats::default(), |sum, Report { stats, .. }| Stats {
+        cases: sum.cases.saturating_add(stats.cases),
+        messages: sum.messages.saturating_add(stats.messages),
+        server_starts: sum.server_starts.saturating_add(stats.server_starts),
+        seconds: sum.seconds.max(stats.seconds),
+    })
 }
 
 fn union<I: IntoIterator<Item: Ord>>(

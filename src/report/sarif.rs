@@ -65,22 +65,12 @@ fn result(finding: &Finding, out: &Path) -> Value {
         Weight::Warning if finding.level != Level::Advice => "warning",
         _ => "note",
     };
-    let mut paragraphs = vec![format!(
-        "{} ({})",
-        finding.summary,
-        wording::standing(finding)
-    )];
+    let mut paragraphs = vec![format!("{} ({})", finding.summary, wording::standing(finding))];
     paragraphs.extend(finding.why.clone());
     paragraphs.push(format!("Allowed: {}", finding.allowed));
     paragraphs.push(format!("Replay: {}", finding.replay));
-    let file = if finding.repro.is_empty() {
-        JSON_FILE
-    } else {
-        &finding.repro
-    };
-    let suppressions = finding
-        .baselined
-        .then(|| json!({"kind": "external", "status": "accepted"}));
+    let file = if finding.repro.is_empty() { JSON_FILE } else { &finding.repro };
+    let suppressions = finding.baselined.then(|| json!({"kind": "external", "status": "accepted"}));
     json!({
         "ruleId": finding.rule,
         "level": level,
@@ -98,10 +88,7 @@ fn result(finding: &Finding, out: &Path) -> Value {
 
 /// In a SARIF message, braces make placeholders and square brackets make links.
 fn message(text: &str) -> Value {
-    let unlinked = text
-        .replace('\\', r"\\")
-        .replace('[', r"\[")
-        .replace(']', r"\]");
+    let unlinked = text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
     json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
 }
 
@@ -111,12 +98,7 @@ fn uri(path: &Path) -> String {
         let here = std::env::current_dir().ok()?;
         let file = Url::from_file_path(here.join(path)).ok()?;
         let root = Url::from_directory_path(here).ok()?;
-        Some(
-            file.as_str()
-                .strip_prefix(root.as_str())
-                .unwrap_or(file.as_str())
-                .to_owned(),
-        )
+        Some(file.as_str().strip_prefix(root.as_str()).unwrap_or(file.as_str()).to_owned())
     };
     relative().unwrap_or_else(|| path.to_string_lossy().into_owned())
 }

@@ -27,10 +27,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(width: Option<usize>) -> Self {
-        Self {
-            width,
-            lines: Vec::new(),
-        }
+        Self { width, lines: Vec::new() }
     }
 
     pub fn line(&mut self, text: impl Into<String>) {
@@ -62,8 +59,7 @@ impl Page {
     }
 
     fn room(&self, indent: usize) -> usize {
-        self.width
-            .map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
+        self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
     }
 
     fn message(&mut self, message: &Line) {
@@ -73,16 +69,13 @@ impl Page {
             _ => (" ", Style::new(), MESSAGE_LENGTH),
         };
         let (text, room) = (clip(&message.text, length), self.room(6));
-        let rows = text
-            .split('\n')
-            .flat_map(|line| wrap_characters(line, room));
+        let rows = text.split('\n').flat_map(|line| wrap_characters(line, room));
         for (index, row) in rows.enumerate() {
             // The bar keeps a server's lines from passing for ours, or for a CI system's commands.
             let gutter = match index {
-                0 => format!(
-                    "{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}",
-                    wording::arrow(message.from)
-                ),
+                0 => {
+                    format!("{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}", wording::arrow(message.from))
+                }
                 _ => format!("  {FAINT}│{FAINT:#}"),
             };
             self.line(format!("  {gutter} {style}{row}{style:#}"));
@@ -137,16 +130,8 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     let finding = &text::displayable_finding(finding);
     let (style, mark) = (style(finding), Weight::of(finding).mark());
     let mut page = Page::new(width);
-    page.line(format!(
-        "{style}{mark} {}{style:#}  {}",
-        finding.id,
-        wording::standing(finding)
-    ));
-    page.hanging(
-        &format!("  {STRONG}"),
-        2,
-        &format!("{}{STRONG:#}", finding.summary),
-    );
+    page.line(format!("{style}{mark} {}{style:#}  {}", finding.id, wording::standing(finding)));
+    page.hanging(&format!("  {STRONG}"), 2, &format!("{}{STRONG:#}", finding.summary));
     if let Some(why) = &finding.why {
         page.hanging("  ", 2, why);
     }
@@ -232,10 +217,7 @@ mod tests {
 
     #[test]
     fn prose_wraps_between_words_and_keeps_a_long_word_whole() {
-        assert_eq!(
-            wrap_words("a bb https://long ccc d", 5),
-            ["a bb", "https://long", "ccc d"]
-        );
+        assert_eq!(wrap_words("a bb https://long ccc d", 5), ["a bb", "https://long", "ccc d"]);
     }
 
     #[test]

@@ -27,14 +27,8 @@ pub fn block(text: &str) -> String {
 /// Controls, marks that reorder or hide text, line separators, and what XML cannot hold.
 fn is_hidden(c: char) -> bool {
     c.is_control()
-        || matches!(
-            c,
-            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
-        )
-        || matches!(
-            c,
-            '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// The first `most` characters, and a mark if there were more.
@@ -64,12 +58,7 @@ pub fn displayable(report: &Report) -> Report {
 
 pub fn displayable_finding(finding: &Finding) -> Finding {
     let mut shown = finding.clone();
-    let names = [
-        &mut shown.id,
-        &mut shown.rule,
-        &mut shown.repro,
-        &mut shown.citation.url,
-    ];
+    let names = [&mut shown.id, &mut shown.rule, &mut shown.repro, &mut shown.citation.url];
     let texts = names
         .into_iter()
         .chain([&mut shown.summary, &mut shown.allowed, &mut shown.replay])
@@ -88,10 +77,7 @@ mod tests {
 
     #[test]
     fn controls_and_overrides_become_escapes() {
-        assert_eq!(
-            line("\x1b[2J\u{9b}\u{202e}é\n"),
-            r"\u001b[2J\u009b\u202eé\n"
-        );
+        assert_eq!(line("\x1b[2J\u{9b}\u{202e}é\n"), r"\u001b[2J\u009b\u202eé\n");
         assert_eq!(block("a\r\n\tb\rc\0"), "a\n    b\\rc\\u0000");
     }
 

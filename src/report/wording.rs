@@ -38,10 +38,7 @@ pub fn by_weight(report: &Report) -> Vec<&Finding> {
 
 /// What the finding does to the gate, and what would make it fail.
 pub fn effect(finding: &Finding) -> &'static str {
-    let blames_server = matches!(
-        finding.verdict,
-        Verdict::ServerBug | Verdict::Underspecified
-    );
+    let blames_server = matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified);
     match (Weight::of(finding), finding.level) {
         (Weight::Failure, _) => "fails the gate",
         (Weight::Accepted, _) => "accepted in the baseline",
@@ -53,12 +50,7 @@ pub fn effect(finding: &Finding) -> &'static str {
 
 /// Level, verdict and effect.
 pub fn standing(finding: &Finding) -> String {
-    [
-        finding.level.as_str(),
-        finding.verdict.as_str(),
-        effect(finding),
-    ]
-    .join(" · ")
+    [finding.level.as_str(), finding.verdict.as_str(), effect(finding)].join(" · ")
 }
 
 pub fn arrow(from: Party) -> &'static str {
@@ -111,12 +103,8 @@ pub fn counted(count: impl ToString, noun: &str) -> String {
 }
 
 /// Worst first.
-pub const STATUSES: [Status; 4] = [
-    Status::Broken,
-    Status::Held,
-    Status::NotVerified,
-    Status::NotApplicable,
-];
+pub const STATUSES: [Status; 4] =
+    [Status::Broken, Status::Held, Status::NotVerified, Status::NotApplicable];
 
 pub fn status(status: Status) -> &'static str {
     match status {
@@ -128,18 +116,12 @@ pub fn status(status: Status) -> &'static str {
 }
 
 pub fn rules_with(report: &Report, status: Status) -> Vec<&RuleOutcome> {
-    report
-        .rules
-        .iter()
-        .filter(|rule| rule.status == status)
-        .collect()
+    report.rules.iter().filter(|rule| rule.status == status).collect()
 }
 
 /// Such as `2 broken, 61 held, 14 not verified, 30 not applicable`.
 pub fn tally(report: &Report) -> String {
-    STATUSES
-        .map(|one| format!("{} {}", rules_with(report, one).len(), status(one)))
-        .join(", ")
+    STATUSES.map(|one| format!("{} {}", rules_with(report, one).len(), status(one))).join(", ")
 }
 
 /// What a reader needs besides the findings and the rules, as a label and its lines.
@@ -150,16 +132,9 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
     let mut remarks = vec![
         (
             "not called",
-            tools
-                .map(|tool| format!("{} (allow it with {})", tool.name, tool.flag))
-                .collect(),
+            tools.map(|tool| format!("{} (allow it with {})", tool.name, tool.flag)).collect(),
         ),
-        (
-            "stale baseline",
-            stale
-                .map(|id| format!("{id} no longer reproduces"))
-                .collect(),
-        ),
+        ("stale baseline", stale.map(|id| format!("{id} no longer reproduces")).collect()),
         ("notes", report.notes.clone()),
         ("incomplete", Vec::from_iter(report.incomplete.clone())),
     ];
@@ -180,15 +155,6 @@ mod tests {
     #[test]
     fn counts_are_grouped_and_agree_in_number() {
         let shown = [1, 0, 999, 1000, 12_345_678].map(|count| counted(count, "case"));
-        assert_eq!(
-            shown,
-            [
-                "1 case",
-                "0 cases",
-                "999 cases",
-                "1,000 cases",
-                "12,345,678 cases"
-            ]
-        );
+        assert_eq!(shown, ["1 case", "0 cases", "999 cases", "1,000 cases", "12,345,678 cases"]);
     }
 }

@@ -60,9 +60,8 @@ impl Answers {
     /// The fixture alone, since a server may take a root as leave to work there.
     fn roots(&self) -> Value {
         let uris = self.fixture.iter().flat_map(Url::from_file_path);
-        let roots: Vec<_> = uris
-            .map(|uri| json!({"uri": uri.as_str(), "name": "fixture"}))
-            .collect();
+        let roots: Vec<_> =
+            uris.map(|uri| json!({"uri": uri.as_str(), "name": "fixture"})).collect();
         json!({"roots": roots})
     }
 }
@@ -103,13 +102,7 @@ fn fitting(field: &Value) -> Option<Value> {
 }
 
 fn choices(field: &Value) -> impl Iterator<Item = &Value> {
-    let list = |key| {
-        field
-            .get(key)
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten()
-    };
+    let list = |key| field.get(key).and_then(Value::as_array).into_iter().flatten();
     let titled = list("oneOf").chain(list("anyOf"));
     list("enum").chain(titled.filter_map(|choice| choice.get("const")))
 }
@@ -123,9 +116,7 @@ fn fitting_text(field: &Value) -> String {
         _ => {
             let shortest = field["minLength"].as_u64().unwrap_or(0).max(1);
             let longest = field["maxLength"].as_u64().unwrap_or(LONGEST_TEXT);
-            (0..shortest.min(longest).min(LONGEST_TEXT))
-                .map(|_| 'a')
-                .collect()
+            (0..shortest.min(longest).min(LONGEST_TEXT)).map(|_| 'a').collect()
         }
     }
 }
@@ -145,20 +136,13 @@ mod tests {
         }});
         let result = elicited(&json!({"requestedSchema": schema}));
         assert_eq!(result["action"], "accept");
-        assert!(
-            jsonschema::is_valid(&schema, &result["content"]),
-            "{result}"
-        );
+        assert!(jsonschema::is_valid(&schema, &result["content"]), "{result}");
     }
 
     #[test]
     fn what_cannot_be_filled_in_is_declined() {
         let code = json!({"required": ["code"], "properties": {"code": {"type": "string", "pattern": "^x"}}});
-        for params in [
-            json!({"requestedSchema": code}),
-            json!({"mode": "url"}),
-            json!(7),
-        ] {
+        for params in [json!({"requestedSchema": code}), json!({"mode": "url"}), json!(7)] {
             assert_eq!(elicited(&params), json!({"action": "decline"}));
         }
     }

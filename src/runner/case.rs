@@ -35,10 +35,7 @@ impl<'a, L: Link> Case<'a, L> {
     pub fn new(script: &'a Script, watch: Watch<'a>, link: L) -> Self {
         Self {
             script,
-            answers: Answers {
-                fixture: watch.server.fixture(),
-                ..Answers::default()
-            },
+            answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
             watch,
             link,
             labels: HashMap::new(),
@@ -79,9 +76,7 @@ impl<'a, L: Link> Case<'a, L> {
         }
         for (method, template) in &step.answers {
             let result = self.filler().value(template);
-            self.answers
-                .scripted
-                .extend(result.map(|result| (method.clone(), result)));
+            self.answers.scripted.extend(result.map(|result| (method.clone(), result)));
         }
         match (&step.action, self.outgoing(index, step)) {
             (Action::Await(label), _) => Ok(self.labels.get(label.as_str()).copied()),
@@ -116,11 +111,7 @@ impl<'a, L: Link> Case<'a, L> {
         Some(Outgoing {
             cause: Cause::Step(index, step),
             message: Arc::new(message),
-            headers: if self.is_stdio() {
-                Vec::new()
-            } else {
-                filler.headers(step)?
-            },
+            headers: if self.is_stdio() { Vec::new() } else { filler.headers(step)? },
         })
     }
 
@@ -140,11 +131,7 @@ impl<'a, L: Link> Case<'a, L> {
         outgoing: &Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
         let expects_status = step.expect.as_ref().and_then(|expect| expect.status);
-        let resends = if expects_status == Some(429) {
-            0
-        } else {
-            MAX_RESENDS
-        };
+        let resends = if expects_status == Some(429) { 0 } else { MAX_RESENDS };
         let is_single = outgoing.message.json().is_some_and(Value::is_object);
         let mut last = None;
         for _ in 0..=resends {
@@ -173,19 +160,12 @@ impl<'a, L: Link> Case<'a, L> {
             let Some((request, reply)) = outgoing.message.json().zip(reply) else {
                 break;
             };
-            match follower.next(
-                request,
-                reply,
-                &self.answers,
-                self.watch.shared.limits.pages,
-            ) {
+            match follower.next(request, reply, &self.answers, self.watch.shared.limits.pages) {
                 Next::Request(request) => outgoing.message = self.renumbered(request),
                 Next::Done => break,
                 Next::TooManyPages => {
                     let (exchange, limit) = (Some(exchange), "pages".to_owned());
-                    self.watch
-                        .journal
-                        .record(Event::Overflow { exchange, limit });
+                    self.watch.journal.record(Event::Overflow { exchange, limit });
                     break;
                 }
             }
@@ -220,9 +200,7 @@ impl<'a, L: Link> Case<'a, L> {
     }
 
     fn renumbered(&mut self, mut request: Value) -> Arc<Message> {
-        let ids = self
-            .fresh_ids
-            .get_or_insert_with(|| FreshIds::beside(self.script));
+        let ids = self.fresh_ids.get_or_insert_with(|| FreshIds::beside(self.script));
         ids.renumber(&mut request);
         Arc::new(Message::from_json(request))
     }
@@ -289,11 +267,7 @@ impl<'a, L: Link> Case<'a, L> {
     }
 
     fn shortfall(&self, expect: &Expect, answer: &Answer) -> Option<String> {
-        let applicable = if self.is_stdio() {
-            &expect.without_http()
-        } else {
-            expect
-        };
+        let applicable = if self.is_stdio() { &expect.without_http() } else { expect };
         match self.filler().expectation(applicable) {
             Some(filled) => filled.shortfall(answer),
             None => Some("expected a value that no earlier reply gave".to_owned()),
@@ -308,18 +282,12 @@ impl<'a, L: Link> Case<'a, L> {
         let exchange = self.exchanges.get(index).copied().flatten();
         let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
         let answer = answer.unwrap_or_default();
-        Some(Unmet {
-            step: index,
-            shortfall: self.shortfall(expect, &answer)?,
-            answer,
-        })
+        Some(Unmet { step: index, shortfall: self.shortfall(expect, &answer)?, answer })
     }
 
     fn into_trace(self) -> Trace {
         let steps = self.script.steps.iter().enumerate();
-        let unmet = steps
-            .filter_map(|(index, step)| self.unmet(index, step))
-            .collect();
+        let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
         let Watch { journal, clock, .. } = self.watch;
         let transport = journal.transport;
         let (events, judgement) = journal.finish();

@@ -30,11 +30,7 @@ impl Work {
                 _ => {}
             }
         }
-        if message.bytes().len() > HEAVY_BYTES {
-            Self::Heavy
-        } else {
-            Self::Light
-        }
+        if message.bytes().len() > HEAVY_BYTES { Self::Heavy } else { Self::Light }
     }
 }
 
@@ -97,11 +93,7 @@ impl Clock {
     pub fn sent(&mut self, exchange: Exchange, work: Work, is_owed: bool) {
         if is_owed {
             let sent = Instant::now();
-            self.owed.push(Owed {
-                exchange,
-                sent,
-                work,
-            });
+            self.owed.push(Owed { exchange, sent, work });
         } else if work != Work::Light {
             self.abandoned = Some(exchange);
         }
@@ -113,17 +105,11 @@ impl Clock {
 
     /// How long the server may take, given what it has been asked to do.
     pub fn patience(&self) -> Duration {
-        if self.is_busy() {
-            self.call_timeout
-        } else {
-            self.timeout
-        }
+        if self.is_busy() { self.call_timeout } else { self.timeout }
     }
 
     pub fn due(&self, exchange: Exchange) -> Option<Instant> {
-        let index = self
-            .owed
-            .binary_search_by_key(&exchange, |owed| owed.exchange);
+        let index = self.owed.binary_search_by_key(&exchange, |owed| owed.exchange);
         Some(self.owed[index.ok()?].sent.max(self.progress) + self.patience())
     }
 
@@ -131,10 +117,7 @@ impl Clock {
     pub fn expire(&mut self, exchange: Exchange) -> Vec<Exchange> {
         self.silences += 1;
         let overdue = self.owed.partition_point(|owed| owed.exchange <= exchange);
-        self.owed
-            .drain(..overdue)
-            .map(|owed| owed.exchange)
-            .collect()
+        self.owed.drain(..overdue).map(|owed| owed.exchange).collect()
     }
 
     /// Takes note of the exchanges that are no longer owed anything.
@@ -142,10 +125,7 @@ impl Clock {
         let (now, was_busy) = (Instant::now(), self.is_busy());
         let since = self.startup.map_or(now, |_| self.progress);
         let mut was_answered = false;
-        for settled in self
-            .owed
-            .extract_if(.., |owed| !monitor.owed(owed.exchange))
-        {
+        for settled in self.owed.extract_if(.., |owed| !monitor.owed(owed.exchange)) {
             self.progress = now;
             if monitor.reply(settled.exchange).is_none() {
                 let is_heavy = settled.work != Work::Light;

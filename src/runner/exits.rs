@@ -18,8 +18,7 @@ impl UsualExits {
 
     /// From a run in which the server had time to die before its input closed.
     pub fn learn(&self, events: &[Event]) {
-        self.statuses()
-            .extend(failure_on_closing(events).map(str::to_owned));
+        self.statuses().extend(failure_on_closing(events).map(str::to_owned));
     }
 
     fn statuses(&self) -> MutexGuard<'_, HashSet<String>> {
@@ -32,9 +31,7 @@ fn failure_on_closing(events: &[Event]) -> Option<&str> {
     let Event::Exit { status, .. } = events.last()? else {
         return None;
     };
-    let closing = events
-        .iter()
-        .rposition(|event| *event == Event::InputClosed)?;
+    let closing = events.iter().rposition(|event| *event == Event::InputClosed)?;
     let follows_message = matches!(events[..closing].last()?, Event::Sent { .. });
     (follows_message && status != CLEAN_EXIT).then_some(status)
 }

@@ -41,9 +41,7 @@ impl Follower {
             }
             supply_input(&mut params, result, answers);
         } else {
-            let is_list = request["method"]
-                .as_str()
-                .is_some_and(|method| method.ends_with("list"));
+            let is_list = request["method"].as_str().is_some_and(|method| method.ends_with("list"));
             let Some(cursor) = result["nextCursor"].as_str().filter(|_| is_list) else {
                 return Next::Done;
             };
@@ -86,13 +84,8 @@ pub struct FreshIds {
 impl FreshIds {
     pub fn beside(script: &Script) -> Self {
         let messages = script.steps.iter().filter_map(|step| step.message());
-        let ids = messages
-            .flat_map(parts)
-            .filter_map(|part| part["id"].as_u64());
-        Self {
-            taken: ids.filter(|id| *id >= FIRST_FRESH_ID).collect(),
-            next: FIRST_FRESH_ID,
-        }
+        let ids = messages.flat_map(parts).filter_map(|part| part["id"].as_u64());
+        Self { taken: ids.filter(|id| *id >= FIRST_FRESH_ID).collect(), next: FIRST_FRESH_ID }
     }
 
     /// Gives the request a new id, if it has one.

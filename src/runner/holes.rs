@@ -71,9 +71,9 @@ impl Filler<'_> {
         match value {
             Value::String(text) => self.fixture.is_none() || !text.contains(FIXTURE_HOLE),
             Value::Array(items) => items.iter().all(complete),
-            Value::Object(members) => members
-                .iter()
-                .all(|(key, inner)| !key.starts_with('$') && complete(inner)),
+            Value::Object(members) => {
+                members.iter().all(|(key, inner)| !key.starts_with('$') && complete(inner))
+            }
             _ => true,
         }
     }
@@ -98,11 +98,7 @@ impl Filler<'_> {
 
     fn write_hole(&self, hole: Hole<'_>, out: &mut Vec<u8>) -> Option<()> {
         match hole {
-            Hole::From {
-                label,
-                pointer,
-                fallback,
-            } => match self.look_up(label, pointer) {
+            Hole::From { label, pointer, fallback } => match self.look_up(label, pointer) {
                 Some(found) => serde_json::to_writer(out, &found).ok(),
                 None => self.write(fallback?, out),
             },

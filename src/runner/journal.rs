@@ -80,9 +80,7 @@ impl Journal {
             }
             Event::Received { message, .. }
                 if self.unanswered_steps > 0
-                    && message
-                        .json()
-                        .is_some_and(|json| json.get("method").is_none()) =>
+                    && message.json().is_some_and(|json| json.get("method").is_none()) =>
             {
                 self.unanswered_steps -= 1;
                 (self.stretch, self.stretch_began) = (0, self.events.len() + 1);
@@ -157,9 +155,7 @@ fn shed_flood(events: &mut Vec<Event>, began: usize) {
         messages > FLOOD_MESSAGES_KEPT || bytes > FLOOD_BYTES_KEPT
     };
     let excess = events.iter().skip(began).position(is_excess);
-    let overflow = events
-        .iter()
-        .rposition(|event| matches!(event, Event::Overflow { .. }));
+    let overflow = events.iter().rposition(|event| matches!(event, Event::Overflow { .. }));
     if let (Some(excess), Some(overflow)) = (excess, overflow) {
         events.truncate(overflow + 1);
         events.drain((began + excess).min(overflow)..overflow);

@@ -63,9 +63,7 @@ impl Link for Pipe {
                 self.queue(piece);
                 queued = cut;
                 flush(self, watch).await?;
-                watch
-                    .linger(self, Instant::now() + SPLIT_PAUSE, |_| false)
-                    .await?;
+                watch.linger(self, Instant::now() + SPLIT_PAUSE, |_| false).await?;
                 watch.clock.restart();
             }
         }
@@ -88,9 +86,7 @@ impl Link for Pipe {
     async fn finish(&mut self, watch: &mut Watch<'_>) -> Result<(), Failure> {
         if !watch.is_over() && close(self, watch).await? {
             let drain = (watch.options.timeout / DRAIN_SHARE).clamp(SHORTEST_DRAIN, LONGEST_DRAIN);
-            watch
-                .linger(self, Instant::now() + drain, |_| false)
-                .await?;
+            watch.linger(self, Instant::now() + drain, |_| false).await?;
         }
         Ok(())
     }
@@ -121,9 +117,7 @@ async fn close(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<bool, Failure> 
     if pipe.is_open() && watch.journal.next_exchange() > 0 {
         flush(pipe, watch).await?;
         if watch.expects_crash {
-            watch
-                .linger(pipe, Instant::now() + TIME_TO_CRASH, |_| false)
-                .await?;
+            watch.linger(pipe, Instant::now() + TIME_TO_CRASH, |_| false).await?;
         }
     }
     let closes = pipe.is_open() && !watch.is_deaf;

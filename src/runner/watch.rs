@@ -90,12 +90,7 @@ impl<'a> Watch<'a> {
         http: Option<Box<HttpRequest>>,
     ) -> Exchange {
         let (exchange, work) = (self.journal.next_exchange(), Work::of(step, &message));
-        self.journal.record(Event::Sent {
-            exchange,
-            step,
-            message,
-            http,
-        });
+        self.journal.record(Event::Sent { exchange, step, message, http });
         let is_owed = self.monitor().owed(exchange);
         self.clock.sent(exchange, work, is_owed);
         exchange
@@ -232,11 +227,9 @@ impl<'a> Watch<'a> {
         signal: Signal,
     ) -> Result<Option<Exit>, Failure> {
         match signal {
-            Signal::Data {
-                exchange,
-                bytes,
-                sse,
-            } => self.receive(link, exchange, bytes, sse).await?,
+            Signal::Data { exchange, bytes, sse } => {
+                self.receive(link, exchange, bytes, sse).await?
+            }
             Signal::Event(event) => self.record(link, event)?,
             Signal::Bulk => self.make_room().await,
             Signal::Flushed => {}
@@ -282,13 +275,7 @@ impl<'a> Watch<'a> {
             }
             Room::Flooded => {
                 let limit = "output between answers".to_owned();
-                return self.record(
-                    link,
-                    Event::Overflow {
-                        exchange: None,
-                        limit,
-                    },
-                );
+                return self.record(link, Event::Overflow { exchange: None, limit });
             }
         }
         let message = Arc::new(Message::parse(bytes));
@@ -297,14 +284,7 @@ impl<'a> Watch<'a> {
             self.journal.count_requests(requests);
             self.asked.push_back((exchange, message.clone()));
         }
-        self.record(
-            link,
-            Event::Received {
-                exchange,
-                message,
-                sse,
-            },
-        )
+        self.record(link, Event::Received { exchange, message, sse })
     }
 
     async fn make_room(&mut self) {

@@ -16,11 +16,7 @@ impl Expect {
 
     /// What is left to expect on stdio.
     pub fn without_http(&self) -> Self {
-        Self {
-            result: self.result.clone(),
-            error: self.error.clone(),
-            ..Self::default()
-        }
+        Self { result: self.result.clone(), error: self.error.clone(), ..Self::default() }
     }
 
     fn status_shortfall(&self, answer: &Answer) -> Option<String> {
@@ -53,17 +49,15 @@ impl Expect {
 
     fn header_shortfall(&self, answer: &Answer) -> Option<String> {
         answer.status?;
-        self.headers
-            .iter()
-            .find_map(|(name, wanted)| match (wanted, answer.headers.get(name)) {
-                (Value::Null, None) => None,
-                (Value::Null, Some(_)) => Some(format!("expected no {name} header, got one")),
-                (_, None) => Some(format!("expected a {name} header, got none")),
-                (Value::String(wanted), Some(got)) if !header_holds(got, wanted) => {
-                    Some(format!("expected {name}: {wanted}, got {got}"))
-                }
-                _ => None,
-            })
+        self.headers.iter().find_map(|(name, wanted)| match (wanted, answer.headers.get(name)) {
+            (Value::Null, None) => None,
+            (Value::Null, Some(_)) => Some(format!("expected no {name} header, got one")),
+            (_, None) => Some(format!("expected a {name} header, got none")),
+            (Value::String(wanted), Some(got)) if !header_holds(got, wanted) => {
+                Some(format!("expected {name}: {wanted}, got {got}"))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -101,11 +95,7 @@ fn missing(wanted: &Value, got: &Value, at: &str) -> Option<String> {
         {
             None
         }
-        _ => Some(format!(
-            "expected {} at {at}, got {}",
-            quote(wanted),
-            quote(got)
-        )),
+        _ => Some(format!("expected {} at {at}, got {}", quote(wanted), quote(got))),
     }
 }
 
@@ -136,19 +126,12 @@ mod tests {
     use serde_json::json;
 
     fn replied(reply: Value) -> Answer {
-        Answer {
-            reply: Some(reply),
-            ..Answer::default()
-        }
+        Answer { reply: Some(reply), ..Answer::default() }
     }
 
     fn status(status: u16) -> Answer {
         let content_type = ("content-type".into(), "text/plain; charset=utf-8".into());
-        Answer {
-            reply: None,
-            status: Some(status),
-            headers: Headers(vec![content_type]),
-        }
+        Answer { reply: None, status: Some(status), headers: Headers(vec![content_type]) }
     }
 
     #[test]
@@ -157,29 +140,19 @@ mod tests {
             replied(json!({"result": {"n": 1.0, "tools": [{"name": "a"}, {"name": "b"}]}}));
         let shortfall = |result| {
             let result = Some(result);
-            Expect {
-                result,
-                ..Expect::default()
-            }
-            .shortfall(&answer)
+            Expect { result, ..Expect::default() }.shortfall(&answer)
         };
         assert_eq!(shortfall(json!({})), None);
         assert_eq!(shortfall(json!({"n": 1, "tools": [{"name": "b"}]})), None);
         assert_eq!(shortfall(json!({"n": {}})), None);
-        assert_eq!(
-            shortfall(json!({"n": 2})).unwrap(),
-            "expected 2 at /result/n, got 1.0"
-        );
+        assert_eq!(shortfall(json!({"n": 2})).unwrap(), "expected 2 at /result/n, got 1.0");
         assert!(shortfall(json!({"m": {}})).is_some());
         assert!(shortfall(json!({"tools": [{"name": "c"}]})).is_some());
     }
 
     #[test]
     fn any_refusal_meets_an_empty_error() {
-        let error = |error| Expect {
-            error: Some(error),
-            ..Expect::default()
-        };
+        let error = |error| Expect { error: Some(error), ..Expect::default() };
         let any = error(json!({}));
         assert_eq!(any.shortfall(&replied(json!({"error": {"code": 7}}))), None);
         assert_eq!(any.shortfall(&status(400)), None);
@@ -193,12 +166,7 @@ mod tests {
     fn headers_are_present_absent_or_hold_a_value() {
         let met = |name: &str, wanted| {
             let headers = [(name.to_owned(), wanted)].into_iter().collect();
-            Expect {
-                headers,
-                ..Expect::default()
-            }
-            .shortfall(&status(200))
-            .is_none()
+            Expect { headers, ..Expect::default() }.shortfall(&status(200)).is_none()
         };
         assert!(met("content-type", json!("text/plain")) && met("content-type", json!({})));
         assert!(met("etag", Value::Null));

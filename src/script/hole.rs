@@ -61,11 +61,7 @@ impl<'a> Hole<'a> {
         let fallback = object.get("else");
         let well_formed = object.len() == 2 + usize::from(fallback.is_some())
             && (pointer.is_empty() || pointer.starts_with('/'));
-        well_formed.then_some(Self::From {
-            label,
-            pointer,
-            fallback,
-        })
+        well_formed.then_some(Self::From { label, pointer, fallback })
     }
 
     fn repeat(object: &'a Map<String, Value>) -> Option<Self> {

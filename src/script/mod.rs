@@ -156,9 +156,6 @@ impl Step {
 
 impl Script {
     pub fn of(steps: Vec<Step>) -> Self {
-        Self {
-            header: Header::default(),
-            steps,
-        }
+        Self { header: Header::default(), steps }
     }
 }

@@ -9,9 +9,7 @@ impl Script {
     /// The stored form: JSON Lines, the same bytes for the same script.
     pub fn to_jsonl(&self) -> String {
         let steps = self.steps.iter().map(Step::to_line);
-        std::iter::once(self.header.to_line())
-            .chain(steps)
-            .collect()
+        std::iter::once(self.header.to_line()).chain(steps).collect()
     }
 }
 

@@ -92,9 +92,7 @@ fn groups(steps: &[Piece]) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = sessions.into_iter().map(whole).collect();
     groups.push(origins(&|p| p.greeting().is_some() || p.ends_handshake()));
     for id in steps.iter().filter_map(Piece::cancelled_id) {
-        groups.push(origins(&|p| {
-            p.request_id().or(p.cancelled_id()) == Some(id)
-        }));
+        groups.push(origins(&|p| p.request_id().or(p.cancelled_id()) == Some(id)));
     }
     let all = origins(&|_| true);
     for size in [1, 2] {

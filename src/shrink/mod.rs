@@ -101,9 +101,7 @@ impl<O: Oracle> Shrinker<O> {
             let slice = links::with_needs(&self.best, suspects.iter().filter_map(place));
             plain::boldest_first(slice, self.preferred)
         };
-        let ranked = guesses
-            .iter()
-            .flat_map(|g| forms(g).into_iter().enumerate());
+        let ranked = guesses.iter().flat_map(|g| forms(g).into_iter().enumerate());
         let mut candidates: Vec<_> = ranked.collect();
         candidates.sort_by_key(|(caution, _)| *caution);
         for (_, candidate) in candidates {

@@ -86,11 +86,7 @@ impl Piece {
         let messages = self.messages().iter().enumerate();
         messages.filter_map(move |(index, message)| {
             let id = message.get("method").and(message.get("id"))?;
-            let member = if batched {
-                format!("/{index}")
-            } else {
-                String::new()
-            };
+            let member = if batched { format!("/{index}") } else { String::new() };
             Some((member + "/id", id))
         })
     }

@@ -139,10 +139,7 @@ pub(super) fn boldest_first(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<P
         Some(None) if !piece.is_frozen() => greeting(piece, preferred.as_str()),
         _ => with_canonical_greeting(piece),
     };
-    let plain = lead_up
-        .iter()
-        .map(served)
-        .chain([with_canonical_greeting(culprit)]);
+    let plain = lead_up.iter().map(served).chain([with_canonical_greeting(culprit)]);
     let plain: Vec<Piece> = plain.map(|piece| unhurried(&ungarbled(&piece))).collect();
     let careful = lead_up.iter().map(with_canonical_greeting);
     let careful: Vec<Piece> = careful.chain([culprit.clone()]).collect();

@@ -41,19 +41,13 @@ impl<O: Oracle> Shrinker<O> {
             let versions = plain::simplest_versions(version, preferred).into_iter();
             let asking = |v: &str| plain::with_value(piece, "/params/protocolVersion", &v.into());
             let canonical = plain::with_canonical_greeting(piece);
-            [canonical]
-                .into_iter()
-                .chain(versions.map(asking))
-                .collect()
+            [canonical].into_iter().chain(versions.map(asking)).collect()
         };
         self.vary(simpler, |_, piece| piece).await
     }
 
     pub(super) async fn renumber(&mut self) -> Result<(), Spent> {
-        if self
-            .attempt(plain::renumbered(&self.best, |_| true))
-            .await?
-        {
+        if self.attempt(plain::renumbered(&self.best, |_| true)).await? {
             return Ok(());
         }
         for at in 0..self.best.len() {

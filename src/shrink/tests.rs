@@ -42,11 +42,7 @@ fn with_params(id: impl Into<Value>, method: &str, params: Value) -> Step {
 }
 
 fn call(name: &str, arguments: Value) -> Step {
-    with_params(
-        2,
-        "tools/call",
-        json!({"name": name, "arguments": arguments}),
-    )
+    with_params(2, "tools/call", json!({"name": name, "arguments": arguments}))
 }
 
 fn cancel(id: impl Into<Value>) -> Step {
@@ -112,12 +108,7 @@ fn an_orderly_client_keeps_its_handshake() {
 fn a_step_takes_its_dependants_and_its_label_along() {
     let labelled = |id, label: &str| changed(request(id, "ping"), |s| s.label = Some(label.into()));
     let awaiting = |label: &str| Step::new(Action::Await(label.into()));
-    let start = [
-        labelled(1, "a"),
-        labelled(2, "b"),
-        awaiting("a"),
-        awaiting("b"),
-    ];
+    let start = [labelled(1, "a"), labelled(2, "b"), awaiting("a"), awaiting("b")];
     let awaits_2 = |steps: &[Piece]| {
         let source = steps.iter().find(|p| p.request_id() == Some(&json!(2)));
         let label = source.and_then(|piece| piece.label.as_deref());
@@ -143,24 +134,18 @@ fn only_the_option_that_matters_stays() {
         step.headers.insert("accept".into(), Value::Null);
         (step.wait, step.frame.crlf, step.frame.split) = (false, true, vec![3]);
     });
-    let end = reach(&[busy], &[Pass::DropOptions], |s| {
-        s[0].headers.contains_key("origin")
-    });
+    let end = reach(&[busy], &[Pass::DropOptions], |s| s[0].headers.contains_key("origin"));
     assert_eq!(end, [changed(request(1, "ping"), origin)]);
 }
 
 #[test]
 fn the_handshake_takes_the_latest_version_that_fails() {
     let start = [initialize(1, "2024-11-05", "desktop")];
-    let end = reach(&start, &[Pass::Handshake], |s| {
-        s[0].greeting() < Some("2025-06")
-    });
+    let end = reach(&start, &[Pass::Handshake], |s| s[0].greeting() < Some("2025-06"));
     assert_eq!(end, [initialize(1, "2025-03-26", "c")]);
-    let end = reach(
-        &[initialize(1, "banana", "desktop")],
-        &[Pass::Handshake],
-        |s| s[0].greeting().and_then(Revision::parse).is_none(),
-    );
+    let end = reach(&[initialize(1, "banana", "desktop")], &[Pass::Handshake], |s| {
+        s[0].greeting().and_then(Revision::parse).is_none()
+    });
     assert_eq!(end, [initialize(1, "1999-01-01", "c")]);
 }
 
@@ -174,29 +159,21 @@ fn a_cancellation_follows_its_renumbered_request() {
 #[test]
 fn an_id_that_must_repeat_still_repeats() {
     let start = [request("a", "ping"), request("a", "ping")];
-    let end = reach(&start, &[Pass::Renumber], |s| {
-        s[0].request_id() == s[1].request_id()
-    });
+    let end = reach(&start, &[Pass::Renumber], |s| s[0].request_id() == s[1].request_id());
     assert_eq!(end, [request(1, "ping"), request(1, "ping")]);
 }
 
 #[test]
 fn values_shrink_to_the_part_that_matters() {
     let text = format!("{}\u{2028}{}", "before ".repeat(30), "after ".repeat(30));
-    let start = opened([call(
-        "echo",
-        json!({"n": 77_777, "deep": [[{"a": 1}]], "text": text}),
-    )]);
+    let start = opened([call("echo", json!({"n": 77_777, "deep": [[{"a": 1}]], "text": text}))]);
     let end = reach(&start, &[Pass::Values], |steps| {
         let text = argument(steps, "text").and_then(Value::as_str);
         text.is_some_and(|text| text.contains('\u{2028}'))
             && argument(steps, "n").and_then(Value::as_u64) > Some(1000)
             && steps[2].at("/params/name").is_some()
     });
-    assert_eq!(
-        end,
-        opened([call("echo", json!({"n": 1001, "text": "\u{2028}"}))])
-    );
+    assert_eq!(end, opened([call("echo", json!({"n": 1001, "text": "\u{2028}"}))]));
 }
 
 #[test]
@@ -229,10 +206,7 @@ fn a_batch_shrinks_to_one_member() {
 
 #[test]
 fn no_candidate_calls_another_tool_or_leaves_the_fixture() {
-    let start = opened([call(
-        "read_all",
-        json!({"from": "{fixture}/a", "note": "a/../.."}),
-    )]);
+    let start = opened([call("read_all", json!({"from": "{fixture}/a", "note": "a/../.."}))]);
     let end = reach(&start, &[Pass::Values], |steps| {
         let name = steps[2].at("/params/name");
         assert!(name.is_none_or(|name| name == "read_all"));
@@ -241,10 +215,7 @@ fn no_candidate_calls_another_tool_or_leaves_the_fixture() {
         assert!(note.is_none_or(|note| !note.starts_with(['/', '.'])));
         name.is_some() && argument(steps, "from").is_some()
     });
-    assert_eq!(
-        end,
-        opened([call("read_all", json!({"from": "{fixture}/a"}))])
-    );
+    assert_eq!(end, opened([call("read_all", json!({"from": "{fixture}/a"}))]));
 }
 
 #[test]
@@ -264,9 +235,7 @@ fn a_good_guess_takes_one_run() {
 #[test]
 fn different_scripts_with_one_cause_end_alike() {
     let digits = |steps: &[Piece]| {
-        let mut ids = steps
-            .iter()
-            .filter_map(|piece| piece.request_id()?.as_str());
+        let mut ids = steps.iter().filter_map(|piece| piece.request_id()?.as_str());
         ids.any(|id| id.parse::<u64>().is_ok())
     };
     let one = opened([request(2, "ping"), request("837", "tools/list")]);

@@ -65,18 +65,12 @@ impl Change {
         match (self, value) {
             (Self::Put(new), value) => *value = new,
             (Self::Hoist(inner), value) => {
-                *value = value
-                    .pointer_mut(&inner)
-                    .map(Value::take)
-                    .unwrap_or_default();
+                *value = value.pointer_mut(&inner).map(Value::take).unwrap_or_default();
             }
             (Self::Remove(key), Value::Object(members)) => drop(members.shift_remove(&key)),
             (Self::Cut(range), Value::Array(items)) => drop(items.drain(range)),
             (Self::Cut(range), Value::String(text)) => {
-                let kept = text
-                    .chars()
-                    .enumerate()
-                    .filter(|(at, _)| !range.contains(at));
+                let kept = text.chars().enumerate().filter(|(at, _)| !range.contains(at));
                 *text = kept.map(|(_, character)| character).collect();
             }
             _ => {}
@@ -181,10 +175,7 @@ impl Edits {
         }
         self.cut(at, items.len());
         if role != Role::Envelope {
-            self.hoist_nested(
-                at,
-                items.iter().enumerate().map(|(i, v)| (i.to_string(), v)),
-            );
+            self.hoist_nested(at, items.iter().enumerate().map(|(i, v)| (i.to_string(), v)));
         }
         for (index, item) in items.iter().enumerate() {
             self.value(&inside(at, &index.to_string()), key, item, role);

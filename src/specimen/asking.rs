@@ -46,11 +46,8 @@ impl Session {
             return ask_in_result(call, capability, method, params).map(Some);
         }
         let recent = call.revision >= Revision::V2025_06_18;
-        let unchecked = call.fault(if recent {
-            "capability.client"
-        } else {
-            "capability.negotiated"
-        });
+        let unchecked =
+            call.fault(if recent { "capability.client" } else { "capability.negotiated" });
         let exists = recent || capability != "elicitation";
         let offered = offers(&self.client_capabilities, capability) || unchecked;
         if self.phase != Phase::Ready || !exists || !offered {
@@ -114,10 +111,7 @@ fn question(call: &Call, capability: &str) -> (&'static str, Value) {
         "elicitation" => {
             let properties = json!({"name": {"type": "string"}});
             let schema = json!({"type": "object", "properties": properties, "required": ["name"]});
-            (
-                "elicitation/create",
-                json!({"message": "Who is there?", "requestedSchema": schema}),
-            )
+            ("elicitation/create", json!({"message": "Who is there?", "requestedSchema": schema}))
         }
         _ => ("roots/list", json!({})),
     }

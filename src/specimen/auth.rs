@@ -111,11 +111,7 @@ impl Guard {
 
     fn issuer_metadata(&self) -> Value {
         let issuer = self.issuer();
-        let slash = if self.config.fault("auth.issuer") {
-            "/"
-        } else {
-            ""
-        };
+        let slash = if self.config.fault("auth.issuer") { "/" } else { "" };
         json!({
             "issuer": format!("{issuer}{slash}"),
             "authorization_endpoint": format!("{issuer}/authorize"),

@@ -43,24 +43,17 @@ pub fn main(args: Args) -> Result<u8, Failure> {
     let config = Config::new(&args.faults, &args.styles)?;
     let needs_token = args.faults.iter().find(|name| name.starts_with("auth."));
     if let (Some(fault), None) = (needs_token, &args.require_token) {
-        return Err(Failure::Usage(format!(
-            "the fault `{fault}` needs --require-token"
-        )));
+        return Err(Failure::Usage(format!("the fault `{fault}` needs --require-token")));
     }
     let cannot_start = |cause| Failure::Untestable(format!("the specimen cannot start: {cause}"));
-    let runtime = Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(cannot_start)?;
+    let runtime = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
     let exit = match (args.http, args.sse) {
         (Some(port), _) => runtime.block_on(listen(port, Transport::Http, config, args)),
         (_, Some(port)) => {
             let config = config.with_style("only-2024-11-05");
             runtime.block_on(listen(port, Transport::Sse, config, args))
         }
-        _ => Ok(runtime
-            .block_on(stdio::converse(config, stdin(), stdout()))
-            .err()),
+        _ => Ok(runtime.block_on(stdio::converse(config, stdin(), stdout())).err()),
     };
     // After a crash a thread is still blocked on stdin, and must not be waited for.
     runtime.shutdown_background();
@@ -80,12 +73,7 @@ async fn listen(
     let origin = format!("http://{}", listener.local_addr()?);
     let endpoint = http::endpoint(transport);
     writeln!(io::stdout(), "listening on {origin}{endpoint}")?;
-    let guard = Guard {
-        token: args.require_token,
-        config: config.clone(),
-        origin,
-        endpoint,
-    };
+    let guard = Guard { token: args.require_token, config: config.clone(), origin, endpoint };
     Ok(Some(http::listen(listener, config, transport, guard).await))
 }
 

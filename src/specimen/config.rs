@@ -27,9 +27,7 @@ impl Config {
 
     /// This server as a target in our own process.
     pub fn in_process(self) -> Target {
-        Target::InProcess(Arc::new(move |stream| {
-            Box::pin(serve(self.clone(), stream))
-        }))
+        Target::InProcess(Arc::new(move |stream| Box::pin(serve(self.clone(), stream))))
     }
 
     pub(super) fn fault(&self, name: &str) -> bool {

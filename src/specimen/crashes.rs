@@ -39,20 +39,12 @@ struct Sequence {
 const SEQUENCES: [Sequence; 4] = [
     Sequence {
         fault: "server.crash:three-steps",
-        steps: &[
-            ("logging/setLevel", None),
-            ("resources/subscribe", None),
-            ("prompts/get", None),
-        ],
+        steps: &[("logging/setLevel", None), ("resources/subscribe", None), ("prompts/get", None)],
         undone_by: |_| false,
     },
     Sequence {
         fault: "server.crash:deep-adjacent",
-        steps: &[
-            ("resources/read", None),
-            ("prompts/get", None),
-            ("tools/call", None),
-        ],
+        steps: &[("resources/read", None), ("prompts/get", None), ("tools/call", None)],
         undone_by: |_| true,
     },
     Sequence {
@@ -89,10 +81,7 @@ pub struct Trail {
 
 impl Trail {
     pub fn new() -> Self {
-        Self {
-            unlucky: RandomState::new().hash_one(()).is_multiple_of(3),
-            ..Self::default()
-        }
+        Self { unlucky: RandomState::new().hash_one(()).is_multiple_of(3), ..Self::default() }
     }
 
     pub fn served(&self, method: &str) -> u64 {
@@ -109,17 +98,14 @@ impl Trail {
             self.ids.push(call.id.clone());
         }
         let step = (call.method.as_str(), code);
-        SEQUENCES
-            .iter()
-            .zip(&mut self.progress)
-            .any(|(sequence, done)| {
-                if sequence.steps.get(*done) == Some(&step) {
-                    *done += 1;
-                } else if (sequence.undone_by)(&call.method) {
-                    *done = usize::from(sequence.steps.first() == Some(&step));
-                }
-                *done == sequence.steps.len() && call.fault(sequence.fault)
-            })
+        SEQUENCES.iter().zip(&mut self.progress).any(|(sequence, done)| {
+            if sequence.steps.get(*done) == Some(&step) {
+                *done += 1;
+            } else if (sequence.undone_by)(&call.method) {
+                *done = usize::from(sequence.steps.first() == Some(&step));
+            }
+            *done == sequence.steps.len() && call.fault(sequence.fault)
+        })
     }
 }
 

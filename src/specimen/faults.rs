@@ -18,9 +18,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn rule(&self) -> &'static str {
-        self.name
-            .split_once(':')
-            .map_or(self.name, |(rule, _)| rule)
+        self.name.split_once(':').map_or(self.name, |(rule, _)| rule)
     }
 
     const fn with(self, styles: &'static [&'static str]) -> Self {
@@ -34,13 +32,7 @@ const fn fault(
     steps: usize,
     effect: &'static str,
 ) -> Fault {
-    Fault {
-        name,
-        transports,
-        steps,
-        effect,
-        styles: &[],
-    }
+    Fault { name, transports, steps, effect, styles: &[] }
 }
 
 pub(super) const STDIO: &[Transport] = &[Transport::Stdio];
@@ -51,12 +43,8 @@ pub(super) const WEB: &[Transport] = &[Transport::Http, Transport::Sse];
 pub(super) const CURRENT: &[Transport] = &[Transport::Stdio, Transport::Http];
 pub(super) const ALL: &[Transport] = &[Transport::Stdio, Transport::Http, Transport::Sse];
 
-pub const DEMO_FAULTS: &[&str] = &[
-    "lifecycle.version-negotiation",
-    "server.crash",
-    "jsonrpc.reply-id",
-    "lifecycle.init-once",
-];
+pub const DEMO_FAULTS: &[&str] =
+    &["lifecycle.version-negotiation", "server.crash", "jsonrpc.reply-id", "lifecycle.init-once"];
 
 #[rustfmt::skip]
 pub const FAULTS: &[Fault] = &[

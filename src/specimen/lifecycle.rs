@@ -21,11 +21,7 @@ pub enum Phase {
 impl Session {
     pub fn admit_legacy(&mut self, call: &Call) -> Result<(), Refusal> {
         let refuse = |code, message| {
-            let code = if call.config.style("code-zero") {
-                0
-            } else {
-                code
-            };
+            let code = if call.config.style("code-zero") { 0 } else { code };
             Err(Refusal::new(code, message))
         };
         match (call.method.as_str(), self.phase) {
@@ -45,10 +41,7 @@ impl Session {
 
     pub fn initialize(&mut self, call: &Call) -> Result<Value, Refusal> {
         if call.fault("lifecycle.handshake-served") && self.trail.served("ping") > 0 {
-            return Err(Refusal::new(
-                INVALID_REQUEST,
-                "initialize must be the first request",
-            ));
+            return Err(Refusal::new(INVALID_REQUEST, "initialize must be the first request"));
         }
 
         let asked = call.text("/protocolVersion")?;
@@ -93,11 +86,7 @@ impl Session {
 
 fn negotiate(config: &Config, asked: &str) -> Result<Revision, Refusal> {
     let dropped = |r| r == Revision::V2025_06_18 && config.fault("discover.versions-work");
-    let served = || {
-        config
-            .revisions()
-            .filter(|&r| !r.is_modern() && !dropped(r))
-    };
+    let served = || config.revisions().filter(|&r| !r.is_modern() && !dropped(r));
     let counter_offer = if config.style("error-for-unknown-version") {
         None
     } else if config.fault("lifecycle.latest-version") {

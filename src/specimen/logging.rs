@@ -6,24 +6,14 @@ use super::session::Session;
 use super::wire::Refusal;
 use serde_json::{Value, json};
 
-const LEVELS: [&str; 8] = [
-    "debug",
-    "info",
-    "notice",
-    "warning",
-    "error",
-    "critical",
-    "alert",
-    "emergency",
-];
+const LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 /// The level's place among the levels, from the least severe.
 pub fn severity(call: &Call, level: &Value) -> Result<usize, Refusal> {
     let known = LEVELS.iter().position(|known| level == known);
     let fallback = call.fault("logging.invalid-level").then_some(LEVELS.len());
-    known
-        .or(fallback)
-        .ok_or_else(|| Refusal::invalid("unknown log level"))
+    known.or(fallback).ok_or_else(|| Refusal::invalid("unknown log level"))
 }
 
 impl Session {
@@ -35,9 +25,7 @@ impl Session {
     /// Logs a line at a few levels. A client that has set no level hears nothing.
     pub fn log(&self, call: &Call) {
         let asked = match call.is_modern() {
-            true => LEVELS
-                .iter()
-                .position(|level| call.params["_meta"][LOG_LEVEL] == *level),
+            true => LEVELS.iter().position(|level| call.params["_meta"][LOG_LEVEL] == *level),
             false => self.log_level,
         };
         let unasked = call.fault("logging.capability") && !call.is_modern()

@@ -18,10 +18,7 @@ const TTL_MS: u64 = 60_000;
 const LIST_FILTERS: [(&str, &str); 3] = [
     ("toolsListChanged", "notifications/tools/list_changed"),
     ("promptsListChanged", "notifications/prompts/list_changed"),
-    (
-        "resourcesListChanged",
-        "notifications/resources/list_changed",
-    ),
+    ("resourcesListChanged", "notifications/resources/list_changed"),
 ];
 
 /// Whether a server of both eras takes the request as a modern one.
@@ -57,10 +54,7 @@ impl Session {
             return Err(missing(CAPABILITIES));
         }
         if version != Revision::MODERN.as_str()
-            && !lax(
-                "version.unsupported-error",
-                "version.unsupported-error:remembered",
-            )
+            && !lax("version.unsupported-error", "version.unsupported-error:remembered")
         {
             return Err(unsupported(version));
         }
@@ -130,10 +124,7 @@ pub fn listen(call: &Call) -> Outcome {
         |members: &str, id: &str| format!(r#"{{{members}"_meta":{{"{SUBSCRIPTION}":{id}}}}}"#);
     if !call.fault("subscriptions.acknowledged") {
         let members = format!(r#""notifications":{},"#, Value::Object(agreed));
-        call.notify(
-            "notifications/subscriptions/acknowledged",
-            tagged(&members, &call.id.0),
-        );
+        call.notify("notifications/subscriptions/acknowledged", tagged(&members, &call.id.0));
     }
     let wrong_id = call.fault("subscriptions.id");
     for (method, members) in changes {
@@ -159,12 +150,7 @@ fn agree(asked: &Value) -> (Map<String, Value>, Vec<(&'static str, String)>) {
     if let Some(uris) = asked["resourceSubscriptions"].as_array() {
         let exists = |uri: &&Value| uri.as_str().is_some_and(super::resources::exists);
         let uris: Vec<_> = uris.iter().filter(exists).collect();
-        let update = |uri| {
-            (
-                "notifications/resources/updated",
-                format!(r#""uri":{uri},"#),
-            )
-        };
+        let update = |uri| ("notifications/resources/updated", format!(r#""uri":{uri},"#));
         changes.extend(uris.iter().map(update));
         agreed.insert("resourceSubscriptions".into(), json!(uris));
     }

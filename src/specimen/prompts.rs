@@ -34,11 +34,8 @@ pub fn list(call: &Call, times_listed: u64) -> Result<Value, Refusal> {
 
 pub fn get(call: &Call) -> Result<Value, Refusal> {
     let name = call.text("/name")?;
-    let all_text = |given: &Value| {
-        given
-            .as_object()
-            .is_some_and(|o| o.values().all(Value::is_string))
-    };
+    let all_text =
+        |given: &Value| given.as_object().is_some_and(|o| o.values().all(Value::is_string));
     if !call.params.get("arguments").is_none_or(all_text) {
         return Err(call.malformed("/arguments", "an object of strings"));
     }

@@ -94,10 +94,7 @@ impl Session {
         let wanted = self.subscribed.contains(uri) || call.fault("resources.unsubscribed-update");
         if wanted && !call.is_modern() {
             let params = json!({"uri": uri});
-            self.announce(wire::notification(
-                "notifications/resources/updated",
-                params,
-            ));
+            self.announce(wire::notification("notifications/resources/updated", params));
         }
     }
 }

@@ -47,12 +47,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(config: Config, unprompted: Option<Outlet>) -> Self {
-        Self {
-            config,
-            unprompted,
-            trail: Trail::new(),
-            ..Self::default()
-        }
+        Self { config, unprompted, trail: Trail::new(), ..Self::default() }
     }
 
     pub fn receive(&mut self, input: Input, outlet: &Outlet) -> Result<(), Exit> {

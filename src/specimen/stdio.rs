@@ -44,10 +44,7 @@ async fn read_lines(
     let mut lines = BufReader::with_capacity(1 << 16, reader).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         if config.style("noisy-stderr") {
-            eprintln!(
-                "ERROR Traceback: panicked at nothing; read {} bytes",
-                line.len()
-            );
+            eprintln!("ERROR Traceback: panicked at nothing; read {} bytes", line.len());
         }
         if !line.trim_ascii().is_empty() {
             session.receive(Input::parse(&line, config), &outlet)?;

@@ -16,11 +16,7 @@ const fn style(
     transports: &'static [Transport],
     effect: &'static str,
 ) -> Style {
-    Style {
-        name,
-        transports,
-        effect,
-    }
+    Style { name, transports, effect }
 }
 
 #[rustfmt::skip]

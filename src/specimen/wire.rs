@@ -88,10 +88,9 @@ impl Message {
         let scalar = params.is_string() || params.is_number() || params.is_boolean();
         let answers = members.contains_key("result") || members.contains_key("error");
         match (member("method"), id) {
-            (None, _) if answers => Self::Response {
-                id: member("id").unwrap_or_default(),
-                result: member("result"),
-            },
+            (None, _) if answers => {
+                Self::Response { id: member("id").unwrap_or_default(), result: member("result") }
+            }
             (Some(Value::String(method)), None) if versioned && !scalar => {
                 Self::Notification { method, params }
             }
@@ -120,9 +119,9 @@ fn salvage(raw: &RawValue, depth: usize) -> Value {
     let inner = |raw| salvage(raw, depth - 1);
     match raw.get().as_bytes().first() {
         _ if depth == 0 => Value::Null,
-        Some(b'{') => (members(raw).into_iter().flatten())
-            .map(|(name, raw)| (name, inner(raw)))
-            .collect(),
+        Some(b'{') => {
+            (members(raw).into_iter().flatten()).map(|(name, raw)| (name, inner(raw))).collect()
+        }
         Some(b'[') => items(raw).into_iter().flatten().map(inner).collect(),
         Some(b'"') => char::REPLACEMENT_CHARACTER.to_string().into(),
         _ => f64::MAX.into(),
@@ -149,11 +148,7 @@ impl Id {
 
 impl Refusal {
     pub fn new(code: i64, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code, message: message.into(), data: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

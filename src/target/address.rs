@@ -30,10 +30,7 @@ impl Address {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(bad(&"it starts with neither http:// nor https://"));
         }
-        Ok(Self {
-            url,
-            chooses_port: text.contains(PORT_HOLE),
-        })
+        Ok(Self { url, chooses_port: text.contains(PORT_HOLE) })
     }
 
     /// As the user gave it, with any credentials. A port that we choose is not filled in.

@@ -45,15 +45,12 @@ impl Watched {
 
 impl Drop for Watched {
     fn drop(&mut self) {
-        self.grounds
-            .tell_watchdog(|watchdog| watchdog.forget(self.family));
+        self.grounds.tell_watchdog(|watchdog| watchdog.forget(self.family));
     }
 }
 
 /// Named by its real path, which is the one that servers give back.
 fn temporary_folder() -> io::Result<TempDir> {
     let parent = std::env::temp_dir().canonicalize()?;
-    tempfile::Builder::new()
-        .prefix("lockstep-")
-        .tempdir_in(parent)
+    tempfile::Builder::new().prefix("lockstep-").tempdir_in(parent)
 }

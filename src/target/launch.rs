@@ -176,9 +176,7 @@ impl Launcher {
         };
         let (grounds, under_way) = (self.grounds()?, self.stop.subscribe());
         let copying = tokio::task::spawn_blocking(move || {
-            let copy = grounds
-                .folder()
-                .map(|parent| fixture::copy(&original, parent));
+            let copy = grounds.folder().map(|parent| fixture::copy(&original, parent));
             drop((grounds, under_way));
             copy.transpose()
         });
@@ -197,21 +195,11 @@ impl Launcher {
 }
 
 fn prepare(command: &Command, server: &Server) -> tokio::process::Command {
-    let port = server
-        .url
-        .as_ref()
-        .and_then(|url| url.port_or_known_default());
-    let holes = [
-        (FIXTURE_HOLE, server.fixture()),
-        (PORT_HOLE, port.map(|port| port.to_string())),
-    ];
+    let port = server.url.as_ref().and_then(|url| url.port_or_known_default());
+    let holes = [(FIXTURE_HOLE, server.fixture()), (PORT_HOLE, port.map(|port| port.to_string()))];
     let fill = |text: &str| {
-        let known = holes
-            .iter()
-            .filter_map(|(hole, value)| Some((hole, value.as_ref()?)));
-        known.fold(text.to_owned(), |text, (hole, value)| {
-            text.replace(hole, value)
-        })
+        let known = holes.iter().filter_map(|(hole, value)| Some((hole, value.as_ref()?)));
+        known.fold(text.to_owned(), |text, (hole, value)| text.replace(hole, value))
     };
     let mut words = command.words.iter().map(|word| fill(word));
     let mut prepared = tokio::process::Command::new(words.next().unwrap_or_default());
@@ -227,10 +215,7 @@ fn prepare(command: &Command, server: &Server) -> tokio::process::Command {
 
 fn cannot_start(command: &Command, cause: &io::Error) -> Failure {
     let program = command.words.first().map_or("", String::as_str);
-    let place = command
-        .cwd
-        .as_ref()
-        .map(|cwd| format!(" in {}", cwd.display()));
+    let place = command.cwd.as_ref().map(|cwd| format!(" in {}", cwd.display()));
     let place = place.unwrap_or_default();
     Failure::Untestable(format!("cannot start `{program}`{place}: {cause}"))
 }

@@ -107,11 +107,7 @@ impl Pool {
         };
         let was_started = self.launcher.starts_processes() && !is_reused;
         Ok(Lease {
-            start_time: if was_started {
-                began.elapsed()
-            } else {
-                Duration::ZERO
-            },
+            start_time: if was_started { began.elapsed() } else { Duration::ZERO },
             server,
             is_reused,
             _seats: seats,

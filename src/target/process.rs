@@ -56,11 +56,7 @@ impl Process {
             let _ = report.send(status);
             drop((family, belongings, stop));
         });
-        Self {
-            status,
-            tail,
-            secrets,
-        }
+        Self { status, tail, secrets }
     }
 
     /// Ready once, when the process has ended and its stderr has been read.

@@ -42,9 +42,9 @@ pub async fn await_listening(
         let pause = SHORTEST_PAUSE.max(began.elapsed() / 20);
         if let Some(exit) = server.exit_within(pause).await {
             let status = exit.status;
-            return Err(server.untestable(&format!(
-                "ended with {status} before it listened on {place}"
-            )));
+            return Err(
+                server.untestable(&format!("ended with {status} before it listened on {place}"))
+            );
         }
     }
     let limit = humantime::format_duration(limit);

@@ -54,10 +54,9 @@ impl Server {
 
     pub fn poll_exit(&mut self, context: &mut Context<'_>) -> Poll<Exit> {
         let exit = match &mut self.life {
-            Life::Process(process) => Exit {
-                status: ready!(process.poll_status(context)),
-                stderr: process.stderr(),
-            },
+            Life::Process(process) => {
+                Exit { status: ready!(process.poll_status(context)), stderr: process.stderr() }
+            }
             Life::Task(task) => Exit::of_task(ready!(Pin::new(task).poll(context))),
             Life::Foreign => return Poll::Pending,
             Life::Ended(exit) => return Poll::Ready(exit.clone()),

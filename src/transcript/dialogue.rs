@@ -42,12 +42,8 @@ fn envelope(json: &str) -> Value {
     let Some(members) = Members::of(json) else {
         return Value::Null;
     };
-    let member = |key: &str| {
-        (
-            key.to_owned(),
-            members.get(key).ok().flatten().unwrap_or(Value::Null),
-        )
-    };
+    let member =
+        |key: &str| (key.to_owned(), members.get(key).ok().flatten().unwrap_or(Value::Null));
     members.keys().map(member).collect()
 }
 

@@ -78,10 +78,7 @@ pub fn entries_in(item: Item<'_>) -> Option<Item<'_>> {
 
 pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
     let decode = |item: Item| Call::of(item.json).map_err(|cause| Flaw::at(item.line, cause));
-    let mut calls = elements(entries)?
-        .into_iter()
-        .map(decode)
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut calls = elements(entries)?.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
     keep_mcp(&mut calls).map_err(|cause| Flaw::at(entries.line, cause))?;
     if calls.iter().all(|call| call.span.is_some()) {
         calls.sort_by_key(|call| call.span.map(|(start, _)| start));
@@ -97,10 +94,7 @@ pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
         let receipt = scribe.client(Step::new(call.action()), Some(&call.headers));
         scribe.head(receipt, &call.response_headers);
         // The server's own requests come before the client's answers, which are later entries.
-        let (requests, replies) = call
-            .messages()
-            .into_iter()
-            .partition(|m| method(m).is_some());
+        let (requests, replies) = call.messages().into_iter().partition(|m| method(m).is_some());
         scribe.server(receipt, &Value::Array(requests));
         pending.push((call, receipt, replies));
     }
@@ -111,11 +105,7 @@ pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
 fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
     calls.retain(|call| !matches!(call.status, 300..=399 | 401));
     let opens = |call: &&Call| call.has_message(&["\"initialize\"", "io.modelcontextprotocol/"]);
-    let mut endpoints: HashSet<_> = calls
-        .iter()
-        .filter(opens)
-        .map(|call| &call.endpoint)
-        .collect();
+    let mut endpoints: HashSet<_> = calls.iter().filter(opens).map(|call| &call.endpoint).collect();
     if endpoints.is_empty() {
         endpoints.extend(
             calls
@@ -133,10 +123,7 @@ fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
     let endpoint = endpoints.into_iter().next().cloned();
     calls.retain(|call| {
         let is_stream = call.method == "GET"
-            && call
-                .headers
-                .get("accept")
-                .is_some_and(|a| a.contains("event-stream"));
+            && call.headers.get("accept").is_some_and(|a| a.contains("event-stream"));
         let in_session = call.headers.get(SESSION_HEADER).is_some();
         let is_mcp = match &*call.method {
             "POST" => !call.body.is_empty(),
@@ -177,10 +164,7 @@ impl Call {
     fn action(&self) -> Action {
         match &*self.method {
             "POST" => Action::captured(&self.body),
-            _ => Action::Http {
-                method: self.method.clone(),
-                url: None,
-            },
+            _ => Action::Http { method: self.method.clone(), url: None },
         }
     }
 
@@ -202,34 +186,23 @@ fn event_data(stream: &[u8]) -> Vec<Value> {
     let (mut parser, mut values) = (SseParser::new(usize::MAX), Vec::new());
     // Archives often trim the blank line that ends the last event.
     for chunk in [stream, b"\n\n"] {
-        let _ = parser.push(chunk, |event| {
-            values.extend(serde_json::from_slice(&event.data).ok())
-        });
+        let _ = parser.push(chunk, |event| values.extend(serde_json::from_slice(&event.data).ok()));
     }
     values
 }
 
 fn headers(pairs: Vec<Pair>) -> Headers {
-    Headers(
-        pairs
-            .into_iter()
-            .map(|pair| (pair.name.to_lowercase(), pair.value))
-            .collect(),
-    )
+    Headers(pairs.into_iter().map(|pair| (pair.name.to_lowercase(), pair.value)).collect())
 }
 
 fn bytes(body: Option<Body>) -> Result<Vec<u8>, String> {
-    let Some(Body {
-        text: Some(text),
-        encoding,
-    }) = body
-    else {
+    let Some(Body { text: Some(text), encoding }) = body else {
         return Ok(Vec::new());
     };
     match encoding.as_deref() {
-        Some("base64") => BASE64_STANDARD
-            .decode(text)
-            .map_err(|error| format!("a body is not base64: {error}")),
+        Some("base64") => {
+            BASE64_STANDARD.decode(text).map_err(|error| format!("a body is not base64: {error}"))
+        }
         _ => Ok(text.into_bytes()),
     }
 }

@@ -31,17 +31,9 @@ pub fn entries(text: &str) -> Result<Option<Vec<Entry<'_>>>, Flaw> {
                     ),
                 ));
             }
-            entries.push(Entry {
-                line,
-                side,
-                content,
-            });
+            entries.push(Entry { line, side, content });
         } else if RESTARTS.iter().any(|marker| whole.contains(marker)) {
-            entries.push(Entry {
-                line,
-                side: Side::Unknown,
-                content: Content::Restart,
-            });
+            entries.push(Entry { line, side: Side::Unknown, content: Content::Restart });
         }
         cursor.skip_line();
     }
@@ -91,19 +83,10 @@ fn take_message<'a>(
 
 /// Where the first JSON object, or batch of them, begins. Other braces are not followed by a quote.
 fn json_start(line: &str) -> Option<usize> {
-    let opens_object = |&at: &usize| {
-        matches!(
-            line[at + 1..].trim_start().bytes().next(),
-            Some(b'"') | None
-        )
-    };
+    let opens_object =
+        |&at: &usize| matches!(line[at + 1..].trim_start().bytes().next(), Some(b'"') | None);
     let brace = memchr::memchr_iter(b'{', line.as_bytes()).find(opens_object)?;
-    Some(
-        line[..brace]
-            .trim_end()
-            .strip_suffix('[')
-            .map_or(brace, str::len),
-    )
+    Some(line[..brace].trim_end().strip_suffix('[').map_or(brace, str::len))
 }
 
 /// Whether `json` is a JSON-RPC message or a batch.

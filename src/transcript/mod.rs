@@ -56,10 +56,7 @@ fn script_in(text: &str) -> Result<Script, Flaw> {
         return as_written(header, steps);
     }
     let any = |test: fn(&Members) -> bool| {
-        items
-            .iter()
-            .filter_map(|item| Members::of(item.json))
-            .any(|m| test(&m))
+        items.iter().filter_map(|item| Members::of(item.json)).any(|m| test(&m))
     };
     if any(wrapper::is_step) && !any(|members| members.is_message() && !members.has("method")) {
         return as_written(Header::default(), &items);
@@ -122,8 +119,6 @@ fn scripts_below(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure>
 /// An output folder holds `report.json` beside its repros.
 fn is_script_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    EXTENSIONS
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         && !path.ends_with("report.json")
 }

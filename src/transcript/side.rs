@@ -32,15 +32,10 @@ pub enum Side {
 impl Side {
     /// Reads phrases such as "Message from client", "editor -> server", "recv" and "<<<".
     pub fn named_in(text: &str) -> Self {
-        let spaced = text
-            .to_lowercase()
-            .replace(['>', '→', '⇒'], " > ")
-            .replace(['<', '←', '⇐'], " < ");
+        let spaced =
+            text.to_lowercase().replace(['>', '→', '⇒'], " > ").replace(['<', '←', '⇐'], " < ");
         let is_gap = |c: char| !(c.is_alphanumeric() || matches!(c, '<' | '>'));
-        let mut words: Vec<&str> = spaced
-            .split(is_gap)
-            .filter(|word| !word.is_empty())
-            .collect();
+        let mut words: Vec<&str> = spaced.split(is_gap).filter(|word| !word.is_empty()).collect();
         words.dedup();
         let mut endings = (1..=words.len()).rev().map(|end| &words[..end]);
         let named = endings.clone().find_map(Self::outright);
@@ -72,20 +67,12 @@ impl Side {
             _ => return None,
         };
         let by_server = before.last().and_then(|word| party(word)) == Some(Self::Server);
-        Some(if by_server {
-            direction.opposite()
-        } else {
-            direction
-        })
+        Some(if by_server { direction.opposite() } else { direction })
     }
 
     /// A party named alone may as well be part of the server's name, so it only tells sides apart.
     fn as_hint(self) -> Self {
-        if self == Self::Client {
-            Self::Out
-        } else {
-            Self::In
-        }
+        if self == Self::Client { Self::Out } else { Self::In }
     }
 
     pub fn opposite(self) -> Self {
@@ -121,10 +108,7 @@ pub struct Guesser {
 
 impl Guesser {
     pub fn new(has_server_side: bool) -> Self {
-        Self {
-            has_server_side,
-            last_client_id: None,
-        }
+        Self { has_server_side, last_client_id: None }
     }
 
     pub fn is_from_server(&mut self, batch: &Value, so_far: &Scribe) -> bool {
@@ -151,8 +135,7 @@ impl Guesser {
     }
 
     fn breaks_numbering(&self, id: &Value) -> bool {
-        self.last_client_id
-            .is_some_and(|last| id.as_i64().is_none_or(|id| id <= last))
+        self.last_client_id.is_some_and(|last| id.as_i64().is_none_or(|id| id <= last))
     }
 }
 
@@ -163,22 +146,10 @@ mod tests {
     #[test]
     fn prefixes_name_their_side() {
         for (prefix, side) in [
-            (
-                "2025-07-12T05:51:44.601Z [my-server] [info] Message from client: ",
-                Side::Client,
-            ),
-            (
-                "2025-07-12T05:51:44.601Z [to-client] [info] Message from server: ",
-                Side::Server,
-            ),
-            (
-                "2026-07-24 02:03:14.089 [debug] [editor -> server] ",
-                Side::Client,
-            ),
-            (
-                "2026-07-24 02:03:14.089 [debug] [server -> editor] ",
-                Side::Server,
-            ),
+            ("2025-07-12T05:51:44.601Z [my-server] [info] Message from client: ", Side::Client),
+            ("2025-07-12T05:51:44.601Z [to-client] [info] Message from server: ", Side::Server),
+            ("2026-07-24 02:03:14.089 [debug] [editor -> server] ", Side::Client),
+            ("2026-07-24 02:03:14.089 [debug] [server -> editor] ", Side::Server),
             ("[info] [Server Says] ", Side::Server),
             ("client <-- server", Side::Server),
             ("direction client_to_server", Side::Client),

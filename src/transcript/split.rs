@@ -24,10 +24,7 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self {
-            line: 1,
-            rest: text,
-        }
+        Self { line: 1, rest: text }
     }
 
     pub fn advance(&mut self, bytes: usize) {
@@ -50,10 +47,7 @@ impl<'a> Cursor<'a> {
             |c: char| c.is_whitespace() || matches!(c, ',' | '\u{feff}' | '\x1a' | '\x1e');
         loop {
             self.advance(self.rest.len() - self.rest.trim_start_matches(is_filler).len());
-            if !["#", "//", "```"]
-                .iter()
-                .any(|mark| self.rest.starts_with(mark))
-            {
+            if !["#", "//", "```"].iter().any(|mark| self.rest.starts_with(mark)) {
                 return !self.rest.is_empty();
             }
             self.skip_line();
@@ -79,10 +73,7 @@ impl<'a> Cursor<'a> {
         let spans_lines = opening.starts_with('[') || opening.ends_with(['{', '[']);
         // The parser notices that a line was cut short only when it is on the next one.
         if error.is_eof() || (error.line() > 1 && !spans_lines) {
-            return Flaw::at(
-                self.line,
-                "invalid JSON: the value that starts here is cut short",
-            );
+            return Flaw::at(self.line, "invalid JSON: the value that starts here is cut short");
         }
         let line = self.line + error.line().saturating_sub(1);
         Flaw::at(line, format!("invalid JSON: {}", without_position(error)))
@@ -93,9 +84,7 @@ impl<'a> Cursor<'a> {
 pub fn opens_as_json(text: &str) -> bool {
     let mut cursor = Cursor::new(text);
     cursor.skip_filler();
-    let inner = cursor
-        .rest
-        .trim_start_matches(|c: char| c == '[' || c.is_whitespace());
+    let inner = cursor.rest.trim_start_matches(|c: char| c == '[' || c.is_whitespace());
     inner.starts_with(['{', ']'])
 }
 
@@ -120,10 +109,7 @@ pub fn list_in(item: Item<'_>) -> Option<Item<'_>> {
 
 /// `array` starts with `[`.
 pub fn elements(array: Item<'_>) -> Result<Vec<Item<'_>>, Flaw> {
-    in_a_row(Cursor {
-        line: array.line,
-        rest: &array.json[1..array.json.len() - 1],
-    })
+    in_a_row(Cursor { line: array.line, rest: &array.json[1..array.json.len() - 1] })
 }
 
 impl<'a> Item<'a> {

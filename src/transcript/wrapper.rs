@@ -10,18 +10,8 @@ const PAYLOADS: [&str; 12] = [
     "message", "msg", "data", "payload", "body", "frame", "json", "line", "text", "rpc", "request",
     "response",
 ];
-const DIRECTIONS: [&str; 10] = [
-    "direction",
-    "dir",
-    "from",
-    "to",
-    "sender",
-    "source",
-    "role",
-    "side",
-    "type",
-    "event",
-];
+const DIRECTIONS: [&str; 10] =
+    ["direction", "dir", "from", "to", "sender", "source", "role", "side", "type", "event"];
 
 pub fn entries<'a>(items: &[Item<'a>]) -> Vec<Entry<'a>> {
     let unwrapped: Vec<_> = items.iter().map(|&item| unwrap(item)).collect();
@@ -36,11 +26,7 @@ pub fn entries<'a>(items: &[Item<'a>]) -> Vec<Entry<'a>> {
             _ => Some(Side::Unknown),
         };
         let (line, content) = (item.line, Content::Bare(item.json));
-        entries.extend(side.map(|side| Entry {
-            line,
-            side,
-            content,
-        }));
+        entries.extend(side.map(|side| Entry { line, side, content }));
         entries.extend(inner);
     }
     entries
@@ -58,17 +44,10 @@ fn unwrap(item: Item<'_>) -> Vec<Entry<'_>> {
             Some(text) => log::message_in(&text, side)?,
             None => {
                 let json = members.json(key).filter(|json| log::is_message(json))?;
-                (
-                    side.unwrap_or(Side::Unknown),
-                    Content::Captured(json.into()),
-                )
+                (side.unwrap_or(Side::Unknown), Content::Captured(json.into()))
             }
         };
-        Some(Entry {
-            line: item.line,
-            side,
-            content,
-        })
+        Some(Entry { line: item.line, side, content })
     };
     // With a direction, `raw` is not the action of a step.
     let keys = PAYLOADS.into_iter().chain(side.map(|_| "raw"));
@@ -93,8 +72,5 @@ pub fn is_step(members: &Members) -> bool {
 
 fn side(members: &Members) -> Option<Side> {
     let named = |key: &&str| Some(Side::named_in(&format!("{key} {}", members.text(key)?)));
-    DIRECTIONS
-        .iter()
-        .filter_map(named)
-        .find(|&side| side != Side::Unknown)
+    DIRECTIONS.iter().filter_map(named).find(|&side| side != Side::Unknown)
 }

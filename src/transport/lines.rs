@@ -11,10 +11,7 @@ pub struct LineSplitter {
 impl LineSplitter {
     /// A line may have `limit` bytes before its line feed.
     pub fn new(limit: usize) -> Self {
-        Self {
-            limit,
-            partial: Vec::new(),
-        }
+        Self { limit, partial: Vec::new() }
     }
 
     /// Hands over each line that `chunk` completes, without its LF or CRLF.

@@ -37,10 +37,7 @@ pub enum Signal {
 
 impl Signal {
     fn overflow(exchange: Option<Exchange>, limit: &str) -> Self {
-        Self::Event(Event::Overflow {
-            exchange,
-            limit: limit.to_owned(),
-        })
+        Self::Event(Event::Overflow { exchange, limit: limit.to_owned() })
     }
 
     fn too_long(exchange: Option<Exchange>) -> Self {

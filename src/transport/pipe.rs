@@ -136,8 +136,7 @@ impl Pipe {
         if outcome.is_err() || chunk.filled().is_empty() {
             self.output = None;
             let last = self.remainder();
-            self.signals
-                .extend(last.into_iter().chain([Signal::Closed]));
+            self.signals.extend(last.into_iter().chain([Signal::Closed]));
         } else if self.lines.push(chunk.filled(), emit).is_err() {
             self.output = None;
             self.signals.push_back(Signal::too_long(None));
@@ -149,9 +148,5 @@ impl Pipe {
 }
 
 fn line(bytes: Vec<u8>) -> Signal {
-    Signal::Data {
-        exchange: None,
-        bytes,
-        sse: None,
-    }
+    Signal::Data { exchange: None, bytes, sse: None }
 }

@@ -28,10 +28,7 @@ pub struct SseParser {
 impl SseParser {
     /// At most `limit` bytes may pass between two events.
     pub fn new(limit: usize) -> Self {
-        Self {
-            limit,
-            ..Self::default()
-        }
+        Self { limit, ..Self::default() }
     }
 
     /// Hands over each event that `chunk` completes.
@@ -122,10 +119,7 @@ mod tests {
     }
 
     fn event(data: &str, id: Option<&str>, name: Option<&str>) -> SseEvent {
-        let fields = SseFields {
-            id: id.map(str::to_owned),
-            event: name.map(str::to_owned),
-        };
+        let fields = SseFields { id: id.map(str::to_owned), event: name.map(str::to_owned) };
         let data = data.into();
         SseEvent { data, fields }
     }

@@ -59,8 +59,7 @@ impl Docket {
         let lane = self.lanes.entry(cause_of(suspicion)).or_default();
         lane.is_busy = false;
         let confirmed = outcome.filter(|it| it.finding.verdict != Verdict::Unconfirmed);
-        lane.confirmed
-            .extend(confirmed.and_then(|it| it.violation.clone()));
+        lane.confirmed.extend(confirmed.and_then(|it| it.violation.clone()));
         let mut waiting = std::mem::take(&mut lane.waiting);
         waiting.retain(|_, suspicion| lane.is_worth_a_look(suspicion));
         lane.waiting = waiting;
@@ -84,31 +83,22 @@ impl Docket {
 
     /// Forgets the suspicions of causes that have had a look, when there is no time for more.
     pub fn drop_variants(&mut self) {
-        for lane in self
-            .lanes
-            .values_mut()
-            .filter(|lane| lane.investigations > 0)
-        {
-            lane.waiting
-                .retain(|_, suspicion| suspicion.case.file.is_some());
+        for lane in self.lanes.values_mut().filter(|lane| lane.investigations > 0) {
+            lane.waiting.retain(|_, suspicion| suspicion.case.file.is_some());
         }
     }
 
     /// How many causes have yet to get their first look.
     pub fn untouched(&self) -> usize {
         let lanes = self.lanes.values();
-        lanes
-            .filter(|lane| lane.investigations == 0 && !lane.waiting.is_empty())
-            .count()
+        lanes.filter(|lane| lane.investigations == 0 && !lane.waiting.is_empty()).count()
     }
 
     /// Empties the docket, and returns the first suspicion of each cause that has no finding.
     pub fn abandon(&mut self) -> Vec<Suspicion> {
         let lanes = std::mem::take(&mut self.lanes).into_values();
         let unexplained = lanes.filter(|lane| lane.confirmed.is_empty());
-        unexplained
-            .filter_map(|lane| lane.waiting.into_values().next())
-            .collect()
+        unexplained.filter_map(|lane| lane.waiting.into_values().next()).collect()
     }
 }
 
@@ -123,9 +113,7 @@ impl Lane {
     fn awaits_the_like(&self, position: u64, suspicion: &Suspicion) -> bool {
         let earlier = self.waiting.range(..(position + 1, 0));
         let mut earlier = earlier.filter_map(|(_, earlier)| earlier.violation());
-        suspicion
-            .violation()
-            .is_some_and(|new| earlier.any(|earlier| earlier.explains(new)))
+        suspicion.violation().is_some_and(|new| earlier.any(|earlier| earlier.explains(new)))
     }
 }
 

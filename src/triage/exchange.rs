@@ -35,11 +35,7 @@ impl<'a> Display<'a> {
         }
         let fixture = trace.and_then(|trace| trace.fixture.as_deref());
         stand_ins.extend(fixture.map(|path| (path, "{fixture}".to_owned())));
-        Self {
-            secrets,
-            events,
-            stand_ins,
-        }
+        Self { secrets, events, stand_ins }
     }
 
     /// Redacts before it cuts, so that no part of a secret is left.
@@ -53,16 +49,12 @@ impl<'a> Display<'a> {
 
     fn clean(&self, text: &str) -> String {
         let stand_ins = self.stand_ins.iter();
-        stand_ins.fold(self.secrets.redact(text), |text, (real, name)| {
-            text.replace(real, name)
-        })
+        stand_ins.fold(self.secrets.redact(text), |text, (real, name)| text.replace(real, name))
     }
 
     /// The events up to the divergent one, and the rest of the answer that it is part of.
     pub fn lines(&self, divergent: Option<usize>) -> Vec<Line> {
-        let past = divergent
-            .map_or(usize::MAX, |event| event + 1)
-            .min(self.events.len());
+        let past = divergent.map_or(usize::MAX, |event| event + 1).min(self.events.len());
         let following = self.events[past..].iter().take(FOLLOWING_EVENTS);
         let is_answer = |event: &&Event| !matches!(event, Event::Sent { .. } | Event::InputClosed);
         let end = past + following.take_while(is_answer).count();
@@ -75,29 +67,20 @@ impl<'a> Display<'a> {
             divergent: false,
         });
         let opening = (0..opening).filter_map(line);
-        opening
-            .chain(gap)
-            .chain((resumed..end).filter_map(line))
-            .collect()
+        opening.chain(gap).chain((resumed..end).filter_map(line)).collect()
     }
 
     fn line(&self, event: &Event, divergent: bool) -> Option<Line> {
         let observed = |text: &str| (Party::Observer, self.tidy(text, LINE_CHARS));
         let (from, text) = match event {
             Event::Sent { message, http, .. } => {
-                let request = http
-                    .as_deref()
-                    .map(|request| self.tidy(&request_line(request), LINE_CHARS));
+                let request =
+                    http.as_deref().map(|request| self.tidy(&request_line(request), LINE_CHARS));
                 let body =
                     (http.is_none() || !message.bytes().is_empty()).then(|| self.body(message));
-                (
-                    Party::Client,
-                    Vec::from_iter(request.into_iter().chain(body)).join(" "),
-                )
+                (Party::Client, Vec::from_iter(request.into_iter().chain(body)).join(" "))
             }
-            Event::Head {
-                status, headers, ..
-            } => {
+            Event::Head { status, headers, .. } => {
                 let head = format!("HTTP {status}{}", listed(headers, &RESPONSE_HEADERS));
                 (Party::Server, self.tidy(&head, LINE_CHARS))
             }
@@ -115,11 +98,7 @@ impl<'a> Display<'a> {
             Event::Overflow { limit, .. } => observed(&format!("the limit on {limit} was passed")),
             Event::Exit { status, stderr } => (Party::Observer, self.exit(status, stderr)),
         };
-        Some(Line {
-            from,
-            text,
-            divergent,
-        })
+        Some(Line { from, text, divergent })
     }
 
     fn body(&self, message: &Message) -> String {
@@ -163,20 +142,12 @@ fn request_line(request: &HttpRequest) -> String {
         Credential::Foreign => " (a token for another audience)",
     };
     let headers = listed(&request.headers, &REQUEST_HEADERS);
-    format!(
-        "{}{}{credential}{headers}",
-        request.method,
-        url.unwrap_or_default()
-    )
+    format!("{}{}{credential}{headers}", request.method, url.unwrap_or_default())
 }
 
 /// The headers whose names start with one of `prefixes`.
 fn listed(headers: &Headers, prefixes: &[&str]) -> String {
-    let telling = headers
-        .0
-        .iter()
-        .filter(|(name, _)| prefixes.iter().any(|it| name.starts_with(it)));
-    telling
-        .map(|(name, value)| format!(" [{name}: {value}]"))
-        .collect()
+    let telling =
+        headers.0.iter().filter(|(name, _)| prefixes.iter().any(|it| name.starts_with(it)));
+    telling.map(|(name, value)| format!(" [{name}: {value}]")).collect()
 }

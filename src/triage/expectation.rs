@@ -30,9 +30,7 @@ pub fn explained_by<'a>(
         Some(it.rule.id) == upheld || ruling.is_some_and(|ruling| ruling.rule.id == it.rule.id)
     });
     let is_vendors = is_vendors(&case.script, unmet, ruling);
-    by_rule
-        .or_else(|| here().find(is_grave))
-        .filter(|_| !is_vendors)
+    by_rule.or_else(|| here().find(is_grave)).filter(|_| !is_vendors)
 }
 
 /// `script` and `trace` are the case's own, or what shrinking left of them.
@@ -68,21 +66,12 @@ pub fn assess(
     let rule = &rules::SCRIPT_EXPECT;
     let (citation, allowed) = match ruling {
         Some(ruling) if !is_vendors => {
-            evidence.push(format!(
-                "the step falls under {}: {}",
-                ruling.rule.id, ruling.rule.text
-            ));
-            (
-                citation(ruling.rule, ruling.revision),
-                ruling.allowed.clone(),
-            )
+            evidence.push(format!("the step falls under {}: {}", ruling.rule.id, ruling.rule.text));
+            (citation(ruling.rule, ruling.revision), ruling.allowed.clone())
         }
         _ => {
             let revision = ruling.map_or(Revision::LATEST_LEGACY, |ruling| ruling.revision);
-            (
-                citation(rule, revision),
-                "what the script expects".to_owned(),
-            )
+            (citation(rule, revision), "what the script expects".to_owned())
         }
     };
     Assessment {
@@ -102,11 +91,7 @@ pub fn assess(
 pub fn reasoning(case: &Case, script: &Script, step: usize) -> Option<String> {
     let (header, step) = (&script.header, script.steps.get(step)?);
     let why = step.why.as_ref().or(header.why.as_ref());
-    let cites = if step.cites.is_empty() {
-        &header.cites
-    } else {
-        &step.cites
-    };
+    let cites = if step.cites.is_empty() { &header.cites } else { &step.cites };
     let lead = match header.kind {
         Some(Kind::Pin) => format!(
             "The pin {} broke. The old behaviour was right: restore it rather than change the pin.",
@@ -114,20 +99,12 @@ pub fn reasoning(case: &Case, script: &Script, step: usize) -> Option<String> {
         ),
         _ => why.map(|_| format!("The script {} gives this reason.", case.name()))?,
     };
-    let parts: Vec<_> = [&lead]
-        .into_iter()
-        .chain(why)
-        .chain(cites)
-        .cloned()
-        .collect();
+    let parts: Vec<_> = [&lead].into_iter().chain(why).chain(cites).cloned().collect();
     Some(parts.join(" "))
 }
 
 fn is_vendors(script: &Script, unmet: &Unmet, ruling: Option<&Ruling>) -> bool {
-    let expect = script
-        .steps
-        .get(unmet.step)
-        .and_then(|step| step.expect.as_ref());
+    let expect = script.steps.get(unmet.step).and_then(|step| step.expect.as_ref());
     ruling.is_some_and(|ruling| ruling.vendor)
         || expect.is_some_and(|expect| only_content_differs(expect, &unmet.answer))
 }
@@ -138,24 +115,17 @@ fn only_content_differs(expect: &Expect, answer: &Answer) -> bool {
     if let Some(Value::Object(result)) = &mut outcome.result {
         result.retain(|member, _| PROTOCOL_MEMBERS.contains(&member.as_str()));
     }
-    outcome
-        .headers
-        .retain(|name, _| name.starts_with("mcp-") || name == "content-type");
+    outcome.headers.retain(|name, _| name.starts_with("mcp-") || name == "content-type");
     outcome.shortfall(answer).is_none()
 }
 
 /// The event that brought the step's answer, or else the step itself.
 fn answering_event(trace: &Trace, unmet: &Unmet) -> Option<usize> {
     let mut events = trace.events.iter().enumerate();
-    let (sent_at, sent) = events
-        .clone()
-        .rev()
-        .find_map(|(index, event)| match event {
-            Event::Sent { exchange, step, .. } if *step == Some(unmet.step) => {
-                Some((index, *exchange))
-            }
-            _ => None,
-        })?;
+    let (sent_at, sent) = events.clone().rev().find_map(|(index, event)| match event {
+        Event::Sent { exchange, step, .. } if *step == Some(unmet.step) => Some((index, *exchange)),
+        _ => None,
+    })?;
     let is_answer = |event: &Event| match (event, &unmet.answer.reply) {
         (Event::Received { message, .. }, Some(reply)) => message.json() == Some(reply),
         (Event::Head { exchange, .. } | Event::Deadline { exchange }, None) => *exchange == sent,

@@ -18,18 +18,12 @@ pub fn of_expectation(script: &Script, step: usize) -> String {
     let lead_up = Script::of(script.steps.iter().take(step + 1).cloned().collect());
     let is_pin = script.header.kind == Some(Kind::Pin);
     let kind = if is_pin { "pin" } else { "test" };
-    id(
-        &rules::SCRIPT_EXPECT,
-        [lead_up.to_jsonl().as_str(), kind],
-        8,
-    )
+    id(&rules::SCRIPT_EXPECT, [lead_up.to_jsonl().as_str(), kind], 8)
 }
 
 pub fn of_failure(failure: &Failure) -> String {
     // Ports and process ids differ from one occurrence to the next.
-    let cause = failure
-        .to_string()
-        .replace(|it: char| it.is_ascii_digit(), "");
+    let cause = failure.to_string().replace(|it: char| it.is_ascii_digit(), "");
     id(&rules::HARNESS_ERROR, cause.lines().take(1), 4)
 }
 

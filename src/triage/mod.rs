@@ -69,26 +69,12 @@ impl Triage {
     /// None if the server was only slow.
     pub async fn investigate(&self, suspicion: &Suspicion, budget: Budget) -> Option<Diagnosis> {
         let Suspicion { case, goal, .. } = suspicion;
-        let budget = Budget {
-            time: if case.may_shrink {
-                budget.time
-            } else {
-                Duration::ZERO
-            },
-            ..budget
-        };
+        let budget =
+            Budget { time: if case.may_shrink { budget.time } else { Duration::ZERO }, ..budget };
         let outcome = match goal {
             Goal::Unmet(step) if !case.may_shrink => self.repeat(suspicion, *step, &budget).await,
             _ => {
-                reduce(
-                    &self.runner,
-                    &self.options,
-                    &case.script,
-                    &case.trace,
-                    goal,
-                    &budget,
-                )
-                .await
+                reduce(&self.runner, &self.options, &case.script, &case.trace, goal, &budget).await
             }
         };
         let reduced = match outcome {
@@ -102,9 +88,7 @@ impl Triage {
             (failed, runs) => format!("reproduced {failed} of {runs} times from scratch"),
         }];
         let violation = violation_of(&reduced.goal);
-        let testimony = self
-            .witnesses
-            .evidence(&reduced.script, &reduced.trace, violation);
+        let testimony = self.witnesses.evidence(&reduced.script, &reduced.trace, violation);
         let testimony = budget.stop.run_until_cancelled(testimony).await;
         evidence.extend(testimony.unwrap_or_default());
         Some(self.diagnose(suspicion, reduced, evidence))
@@ -117,17 +101,12 @@ impl Triage {
         step: usize,
         budget: &Budget,
     ) -> Result<Reduced, Failure> {
-        let options = RunOptions {
-            fresh: true,
-            ..self.options.clone()
-        };
+        let options = RunOptions { fresh: true, ..self.options.clone() };
         let runs =
             (0..budget.confirmations).map(|_| self.runner.run(&suspicion.case.script, &options));
         let traces = budget.stop.run_until_cancelled(try_join_all(runs)).await;
         let traces = traces.transpose()?.unwrap_or_default();
-        let failed = traces
-            .iter()
-            .filter(|trace| trace.unmet.iter().any(|it| it.step == step));
+        let failed = traces.iter().filter(|trace| trace.unmet.iter().any(|it| it.step == step));
         Ok(Reduced {
             reproduced: (failed.count() as u32, traces.len() as u32),
             ..suspicion.untried()
@@ -136,11 +115,7 @@ impl Triage {
 
     /// Keeps a suspicion that cannot be tried again.
     pub fn shelve(&self, suspicion: &Suspicion, because: &str) -> Diagnosis {
-        self.diagnose(
-            suspicion,
-            suspicion.untried(),
-            vec![format!("not tried again: {because}")],
-        )
+        self.diagnose(suspicion, suspicion.untried(), vec![format!("not tried again: {because}")])
     }
 
     /// Records that we failed while running `script`.
@@ -166,14 +141,7 @@ impl Triage {
         reduced: Reduced,
         evidence: Vec<String>,
     ) -> Diagnosis {
-        let Reduced {
-            mut script,
-            trace,
-            goal,
-            reproduced,
-            minimal,
-            ..
-        } = reduced;
+        let Reduced { mut script, trace, goal, reproduced, minimal, .. } = reduced;
         let case = &suspicion.case;
         let mut assessment = match &goal {
             Goal::Violation(violation) => {
@@ -279,9 +247,8 @@ fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) 
     for step in script.steps.iter_mut().filter(|step| !step.until) {
         (step.expect, step.why, step.cites) = (None, None, Vec::new());
     }
-    let everywhere = [Transport::Stdio, Transport::Http]
-        .iter()
-        .all(|it| rule.transports.contains(it));
+    let everywhere =
+        [Transport::Stdio, Transport::Http].iter().all(|it| rule.transports.contains(it));
     let is_portable = everywhere && script.steps.iter().all(is_portable);
     script.header = Header {
         kind: Some(Kind::Repro),
@@ -294,10 +261,8 @@ fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) 
 }
 
 fn is_portable(step: &Step) -> bool {
-    matches!(
-        step.action,
-        Action::Send(_) | Action::Raw(_) | Action::Await(_)
-    ) && step.session.is_none()
+    matches!(step.action, Action::Send(_) | Action::Raw(_) | Action::Await(_))
+        && step.session.is_none()
         && step.headers.is_empty()
         && step.token == Credential::Configured
         && step.frame == Frame::default()

@@ -21,12 +21,8 @@ macro_rules! shipped {
 }
 
 /// Built in, so that an installed binary has them too.
-pub const SHIPPED: &[(&str, &str)] = shipped![
-    "python-modern",
-    "refusals-with-code-zero",
-    "typescript-http",
-    "typescript-stdio"
-];
+pub const SHIPPED: &[(&str, &str)] =
+    shipped!["python-modern", "refusals-with-code-zero", "typescript-http", "typescript-stdio"];
 
 /// JSON Lines: this header, then an event a line.
 #[derive(Serialize, Deserialize)]
@@ -58,10 +54,7 @@ impl SavedTrace {
         let flaw = |line: usize, cause: &dyn std::fmt::Display| {
             Failure::Usage(format!("{name}:{}: {cause}", line + 1))
         };
-        let mut lines = text
-            .lines()
-            .enumerate()
-            .filter(|(_, it)| !it.trim().is_empty());
+        let mut lines = text.lines().enumerate().filter(|(_, it)| !it.trim().is_empty());
         let (first, header) = lines.next().unwrap_or_default();
         let header: Value = serde_json::from_str(header).map_err(|cause| flaw(first, &cause))?;
         if let Some(format) = header["lockstep_trace"].as_u64().filter(|it| *it > FORMAT) {
@@ -72,9 +65,7 @@ impl SavedTrace {
         }
         let mut saved = Self::deserialize(header).map_err(|cause| flaw(first, &cause))?;
         for (line, event) in lines {
-            saved
-                .events
-                .push(serde_json::from_str(event).map_err(|cause| flaw(line, &cause))?);
+            saved.events.push(serde_json::from_str(event).map_err(|cause| flaw(line, &cause))?);
         }
         Ok(saved)
     }
@@ -112,16 +103,13 @@ impl KnownGood {
 
     fn add(&mut self, name: &str, text: &str) -> Result<(), Failure> {
         let violations = SavedTrace::parse(name, text)?.judge().violations;
-        self.0
-            .extend(violations.into_iter().map(|it| (name.to_owned(), it)));
+        self.0.extend(violations.into_iter().map(|it| (name.to_owned(), it)));
         Ok(())
     }
 }
 
 fn traces_in(corpus: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(corpus.join(KNOWN_GOOD_FOLDER))
-        .into_iter()
-        .flatten();
+    let entries = std::fs::read_dir(corpus.join(KNOWN_GOOD_FOLDER)).into_iter().flatten();
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == EXTENSION));
     paths.sort();

@@ -56,10 +56,7 @@ impl Case {
     /// The violations that this script was written to show.
     fn divergences(&self) -> impl Iterator<Item = &Violation> {
         let header = &self.script.header;
-        let rule = header
-            .rule
-            .as_deref()
-            .filter(|_| header.kind != Some(Kind::Pin));
+        let rule = header.rule.as_deref().filter(|_| header.kind != Some(Kind::Pin));
         let violations = self.trace.judgement.violations.iter();
         violations.filter(move |it| Some(it.rule.id) == rule || Some(it.family()) == rule)
     }
@@ -116,10 +113,6 @@ pub fn suspicions(
             }
         }
     }
-    let suspect = |goal| Suspicion {
-        case: case.clone(),
-        goal,
-        seen,
-    };
+    let suspect = |goal| Suspicion { case: case.clone(), goal, seen };
     (goals.into_iter().map(suspect).collect(), demands)
 }

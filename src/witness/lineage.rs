@@ -17,12 +17,7 @@ pub(super) fn guess<'a>(
     facts: &Facts,
 ) -> Option<&'a Recording> {
     let mut clues: Vec<String> = facts.server.iter().map(|s| s["name"].to_string()).collect();
-    if let Target::Stdio(command)
-    | Target::Http {
-        spawn: Some(command),
-        ..
-    } = target
-    {
+    if let Target::Stdio(command) | Target::Http { spawn: Some(command), .. } = target {
         let sources = sources(command);
         clues.extend(sources.iter().filter_map(|source| head(source)));
         clues.extend(sources.iter().filter_map(|source| manifest(source)));
@@ -78,10 +73,7 @@ mod tests {
             cwd: Some(folder.path().into()),
             ..Command::default()
         };
-        let facts = Facts {
-            server: Some(json!({"name": server_name})),
-            ..Facts::default()
-        };
+        let facts = Facts { server: Some(json!({"name": server_name})), ..Facts::default() };
         let sdk = guess(recordings(), &Target::Stdio(command), &facts)?;
         sdk.sdk.rsplit_once(' ').map(|(package, _version)| package)
     }
@@ -92,10 +84,7 @@ mod tests {
         assert_eq!(guessed(&import, "s"), Some("PyPI fastmcp"));
         let manifest = r#"{"dependencies": {"@modelcontextprotocol/sdk": "1"}}"#;
         let package = [("s.js", ""), ("package.json", manifest)];
-        assert_eq!(
-            guessed(&package, "s"),
-            Some("npm @modelcontextprotocol/sdk")
-        );
+        assert_eq!(guessed(&package, "s"), Some("npm @modelcontextprotocol/sdk"));
         assert_eq!(guessed(&[("s", "")], "rmcp"), Some("crate rmcp"));
         assert_eq!(guessed(&[("s.py", "import json")], "s"), None);
     }

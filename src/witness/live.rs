@@ -22,10 +22,7 @@ impl Witness {
     /// A command that holds `{port}` serves HTTP there. It gets none of the target's credentials.
     pub fn new(command: &Command, of: &Settings) -> Self {
         let target = if command.words.iter().any(|word| word.contains("{port}")) {
-            Target::Http {
-                url: "http://127.0.0.1:{port}/mcp".into(),
-                spawn: Some(command.clone()),
-            }
+            Target::Http { url: "http://127.0.0.1:{port}/mcp".into(), spawn: Some(command.clone()) }
         } else {
             Target::Stdio(command.clone())
         };
@@ -58,13 +55,8 @@ impl Witness {
     }
 
     async fn replay(&self, repro: &Script, violation: Option<&Violation>) -> Result<Trace, String> {
-        let probing = async || {
-            probe(
-                self.runner.as_ref().map_err(Failure::clone)?,
-                &self.settings,
-            )
-            .await
-        };
+        let probing =
+            async || probe(self.runner.as_ref().map_err(Failure::clone)?, &self.settings).await;
         let probed = self.probed.get_or_init(probing).await;
         let probed = probed.as_ref().map_err(Failure::to_string)?;
         let transport = probed.runner.transport();

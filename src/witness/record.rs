@@ -91,17 +91,9 @@ impl Sightings {
     fn conduct(self) -> Conduct {
         let mut outcomes: Vec<_> = self.outcomes.into_iter().collect();
         outcomes.sort_by_key(|(_, times)| Reverse(*times));
-        let most = if self.breaches.is_empty() {
-            MOST_OUTCOMES
-        } else {
-            0
-        };
+        let most = if self.breaches.is_empty() { MOST_OUTCOMES } else { 0 };
         Conduct {
-            outcomes: outcomes
-                .into_iter()
-                .take(most)
-                .map(|(outcome, _)| outcome)
-                .collect(),
+            outcomes: outcomes.into_iter().take(most).map(|(outcome, _)| outcome).collect(),
             breaches: self.breaches.into_values().collect(),
         }
     }

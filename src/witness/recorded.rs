@@ -75,10 +75,7 @@ pub(super) fn compare(
             own.sdk
         )),
         Some(_) => None,
-        None => sentence(
-            "Probably inherited: the error is worded just as by",
-            &worded_alike,
-        ),
+        None => sentence("Probably inherited: the error is worded just as by", &worded_alike),
     };
     let lists = [
         sentence("SDKs that do the same:", &same),
@@ -86,16 +83,12 @@ pub(super) fn compare(
         sentence("SDKs that keep the rule:", &keeping),
     ];
     let recorded = lists.into_iter().chain([inherited]).flatten();
-    recorded
-        .chain(unrecorded(recordings, violation.rule))
-        .collect()
+    recorded.chain(unrecorded(recordings, violation.rule)).collect()
 }
 
 /// What the rule's own entry says of the SDKs that have no recording.
 fn unrecorded<'a>(recordings: &'a [Recording], rule: &'a Rule) -> impl Iterator<Item = String> {
-    let releases = SDKS
-        .iter()
-        .filter(|(_, release)| recordings.iter().all(|r| r.sdk != *release));
+    let releases = SDKS.iter().filter(|(_, release)| recordings.iter().all(|r| r.sdk != *release));
     releases.filter_map(|(name, release)| {
         let mut noted = rule.sdks.iter();
         let seen = noted.find(|seen| seen.sdks.split(", ").any(|sdk| sdk == *name))?;

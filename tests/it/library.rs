@@ -28,19 +28,12 @@ async fn careless(stream: DuplexStream) {
             "capabilities": {},
             "serverInfo": {"name": "careless", "version": "1"},
         }});
-        writer
-            .write_all(format!("{reply}\n").as_bytes())
-            .await
-            .unwrap();
+        writer.write_all(format!("{reply}\n").as_bytes()).await.unwrap();
     }
 }
 
 fn failing_rules(report: &Report) -> Vec<&str> {
-    report
-        .findings()
-        .filter(|finding| finding.fails_gate())
-        .map(|finding| finding.rule())
-        .collect()
+    report.findings().filter(|finding| finding.fails_gate()).map(|finding| finding.rule()).collect()
 }
 
 #[tokio::test]
@@ -57,16 +50,10 @@ async fn a_correct_server_passes_over_any_reader_and_writer() {
 
 #[tokio::test]
 async fn a_script_shows_a_fault_with_its_citation() {
-    let report = Checker::serving(careless)
-        .replay(&INITIALIZE.parse().unwrap())
-        .await
-        .unwrap();
+    let report = Checker::serving(careless).replay(&INITIALIZE.parse().unwrap()).await.unwrap();
     assert!(!report.passed());
     assert_eq!(failing_rules(&report), ["lifecycle.version-negotiation"]);
-    assert!(
-        report.to_string().contains("lifecycle#version-negotiation"),
-        "{report}"
-    );
+    assert!(report.to_string().contains("lifecycle#version-negotiation"), "{report}");
 }
 
 #[tokio::test]
@@ -77,10 +64,7 @@ async fn a_panic_is_a_crash() {
         r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#,
         r#"{"jsonrpc":"2.0","id":2,"method":"ping"}"#
     );
-    let report = Checker::serving(careless)
-        .replay(&script.parse().unwrap())
-        .await
-        .unwrap();
+    let report = Checker::serving(careless).replay(&script.parse().unwrap()).await.unwrap();
     assert_eq!(failing_rules(&report), ["server.crash"]);
 }
 
@@ -89,13 +73,7 @@ async fn drawn_scripts_pass_on_a_correct_server() {
     let checker = Checker::serving(correct);
     let mut runner = TestRunner::deterministic();
     let scripts = [
-        checker
-            .scripts()
-            .await
-            .unwrap()
-            .new_tree(&mut runner)
-            .unwrap()
-            .current(),
+        checker.scripts().await.unwrap().new_tree(&mut runner).unwrap().current(),
         Script::strategy().new_tree(&mut runner).unwrap().current(),
         Unstructured::new(&[7; 64]).arbitrary().unwrap(),
     ];
@@ -108,8 +86,6 @@ async fn drawn_scripts_pass_on_a_correct_server() {
 
 #[test]
 fn a_bad_script_is_an_error_that_names_the_line() {
-    let error = "{\"lockstep\":1}\n{\"sned\":{}}"
-        .parse::<Script>()
-        .unwrap_err();
+    let error = "{\"lockstep\":1}\n{\"sned\":{}}".parse::<Script>().unwrap_err();
     assert!(error.to_string().contains("script:2"), "{error}");
 }

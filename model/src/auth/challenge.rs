@@ -9,19 +9,14 @@ pub struct Challenge(BTreeMap<String, String>);
 
 impl Challenge {
     pub fn in_headers(headers: &Headers) -> Option<Self> {
-        let values = headers
-            .0
-            .iter()
-            .filter(|(name, _)| name == "www-authenticate");
+        let values = headers.0.iter().filter(|(name, _)| name == "www-authenticate");
         let (mut found, mut is_oauth) = (None::<Self>, false);
         for item in values.flat_map(|(_, value)| items(value)) {
             let (names, value) = item.split_once('=').unzip();
             let mut words: Vec<_> = names.unwrap_or(item).split_whitespace().collect();
             let parameter = value.and_then(|value| Some((words.pop()?, value)));
             if let Some(scheme) = words.first() {
-                is_oauth = ["bearer", "dpop"]
-                    .iter()
-                    .any(|it| scheme.eq_ignore_ascii_case(it));
+                is_oauth = ["bearer", "dpop"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
             }
             if is_oauth {
                 let parameter =
@@ -83,10 +78,7 @@ mod tests {
     fn other_schemes_are_passed_over() {
         let challenge =
             parse(&["Negotiate abc==", r#"Bearer, scope="a", Basic realm="b""#]).unwrap();
-        assert_eq!(
-            (challenge.get("scope"), challenge.get("realm")),
-            (Some("a"), None)
-        );
+        assert_eq!((challenge.get("scope"), challenge.get("realm")), (Some("a"), None));
         assert!(parse(&[r#"Basic realm="Bearer""#, "", "=", "\""]).is_none());
     }
 }

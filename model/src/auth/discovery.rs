@@ -30,20 +30,18 @@ impl Evidence {
         match self.resource_metadata() {
             Found::Document(visit, metadata) => {
                 searches.extend(issuers(metadata).map(|(_, url)| self.issuer_metadata(&url)));
-                fetches.extend(visit.fetched_url().map(|url| Fetch {
-                    url: url.to_owned(),
-                    from_browser: true,
-                }));
+                fetches.extend(
+                    visit
+                        .fetched_url()
+                        .map(|url| Fetch { url: url.to_owned(), from_browser: true }),
+                );
             }
             Found::Nothing(_) if self.link().is_none() => searches.push(self.own_issuer_metadata()),
             other => searches.push(other),
         }
         for search in searches {
             if let Found::NotFetched(url) = search {
-                fetches.push(Fetch {
-                    url: self.show(url.as_str()),
-                    from_browser: false,
-                });
+                fetches.push(Fetch { url: self.show(url.as_str()), from_browser: false });
             }
         }
         fetches
@@ -51,8 +49,7 @@ impl Evidence {
 
     /// Where a challenge says that the resource's metadata is.
     pub(super) fn link(&self) -> Option<&str> {
-        self.attempts()
-            .find_map(|(_, head)| head.challenge.as_ref()?.get("resource_metadata"))
+        self.attempts().find_map(|(_, head)| head.challenge.as_ref()?.get("resource_metadata"))
     }
 
     pub(super) fn resource_metadata(&self) -> Found<'_> {
@@ -60,16 +57,9 @@ impl Evidence {
             return self.search(Vec::from_iter(web_url(link)), |_| true);
         }
         // Many sites answer every address with the same page, or the same JSON error.
-        let fits = |it: &Value| {
-            it.get("resource")
-                .or(it.get("authorization_servers"))
-                .is_some()
-        };
+        let fits = |it: &Value| it.get("resource").or(it.get("authorization_servers")).is_some();
         let places = |endpoint: &Url| {
-            [
-                well_known(endpoint, RESOURCE, path(endpoint)),
-                well_known(endpoint, RESOURCE, ""),
-            ]
+            [well_known(endpoint, RESOURCE, path(endpoint)), well_known(endpoint, RESOURCE, "")]
         };
         self.search(self.endpoint.iter().flat_map(places).collect(), fits)
     }
@@ -77,10 +67,7 @@ impl Evidence {
     /// In 2025-03-26 the MCP server's origin stands in for the authorization server.
     pub(super) fn own_issuer_metadata(&self) -> Found<'_> {
         let place = |endpoint| well_known(endpoint, AUTHORIZATION_SERVER, "");
-        self.search(
-            self.endpoint.iter().map(place).collect(),
-            is_issuer_metadata,
-        )
+        self.search(self.endpoint.iter().map(place).collect(), is_issuer_metadata)
     }
 
     pub(super) fn issuer_metadata(&self, issuer: &Url) -> Found<'_> {
@@ -102,10 +89,7 @@ fn is_issuer_metadata(document: &Value) -> bool {
 
 /// The well-formed entries of `authorization_servers`, as written and as parsed.
 pub(super) fn issuers(metadata: &Value) -> impl Iterator<Item = (&str, Url)> {
-    let listed = metadata["authorization_servers"]
-        .as_array()
-        .into_iter()
-        .flatten();
+    let listed = metadata["authorization_servers"].as_array().into_iter().flatten();
     listed
         .filter_map(Value::as_str)
         .filter_map(|text| Some((text, web_url(text)?)))
@@ -113,9 +97,7 @@ pub(super) fn issuers(metadata: &Value) -> impl Iterator<Item = (&str, Url)> {
 }
 
 pub(super) fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub(super) fn path(url: &Url) -> &str {

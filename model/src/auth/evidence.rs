@@ -64,17 +64,10 @@ impl Evidence {
 
     pub fn observe(&mut self, index: usize, event: &Event) {
         match event {
-            Event::Sent {
-                exchange,
-                step,
-                message,
-                http: Some(http),
-            } => self.sent(*exchange, *step, message, http),
-            Event::Head {
-                exchange,
-                status,
-                headers,
-            } => {
+            Event::Sent { exchange, step, message, http: Some(http) } => {
+                self.sent(*exchange, *step, message, http)
+            }
+            Event::Head { exchange, status, headers } => {
                 if let Some(visit) = self.visits.get_mut(exchange) {
                     visit.head = Some(Head {
                         event: index,
@@ -84,20 +77,14 @@ impl Evidence {
                     });
                 }
             }
-            Event::Received {
-                exchange: Some(exchange),
-                message,
-                ..
-            } => {
+            Event::Received { exchange: Some(exchange), message, .. } => {
                 if let Some(visit) = self.visits.get_mut(exchange).filter(|it| it.is_fetch()) {
                     visit.body = Some(message.clone());
                 }
             }
-            Event::Deadline { exchange }
-            | Event::Overflow {
-                exchange: Some(exchange),
-                ..
-            } => self.cut_short(*exchange),
+            Event::Deadline { exchange } | Event::Overflow { exchange: Some(exchange), .. } => {
+                self.cut_short(*exchange)
+            }
             Event::StreamEnd { exchange, ending } if *ending != Ending::Finished => {
                 self.cut_short(*exchange)
             }
@@ -138,10 +125,7 @@ impl Evidence {
 
     /// The answered requests to the MCP endpoint.
     pub(super) fn attempts(&self) -> impl Iterator<Item = (&Visit, &Head)> {
-        let attempts = self
-            .visits
-            .values()
-            .filter(|it| !it.is_fetch() && !it.from_browser);
+        let attempts = self.visits.values().filter(|it| !it.is_fetch() && !it.from_browser);
         attempts.filter_map(|visit| Some((visit, visit.head.as_ref()?)))
     }
 

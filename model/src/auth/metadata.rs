@@ -24,9 +24,7 @@ impl Judge<'_> {
             ),
             (
                 "bearer_methods_supported",
-                metadata
-                    .get("bearer_methods_supported")
-                    .is_none_or(lists_bearer_methods),
+                metadata.get("bearer_methods_supported").is_none_or(lists_bearer_methods),
                 r#"none, or an array of "header" and perhaps "body" and "query""#,
             ),
         ];
@@ -63,11 +61,7 @@ impl Judge<'_> {
             Found::Nothing(visit) => {
                 let summary =
                     format!("the issuer {shown} has no metadata at any well-known address");
-                self.check(
-                    visit,
-                    &rules::AUTH_ISSUER,
-                    Some(Breach::new("no metadata", summary)),
-                );
+                self.check(visit, &rules::AUTH_ISSUER, Some(Breach::new("no metadata", summary)));
             }
             Found::NotFetched(url) => self.not_fetched(&url),
             Found::Unclear => {
@@ -99,9 +93,7 @@ impl Judge<'_> {
     }
 
     fn show(&self, member: Option<&Value>) -> String {
-        member.map_or("missing".into(), |value| {
-            quote(self.evidence.show(&value.to_string()))
-        })
+        member.map_or("missing".into(), |value| quote(self.evidence.show(&value.to_string())))
     }
 }
 
@@ -118,9 +110,7 @@ fn covers(resource: &Url, endpoint: &Url) -> bool {
 
 fn lists_issuers(member: &Value) -> bool {
     let is_url = |entry: &Value| entry.as_str().and_then(web_url).is_some();
-    member
-        .as_array()
-        .is_some_and(|entries| !entries.is_empty() && entries.iter().all(is_url))
+    member.as_array().is_some_and(|entries| !entries.is_empty() && entries.iter().all(is_url))
 }
 
 /// RFC 9728 allows an empty list, and MCP clients send the token in the header alone.
@@ -140,11 +130,9 @@ mod tests {
     fn a_resource_covers_its_endpoint_and_what_is_below_it() {
         let endpoint = Url::parse("http://127.0.0.1:8000/api/mcp").unwrap();
         let covered = |resource| covers(&Url::parse(resource).unwrap(), &endpoint);
-        for resource in [
-            "http://127.0.0.1:8000/api/mcp/",
-            "http://127.0.0.1:8000",
-            "http://LOCALHOST:8000/api",
-        ] {
+        for resource in
+            ["http://127.0.0.1:8000/api/mcp/", "http://127.0.0.1:8000", "http://LOCALHOST:8000/api"]
+        {
             assert!(covered(resource), "{resource}");
         }
         for resource in [

@@ -29,11 +29,7 @@ pub(crate) fn judge(evidence: &Evidence, facts: &Facts, verdicts: &mut Verdicts)
         return;
     };
     verdicts.subject = Subject::default();
-    let mut judge = Judge {
-        evidence,
-        facts,
-        verdicts,
-    };
+    let mut judge = Judge { evidence, facts, verdicts };
     let found = evidence.resource_metadata();
     if evidence.link().is_some() || matches!(found, Found::Document(..)) {
         judge.with_metadata(found, endpoint);
@@ -55,24 +51,18 @@ impl Judge<'_> {
                 self.scopes(metadata);
             }
             Found::Nothing(visit) => {
-                let (url, status) = (
-                    visit.fetched_url().unwrap_or_default(),
-                    visit.status().unwrap_or_default(),
-                );
+                let (url, status) =
+                    (visit.fetched_url().unwrap_or_default(), visit.status().unwrap_or_default());
                 let summary = format!(
                     "the challenge links to {}, which gives status {status} and no metadata",
                     quote(url)
                 );
-                self.check(
-                    visit,
-                    &rules::AUTH_METADATA,
-                    Some(Breach::new("dead link", summary)),
-                );
+                self.check(visit, &rules::AUTH_METADATA, Some(Breach::new("dead link", summary)));
             }
             Found::NotFetched(url) => self.not_fetched(&url),
-            Found::Unclear => self
-                .verdicts
-                .skip("the resource's OAuth metadata: it could not be read".into()),
+            Found::Unclear => {
+                self.verdicts.skip("the resource's OAuth metadata: it could not be read".into())
+            }
         }
     }
 
@@ -96,11 +86,7 @@ impl Judge<'_> {
             }
             Found::Nothing(_) => {
                 let summary = "the server demands credentials, but has no OAuth metadata";
-                self.check(
-                    refused,
-                    &rules::AUTH_PLAIN,
-                    Some(Breach::new("no metadata", summary)),
-                );
+                self.check(refused, &rules::AUTH_PLAIN, Some(Breach::new("no metadata", summary)));
                 self.statuses(&rules::AUTH_PLAIN);
             }
             Found::NotFetched(_) | Found::Unclear => {}
@@ -108,12 +94,7 @@ impl Judge<'_> {
     }
 
     fn not_fetched(&mut self, url: &Url) {
-        if self
-            .evidence
-            .endpoint
-            .as_ref()
-            .is_some_and(|it| it.origin() != url.origin())
-        {
+        if self.evidence.endpoint.as_ref().is_some_and(|it| it.origin() != url.origin()) {
             let origin = quote(url.origin().ascii_serialization());
             self.verdicts.skip(format!(
                 "the OAuth metadata on {origin}: it is read only with --allow-origin {origin}"

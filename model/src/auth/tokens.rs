@@ -46,24 +46,16 @@ impl Judge<'_> {
     pub(super) fn challenges(&mut self) {
         // Authorization comes before negotiation, so the newest revision sets the terms.
         let needs_link = newest_served(self.facts) == Some(Revision::V2025_06_18);
-        for (visit, head) in self
-            .evidence
-            .attempts()
-            .filter(|(_, head)| head.status == 401)
-        {
-            let link = head
-                .challenge
-                .as_ref()
-                .map(|it| it.get("resource_metadata"));
+        for (visit, head) in self.evidence.attempts().filter(|(_, head)| head.status == 401) {
+            let link = head.challenge.as_ref().map(|it| it.get("resource_metadata"));
             let breach = match link {
                 None => Some(Breach::new(
                     "no challenge",
                     "a 401 has no WWW-Authenticate with a Bearer challenge",
                 )),
-                Some(None) if needs_link => Some(Breach::new(
-                    "no link",
-                    "a 401's challenge has no resource_metadata",
-                )),
+                Some(None) if needs_link => {
+                    Some(Breach::new("no link", "a 401's challenge has no resource_metadata"))
+                }
                 Some(Some(link)) if web_url(link).is_none() => {
                     let summary =
                         format!("resource_metadata is not an absolute URL: {}", quote(link));
@@ -76,9 +68,7 @@ impl Judge<'_> {
     }
 
     pub(super) fn scopes(&mut self, metadata: &Value) {
-        let listed = metadata["scopes_supported"]
-            .as_array()
-            .map_or(&[][..], Vec::as_slice);
+        let listed = metadata["scopes_supported"].as_array().map_or(&[][..], Vec::as_slice);
         let Some((visit, head)) = self.evidence.refusal() else {
             return;
         };
@@ -86,16 +76,11 @@ impl Judge<'_> {
             return;
         };
         let named = challenge.get("scope");
-        let mut scopes = listed
-            .iter()
-            .filter_map(Value::as_str)
-            .chain(named.unwrap_or_default().split(' '));
+        let mut scopes =
+            listed.iter().filter_map(Value::as_str).chain(named.unwrap_or_default().split(' '));
         self.verdicts.subject.revision = Some(revision);
         let breach = if revision.is_modern() && scopes.any(|scope| scope == "offline_access") {
-            Some(Breach::new(
-                "offline_access",
-                "the server names offline_access among its scopes",
-            ))
+            Some(Breach::new("offline_access", "the server names offline_access among its scopes"))
         } else {
             let summary = "the metadata lists scopes, but the 401's challenge names none";
             (named.is_none() && !listed.is_empty()).then(|| Breach::new("no scope", summary))

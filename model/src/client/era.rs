@@ -40,14 +40,8 @@ pub fn place(call: &mut Call, channel: &Channel, facts: &Facts) {
 }
 
 fn place_initialize(call: &mut Call, facts: &Facts) {
-    let asked = call.params()["protocolVersion"]
-        .as_str()
-        .and_then(names::legacy_revision);
-    call.input = if asked.is_some() {
-        Input::Initialize
-    } else {
-        Input::InitializeUnknown
-    };
+    let asked = call.params()["protocolVersion"].as_str().and_then(names::legacy_revision);
+    call.input = if asked.is_some() { Input::Initialize } else { Input::InitializeUnknown };
     if asked.is_none() {
         call.oddities.push("unknown version");
     }
@@ -65,11 +59,7 @@ fn place_modern(call: &mut Call, channel: &Channel, facts: &Facts) {
     if version.is_some() && !is_current {
         call.oddities.push("unknown version");
     }
-    call.input = if is_complete {
-        Input::Modern
-    } else {
-        Input::ModernMalformed
-    };
+    call.input = if is_complete { Input::Modern } else { Input::ModernMalformed };
     let era_is_open = match channel.kind {
         Kind::Stateless => true,
         Kind::Pipe => matches!(channel.era, Era::Untouched | Era::Modern),
@@ -98,9 +88,7 @@ pub fn advance(channel: &mut Channel, call: &Call, facts: &Facts) {
     match call.input {
         input if input.is_initialize() && !facts.is_modern_only() => {
             channel.handshakes_in_flight += 1;
-            channel
-                .client_capabilities
-                .push(call.params()["capabilities"].clone());
+            channel.client_capabilities.push(call.params()["capabilities"].clone());
         }
         Input::Initialized => {
             channel.initialized_sent = true;
@@ -108,11 +96,7 @@ pub fn advance(channel: &mut Channel, call: &Call, facts: &Facts) {
             // On HTTP it has counted only once it is accepted.
             let has_counted =
                 channel.kind == Kind::Pipe && call.form == Form::Legal && !call.message.is_batch();
-            channel.settled = if has_counted {
-                after
-            } else {
-                channel.settled.union(after)
-            };
+            channel.settled = if has_counted { after } else { channel.settled.union(after) };
         }
         input if input.is_modern() && facts.is_modern() && channel.settled.is(Phase::Fresh) => {
             channel.settled = Phases::only(Phase::Stateless);

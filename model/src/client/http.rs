@@ -106,9 +106,7 @@ pub fn open(
         (Verb::Other, _) => MAIN,
         (_, Transport::Sse) => {
             let stream = http.channel.and_then(|get| ledger.web.requests.get(&get));
-            stream
-                .map(|stream| stream.channel)
-                .unwrap_or_else(|| ledger.add_channel(Kind::Pipe))
+            stream.map(|stream| stream.channel).unwrap_or_else(|| ledger.add_channel(Kind::Pipe))
         }
         _ => route(ledger, message, http, &mut flaws),
     };
@@ -118,11 +116,7 @@ pub fn open(
     let is_first_get =
         verb == Verb::Get && !std::mem::replace(&mut channel.memory.has_listened, true);
     let request = Request {
-        subject: Subject {
-            exchange: Some(exchange),
-            step,
-            revision,
-        },
+        subject: Subject { exchange: Some(exchange), step, revision },
         verb,
         channel: index,
         flaws,
@@ -146,11 +140,8 @@ pub fn open(
 }
 
 fn header_flaws(verb: Verb, http: &HttpRequest) -> Vec<Flaw> {
-    let accepts = |media_type| {
-        http.headers
-            .get("accept")
-            .is_some_and(|list| list.contains(media_type))
-    };
+    let accepts =
+        |media_type| http.headers.get("accept").is_some_and(|list| list.contains(media_type));
     let is_usual = match verb {
         Verb::Post => {
             http.headers.is_type(JSON)
@@ -161,34 +152,23 @@ fn header_flaws(verb: Verb, http: &HttpRequest) -> Vec<Flaw> {
     };
     // Which origins a server trusts is its own choice, but none can trust a reserved name.
     let origin = http.headers.get("origin").map(|origin| {
-        let host = url::Url::parse(origin)
-            .ok()
-            .and_then(|url| url.host_str().map(str::to_owned));
+        let host = url::Url::parse(origin).ok().and_then(|url| url.host_str().map(str::to_owned));
         if host.is_some_and(|host| host.ends_with(".invalid")) {
             Flaw::ForeignOrigin
         } else {
             Flaw::Headers
         }
     });
-    let is_rewritten = [
-        "host",
-        "content-length",
-        "content-encoding",
-        "transfer-encoding",
-    ]
-    .iter()
-    .any(|name| http.headers.get(name).is_some());
+    let is_rewritten = ["host", "content-length", "content-encoding", "transfer-encoding"]
+        .iter()
+        .any(|name| http.headers.get(name).is_some());
     let has_other_credentials =
         http.credential != Credential::Configured || http.headers.get("authorization").is_some();
     let headers = (!is_usual || is_rewritten).then_some(Flaw::Headers);
-    [
-        origin,
-        headers,
-        has_other_credentials.then_some(Flaw::Credential),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    [origin, headers, has_other_credentials.then_some(Flaw::Credential)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn route(
@@ -204,17 +184,10 @@ fn route(
     if ledger.facts.is_modern_only() {
         return MAIN;
     }
-    match http
-        .headers
-        .get(SESSION_HEADER)
-        .map(|id| ledger.web.sessions.get(id))
-    {
+    match http.headers.get(SESSION_HEADER).map(|id| ledger.web.sessions.get(id)) {
         Some(Some(&session)) => {
             flaws.extend(
-                ledger.channels[session]
-                    .settled
-                    .is(Phase::Ended)
-                    .then_some(Flaw::SessionEnded),
+                ledger.channels[session].settled.is(Phase::Ended).then_some(Flaw::SessionEnded),
             );
             session
         }
@@ -253,14 +226,11 @@ fn revision(
     if channel.kind == Kind::Stateless {
         return facts.is_modern().then_some(Revision::MODERN);
     }
-    let opening = message
-        .parts()
-        .first()
-        .filter(|first| first["method"] == "initialize");
+    let opening = message.parts().first().filter(|first| first["method"] == "initialize");
     let asked = opening.and_then(|first| first["params"]["protocolVersion"].as_str());
-    let agreed = channel.revision.or(asked
-        .and_then(names::legacy_revision)
-        .filter(|asked| facts.serves(*asked)));
+    let agreed = channel
+        .revision
+        .or(asked.and_then(names::legacy_revision).filter(|asked| facts.serves(*asked)));
     let Some(header) = http.headers.get(VERSION_HEADER) else {
         if channel.kind == Kind::Sessionless && channel.handshakes > 0 {
             // With no session, nothing tells the server what was agreed, so it may assume this.
@@ -294,11 +264,7 @@ pub fn apply(call: &mut Call, ledger: &Ledger, http: &HttpRequest) {
     for flaw in &request.flaws {
         call.fault(flaw.name());
         call.ambiguous |= *flaw != Flaw::SessionMissing;
-        call.wait = if call.is_awaited() {
-            Wait::Hoped
-        } else {
-            call.wait
-        };
+        call.wait = if call.is_awaited() { Wait::Hoped } else { call.wait };
     }
     if call.is_modern() && call.id.is_some() && channel.kind == Kind::Stateless {
         mirror_headers(call, ledger, http);
@@ -306,10 +272,7 @@ pub fn apply(call: &mut Call, ledger: &Ledger, http: &HttpRequest) {
 }
 
 fn mirror_headers(call: &mut Call, ledger: &Ledger, http: &HttpRequest) {
-    let tools = ledger
-        .facts
-        .offer(call.revision)
-        .map_or(&[][..], |offer| &offer.tools);
+    let tools = ledger.facts.offer(call.revision).map_or(&[][..], |offer| &offer.tools);
     let called = call.target().filter(|_| call.method() == "tools/call");
     let tool = called.and_then(|name| tools.iter().find(|tool| tool["name"] == name));
     match mirror::compare(call, &http.headers, tool.map(|tool| &tool["inputSchema"])) {

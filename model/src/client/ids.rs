@@ -13,9 +13,8 @@ pub fn track(ledger: &mut Ledger, call: &mut Call, index: usize) {
         call.wait = Wait::Abandoned;
     }
     let twins = id.twin().and_then(|twin| channel.by_id.get(&twin));
-    if let Some(twin) = twins
-        .and_then(|users| users.last())
-        .filter(|twin| channel.open.contains(twin))
+    if let Some(twin) =
+        twins.and_then(|users| users.last()).filter(|twin| channel.open.contains(twin))
     {
         // A server that confuses the two is reported for that, not for what the swapped replies hold.
         call.ambiguous = true;
@@ -38,17 +37,11 @@ pub fn track(ledger: &mut Ledger, call: &mut Call, index: usize) {
     } else if !call.is_modern() && channel.kind != Kind::Sessionless {
         // A refused attempt is commonly retried under the same id, before any session exists.
         if !earlier.phases.may_be_unopened()
-            || earlier
-                .reply()
-                .is_some_and(|reply| reply.get("result").is_some())
+            || earlier.reply().is_some_and(|reply| reply.get("result").is_some())
         {
             call.fault("id used before");
             call.ambiguous |= !call.input.is_initialize();
-            call.wait = if call.wait == Wait::Owed {
-                Wait::Hoped
-            } else {
-                call.wait
-            };
+            call.wait = if call.wait == Wait::Owed { Wait::Hoped } else { call.wait };
         }
     }
 }

@@ -22,11 +22,7 @@ pub struct Mirrored<'a> {
 pub fn parameters(input_schema: &Value) -> Vec<Mirrored<'_>> {
     let mut found = Vec::new();
     for (key, schema) in input_schema["properties"].as_object().into_iter().flatten() {
-        let own = schema.get(ANNOTATION).map(|name| Mirrored {
-            name,
-            path: Vec::new(),
-            schema,
-        });
+        let own = schema.get(ANNOTATION).map(|name| Mirrored { name, path: Vec::new(), schema });
         for mut mirrored in own.into_iter().chain(parameters(schema)) {
             mirrored.path.insert(0, key);
             found.push(mirrored);
@@ -57,10 +53,7 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     if headers.get("mcp-method") != Some(call.method()) {
         return Agreement::Differs("Mcp-Method");
     }
-    if call
-        .target()
-        .is_some_and(|target| decoded(headers, "mcp-name").as_deref() != Some(target))
-    {
+    if call.target().is_some_and(|target| decoded(headers, "mcp-name").as_deref() != Some(target)) {
         // An empty header is commonly taken for a missing one, and the reverse.
         return if call.target() == Some("") {
             Agreement::Unclear
@@ -72,9 +65,7 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     let mut agreements = mirrored
         .iter()
         .map(|mirrored| compare_parameter(mirrored, &call.params()["arguments"], headers));
-    agreements
-        .find(|agreement| *agreement != Agreement::Agrees)
-        .unwrap_or(Agreement::Agrees)
+    agreements.find(|agreement| *agreement != Agreement::Agrees).unwrap_or(Agreement::Agrees)
 }
 
 fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Headers) -> Agreement {
@@ -82,10 +73,7 @@ fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Heade
         return Agreement::Unclear;
     };
     let header = decoded(headers, &format!("mcp-param-{}", name.to_ascii_lowercase()));
-    let value = mirrored
-        .path
-        .iter()
-        .fold(arguments, |value, key| &value[key]);
+    let value = mirrored.path.iter().fold(arguments, |value, key| &value[key]);
     let agrees = match (value, mirrored.schema["type"].as_str()) {
         (Value::Null, _) if header.is_none() => true,
         (Value::String(text), Some("string")) if !text.is_empty() => header.as_ref() == Some(text),
@@ -95,19 +83,12 @@ fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Heade
         }
         _ => return Agreement::Unclear,
     };
-    if agrees {
-        Agreement::Agrees
-    } else {
-        Agreement::Differs(PARAMETER_HEADERS)
-    }
+    if agrees { Agreement::Agrees } else { Agreement::Differs(PARAMETER_HEADERS) }
 }
 
 fn decoded(headers: &Headers, name: &str) -> Option<String> {
     let value = headers.get(name)?;
-    match value
-        .strip_prefix("=?base64?")
-        .and_then(|rest| rest.strip_suffix("?="))
-    {
+    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
         None => Some(value.to_owned()),
     }

@@ -37,23 +37,14 @@ pub fn sent(
         }
         None if message.bytes().trim_ascii_end().contains(&b'\n') => {
             for line in message.bytes().split(|byte| *byte == b'\n') {
-                enter(
-                    ledger,
-                    exchange,
-                    step,
-                    MAIN,
-                    &Arc::new(Message::parse(line.to_vec())),
-                    None,
-                );
+                enter(ledger, exchange, step, MAIN, &Arc::new(Message::parse(line.to_vec())), None);
             }
             // A server that reads JSON values rather than lines sees the whole.
             ledger.channels[MAIN].unreadable.push(message.clone());
         }
         None => enter(ledger, exchange, step, MAIN, message, None),
     }
-    ledger
-        .calls_by_exchange
-        .insert(exchange, first..ledger.calls.len());
+    ledger.calls_by_exchange.insert(exchange, first..ledger.calls.len());
 }
 
 fn enter(
@@ -139,11 +130,8 @@ fn classify(call: &mut Call, channel: &Channel, facts: &Facts) {
 }
 
 fn classify_params(call: &mut Call, channel: &Channel, facts: &Facts) {
-    let era_default = if call.input.is_modern() {
-        Revision::MODERN
-    } else {
-        Revision::LATEST_LEGACY
-    };
+    let era_default =
+        if call.input.is_modern() { Revision::MODERN } else { Revision::LATEST_LEGACY };
     let revision = call.revision.unwrap_or(era_default);
     let Some(schema) = shapes::of_client(revision, call.method()) else {
         if names::is_made_up(call.method()) {
@@ -161,18 +149,11 @@ fn classify_params(call: &mut Call, channel: &Channel, facts: &Facts) {
         });
     } else if !schema.is_valid(call.json().get("params").unwrap_or(&no_params)) {
         call.form = Form::BadParams;
-        call.fault(if call.params().is_null() {
-            "missing params"
-        } else {
-            "malformed params"
-        });
+        call.fault(if call.params().is_null() { "missing params" } else { "malformed params" });
     }
     let needed = names::capability_for(call.method(), revision);
     let declared = channel.capabilities(call.revision, facts);
-    if needed
-        .zip(declared)
-        .is_some_and(|(needed, declared)| declared[needed].is_null())
-    {
+    if needed.zip(declared).is_some_and(|(needed, declared)| declared[needed].is_null()) {
         call.fault("undeclared capability");
     }
     if call.target().is_some_and(names::is_made_up) && call.method() != "resources/read" {
@@ -188,9 +169,7 @@ fn classify_params(call: &mut Call, channel: &Channel, facts: &Facts) {
 fn classify_batch(call: &mut Call, channel: &Channel) {
     let is_sound = |part: &Value| {
         form::of_envelope(part, part.get("id").map(Id::of).as_ref()).is_none()
-            && part["method"]
-                .as_str()
-                .is_some_and(|method| method != "initialize")
+            && part["method"].as_str().is_some_and(|method| method != "initialize")
     };
     let allowed = call.revision == Some(Revision::V2025_03_26)
         && channel.revision == call.revision
@@ -240,11 +219,7 @@ fn register(ledger: &mut Ledger, mut call: Call) {
     }
     let channel = &mut ledger.channels[call.channel];
     if let Some(token) = call.meta("progressToken") {
-        channel
-            .by_progress_token
-            .entry(Id::of(token))
-            .or_default()
-            .push(index);
+        channel.by_progress_token.entry(Id::of(token)).or_default().push(index);
     }
     if call.is_notification() && call.form == Form::Legal {
         channel.last_notification = Some(index);

@@ -16,10 +16,7 @@ const SMALL_NUMBER: f64 = 10.0;
 pub fn extremes(call: &Call) -> impl Iterator<Item = &'static str> + use<> {
     let bytes = call.message.bytes().len();
     present([
-        (
-            bytes > 2 * DEEP_LEVELS && depth(call.json()) > DEEP_LEVELS,
-            "deep nesting",
-        ),
+        (bytes > 2 * DEEP_LEVELS && depth(call.json()) > DEEP_LEVELS, "deep nesting"),
         (bytes > LARGE_BYTES, "large message"),
         (call.id.as_ref().is_some_and(Id::is_huge), "id beyond 2^53"),
     ])
@@ -41,9 +38,7 @@ pub fn oddities(call: &Call) -> BTreeSet<&'static str> {
             // So that a server which fails on all such text gets one finding, not one for each kind.
             found.extend((!text.is_ascii()).then_some("non-ASCII character"));
             found.extend(
-                text.chars()
-                    .filter_map(odd_character)
-                    .chain(is_long.then_some("long string")),
+                text.chars().filter_map(odd_character).chain(is_long.then_some("long string")),
             );
         }
         false
@@ -92,7 +87,5 @@ fn any_leaf(value: &Value, test: &mut impl FnMut(&Value) -> bool) -> bool {
 }
 
 fn present<const N: usize>(cases: [(bool, &'static str); N]) -> impl Iterator<Item = &'static str> {
-    cases
-        .into_iter()
-        .filter_map(|(is_present, name)| is_present.then_some(name))
+    cases.into_iter().filter_map(|(is_present, name)| is_present.then_some(name))
 }

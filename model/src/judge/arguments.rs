@@ -20,9 +20,8 @@ struct Refusal {
 
 pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let call = reply.call;
-    let Some(name) = call
-        .target()
-        .filter(|_| call.method() == "tools/call" && call.form == Form::Legal)
+    let Some(name) =
+        call.target().filter(|_| call.method() == "tools/call" && call.form == Form::Legal)
     else {
         return;
     };
@@ -30,9 +29,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let success = reply.complete_result().filter(|_| refusal.is_none());
     let Some(schemas) = schemas(reply, name, channel) else {
         if names::is_made_up(name)
-            && reply
-                .offer()
-                .is_some_and(|offer| offer.listed.contains("tools/list"))
+            && reply.offer().is_some_and(|offer| offer.listed.contains("tools/list"))
         {
             out.require(&rules::TOOLS_UNKNOWN, success.is_none(), || {
                 Breach::new(
@@ -85,11 +82,7 @@ fn schemas(reply: &Reply<'_>, name: &str, channel: &mut Channel) -> Option<Arc<T
 }
 
 fn texts(result: &Value) -> impl Iterator<Item = &str> {
-    result["content"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|block| block["text"].as_str())
+    result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
 }
 
 fn refusal(reply: &Reply<'_>) -> Option<Refusal> {
@@ -109,9 +102,7 @@ fn refusal(reply: &Reply<'_>) -> Option<Refusal> {
 
 impl Refusal {
     fn says(&self, phrases: &[&str]) -> bool {
-        phrases
-            .iter()
-            .any(|phrase| self.lower_case.contains(phrase))
+        phrases.iter().any(|phrase| self.lower_case.contains(phrase))
     }
 
     fn names(&self, parameter: &str) -> bool {
@@ -131,29 +122,19 @@ fn judge_structured(tool: &str, result: &Value, output: Option<&Schema>, out: &m
     } else if structured.filter(has_data).is_some()
         && result["content"].as_array().is_some_and(Vec::is_empty)
     {
-        let summary = format!(
-            "{} returned structuredContent with no text block",
-            quote(tool)
-        );
-        out.broke(
-            &rules::TOOLS_STRUCTURED_TEXT,
-            Breach::new("no text", summary),
-        );
+        let summary = format!("{} returned structuredContent with no text block", quote(tool));
+        out.broke(&rules::TOOLS_STRUCTURED_TEXT, Breach::new("no text", summary));
     }
     let Some(output) = output else { return };
     let problem = match (structured, output.validator()) {
-        (None, _) => Some((
-            "missing",
-            "no structuredContent, though it has an outputSchema".to_owned(),
-        )),
+        (None, _) => {
+            Some(("missing", "no structuredContent, though it has an outputSchema".to_owned()))
+        }
         (Some(_), Err(_)) => return,
         (Some(structured), Ok(validator)) => validator.validate(structured).err().map(|error| {
             (
                 "mismatch",
-                format!(
-                    "structuredContent that breaks its outputSchema: {}",
-                    quote(error)
-                ),
+                format!("structuredContent that breaks its outputSchema: {}", quote(error)),
             )
         }),
     };
@@ -251,17 +232,11 @@ fn judge_valid(
                             || (refusal.names(name) && refusal.says(&ABSENT)))
                 };
                 let what = || {
-                    format!(
-                        "refused {} for {}, which its schema allows",
-                        quote(value),
-                        quote(name)
-                    )
+                    format!("refused {} for {}, which its schema allows", quote(value), quote(name))
                 };
                 out.check(
                     &rules::TOOLS_VALID_REFUSED,
-                    refusal
-                        .filter(blames)
-                        .map(|refusal| breach(name, what(), refusal)),
+                    refusal.filter(blames).map(|refusal| breach(name, what(), refusal)),
                 );
             }
             Some(_) => {}
@@ -278,10 +253,6 @@ fn is_singled_out(value: &Value, property: &Value) -> bool {
     };
     is_bound("minimum")
         || is_bound("maximum")
-        || ["default", "const"]
-            .iter()
-            .any(|keyword| property.get(keyword) == Some(value))
-        || property["enum"]
-            .as_array()
-            .is_some_and(|members| members.contains(value))
+        || ["default", "const"].iter().any(|keyword| property.get(keyword) == Some(value))
+        || property["enum"].as_array().is_some_and(|members| members.contains(value))
 }

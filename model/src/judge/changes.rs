@@ -24,9 +24,7 @@ enum State {
 
 impl Changes {
     pub fn is_awaited(&self, exchange: Exchange) -> bool {
-        self.0
-            .values()
-            .any(|state| state.due_at(exchange).is_some())
+        self.0.values().any(|state| state.due_at(exchange).is_some())
     }
 
     pub fn announced(&mut self, method: &str, out: &mut Verdicts) {
@@ -78,10 +76,7 @@ pub fn judge(reply: &Reply<'_>, result: &Value, channel: &mut Channel, out: &Ver
         return;
     }
     let items = result[feature].as_array().into_iter().flatten();
-    let names = items
-        .filter_map(|item| item["name"].as_str())
-        .map(str::to_owned)
-        .collect();
+    let names = items.filter_map(|item| item["name"].as_str()).map(str::to_owned).collect();
     let states = &mut channel.memory.changes.0;
     match states.get(feature) {
         None => states.insert(feature, State::Listed(names)),

@@ -25,42 +25,23 @@ pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     if !is_violent && is_orderly(ledger, status) {
         return;
     }
-    let last_answered = ledger
-        .channels
-        .iter()
-        .filter_map(|channel| channel.last_answered)
-        .max();
+    let last_answered = ledger.channels.iter().filter_map(|channel| channel.last_answered).max();
     let mut suspects = suspects(ledger, last_answered);
     let overtaken = &ledger.calls[..last_answered.unwrap_or(0)];
     suspects.extend(overtaken.iter().filter(|call| call.is_awaited()));
     let culprit = culprit(&suspects);
     out.subject = culprit.map(Call::subject).unwrap_or_default();
-    let moment = culprit.map_or("by itself".to_owned(), |call| {
-        format!("after {}", call.name())
-    });
+    let moment = culprit.map_or("by itself".to_owned(), |call| format!("after {}", call.name()));
     let reason = last_words::reason(stderr).map(|reason| format!(": {reason}"));
-    let summary = format!(
-        "the server ended ({status}) {moment}{}",
-        reason.unwrap_or_default()
-    );
-    let cause = exception.map_or(status.to_owned(), |exception| {
-        format!("{status} {exception}")
-    });
+    let summary = format!("the server ended ({status}) {moment}{}", reason.unwrap_or_default());
+    let cause = exception.map_or(status.to_owned(), |exception| format!("{status} {exception}"));
     let breach = Breach::new(cause, summary)
         .allowing("to go on serving")
         .with_traits(traits_of(suspects))
         .after(traits_of(&ledger.calls));
-    let has_flaws = ledger
-        .web
-        .requests
-        .values()
-        .any(|request| !request.flaws.is_empty());
+    let has_flaws = ledger.web.requests.values().any(|request| !request.flaws.is_empty());
     let follows_illegal = has_flaws || ledger.calls.iter().any(|call| call.illegal);
-    let rule = if follows_illegal {
-        &rules::SERVER_SURVIVES
-    } else {
-        &rules::SERVER_CRASH
-    };
+    let rule = if follows_illegal { &rules::SERVER_SURVIVES } else { &rules::SERVER_CRASH };
     out.broke(rule, breach);
 }
 
@@ -76,14 +57,9 @@ pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool)
         return;
     };
     // A call that is still running is a reason to stay.
-    let is_working = ledger
-        .open_calls(last.channel)
-        .any(|call| call.target().is_some() && !call.cancelled);
-    out.subject = Subject {
-        exchange: None,
-        step: None,
-        revision: Some(Revision::MODERN),
-    };
+    let is_working =
+        ledger.open_calls(last.channel).any(|call| call.target().is_some() && !call.cancelled);
+    out.subject = Subject { exchange: None, step: None, revision: Some(Revision::MODERN) };
     if has_exited || !is_working {
         out.require(&rules::STDIO_EXIT_ON_EOF, has_exited, || {
             Breach::new("lingered", "the server kept running after its stdin closed").timed_out()
@@ -105,10 +81,7 @@ pub fn overflow(ledger: &Ledger, out: &mut Verdicts, exchange: Option<Exchange>,
     } else {
         out.broke(
             &rules::SERVER_BOUNDED_OUTPUT,
-            Breach::new(
-                limit,
-                format!("the server's output went past the limit on {limit}"),
-            ),
+            Breach::new(limit, format!("the server's output went past the limit on {limit}")),
         );
     }
 }

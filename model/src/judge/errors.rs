@@ -20,29 +20,18 @@ pub fn is_bounce(reply: &Reply<'_>) -> bool {
 pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
     if call.message.is_batch() && reply.is_decisive {
-        out.require(&rules::JSONRPC_BATCH, !is_bounce(reply), || {
-            unserved_batch(&reply.outcome())
-        });
+        out.require(&rules::JSONRPC_BATCH, !is_bounce(reply), || unserved_batch(&reply.outcome()));
     } else if call.message.is_batch()
         && call.form == Form::Doubtful
         && (call.is_modern() || call.phases.is(Phase::Ready))
     {
-        out.require(
-            &rules::JSONRPC_BATCH_REMOVED,
-            reply.result.is_none(),
-            || Breach::new("served", "a batch was served in a revision that has none"),
-        );
+        out.require(&rules::JSONRPC_BATCH_REMOVED, reply.result.is_none(), || {
+            Breach::new("served", "a batch was served in a revision that has none")
+        });
     } else if call.form == Form::Invalid && !call.ambiguous {
-        out.require(
-            &rules::JSONRPC_INVALID_REQUEST,
-            reply.result.is_none(),
-            || {
-                Breach::new(
-                    "accepted",
-                    format!("an invalid request was served: {}", call.name()),
-                )
-            },
-        );
+        out.require(&rules::JSONRPC_INVALID_REQUEST, reply.result.is_none(), || {
+            Breach::new("accepted", format!("an invalid request was served: {}", call.name()))
+        });
     }
     if call.cancelled && call.form == Form::Legal && !call.ambiguous && !call.is_subscription() {
         const REQUEST_CANCELLED: i64 = -32800;
@@ -51,29 +40,21 @@ pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
         // An error that names what the request named is about that.
         let is_echo = call.json().to_string().to_lowercase().contains("cancel");
         out.require(&rules::CANCEL_NO_REPLY, !acknowledges || is_echo, || {
-            Breach::new(
-                "acknowledged",
-                format!("after it was cancelled, {}", reply.summary()),
-            )
-            .allowing("no reply, or the normal result")
+            Breach::new("acknowledged", format!("after it was cancelled, {}", reply.summary()))
+                .allowing("no reply, or the normal result")
         });
     }
 }
 
 pub fn unserved_batch(outcome: &str) -> Breach {
-    Breach::new(
-        "unserved",
-        format!("after agreeing to 2025-03-26, a batch {outcome}"),
-    )
-    .allowing("a response to each request in the batch")
+    Breach::new("unserved", format!("after agreeing to 2025-03-26, a batch {outcome}"))
+        .allowing("a response to each request in the batch")
 }
 
 /// A request that reached its feature.
 pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let call = reply.call;
-    let declared = channel
-        .capabilities(call.revision, reply.facts)
-        .unwrap_or(&Value::Null);
+    let declared = channel.capabilities(call.revision, reply.facts).unwrap_or(&Value::Null);
     if names::is_made_up(call.method()) {
         return judge_unknown_method(reply, out);
     }
@@ -175,11 +156,7 @@ fn judge_bad_params(reply: &Reply<'_>, out: &mut Verdicts) {
 }
 
 fn listed_prompt<'a>(reply: &'a Reply<'_>, name: &Value) -> Option<&'a Value> {
-    reply
-        .offer()?
-        .prompts
-        .iter()
-        .find(|prompt| prompt["name"] == *name)
+    reply.offer()?.prompts.iter().find(|prompt| prompt["name"] == *name)
 }
 
 fn is_unknown_prompt(reply: &Reply<'_>, name: &Value) -> bool {
@@ -192,32 +169,20 @@ fn judge_prompt(reply: &Reply<'_>, out: &mut Verdicts) {
         listed_prompt(reply, &params["name"]).and_then(|prompt| prompt["arguments"].as_array());
     let is_left_out = |argument: &Value| {
         argument["required"] == true
-            && argument["name"]
-                .as_str()
-                .is_some_and(|name| params["arguments"].get(name).is_none())
+            && argument["name"].as_str().is_some_and(|name| params["arguments"].get(name).is_none())
     };
     if reply.result.is_some() && reply.complete_result().is_none() {
         // Asking for the missing input is an answer too.
     } else if is_unknown_prompt(reply, &params["name"]) {
         require_invalid_params(reply, &rules::PROMPTS_INVALID, "an unknown prompt", out);
     } else if arguments.is_some_and(|arguments| arguments.iter().any(is_left_out)) {
-        require_invalid_params(
-            reply,
-            &rules::PROMPTS_INVALID,
-            "a required argument left out",
-            out,
-        );
+        require_invalid_params(reply, &rules::PROMPTS_INVALID, "a required argument left out", out);
     }
 }
 
 fn judge_completion(reply: &Reply<'_>, out: &mut Verdicts) {
     if reply.error.is_some() && is_unknown_prompt(reply, &reply.call.params()["ref"]["name"]) {
-        require_invalid_params(
-            reply,
-            &rules::COMPLETION_INVALID_REF,
-            "an unknown prompt",
-            out,
-        );
+        require_invalid_params(reply, &rules::COMPLETION_INVALID_REF, "an unknown prompt", out);
     }
 }
 
@@ -225,27 +190,18 @@ fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let (Some(uri), Some(offer)) = (reply.call.target(), reply.offer()) else {
         return;
     };
-    if offer
-        .resources
-        .iter()
-        .any(|resource| resource["uri"] == uri)
-    {
+    if offer.resources.iter().any(|resource| resource["uri"] == uri) {
         let is_lost = reply.code() == Some(RESOURCE_NOT_FOUND)
             || reply.error_says(&["not found", "unknown resource"]);
         if !channel.memory.lists_changed {
             out.require(&rules::RESOURCES_LISTED_READABLE, !is_lost, || {
-                Breach::new(
-                    "not found",
-                    format!("it is listed, yet {}", reply.summary()),
-                )
+                Breach::new("not found", format!("it is listed, yet {}", reply.summary()))
             });
         }
         return;
     }
     let may_expand_to_uri = |template: &Value| {
-        let fixed_start = template["uriTemplate"]
-            .as_str()
-            .and_then(|text| text.split('{').next());
+        let fixed_start = template["uriTemplate"].as_str().and_then(|text| text.split('{').next());
         fixed_start.is_some_and(|start| uri.starts_with(start))
     };
     // A path in the fixture may hold our name too, so only these words mark a URI as made up.
@@ -257,32 +213,21 @@ fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
         return;
     }
     let breach = || {
-        let outcome = if reply.result.is_some() {
-            "got empty contents".to_owned()
-        } else {
-            reply.outcome()
-        };
-        Breach::new(
-            reply.cause(),
-            format!("reading the missing resource {} {outcome}", quote(uri)),
-        )
+        let outcome =
+            if reply.result.is_some() { "got empty contents".to_owned() } else { reply.outcome() };
+        Breach::new(reply.cause(), format!("reading the missing resource {} {outcome}", quote(uri)))
     };
-    let is_empty = reply
-        .result
-        .is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
+    let is_empty =
+        reply.result.is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
     match reply.code() {
         Some(INVALID_PARAMS) if reply.call.is_modern() => out.held(&rules::RESOURCES_MISSING_ERROR),
         Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => out.held(&rules::RESOURCES_NOT_FOUND),
         None if !is_empty => {}
         // Permissions are to be checked first, so the server need not have looked for it.
         _ if reply.error_says(&["denied", "forbidden", "permission", "not allowed"]) => {}
-        _ if reply.call.is_modern() => out.broke(
-            &rules::RESOURCES_MISSING_ERROR,
-            breach().allowing("error -32602"),
-        ),
-        _ => out.broke(
-            &rules::RESOURCES_NOT_FOUND,
-            breach().allowing("error -32002 or -32602"),
-        ),
+        _ if reply.call.is_modern() => {
+            out.broke(&rules::RESOURCES_MISSING_ERROR, breach().allowing("error -32602"))
+        }
+        _ => out.broke(&rules::RESOURCES_NOT_FOUND, breach().allowing("error -32002 or -32602")),
     }
 }

@@ -41,9 +41,7 @@ pub fn locate(call: &mut Call, channel: &Channel, facts: &Facts, result: Option<
 }
 
 fn agreed_revision(result: &Value) -> Option<Revision> {
-    result["protocolVersion"]
-        .as_str()
-        .and_then(names::legacy_revision)
+    result["protocolVersion"].as_str().and_then(names::legacy_revision)
 }
 
 pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
@@ -76,10 +74,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
                 let what = format!("{method} was served after notifications/initialized alone");
                 Breach::new("served", what).with_traits(["early initialized".to_owned()])
             } else {
-                Breach::new(
-                    "served",
-                    format!("{method} was served before the handshake"),
-                )
+                Breach::new("served", format!("{method} was served before the handshake"))
             };
             breach.allowing("an error, with any code")
         }),
@@ -108,16 +103,12 @@ pub fn duty(call: &Call, channel: &Channel, facts: &Facts) -> Duty {
 /// Whether this is a request that the server is known to serve.
 fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
     let call = reply.call;
-    let is_bare = call
-        .params()
-        .as_object()
-        .is_none_or(|params| params.keys().all(|key| key == "_meta"));
+    let is_bare =
+        call.params().as_object().is_none_or(|params| params.keys().all(|key| key == "_meta"));
     call.form == Form::Legal
         && match call.input {
             Input::Initialize => {
-                let asked = call.params()["protocolVersion"]
-                    .as_str()
-                    .and_then(Revision::parse);
+                let asked = call.params()["protocolVersion"].as_str().and_then(Revision::parse);
                 // A server may insist on a client capability.
                 asked.is_some_and(|asked| reply.facts.serves(asked))
                     && !reply.error_says(&["capabilit"])
@@ -125,12 +116,7 @@ fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
             Input::Ping => {
                 is_bare && (channel.kind == Kind::Pipe || !call.phases.may_be_unopened())
             }
-            _ => {
-                is_bare
-                    && reply
-                        .offer()
-                        .is_some_and(|offer| offer.listed.contains(call.method()))
-            }
+            _ => is_bare && reply.offer().is_some_and(|offer| offer.listed.contains(call.method())),
         }
 }
 
@@ -143,27 +129,19 @@ fn judge_served(reply: &Reply<'_>, rule: &'static Rule, channel: &Channel, out: 
             out.held(&rules::LIFECYCLE_STATE_KEPT);
         }
     } else if after_illegal_step {
-        let summary = format!(
-            "after a step that should have changed nothing, {}",
-            reply.summary()
-        );
+        let summary = format!("after a step that should have changed nothing, {}", reply.summary());
         out.broke(
             &rules::LIFECYCLE_STATE_KEPT,
             Breach::new("refused", summary).allowing("a result"),
         );
     } else if !channel.tainted {
-        out.broke(
-            rule,
-            Breach::new("refused", reply.summary()).allowing("a result"),
-        );
+        out.broke(rule, Breach::new("refused", reply.summary()).allowing("a result"));
     }
 }
 
 fn judge_version(reply: &Reply<'_>, out: &mut Verdicts) {
     let asked = reply.call.params()["protocolVersion"].as_str();
-    let answered = reply
-        .result
-        .and_then(|result| result["protocolVersion"].as_str());
+    let answered = reply.result.and_then(|result| result["protocolVersion"].as_str());
     let rule = &rules::LIFECYCLE_VERSION_NEGOTIATION;
     let Some(asked) = asked else { return };
     let Some(answered) = answered else {
@@ -176,11 +154,7 @@ fn judge_version(reply: &Reply<'_>, out: &mut Verdicts) {
     let is_supported = names::legacy_revision(asked).is_some_and(|asked| reply.facts.serves(asked));
     let is_first = reply.call.phases.may_be_unopened();
     let breach = if reply.facts.rules_out(answered) {
-        let verb = if asked == answered {
-            "echoed"
-        } else {
-            "offered"
-        };
+        let verb = if asked == answered { "echoed" } else { "offered" };
         let summary = format!("initialize {verb} the unknown version {}", shown(answered));
         Some(Breach::new(verb, summary).allowing("a version that the server supports, or an error"))
     } else if is_supported && is_first && asked != answered {
@@ -207,19 +181,13 @@ fn judge_version(reply: &Reply<'_>, out: &mut Verdicts) {
 }
 
 fn shown(version: &str) -> String {
-    if version.trim().is_empty() {
-        format!("{version:?}")
-    } else {
-        quote(version)
-    }
+    if version.trim().is_empty() { format!("{version:?}") } else { quote(version) }
 }
 
 /// A handshake revision that the server advertises must work one way or the other.
 fn judge_advertised(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let (call, facts) = (reply.call, reply.facts);
-    let asked = call.params()["protocolVersion"]
-        .as_str()
-        .and_then(names::legacy_revision);
+    let asked = call.params()["protocolVersion"].as_str().and_then(names::legacy_revision);
     let is_clean = call.form == Form::Legal && call.phases.is(Phase::Fresh) && !channel.tainted;
     let Some(asked) = asked.filter(|asked| is_clean && facts.advertised.contains(asked.as_str()))
     else {
@@ -243,12 +211,7 @@ fn judge_names_versions(reply: &Reply<'_>, out: &mut Verdicts) {
     out.require(
         &rules::VERSION_NAMED_ON_INITIALIZE,
         error.to_string().contains(Revision::MODERN.as_str()),
-        || {
-            Breach::new(
-                "unnamed",
-                format!("{}, which names no supported version", reply.summary()),
-            )
-        },
+        || Breach::new("unnamed", format!("{}, which names no supported version", reply.summary())),
     );
 }
 
@@ -265,16 +228,10 @@ pub fn conclude(ledger: &mut Ledger, index: usize, result: Option<&Value>) {
     }
     channel.handshakes_in_flight = channel.handshakes_in_flight.saturating_sub(1);
     let Some(result) = result else { return };
-    let has_session = ledger
-        .web
-        .sessions
-        .values()
-        .any(|session| *session == owner);
+    let has_session = ledger.web.sessions.values().any(|session| *session == owner);
     if ledger.transport == Transport::Http && !has_session {
         owner = SESSIONLESS;
-        ledger.channels[owner]
-            .client_capabilities
-            .push(call.params()["capabilities"].clone());
+        ledger.channels[owner].client_capabilities.push(call.params()["capabilities"].clone());
     }
     let channel = &mut ledger.channels[owner];
     let agreed = agreed_revision(result);
@@ -304,8 +261,6 @@ pub fn split_session(ledger: &mut Ledger, index: usize) -> usize {
     call.phases = Phases::only(Phase::Fresh);
     let channel = &mut ledger.channels[fresh];
     channel.open.insert(index);
-    channel
-        .client_capabilities
-        .push(call.params()["capabilities"].clone());
+    channel.client_capabilities.push(call.params()["capabilities"].clone());
     fresh
 }

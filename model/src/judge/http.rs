@@ -46,18 +46,13 @@ pub fn is_pending(ledger: &Ledger, exchange: Exchange, request: &Request) -> boo
 
 fn is_fully_answered(calls: &[Call]) -> bool {
     calls.iter().any(|call| call.id.is_some())
-        && calls
-            .iter()
-            .all(|call| call.id.is_none() || call.answer.is_some())
+        && calls.iter().all(|call| call.id.is_none() || call.answer.is_some())
 }
 
 /// The request, if it went to the MCP endpoint, made the subject of the next verdicts.
 fn focus<'a>(ledger: &'a Ledger, out: &mut Verdicts, exchange: Exchange) -> Option<&'a Request> {
-    let request = ledger
-        .web
-        .requests
-        .get(&exchange)
-        .filter(|request| request.verb != Verb::Other)?;
+    let request =
+        ledger.web.requests.get(&exchange).filter(|request| request.verb != Verb::Other)?;
     out.subject = request.subject;
     Some(request)
 }
@@ -107,11 +102,8 @@ pub fn head(
                 &rules::HTTP_GET_STREAM,
                 status == 405 || (is_success && request.is_stream),
                 || {
-                    Breach::new(
-                        "neither",
-                        format!("GET got HTTP {status} without an event stream"),
-                    )
-                    .allowing("an event stream, or HTTP 405")
+                    Breach::new("neither", format!("GET got HTTP {status} without an event stream"))
+                        .allowing("an event stream, or HTTP 405")
                 },
             );
         }
@@ -168,15 +160,9 @@ fn judge_post(
     if first.form == Form::Invalid && status == 202 {
         out.broke(
             &rules::JSONRPC_INVALID_REQUEST,
-            Breach::new(
-                "accepted",
-                format!("an invalid request got HTTP 202: {}", first.name()),
-            ),
+            Breach::new("accepted", format!("an invalid request got HTTP 202: {}", first.name())),
         );
-    } else if calls
-        .iter()
-        .any(|call| call.form > Form::BadParams || call.ambiguous)
-    {
+    } else if calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous) {
         // Nothing is prescribed.
     } else if calls.iter().all(|call| call.id.is_none()) {
         out.require(&rules::HTTP_ACCEPTED, status == 202, || {
@@ -184,19 +170,10 @@ fn judge_post(
                 .allowing("HTTP 202 with no body, or an error status")
         });
     } else if calls.iter().any(Call::is_awaited) {
-        out.require(
-            &rules::HTTP_CONTENT_TYPE,
-            request.is_stream || headers.is_type(JSON),
-            || {
-                let named = headers
-                    .get("content-type")
-                    .map_or("no Content-Type".to_owned(), quote);
-                Breach::new(
-                    WRONG_TYPE,
-                    format!("{} got HTTP {status} with {named}", first.name()),
-                )
-            },
-        );
+        out.require(&rules::HTTP_CONTENT_TYPE, request.is_stream || headers.is_type(JSON), || {
+            let named = headers.get("content-type").map_or("no Content-Type".to_owned(), quote);
+            Breach::new(WRONG_TYPE, format!("{} got HTTP {status} with {named}", first.name()))
+        });
         if request.is_stream {
             let is_unbuffered = headers
                 .get("x-accel-buffering")
@@ -218,23 +195,16 @@ pub fn received(
     message: &Arc<Message>,
     sse: Option<&SseFields>,
 ) {
-    let Some(request) = ledger
-        .web
-        .requests
-        .get_mut(&exchange)
-        .filter(|request| request.verb != Verb::Other)
+    let Some(request) =
+        ledger.web.requests.get_mut(&exchange).filter(|request| request.verb != Verb::Other)
     else {
         return;
     };
     let is_first = !std::mem::replace(&mut request.has_spoken, true);
     request.resumable |= sse.is_some_and(|fields| fields.id.is_some());
     out.subject = request.subject;
-    let (verb, channel, is_success, resumes) = (
-        request.verb,
-        request.channel,
-        request.is_success(),
-        request.resumes,
-    );
+    let (verb, channel, is_success, resumes) =
+        (request.verb, request.channel, request.is_success(), request.resumes);
     if !is_success {
         return refuse(ledger, out, exchange, Some(message));
     }
@@ -252,11 +222,7 @@ pub fn received(
         return;
     }
     let calls = &ledger.calls[ledger.calls_of(exchange)];
-    let mut arrival = Arrival {
-        channel,
-        post: Some(exchange),
-        subject: out.subject,
-    };
+    let mut arrival = Arrival { channel, post: Some(exchange), subject: out.subject };
     match verb {
         Verb::Get if ledger.transport == Transport::Sse => {
             arrival = incoming::on_pipe(ledger, channel)
@@ -266,19 +232,12 @@ pub fn received(
                 part.get("result").is_some()
                     || (part.get("error").is_some() && !part["id"].is_null())
             });
-            out.require(
-                &rules::HTTP_GET_NO_RESPONSE,
-                resumes || !has_response,
-                || {
-                    Breach::new(
-                        "response",
-                        format!(
-                            "a response came on the GET stream: {}",
-                            quote(message.text())
-                        ),
-                    )
-                },
-            );
+            out.require(&rules::HTTP_GET_NO_RESPONSE, resumes || !has_response, || {
+                Breach::new(
+                    "response",
+                    format!("a response came on the GET stream: {}", quote(message.text())),
+                )
+            });
             if has_response {
                 return settle_from_get(ledger, out, channel, message);
             }
@@ -289,9 +248,7 @@ pub fn received(
             arrival.subject.revision = calls.first().and_then(|call| call.revision);
             if sse.is_none()
                 && message.json().is_none()
-                && calls
-                    .iter()
-                    .any(|call| call.form > Form::BadParams || call.ambiguous)
+                && calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous)
             {
                 return;
             }
@@ -302,11 +259,7 @@ pub fn received(
                 .requests
                 .get(&exchange)
                 .is_some_and(|request| request.status == Some(202));
-            if is_accepted
-                && calls
-                    .iter()
-                    .all(|call| call.form == Form::Legal && !call.ambiguous)
-            {
+            if is_accepted && calls.iter().all(|call| call.form == Form::Legal && !call.ambiguous) {
                 out.broke(
                     &rules::HTTP_ACCEPTED,
                     Breach::new(
@@ -350,11 +303,7 @@ fn judge_event(
     resumes: bool,
     data: &Message,
 ) -> bool {
-    let name = fields
-        .event
-        .as_deref()
-        .filter(|name| !name.is_empty())
-        .unwrap_or("message");
+    let name = fields.event.as_deref().filter(|name| !name.is_empty()).unwrap_or("message");
     if ledger.transport == Transport::Sse && opens_stream {
         out.subject.revision = Some(Revision::V2024_11_05);
         out.require(
@@ -379,19 +328,15 @@ fn judge_event(
             && !resumes
             && !channel.muddled
     }) {
-        out.require(
-            &rules::HTTP_EVENT_ID,
-            channel.memory.event_ids.insert(id.clone()),
-            || {
-                Breach::new(
-                    "repeated",
-                    format!(
-                        "the event id {} was used twice in one session",
-                        quote(format_args!("{id:?}"))
-                    ),
-                )
-            },
-        );
+        out.require(&rules::HTTP_EVENT_ID, channel.memory.event_ids.insert(id.clone()), || {
+            Breach::new(
+                "repeated",
+                format!(
+                    "the event id {} was used twice in one session",
+                    quote(format_args!("{id:?}"))
+                ),
+            )
+        });
     }
     name == "message" && !data.bytes().trim_ascii().is_empty()
 }
@@ -413,9 +358,7 @@ fn refuse(
             .into_iter()
             .flat_map(|body| body.parts().iter().enumerate())
             .filter(|(_, part)| is_error(part));
-        let own = errors
-            .max_by_key(|(_, part)| part["id"] == call.json()["id"])
-            .map(|(at, _)| at);
+        let own = errors.max_by_key(|(_, part)| part["id"] == call.json()["id"]).map(|(at, _)| at);
         let status = ledger
             .web
             .requests
@@ -436,14 +379,8 @@ fn refuse(
             && body.is_none_or(|body| body.json().is_none())
         {
             out.subject = call.subject();
-            let summary = format!(
-                "{} got HTTP {status} with no JSON-RPC response",
-                call.name()
-            );
-            out.broke(
-                &rules::HTTP_CONTENT_TYPE,
-                Breach::new("bare status", summary),
-            );
+            let summary = format!("{} got HTTP {status} with no JSON-RPC response", call.name());
+            out.broke(&rules::HTTP_CONTENT_TYPE, Breach::new("bare status", summary));
             ledger.calls[index].ambiguous = true;
         }
         // An intermediary may refuse mismatched headers with a status alone.
@@ -461,10 +398,8 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
     let Some(request) = focus(ledger, out, exchange) else {
         return;
     };
-    let (channel, is_refusal) = (
-        request.channel,
-        request.status.is_some() && !request.is_success(),
-    );
+    let (channel, is_refusal) =
+        (request.channel, request.status.is_some() && !request.is_success());
     match ending {
         Ending::Unreachable(_) if ledger.web.reached => {
             death::exit(ledger, out, death::VANISHED, "")
@@ -481,8 +416,7 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
                 .iter()
                 .copied()
                 .find(|index| ledger.calls[*index].wait == Wait::Owed);
-            owed.into_iter()
-                .for_each(|index| dropped(ledger, out, index));
+            owed.into_iter().for_each(|index| dropped(ledger, out, index));
             ledger.abandon_open(channel);
             ledger.channels[channel].muddled = true;
         }
@@ -514,9 +448,7 @@ fn judge_end(
         out.held(&rules::HTTP_STREAM_REPLY);
         return out.held(&rules::HTTP_STREAM_CLOSES);
     }
-    let Some(index) = calls
-        .into_iter()
-        .find(|index| ledger.calls[*index].wait == Wait::Owed)
+    let Some(index) = calls.into_iter().find(|index| ledger.calls[*index].wait == Wait::Owed)
     else {
         return;
     };
@@ -531,10 +463,7 @@ fn judge_end(
     {
         // It may be resumed, was cut off for its size, or has been reported as what it got instead.
     } else if is_orderly && call.message.is_batch() {
-        out.broke(
-            &rules::JSONRPC_BATCH,
-            super::errors::unserved_batch("was not answered in full"),
-        );
+        out.broke(&rules::JSONRPC_BATCH, super::errors::unserved_batch("was not answered in full"));
     } else if is_orderly && request.is_stream && !call.is_modern() {
         out.broke(
             &rules::HTTP_STREAM_REPLY,
@@ -549,9 +478,7 @@ fn judge_end(
 }
 
 fn dropped(ledger: &Ledger, out: &mut Verdicts, index: usize) {
-    if !ledger.channels[ledger.calls[index].channel]
-        .memory
-        .refused_last
+    if !ledger.channels[ledger.calls[index].channel].memory.refused_last
         || ledger.transport == Transport::Http
     {
         out.subject = ledger.calls[index].subject();
@@ -595,18 +522,12 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
         && call.is_notification()
         && request.status.is_none()
         && silence::slow_calls(ledger).next().is_none()
-        && ledger
-            .calls
-            .iter()
-            .all(|call| !call.illegal && !call.is_awaited())
+        && ledger.calls.iter().all(|call| !call.illegal && !call.is_awaited())
     {
         out.broke(
             &rules::HTTP_ACCEPTED,
-            Breach::new(
-                "no answer",
-                format!("the POST of {} was never answered", call.name()),
-            )
-            .timed_out(),
+            Breach::new("no answer", format!("the POST of {} was never answered", call.name()))
+                .timed_out(),
         );
     }
 }

@@ -34,20 +34,10 @@ pub struct Stray {
 }
 
 pub fn on_pipe(ledger: &Ledger, channel: usize) -> Arrival {
-    let latest = ledger
-        .calls
-        .iter()
-        .rfind(|call| call.channel == channel && call.step.is_some());
+    let latest = ledger.calls.iter().rfind(|call| call.channel == channel && call.step.is_some());
     let revision = ledger.channels[channel].server_revision(&ledger.facts);
-    let subject = Subject {
-        revision,
-        ..latest.map(|call| call.subject()).unwrap_or_default()
-    };
-    Arrival {
-        channel,
-        post: None,
-        subject,
-    }
+    let subject = Subject { revision, ..latest.map(|call| call.subject()).unwrap_or_default() };
+    Arrival { channel, post: None, subject }
 }
 
 pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, message: &Arc<Message>) {
@@ -71,24 +61,15 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, message:
     } else if message.fidelity() == Fidelity::NotUtf8
         && ledger.channels[arrival.channel].unreadable.is_empty()
     {
-        Some(Breach::new(
-            "not UTF-8",
-            "the server sent a message that is not UTF-8",
-        ))
+        Some(Breach::new("not UTF-8", "the server sent a message that is not UTF-8"))
     } else if message.is_batch() && !may_batch(ledger, arrival) {
-        Some(Breach::new(
-            "batch",
-            "the server sent a batch in a revision that has none",
-        ))
+        Some(Breach::new("batch", "the server sent a batch in a revision that has none"))
     } else {
         None
     };
     out.check(rule, breach);
-    for (part, json) in message
-        .parts()
-        .iter()
-        .enumerate()
-        .filter(|(_, json)| looks_like_message(json))
+    for (part, json) in
+        message.parts().iter().enumerate().filter(|(_, json)| looks_like_message(json))
     {
         out.subject = arrival.subject;
         match json["method"].as_str() {
@@ -111,24 +92,15 @@ fn looks_like_message(json: &Value) -> bool {
 }
 
 fn may_batch(ledger: &Ledger, arrival: Arrival) -> bool {
-    arrival
-        .subject
-        .revision
-        .is_none_or(|revision| revision == Revision::V2025_03_26)
-        || ledger
-            .calls
-            .iter()
-            .any(|call| call.message.json().is_some_and(Value::is_array))
+    arrival.subject.revision.is_none_or(|revision| revision == Revision::V2025_03_26)
+        || ledger.calls.iter().any(|call| call.message.json().is_some_and(Value::is_array))
 }
 
 fn version_breach(json: &Value) -> Option<Breach> {
     (json["jsonrpc"] != "2.0").then(|| {
         Breach::new(
             "jsonrpc",
-            format!(
-                "a message's jsonrpc member is {}, not \"2.0\"",
-                quote(&json["jsonrpc"])
-            ),
+            format!("a message's jsonrpc member is {}, not \"2.0\"", quote(&json["jsonrpc"])),
         )
     })
 }
@@ -137,11 +109,7 @@ fn envelope_breach(response: &Value) -> Option<Breach> {
     let (cause, problem) = match (response.get("result"), response.get("error")) {
         (Some(_), Some(_)) => ("both", "both result and error"),
         (None, None) => ("neither", "neither result nor error"),
-        (_, Some(error))
-            if !error["code"]
-                .as_f64()
-                .is_some_and(|code| code.fract() == 0.0) =>
-        {
+        (_, Some(error)) if !error["code"].as_f64().is_some_and(|code| code.fract() == 0.0) => {
             ("code", "an error without an integer code")
         }
         (_, Some(error)) if !error["message"].is_string() => {
@@ -149,10 +117,7 @@ fn envelope_breach(response: &Value) -> Option<Breach> {
         }
         _ => return version_breach(response),
     };
-    Some(Breach::new(
-        cause,
-        format!("a response has {problem}: {}", quote(response)),
-    ))
+    Some(Breach::new(cause, format!("a response has {problem}: {}", quote(response))))
 }
 
 fn response(
@@ -193,24 +158,15 @@ fn response(
 /// The open requests that a response here may answer, those of its own POST first.
 fn candidates(ledger: &Ledger, arrival: Arrival) -> Vec<usize> {
     match arrival.post {
-        Some(post) => ledger
-            .calls_of(post)
-            .filter(|index| ledger.is_open(*index))
-            .collect(),
-        None => ledger.channels[arrival.channel]
-            .open
-            .iter()
-            .copied()
-            .collect(),
+        Some(post) => ledger.calls_of(post).filter(|index| ledger.is_open(*index)).collect(),
+        None => ledger.channels[arrival.channel].open.iter().copied().collect(),
     }
 }
 
 fn open_with_id(ledger: &Ledger, arrival: Arrival, id: &Id) -> Option<usize> {
     let has_id =
         |index: &usize| ledger.calls[*index].id.as_ref() == Some(id) && ledger.is_open(*index);
-    let own = arrival
-        .post
-        .and_then(|post| ledger.calls_of(post).find(has_id));
+    let own = arrival.post.and_then(|post| ledger.calls_of(post).find(has_id));
     let channel = &ledger.channels[arrival.channel];
     // Only within a session may a response travel on another request's stream.
     let shares_streams = matches!(channel.kind, Kind::Pipe | Kind::Session)
@@ -241,10 +197,7 @@ fn unmatched(
         .iter()
         .find_map(|index| Some((*index, id.damage_to(ledger.calls[*index].id.as_ref()?)?)));
     if let Some((index, damage)) = damaged.filter(|_| {
-        channel
-            .by_id
-            .get(&id)
-            .is_none_or(|users| users.iter().all(|user| !ledger.is_open(*user)))
+        channel.by_id.get(&id).is_none_or(|users| users.iter().all(|user| !ledger.is_open(*user)))
     }) {
         return Some(wrong_id(ledger, out, index, damage, &id));
     }
@@ -290,20 +243,14 @@ fn unmatched(
         }
         return None;
     }
-    let awaited: Vec<usize> = open
-        .into_iter()
-        .filter(|index| ledger.calls[*index].is_awaited())
-        .collect();
+    let awaited: Vec<usize> =
+        open.into_iter().filter(|index| ledger.calls[*index].is_awaited()).collect();
     // A batch of notifications alone is never answered, so it stays a candidate.
     let is_unserved_batch = |call: &Call| {
         call.channel == arrival.channel
             && call.message.is_batch()
             && (call.is_awaited()
-                || call
-                    .message
-                    .parts()
-                    .iter()
-                    .all(|part| part.get("id").is_none()))
+                || call.message.parts().iter().all(|part| part.get("id").is_none()))
     };
     if id == Id::Null
         && is_error
@@ -319,11 +266,8 @@ fn wrong_id(ledger: &Ledger, out: &mut Verdicts, index: usize, cause: &str, id: 
     let call = &ledger.calls[index];
     if let Some(sent) = call.id.as_ref().filter(|_| call.form <= Form::BadParams) {
         out.subject = call.subject();
-        let summary = format!(
-            "the request with id {} was answered with id {}",
-            quote(sent),
-            quote(id)
-        );
+        let summary =
+            format!("the request with id {} was answered with id {}", quote(sent), quote(id));
         out.broke(
             &rules::JSONRPC_REPLY_ID,
             Breach::new(cause, summary).allowing(format!("a response with id {}", quote(sent))),
@@ -358,20 +302,12 @@ fn judge_malformed_code(ledger: &Ledger, out: &mut Verdicts, arrival: Arrival, j
     let channel = &ledger.channels[arrival.channel];
     let is_open = arrival.subject.revision.is_some() && channel.excuse == Some(Excuse::Malformed);
     if let Some(code) = json["error"]["code"].as_i64().filter(|_| is_open) {
-        let is_standard = [
-            PARSE_ERROR,
-            INVALID_REQUEST,
-            INVALID_PARAMS,
-            METHOD_NOT_FOUND,
-        ]
-        .contains(&code);
+        let is_standard =
+            [PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, METHOD_NOT_FOUND].contains(&code);
         out.require(&rules::JSONRPC_ERROR_CODE, is_standard, || {
             Breach::new(
                 "wrong code",
-                format!(
-                    "a malformed message got the error {}",
-                    quote(&json["error"])
-                ),
+                format!("a malformed message got the error {}", quote(&json["error"])),
             )
             .allowing("error -32700 or -32600, or silence")
         });
@@ -399,15 +335,10 @@ fn blame(
 ) -> Option<usize> {
     let channel = &mut ledger.channels[arrival.channel];
     let is_recent = |index: &usize| *id == Id::Null || Some(*index + 1) >= channel.last_answered;
-    let notification = channel
-        .last_notification
-        .filter(is_recent)
-        .filter(|_| arrival.post.is_none());
-    let has_lost_ids = out
-        .judgement
-        .violations
-        .iter()
-        .any(|seen| seen.rule.id == rules::JSONRPC_REPLY_ID.id);
+    let notification =
+        channel.last_notification.filter(is_recent).filter(|_| arrival.post.is_none());
+    let has_lost_ids =
+        out.judgement.violations.iter().any(|seen| seen.rule.id == rules::JSONRPC_REPLY_ID.id);
     match (notification, awaited.first()) {
         (Some(notification), first) if first.is_none() || !has_lost_ids => {
             if channel.memory.strays.len() < MAX_STRAYS {
@@ -429,10 +360,7 @@ fn blame(
         (_, None) => {
             out.broke(
                 &rules::JSONRPC_REPLY_ID,
-                Breach::new(
-                    OTHER_ID,
-                    format!("a response answers no request: {}", quote(json)),
-                ),
+                Breach::new(OTHER_ID, format!("a response answers no request: {}", quote(json))),
             );
             None
         }
@@ -445,37 +373,20 @@ const OTHER_ID: &str = "other id";
 pub fn claim_stray(ledger: &mut Ledger, out: &mut Verdicts, index: usize) -> bool {
     let call = &ledger.calls[index];
     let strays = &mut ledger.channels[call.channel].memory.strays;
-    let Some(at) = strays
-        .iter()
-        .position(|stray| stray.requests.contains(&index))
-    else {
+    let Some(at) = strays.iter().position(|stray| stray.requests.contains(&index)) else {
         return false;
     };
-    let summary = format!(
-        "{} was answered without its id: {}",
-        call.name(),
-        strays.remove(at).shown
-    );
-    out.broke(
-        &rules::JSONRPC_REPLY_ID,
-        Breach::new(OTHER_ID, summary).timed_out(),
-    );
+    let summary =
+        format!("{} was answered without its id: {}", call.name(), strays.remove(at).shown);
+    out.broke(&rules::JSONRPC_REPLY_ID, Breach::new(OTHER_ID, summary).timed_out());
     true
 }
 
 /// Prohibitions stay open until the trace ends.
 pub fn finish(ledger: &Ledger, out: &mut Verdicts) {
-    for channel in ledger
-        .channels
-        .iter()
-        .filter(|channel| channel.kind == Kind::Pipe)
-    {
-        let is_unclaimed = |stray: &&Stray| {
-            stray
-                .requests
-                .iter()
-                .all(|request| !channel.open.contains(request))
-        };
+    for channel in ledger.channels.iter().filter(|channel| channel.kind == Kind::Pipe) {
+        let is_unclaimed =
+            |stray: &&Stray| stray.requests.iter().all(|request| !channel.open.contains(request));
         if let Some(stray) = channel.memory.strays.iter().find(is_unclaimed) {
             let call = &ledger.calls[stray.notification];
             out.subject = call.subject();

@@ -3,24 +3,17 @@
 use crate::verdicts::quote;
 
 fn lines(stderr: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let bare = stderr.lines().map(|line| {
-        line.trim_start_matches([' ', '\t', '|', '+', '-'])
-            .trim_end()
-    });
+    let bare =
+        stderr.lines().map(|line| line.trim_start_matches([' ', '\t', '|', '+', '-']).trim_end());
     bare.filter(|line| line.contains(char::is_alphabetic))
 }
 
 /// The line most likely to say why it died.
 pub fn reason(stderr: &str) -> Option<String> {
     // Node.js and Rust end a crash with lines that say nothing of it.
-    let is_telling = |line: &&str| {
-        !["at ", "Node.js v", "note: "]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
-    uncaught(stderr)
-        .or_else(|| lines(stderr).rfind(is_telling))
-        .map(quote)
+    let is_telling =
+        |line: &&str| !["at ", "Node.js v", "note: "].iter().any(|start| line.starts_with(start));
+    uncaught(stderr).or_else(|| lines(stderr).rfind(is_telling)).map(quote)
 }
 
 /// The type of the uncaught exception, which tells two crashes apart and holds none of their values.
@@ -39,9 +32,7 @@ fn uncaught(stderr: &str) -> Option<&str> {
 
 fn exception_type(line: &str) -> Option<&str> {
     let name = line.split([':', ' ']).next()?;
-    let is_name = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
     (is_name && (name.ends_with("Error") || name.ends_with("Exception"))).then_some(name)
 }
 

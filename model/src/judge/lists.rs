@@ -59,9 +59,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         let chain = std::iter::successors(Some(cursor), |cursor| {
             pages.get(&key(cursor))?.previous.as_deref()
         });
-        let repeats = pages
-            .get(&key(next))
-            .is_some_and(|earlier| earlier.items == items);
+        let repeats = pages.get(&key(next)).is_some_and(|earlier| earlier.items == items);
         if repeats && chain.take(pages.len()).any(|earlier| earlier == next) {
             let summary = format!(
                 "{} leads back to the cursor {}, so its pages never end",
@@ -75,12 +73,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let is_used = pages.get(&key(next)).is_some_and(|earlier| earlier.is_used);
     pages.insert(
         key(next),
-        Cursor {
-            previous,
-            scope: result["cacheScope"].clone(),
-            items,
-            is_used,
-        },
+        Cursor { previous, scope: result["cacheScope"].clone(), items, is_used },
     );
 }
 
@@ -88,11 +81,7 @@ pub const ENDLESS: &str = "endless";
 
 fn judge_cursor(reply: &Reply<'_>, cursor: &str, channel: &mut Channel, out: &mut Verdicts) {
     let method = reply.call.method();
-    let Some(issued) = channel
-        .memory
-        .pages
-        .get_mut(&(method.to_owned(), cursor.to_owned()))
-    else {
+    let Some(issued) = channel.memory.pages.get_mut(&(method.to_owned(), cursor.to_owned())) else {
         if names::is_made_up(cursor) || cursor.to_lowercase().contains("invalid") {
             require_invalid_params(
                 reply,
@@ -104,35 +93,24 @@ fn judge_cursor(reply: &Reply<'_>, cursor: &str, channel: &mut Channel, out: &mu
         return;
     };
     if !std::mem::replace(&mut issued.is_used, true) && !channel.memory.lists_changed {
-        out.require(
-            &rules::PAGINATION_ISSUED_CURSOR,
-            reply.result.is_some(),
-            || {
-                Breach::new(
-                    "refused",
-                    format!(
-                        "{method} with the cursor that it had just issued {}",
-                        reply.outcome()
-                    ),
-                )
-            },
-        );
+        out.require(&rules::PAGINATION_ISSUED_CURSOR, reply.result.is_some(), || {
+            Breach::new(
+                "refused",
+                format!("{method} with the cursor that it had just issued {}", reply.outcome()),
+            )
+        });
     }
     let scope = reply.result.map(|result| &result["cacheScope"]);
     if let Some(scope) = scope.filter(|scope| scope.is_string() && issued.scope.is_string()) {
-        out.require(
-            &rules::CACHE_SCOPE_CONSISTENT,
-            *scope == issued.scope,
-            || {
-                Breach::new(
-                    "differs",
-                    format!(
-                        "one page of {method} is {} and the next {}",
-                        quote(&issued.scope),
-                        quote(scope)
-                    ),
-                )
-            },
-        );
+        out.require(&rules::CACHE_SCOPE_CONSISTENT, *scope == issued.scope, || {
+            Breach::new(
+                "differs",
+                format!(
+                    "one page of {method} is {} and the next {}",
+                    quote(&issued.scope),
+                    quote(scope)
+                ),
+            )
+        });
     }
 }

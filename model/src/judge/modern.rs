@@ -45,25 +45,14 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
 
 fn grounds(reply: &Reply<'_>) -> Vec<Ground> {
     let call = reply.call;
-    let ground = |rule, code, kind, what: String| Ground {
-        rule,
-        code,
-        kind,
-        what,
-    };
+    let ground = |rule, code, kind, what: String| Ground { rule, code, kind, what };
     let mut grounds = Vec::new();
     if let Some(header) = call.mismatch {
         let what = format!("a request whose {header} header does not match its body");
-        grounds.push(ground(
-            &rules::HTTP_HEADER_MISMATCH,
-            HEADER_MISMATCH,
-            header,
-            what,
-        ));
+        grounds.push(ground(&rules::HTTP_HEADER_MISMATCH, HEADER_MISMATCH, header, what));
     }
-    if let Some(missing) = [META_VERSION, META_CAPABILITIES]
-        .into_iter()
-        .find(|key| call.meta(key).is_none())
+    if let Some(missing) =
+        [META_VERSION, META_CAPABILITIES].into_iter().find(|key| call.meta(key).is_none())
     {
         grounds.push(ground(
             &rules::META_REQUIRED,
@@ -72,26 +61,17 @@ fn grounds(reply: &Reply<'_>) -> Vec<Ground> {
             format!("a request without {missing}"),
         ));
     }
-    if let Some(version) = call
-        .meta(META_VERSION)
-        .filter(|version| *version != Revision::MODERN.as_str())
+    if let Some(version) =
+        call.meta(META_VERSION).filter(|version| *version != Revision::MODERN.as_str())
     {
         let what = format!("a request for the unknown version {}", quote(version));
-        grounds.push(ground(
-            &rules::VERSION_UNSUPPORTED_ERROR,
-            UNSUPPORTED_VERSION,
-            "",
-            what,
-        ));
+        grounds.push(ground(&rules::VERSION_UNSUPPORTED_ERROR, UNSUPPORTED_VERSION, "", what));
     }
     grounds
 }
 
 fn judge_refused(reply: &Reply<'_>, grounds: &[Ground], out: &mut Verdicts) {
-    if let Some(ground) = grounds
-        .iter()
-        .find(|ground| Some(ground.code) == reply.code())
-    {
+    if let Some(ground) = grounds.iter().find(|ground| Some(ground.code) == reply.code()) {
         return out.held(ground.rule);
     }
     let Some(ground) = grounds.first() else {
@@ -109,10 +89,7 @@ fn judge_refused(reply: &Reply<'_>, grounds: &[Ground], out: &mut Verdicts) {
         );
     } else {
         let cause = format!("{} {}", reply.cause(), ground.kind);
-        out.broke(
-            ground.rule,
-            Breach::new(cause.trim_end(), summary).allowing(allowed),
-        );
+        out.broke(ground.rule, Breach::new(cause.trim_end(), summary).allowing(allowed));
     }
 }
 
@@ -125,9 +102,7 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
         _ if header_is_legacy => true,
         Some(METHOD_NOT_FOUND) => {
             call.method() != "server/discover"
-                && reply
-                    .offer()
-                    .is_none_or(|offer| !offer.listed.contains(call.method()))
+                && reply.offer().is_none_or(|offer| !offer.listed.contains(call.method()))
         }
         Some(INVALID_PARAMS) => {
             call.form == Form::BadParams
@@ -137,12 +112,9 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
         // The header names a version that the body lacks, or one that no header can carry.
         Some(HEADER_MISMATCH) => {
             reply.status.is_some()
-                && call
-                    .meta(META_VERSION)
-                    .and_then(Value::as_str)
-                    .is_none_or(|version| {
-                        version.is_empty() || !version.bytes().all(|b| b.is_ascii_graphic())
-                    })
+                && call.meta(META_VERSION).and_then(Value::as_str).is_none_or(|version| {
+                    version.is_empty() || !version.bytes().all(|b| b.is_ascii_graphic())
+                })
         }
         Some(UNSUPPORTED_VERSION) => call.mismatch == Some("MCP-Protocol-Version"),
         _ => false,
@@ -151,10 +123,7 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
 
 fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
-    let is_bare = call
-        .params()
-        .as_object()
-        .is_some_and(|params| params.len() == 1);
+    let is_bare = call.params().as_object().is_some_and(|params| params.len() == 1);
     let rule = match call.method() {
         _ if !reply.reached_feature || call.form != Form::Legal || !is_bare => return,
         "server/discover" => &rules::DISCOVER_IMPLEMENTED,
@@ -186,13 +155,8 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
         is_retired || !(-32099..UNSUPPORTED_VERSION).contains(&code),
         breach,
     );
-    const STANDARD: [i64; 5] = [
-        PARSE_ERROR,
-        INVALID_REQUEST,
-        METHOD_NOT_FOUND,
-        INVALID_PARAMS,
-        INTERNAL_ERROR,
-    ];
+    const STANDARD: [i64; 5] =
+        [PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR];
     out.require(
         &rules::ERROR_APPLICATION_CODE,
         STANDARD.contains(&code) || !(-32768..=-32100).contains(&code),
@@ -201,10 +165,7 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
     let Some(status) = reply.status else { return };
     if code == HEADER_MISMATCH && has_sound_headers(reply) {
         let summary = format!("its headers match its body, yet {}", reply.summary());
-        return out.broke(
-            &rules::HTTP_HEADER_MISMATCH,
-            Breach::new("false mismatch", summary),
-        );
+        return out.broke(&rules::HTTP_HEADER_MISMATCH, Breach::new("false mismatch", summary));
     }
     let lacks_meta =
         reply.call.input == Input::ModernMalformed && reply.call.meta(META_CAPABILITIES).is_none();
@@ -219,10 +180,7 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
     };
     out.held(&rules::HTTP_ERROR_BODY);
     out.require(rule, status == due, || {
-        let summary = format!(
-            "error {code} for {} came with HTTP {status}",
-            reply.call.name()
-        );
+        let summary = format!("error {code} for {} came with HTTP {status}", reply.call.name());
         Breach::new(format!("status not {due}"), summary).allowing(format!("HTTP {due}"))
     });
 }
@@ -235,9 +193,7 @@ fn has_sound_headers(reply: &Reply<'_>) -> bool {
         let tool = tools.find(|tool| tool["name"] == call.params()["name"]);
         let mut arguments = call.params()["arguments"].as_object().into_iter().flatten();
         tool.is_some_and(|tool| {
-            mirror::parameters(&tool["inputSchema"])
-                .iter()
-                .all(|it| it.schema["type"] == "string")
+            mirror::parameters(&tool["inputSchema"]).iter().all(|it| it.schema["type"] == "string")
         }) && arguments.all(|(_, value)| value.is_string() || value.is_null())
     };
     reply.reached_feature
@@ -250,12 +206,9 @@ fn has_sound_headers(reply: &Reply<'_>) -> bool {
 fn judge_result(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut Verdicts) {
     let method = reply.call.method();
     let is_specified = shapes::of_client(Revision::MODERN, method).is_some();
-    let has_extensions = channel
-        .capabilities(reply.call.revision, reply.facts)
-        .is_some_and(|declared| {
-            declared["extensions"]
-                .as_object()
-                .is_some_and(|all| !all.is_empty())
+    let has_extensions =
+        channel.capabilities(reply.call.revision, reply.facts).is_some_and(|declared| {
+            declared["extensions"].as_object().is_some_and(|all| !all.is_empty())
         });
     let kind = result.get("resultType");
     out.check(
@@ -277,19 +230,12 @@ fn judge_result(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mut 
             )),
         },
     );
-    out.require(
-        &rules::META_SERVER_INFO,
-        result["_meta"].get(META_SERVER_INFO).is_some(),
-        || {
-            Breach::new(
-                "missing",
-                format!(
-                    "the result of {} does not name the server in _meta",
-                    quote(method)
-                ),
-            )
-        },
-    );
+    out.require(&rules::META_SERVER_INFO, result["_meta"].get(META_SERVER_INFO).is_some(), || {
+        Breach::new(
+            "missing",
+            format!("the result of {} does not name the server in _meta", quote(method)),
+        )
+    });
     if kind.is_some_and(|kind| kind == "input_required") && is_specified {
         judge_input_required(reply, result, out);
     } else if reply.complete_result().is_some() && is_cacheable(reply) {
@@ -303,9 +249,7 @@ fn is_cacheable(reply: &Reply<'_>) -> bool {
 }
 
 fn judge_cache_hints(method: &str, result: &Value, out: &mut Verdicts) {
-    let ttl = result["ttlMs"]
-        .as_f64()
-        .filter(|ttl| *ttl >= 0.0 && ttl.fract() == 0.0);
+    let ttl = result["ttlMs"].as_f64().filter(|ttl| *ttl >= 0.0 && ttl.fract() == 0.0);
     let has_scope = matches!(result["cacheScope"].as_str(), Some("public" | "private"));
     let wrong = [("ttlMs", ttl.is_some()), ("cacheScope", has_scope)]
         .into_iter()
@@ -322,10 +266,7 @@ fn judge_cache_hints(method: &str, result: &Value, out: &mut Verdicts) {
     );
     if let Some(ttl) = ttl.filter(|_| method == "server/discover") {
         out.require(&rules::CACHE_DISCOVER_TTL, ttl > 0.0, || {
-            Breach::new(
-                "zero",
-                "server/discover has a ttlMs of 0, so clients ask again each time",
-            )
+            Breach::new("zero", "server/discover has a ttlMs of 0, so clients ask again each time")
         });
     }
 }
@@ -333,10 +274,7 @@ fn judge_cache_hints(method: &str, result: &Value, out: &mut Verdicts) {
 fn judge_input_required(reply: &Reply<'_>, result: &Value, out: &mut Verdicts) {
     let method = reply.call.method();
     let breach = if names::target_member(method).is_none() {
-        Some(Breach::new(
-            "wrong method",
-            format!("{method} was answered with input_required"),
-        ))
+        Some(Breach::new("wrong method", format!("{method} was answered with input_required")))
     } else if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
         Some(Breach::new(
             "empty",
@@ -350,10 +288,8 @@ fn judge_input_required(reply: &Reply<'_>, result: &Value, out: &mut Verdicts) {
     };
     out.check(&rules::MRTR_INPUT_REQUIRED, breach);
     let declared = reply.call.meta(META_CAPABILITIES).unwrap_or(&Value::Null);
-    for request in result["inputRequests"]
-        .as_object()
-        .into_iter()
-        .flat_map(|requests| requests.values())
+    for request in
+        result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values())
     {
         questions::judge(request, std::slice::from_ref(declared), out);
         let missing = undeclared_capability(request, declared, Revision::MODERN);

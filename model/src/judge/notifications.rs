@@ -70,10 +70,7 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
                 "progress was reported for the token {}, which no request gave",
                 quote(token)
             );
-            return out.broke(
-                &rules::PROGRESS_TOKEN,
-                Breach::new("unknown token", summary),
-            );
+            return out.broke(&rules::PROGRESS_TOKEN, Breach::new("unknown token", summary));
         }
     };
     let call = &mut ledger.calls[index];
@@ -83,16 +80,12 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
     out.subject = call.subject();
     // Two streams have no order between them.
     let is_ordered = channel.kind == Kind::Pipe || arrival.post == Some(call.exchange);
-    out.require(
-        &rules::PROGRESS_TOKEN,
-        call.answer.is_none() || !is_ordered,
-        || {
-            Breach::new(
-                "after the reply",
-                format!("progress was reported for {} after its reply", call.name()),
-            )
-        },
-    );
+    out.require(&rules::PROGRESS_TOKEN, call.answer.is_none() || !is_ordered, || {
+        Breach::new(
+            "after the reply",
+            format!("progress was reported for {} after its reply", call.name()),
+        )
+    });
     let Some(progress) = params["progress"].as_f64().filter(|_| is_ordered) else {
         return;
     };
@@ -100,10 +93,7 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
         out.require(&rules::PROGRESS_INCREASES, progress > before, || {
             Breach::new(
                 "no increase",
-                format!(
-                    "the progress of {} went from {before} to {progress}",
-                    call.name()
-                ),
+                format!("the progress of {} went from {before} to {progress}", call.name()),
             )
         });
     }
@@ -118,19 +108,12 @@ fn judge_log(
 ) {
     let channel = &ledger.channels[arrival.channel];
     if let Some(declared) = channel.capabilities(Some(revision), &ledger.facts) {
-        out.require(
-            &rules::LOGGING_CAPABILITY,
-            !declared["logging"].is_null(),
-            || {
-                Breach::new(
-                    "undeclared",
-                    format!(
-                        "the server logs without declaring logging: {}",
-                        quote(&params["data"])
-                    ),
-                )
-            },
-        );
+        out.require(&rules::LOGGING_CAPABILITY, !declared["logging"].is_null(), || {
+            Breach::new(
+                "undeclared",
+                format!("the server logs without declaring logging: {}", quote(&params["data"])),
+            )
+        });
     }
     let floor = if revision.is_modern() {
         let possible: Vec<_> = match arrival.post {
@@ -141,10 +124,7 @@ fn judge_log(
                 .chain(channel.last_answered.map(|index| &ledger.calls[index]))
                 .collect(),
         };
-        let levels: Vec<_> = possible
-            .iter()
-            .filter_map(|call| call.meta(META_LOG_LEVEL))
-            .collect();
+        let levels: Vec<_> = possible.iter().filter_map(|call| call.meta(META_LOG_LEVEL)).collect();
         out.require(
             &rules::LOGGING_UNREQUESTED,
             !levels.is_empty() || !channel.unreadable.is_empty(),
@@ -160,13 +140,9 @@ fn judge_log(
         );
         levels.into_iter().map(names::log_severity).min().flatten()
     } else {
-        let is_changing = ledger
-            .open_calls(arrival.channel)
-            .any(|call| call.method() == "logging/setLevel");
-        channel
-            .memory
-            .log_severity
-            .filter(|_| !is_changing && channel.unreadable.is_empty())
+        let is_changing =
+            ledger.open_calls(arrival.channel).any(|call| call.method() == "logging/setLevel");
+        channel.memory.log_severity.filter(|_| !is_changing && channel.unreadable.is_empty())
     };
     if let Some((floor, severity)) = floor.zip(names::log_severity(&params["level"])) {
         out.require(&rules::LOGGING_LEVEL_RESPECTED, severity >= floor, || {
@@ -193,11 +169,10 @@ fn judge_cancellation(
     };
     let channel = &ledger.channels[arrival.channel];
     let is_its_own = if revision.is_modern() {
-        channel.by_id.get(&id).is_some_and(|users| {
-            users
-                .iter()
-                .any(|index| ledger.calls[*index].is_subscription())
-        })
+        channel
+            .by_id
+            .get(&id)
+            .is_some_and(|users| users.iter().any(|index| ledger.calls[*index].is_subscription()))
     } else if channel.kind == Kind::Pipe {
         channel.memory.server_request_ids.contains(&id)
     } else {
@@ -211,10 +186,7 @@ fn judge_cancellation(
     out.require(&rules::CANCEL_SERVER_SENT, is_its_own, || {
         Breach::new(
             "not its own",
-            format!(
-                "the server cancelled the request {}, which is not its to cancel",
-                quote(&id)
-            ),
+            format!("the server cancelled the request {}, which is not its to cancel", quote(&id)),
         )
     });
 }
@@ -225,17 +197,10 @@ fn judge_update(ledger: &Ledger, out: &mut Verdicts, arrival: Arrival, params: &
         .calls
         .iter()
         .any(|call| call.channel == arrival.channel && call.method() == "resources/subscribe");
-    out.require(
-        &rules::RESOURCES_UNSUBSCRIBED_UPDATE,
-        ever_subscribed,
-        || {
-            Breach::new(
-                "unsubscribed",
-                format!(
-                    "an update came for {} with no subscription",
-                    quote(&params["uri"])
-                ),
-            )
-        },
-    );
+    out.require(&rules::RESOURCES_UNSUBSCRIBED_UPDATE, ever_subscribed, || {
+        Breach::new(
+            "unsubscribed",
+            format!("an update came for {} with no subscription", quote(&params["uri"])),
+        )
+    });
 }

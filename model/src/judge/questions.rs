@@ -21,10 +21,7 @@ pub fn judge(request: &Value, declared: &[Value], out: &mut Verdicts) {
         }
     } else if let Some(url) = params["url"].as_str().filter(|_| params["mode"] == "url") {
         out.require(&rules::ELICITATION_URL, Url::parse(url).is_ok(), || {
-            Breach::new(
-                "no URL",
-                format!("an elicitation's url is {}", quote(&params["url"])),
-            )
+            Breach::new("no URL", format!("an elicitation's url is {}", quote(&params["url"])))
         });
     }
 }
@@ -34,16 +31,12 @@ fn judge_context(wanted: &Value, declared: &[Value], out: &mut Verdicts) {
     // A client without sampling at all is another rule's business.
     let is_lacking = |it: &Value| it["sampling"].is_object() && it["sampling"]["context"].is_null();
     let is_undeclared = !declared.is_empty() && declared.iter().all(is_lacking);
-    out.require(
-        &rules::SAMPLING_CONTEXT,
-        !(wants_context && is_undeclared),
-        || {
-            let summary = format!(
-                "includeContext is {wanted}, though the client did not declare sampling.context"
-            );
-            Breach::new("undeclared", summary)
-        },
-    );
+    out.require(&rules::SAMPLING_CONTEXT, !(wants_context && is_undeclared), || {
+        let summary = format!(
+            "includeContext is {wanted}, though the client did not declare sampling.context"
+        );
+        Breach::new("undeclared", summary)
+    });
 }
 
 fn imbalance(messages: &[Value]) -> Option<&'static str> {
@@ -53,13 +46,9 @@ fn imbalance(messages: &[Value]) -> Option<&'static str> {
     };
     let results = |message: &Value| ids(message, "tool_result", "toolUseId");
     messages.iter().enumerate().find_map(|(index, message)| {
-        let next = messages
-            .get(index + 1)
-            .filter(|next| next["role"] == "user");
+        let next = messages.get(index + 1).filter(|next| next["role"] == "user");
         let answered = next.map(results).unwrap_or_default();
-        let has_other_content = blocks(message)
-            .iter()
-            .any(|block| block["type"] != "tool_result");
+        let has_other_content = blocks(message).iter().any(|block| block["type"] != "tool_result");
         if !results(message).is_empty() && has_other_content {
             Some("tool results mixed with other content")
         } else {
@@ -80,23 +69,17 @@ fn blocks(message: &Value) -> &[Value] {
 pub fn judge_completion(ledger: &Ledger, out: &mut Verdicts, channel: usize, params: &Value) {
     let channel = &ledger.channels[channel];
     // On HTTP the same client may have been asked in an earlier session.
-    let Some(id) = params["elicitationId"]
-        .as_str()
-        .filter(|_| channel.kind == Kind::Pipe)
-    else {
+    let Some(id) = params["elicitationId"].as_str().filter(|_| channel.kind == Kind::Pipe) else {
         return;
     };
     let errors = ledger.calls.iter().filter_map(Call::reply);
-    let mut in_errors = errors
-        .filter_map(|it| it["error"]["data"]["elicitations"].as_array())
-        .flatten();
+    let mut in_errors =
+        errors.filter_map(|it| it["error"]["data"]["elicitations"].as_array()).flatten();
     let is_known =
         channel.memory.elicitations.contains(id) || in_errors.any(|it| it["elicitationId"] == id);
     out.require(&rules::ELICITATION_URL, is_known, || {
-        let summary = format!(
-            "the server completed the elicitation {}, which it never sent",
-            quote(id)
-        );
+        let summary =
+            format!("the server completed the elicitation {}, which it never sent", quote(id));
         Breach::new("unknown id", summary)
     });
 }
@@ -113,10 +96,7 @@ mod tests {
         let followed_by =
             |content| imbalance(&[uses.clone(), json!({"role": "user", "content": content})]);
         assert_eq!(followed_by(json!([result("b"), result("a")])), None);
-        assert_eq!(
-            followed_by(result("a")),
-            Some("a tool use without its result")
-        );
+        assert_eq!(followed_by(result("a")), Some("a tool use without its result"));
         assert_eq!(
             followed_by(json!([result("a"), result("b"), {"type": "text"}])),
             Some("tool results mixed with other content")

@@ -38,13 +38,9 @@ impl Reply<'_> {
     pub fn outcome(&self) -> String {
         let status = self.status.filter(|status| *status != 200);
         let status = status.map(|status| format!("HTTP {status}"));
-        let error = self.error.map(|error| {
-            format!(
-                "error {} {}",
-                quote(&error["code"]),
-                quote(&error["message"])
-            )
-        });
+        let error = self
+            .error
+            .map(|error| format!("error {} {}", quote(&error["code"]), quote(&error["message"])));
         match (status, error) {
             _ if self.result.is_some() => "was served".to_owned(),
             (Some(status), Some(error)) => format!("got {status} with {error}"),
@@ -58,18 +54,11 @@ impl Reply<'_> {
 
     /// The outcome as a cause: the same for the same behaviour.
     pub fn cause(&self) -> &'static str {
-        if self.result.is_some() {
-            "served"
-        } else {
-            "wrong code"
-        }
+        if self.result.is_some() { "served" } else { "wrong code" }
     }
 
     pub fn error_says(&self, words: &[&str]) -> bool {
-        let message = self
-            .error
-            .and_then(|error| error["message"].as_str())
-            .unwrap_or_default();
+        let message = self.error.and_then(|error| error["message"].as_str()).unwrap_or_default();
         let message = message.to_lowercase();
         words.iter().any(|word| message.contains(word))
     }
@@ -80,27 +69,15 @@ impl Reply<'_> {
 
     /// The result, unless it only asks for more input.
     pub fn complete_result(&self) -> Option<&Value> {
-        let is_complete = |result: &&Value| {
-            result
-                .get("resultType")
-                .is_none_or(|kind| kind == "complete")
-        };
-        self.result
-            .filter(|result| result.is_object())
-            .filter(is_complete)
+        let is_complete =
+            |result: &&Value| result.get("resultType").is_none_or(|kind| kind == "complete");
+        self.result.filter(|result| result.is_object()).filter(is_complete)
     }
 
     /// The server turned the request away for its own protection, which is always its right.
     fn is_declined(&self) -> bool {
-        const OVERLOAD: [&str; 7] = [
-            "rate limit",
-            "rate-limit",
-            "too many",
-            "too large",
-            "busy",
-            "overload",
-            "unauthori",
-        ];
+        const OVERLOAD: [&str; 7] =
+            ["rate limit", "rate-limit", "too many", "too large", "busy", "overload", "unauthori"];
         self.result.is_none()
             && (self.status.is_some_and(super::http::is_excused)
                 || self.call.extreme
@@ -120,9 +97,8 @@ pub fn settle(
     let request = ledger.web.requests.get(&ledger.calls[index].exchange);
     let status = request.and_then(|request| request.status);
     let response = answer.and_then(|(message, part)| message.parts().get(part));
-    let error = response
-        .and_then(|response| response.get("error"))
-        .filter(|error| !error.is_null());
+    let error =
+        response.and_then(|response| response.get("error")).filter(|error| !error.is_null());
     let result = response.and_then(|response| response.get("result"));
     let is_muddled = response.is_some() && result.is_some() == error.is_some();
     let result = result.filter(|result| error.is_none() || !result.is_null());
@@ -231,26 +207,14 @@ fn record_behaviour(reply: &Reply<'_>, out: &mut Verdicts) {
     let mut hasher = fnv::FnvHasher::default();
     let method = shapes::of_client(revision, call.method()).map(|_| call.method());
     let failed = reply.result.map(|result| result["isError"] == true);
-    (
-        row,
-        method,
-        call.form,
-        call.oddities.first(),
-        failed,
-        reply.code(),
-        reply.status,
-    )
+    (row, method, call.form, call.oddities.first(), failed, reply.code(), reply.status)
         .hash(&mut hasher);
     out.judgement.behaviours.insert(hasher.finish());
 }
 
 /// Counts the row of the table that the call took, if only one is possible.
 pub fn record_transition(call: &Call, out: &mut Verdicts) -> Option<usize> {
-    let phase = call
-        .phases
-        .iter()
-        .next()
-        .filter(|phase| call.phases.is(*phase))?;
+    let phase = call.phases.iter().next().filter(|phase| call.phases.is(*phase))?;
     let row = phase.row(call.input)?;
     out.judgement.transitions.insert(row);
     Some(row)

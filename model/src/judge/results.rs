@@ -31,27 +31,16 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
         );
     }
     // What is served though it should have been refused is reported as that alone.
-    let Some(result) = reply
-        .result
-        .filter(|_| call.input != Input::ModernMalformed)
-    else {
+    let Some(result) = reply.result.filter(|_| call.input != Input::ModernMalformed) else {
         return;
     };
     let method = call.method();
-    let values = result["completion"]["values"]
-        .as_array()
-        .filter(|_| method == "completion/complete");
+    let values =
+        result["completion"]["values"].as_array().filter(|_| method == "completion/complete");
     if let Some(values) = values {
-        out.require(
-            &rules::COMPLETION_MAX_VALUES,
-            values.len() <= MAX_COMPLETIONS,
-            || {
-                Breach::new(
-                    "too many",
-                    format!("completion/complete returned {} values", values.len()),
-                )
-            },
-        );
+        out.require(&rules::COMPLETION_MAX_VALUES, values.len() <= MAX_COMPLETIONS, || {
+            Breach::new("too many", format!("completion/complete returned {} values", values.len()))
+        });
     }
     let shape = match result["resultType"].as_str() {
         _ if values.is_some_and(|values| values.len() > MAX_COMPLETIONS) => return,
@@ -111,63 +100,35 @@ pub fn judge_shape(
 
 /// The names of extensions are `_meta` keys with a prefix.
 fn judge_extensions(extensions: &Value, out: &mut Verdicts) {
-    for name in extensions
-        .as_object()
-        .into_iter()
-        .flat_map(|all| all.keys())
-    {
-        out.require(
-            &rules::META_KEY_FORMAT,
-            name.contains('/') && is_meta_key(name),
-            || {
-                Breach::new(
-                    "extension",
-                    format!("the extension name {} is malformed", quote(name)),
-                )
-            },
-        );
+    for name in extensions.as_object().into_iter().flat_map(|all| all.keys()) {
+        out.require(&rules::META_KEY_FORMAT, name.contains('/') && is_meta_key(name), || {
+            Breach::new("extension", format!("the extension name {} is malformed", quote(name)))
+        });
     }
 }
 
 /// W3C Trace Context: a version, two ids and flags in hex. Later versions may append fields.
 fn is_traceparent(text: &str) -> bool {
     let mut fields = text.split('-');
-    let is_hex = |field: &str| {
-        field
-            .bytes()
-            .all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
-    };
-    [2, 32, 16, 2].into_iter().all(|width| {
-        fields
-            .next()
-            .is_some_and(|it| it.len() == width && is_hex(it))
-    })
+    let is_hex = |field: &str| field.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    [2, 32, 16, 2]
+        .into_iter()
+        .all(|width| fields.next().is_some_and(|it| it.len() == width && is_hex(it)))
 }
 
 pub fn judge_meta_keys(meta: &Value, out: &mut Verdicts) {
-    if let Some(parent) = meta
-        .get("traceparent")
-        .filter(|_| out.subject.revision == Some(Revision::MODERN))
+    if let Some(parent) =
+        meta.get("traceparent").filter(|_| out.subject.revision == Some(Revision::MODERN))
     {
-        out.require(
-            &rules::META_KEY_FORMAT,
-            parent.as_str().is_some_and(is_traceparent),
-            || {
-                Breach::new(
-                    "traceparent",
-                    format!("the traceparent {} is malformed", quote(parent)),
-                )
-            },
-        );
+        out.require(&rules::META_KEY_FORMAT, parent.as_str().is_some_and(is_traceparent), || {
+            Breach::new("traceparent", format!("the traceparent {} is malformed", quote(parent)))
+        });
     }
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
         out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
             Breach::new(
                 "malformed",
-                format!(
-                    "the _meta key {} is malformed",
-                    quote(format_args!("{key:?}"))
-                ),
+                format!("the _meta key {} is malformed", quote(format_args!("{key:?}"))),
             )
         });
     }
@@ -182,9 +143,8 @@ fn is_meta_key(key: &str) -> bool {
     };
     let is_label =
         |label: &str| label.starts_with(|c: char| c.is_ascii_alphabetic()) && is_word(label, "-");
-    let (prefix, name) = key
-        .split_once('/')
-        .map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(|prefix| prefix.split('.').all(is_label))
         && (name.is_empty() || is_word(name, "-_."))
 }
@@ -224,9 +184,7 @@ fn judge_base64(data: &Value, what: &str, out: &mut Verdicts) {
         .filter(|byte| !matches!(byte, b'\r' | b'\n'));
     let count = digits.clone().count();
     let is_base64 = count % 4 != 1
-        && digits
-            .into_iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte));
+        && digits.into_iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte));
     out.require(&rules::CONTENT_BASE64, is_base64, || {
         Breach::new(what, format!("{what} is not base64: {}", quote(data)))
     });
@@ -236,19 +194,12 @@ fn judge_uri(uri: &Value, out: &mut Verdicts) {
     let Some(text) = uri.as_str() else { return };
     let is_scheme = |scheme: &str| {
         scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     };
-    let has_scheme = text
-        .split_once(':')
-        .is_some_and(|(scheme, _)| is_scheme(scheme));
+    let has_scheme = text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme));
     let is_uri = has_scheme && !text.contains(|c: char| c.is_ascii_control() || c == ' ');
     out.require(&rules::RESOURCES_URI, is_uri, || {
-        Breach::new(
-            "malformed",
-            format!("the listed resource {} is no URI", quote(uri)),
-        )
+        Breach::new("malformed", format!("the listed resource {} is no URI", quote(uri)))
     });
 }
 
@@ -256,7 +207,10 @@ fn judge_embedding(method: &str, result: &Value, declared: &Value, out: &mut Ver
     let mut blocks = result["content"].as_array().into_iter().flatten();
     if method == "tools/call" && blocks.any(|block| block["type"] == "resource") {
         out.require(&rules::TOOLS_EMBEDDED_CAPABILITY, !declared["resources"].is_null(), || {
-            Breach::new("undeclared", "a tool returns an embedded resource, but the server does not declare resources")
+            Breach::new(
+                "undeclared",
+                "a tool returns an embedded resource, but the server does not declare resources",
+            )
         });
     }
 }
@@ -266,26 +220,19 @@ fn judge_declared(reply: &Reply<'_>, result: &Value, channel: &Channel, out: &mu
     let method = reply.call.method();
     let offered = names::list_member(method)
         .map_or(&result["completion"]["values"], |member| &result[member]);
-    let needed = reply
-        .call
-        .revision
-        .and_then(|revision| names::capability_for(method, revision));
+    let needed = reply.call.revision.and_then(|revision| names::capability_for(method, revision));
     let Some((needed, declared)) =
         needed.zip(channel.capabilities(reply.call.revision, reply.facts))
     else {
         return;
     };
     if offered.as_array().is_some_and(|items| !items.is_empty()) {
-        out.require(
-            &rules::CAPABILITY_UNDECLARED,
-            !declared[needed].is_null(),
-            || {
-                Breach::new(
-                    needed,
-                    format!("{method} returns items, but the server does not declare {needed}"),
-                )
-            },
-        );
+        out.require(&rules::CAPABILITY_UNDECLARED, !declared[needed].is_null(), || {
+            Breach::new(
+                needed,
+                format!("{method} returns items, but the server does not declare {needed}"),
+            )
+        });
     }
 }
 
@@ -303,24 +250,10 @@ mod tests {
 
     #[test]
     fn meta_keys_are_an_optional_prefix_and_a_name() {
-        for key in [
-            "traceparent",
-            "com.example/a.b_c-d",
-            "example/",
-            "",
-            "a1.b-2/x",
-        ] {
+        for key in ["traceparent", "com.example/a.b_c-d", "example/", "", "a1.b-2/x"] {
             assert!(is_meta_key(key), "{key}");
         }
-        for key in [
-            "_private",
-            "1st.example/x",
-            "a..b/x",
-            "a/b/c",
-            "a b",
-            "/x",
-            "a/x-",
-        ] {
+        for key in ["_private", "1st.example/x", "a..b/x", "a/b/c", "a b", "/x", "a/x-"] {
             assert!(!is_meta_key(key), "{key}");
         }
     }

@@ -15,30 +15,18 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     let channel = &mut ledger.channels[arrival.channel];
     let is_new = channel.memory.server_request_ids.insert(id.clone());
     let elicitation = json["params"]["elicitationId"].as_str();
-    channel
-        .memory
-        .elicitations
-        .extend(elicitation.map(str::to_owned));
+    channel.memory.elicitations.extend(elicitation.map(str::to_owned));
     let Some(revision) = arrival.subject.revision else {
         return;
     };
     if method.starts_with("notifications/") {
-        let summary = format!(
-            "the notification {} carries the id {}",
-            quote(method),
-            quote(id)
-        );
-        return out.broke(
-            &rules::JSONRPC_ENVELOPE,
-            Breach::new("notification with an id", summary),
-        );
+        let summary = format!("the notification {} carries the id {}", quote(method), quote(id));
+        return out
+            .broke(&rules::JSONRPC_ENVELOPE, Breach::new("notification with an id", summary));
     }
     if revision.is_modern() {
         let summary = format!("the server sent the request {}", quote(method));
-        return out.broke(
-            &rules::MODERN_NO_SERVER_REQUESTS,
-            Breach::new("request", summary),
-        );
+        return out.broke(&rules::MODERN_NO_SERVER_REQUESTS, Breach::new("request", summary));
     }
     let has_session = channel.kind != Kind::Sessionless && channel.handshakes == 1;
     let problem = if id.is_valid() {
@@ -51,11 +39,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
         problem.map(|problem| {
             Breach::new(
                 problem,
-                format!(
-                    "the id {} of the server's {} {problem}",
-                    quote(id),
-                    quote(method)
-                ),
+                format!("the id {} of the server's {} {problem}", quote(id), quote(method)),
             )
         }),
     );
@@ -72,19 +56,12 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     }
     questions::judge(json, &channel.client_capabilities, out);
     if has_session && channel.unreadable.is_empty() {
-        out.require(
-            &rules::LIFECYCLE_EARLY_SERVER_REQUEST,
-            channel.initialized_sent,
-            || {
-                Breach::new(
-                    "early",
-                    format!(
-                        "the server sent {} before notifications/initialized",
-                        quote(method)
-                    ),
-                )
-            },
-        );
+        out.require(&rules::LIFECYCLE_EARLY_SERVER_REQUEST, channel.initialized_sent, || {
+            Breach::new(
+                "early",
+                format!("the server sent {} before notifications/initialized", quote(method)),
+            )
+        });
     }
     // A client that announces new roots has invited the question, whatever it declared.
     let announces_roots =
@@ -96,9 +73,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
         .client_capabilities
         .iter()
         .map(|declared| undeclared_capability(json, declared, revision));
-    let missing = missing
-        .collect::<Option<Vec<_>>>()
-        .and_then(|all| all.first().copied());
+    let missing = missing.collect::<Option<Vec<_>>>().and_then(|all| all.first().copied());
     let rule = if revision >= Revision::V2025_06_18 {
         &rules::CAPABILITY_CLIENT
     } else {

@@ -20,11 +20,8 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
         return out.broke(&rules::HTTP_ORIGIN, breach);
     }
     // With anything else wrong, the server may refuse the request for that.
-    let calls = &ledger.calls[request
-        .subject
-        .exchange
-        .map(|exchange| ledger.calls_of(exchange))
-        .unwrap_or_default()];
+    let calls = &ledger.calls
+        [request.subject.exchange.map(|exchange| ledger.calls_of(exchange)).unwrap_or_default()];
     let has_sound_body = calls.iter().all(|call| {
         call.form == crate::call::Form::Legal
             && !call.extreme
@@ -93,15 +90,11 @@ pub fn judge_issued(
     if ledger.facts.is_modern_only() {
         out.subject.revision = Some(Revision::MODERN);
         return out.require(&rules::HTTP_LEGACY_TRAFFIC, id.is_none(), || {
-            Breach::new(
-                "session id",
-                "a server of 2026-07-28 alone sent a session id",
-            )
+            Breach::new("session id", "a server of 2026-07-28 alone sent a session id")
         });
     }
-    let opening = ledger
-        .calls_of(exchange)
-        .find(|index| ledger.calls[*index].input.is_initialize());
+    let opening =
+        ledger.calls_of(exchange).find(|index| ledger.calls[*index].input.is_initialize());
     let (Some(id), Some(index)) = (id, opening) else {
         return;
     };
@@ -110,32 +103,19 @@ pub fn judge_issued(
     if holder == Some(channel) {
         return;
     }
-    if ledger
-        .web
-        .sessions
-        .values()
-        .any(|session| *session == channel)
-    {
+    if ledger.web.sessions.values().any(|session| *session == channel) {
         channel = handshake::split_session(ledger, index);
-        ledger
-            .web
-            .requests
-            .entry(exchange)
-            .and_modify(|request| request.channel = channel);
+        ledger.web.requests.entry(exchange).and_modify(|request| request.channel = channel);
     }
-    out.require(
-        &rules::HTTP_SESSION_ID,
-        id.bytes().all(|byte| byte.is_ascii_graphic()),
-        || {
-            Breach::new(
-                "characters",
-                format!(
-                    "the session id {} has characters outside visible ASCII",
-                    quote(format_args!("{id:?}"))
-                ),
-            )
-        },
-    );
+    out.require(&rules::HTTP_SESSION_ID, id.bytes().all(|byte| byte.is_ascii_graphic()), || {
+        Breach::new(
+            "characters",
+            format!(
+                "the session id {} has characters outside visible ASCII",
+                quote(format_args!("{id:?}"))
+            ),
+        )
+    });
     if !ledger.web.sessions.is_empty() {
         out.require(&rules::HTTP_SESSION_UNIQUE, holder.is_none(), || {
             Breach::new("repeated", "two sessions were given the same id")
@@ -153,9 +133,7 @@ pub fn deleted(ledger: &mut Ledger, out: &mut Verdicts, channel: usize, succeede
     }
     channel.deletes_in_flight -= 1;
     if channel.settled.is(Phase::Ready) {
-        out.judgement
-            .transitions
-            .extend(Phase::Ready.row(Input::Delete));
+        out.judgement.transitions.extend(Phase::Ready.row(Input::Delete));
     }
     if succeeded && channel.handshakes > 0 {
         channel.settled = Phases::only(Phase::Ended);
@@ -171,9 +149,7 @@ pub fn judge_live(
     status: u16,
 ) {
     let channel = &ledger.channels[index];
-    let last_served = channel
-        .last_answered
-        .map(|call| ledger.calls[call].exchange);
+    let last_served = channel.last_answered.map(|call| ledger.calls[call].exchange);
     let change = ledger
         .web
         .last_session_change

@@ -15,10 +15,7 @@ use std::collections::BTreeSet;
 const SILENCES_TO_GIVE_UP: usize = 2;
 
 pub fn has_stopped(ledger: &Ledger) -> bool {
-    ledger
-        .channels
-        .iter()
-        .any(|channel| channel.memory.silences >= SILENCES_TO_GIVE_UP)
+    ledger.channels.iter().any(|channel| channel.memory.silences >= SILENCES_TO_GIVE_UP)
 }
 
 pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
@@ -29,10 +26,7 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
             continue;
         }
         let memory = &mut ledger.channels[call.channel].memory;
-        if memory
-            .silent_before
-            .is_none_or(|first_after| index >= first_after)
-        {
+        if memory.silent_before.is_none_or(|first_after| index >= first_after) {
             memory.silences += 1;
             memory.silent_before = Some(sent_so_far);
         }
@@ -82,10 +76,8 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         return;
     }
     if call.message.is_batch() {
-        return out.broke(
-            &rules::JSONRPC_BATCH,
-            errors::unserved_batch("got no reply").timed_out(),
-        );
+        return out
+            .broke(&rules::JSONRPC_BATCH, errors::unserved_batch("got no reply").timed_out());
     }
     if call.is_subscription() && call.is_modern() && call.form == Form::Legal && !call.extreme {
         return out.broke(
@@ -97,9 +89,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     if !is_alive {
         // The step to avoid from now on is the one that stopped the server, not the one that showed it.
         let since = suspects(ledger, channel.last_answered);
-        out.subject.step = culprit(&since)
-            .and_then(|culprit| culprit.step)
-            .or(call.step);
+        out.subject.step = culprit(&since).and_then(|culprit| culprit.step).or(call.step);
     }
     out.broke(rule, breach.timed_out());
     let owner = call.channel;
@@ -116,50 +106,29 @@ pub fn unanswered(
     let call = &ledger.calls[index];
     let channel = &ledger.channels[call.channel];
     let is_alive = channel.last_answered > Some(index);
-    let suspects = if is_alive {
-        vec![call]
-    } else {
-        suspects(ledger, channel.last_answered)
-    };
-    let earlier = ledger
-        .calls
-        .iter()
-        .enumerate()
-        .filter(|(other, _)| *other != index)
-        .map(|(_, call)| call);
+    let suspects = if is_alive { vec![call] } else { suspects(ledger, channel.last_answered) };
+    let earlier =
+        ledger.calls.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, call)| call);
     let follows_illegal = earlier.clone().any(|other| other.illegal)
         || (call.illegal && call.form != Form::BadParams);
-    let culprit = suspects
-        .iter()
-        .find(|suspect| suspect.illegal && suspect.exchange < call.exchange);
+    let culprit =
+        suspects.iter().find(|suspect| suspect.illegal && suspect.exchange < call.exchange);
     let summary = match culprit {
         Some(culprit) => format!("after {}, {} {what_happened}", culprit.name(), call.name()),
         None => format!("{} {what_happened}", call.name()),
     };
-    let traits = suspects
-        .iter()
-        .flat_map(|suspect| suspect.traits())
-        .chain(call.traits());
+    let traits = suspects.iter().flat_map(|suspect| suspect.traits()).chain(call.traits());
     let breach = Breach::new(cause, summary)
         .allowing("a result or an error")
         .with_traits(traits)
         .after(earlier.flat_map(Call::traits));
-    (
-        if follows_illegal {
-            &rules::SERVER_KEEPS_SERVING
-        } else {
-            &rules::JSONRPC_REPLY
-        },
-        breach,
-    )
+    (if follows_illegal { &rules::SERVER_KEEPS_SERVING } else { &rules::JSONRPC_REPLY }, breach)
 }
 
 /// What was sent since the server last showed life. If all of that is plain, the culprit is
 /// likelier to be the last call that was not.
 pub fn suspects(ledger: &Ledger, last_answered: Option<usize>) -> Vec<&Call> {
-    let (before, since) = ledger
-        .calls
-        .split_at(last_answered.map_or(0, |index| index + 1));
+    let (before, since) = ledger.calls.split_at(last_answered.map_or(0, |index| index + 1));
     let mut suspects: Vec<&Call> = since.iter().collect();
     if suspects.iter().all(|call| is_plain(call)) {
         suspects.splice(0..0, before.iter().rfind(|call| !is_plain(call)));

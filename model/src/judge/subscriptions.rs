@@ -44,12 +44,9 @@ pub fn judge(
     if member.is_none() && method != ACKNOWLEDGED {
         return;
     }
-    let scope = arrival
-        .post
-        .map_or(0..ledger.calls.len(), |post| ledger.calls_of(post));
-    let subscriptions: Vec<usize> = scope
-        .filter(|index| ledger.calls[*index].is_subscription())
-        .collect();
+    let scope = arrival.post.map_or(0..ledger.calls.len(), |post| ledger.calls_of(post));
+    let subscriptions: Vec<usize> =
+        scope.filter(|index| ledger.calls[*index].is_subscription()).collect();
     let named = params["_meta"].get(META_SUBSCRIPTION).map(Id::of);
     // After a handshake, changes are announced outside any subscription too.
     let channel = &ledger.channels[arrival.channel];
@@ -100,9 +97,7 @@ pub fn judge(
         });
     }
     if let Some(member) = member {
-        out.require(&rules::SUBSCRIPTIONS_FILTER, asks_for(call, member), || {
-            unwanted(method)
-        });
+        out.require(&rules::SUBSCRIPTIONS_FILTER, asks_for(call, member), || unwanted(method));
     }
 }
 
@@ -135,10 +130,7 @@ pub fn judge_end(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
     let is_plain = call.form == Form::Legal && !call.cancelled && reply.reached_feature;
     if call.is_subscription() && is_plain && reply.result.is_some() && !call.acknowledged {
-        out.broke(
-            &rules::SUBSCRIPTIONS_ACKNOWLEDGED,
-            unacknowledged("got a result"),
-        );
+        out.broke(&rules::SUBSCRIPTIONS_ACKNOWLEDGED, unacknowledged("got a result"));
     }
 }
 
@@ -150,8 +142,5 @@ pub fn unacknowledged(what_happened: &str) -> Breach {
 }
 
 fn unwanted(method: &str) -> Breach {
-    Breach::new(
-        "unwanted",
-        format!("{method} was sent though no subscription asked for it"),
-    )
+    Breach::new("unwanted", format!("{method} was sent though no subscription asked for it"))
 }

@@ -23,24 +23,15 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
     if memory.tool_pages.contains_key(&page_digest) {
         return out.held(&rules::TOOLS_STABLE_ORDER);
     }
-    let names: Vec<String> = tools
-        .iter()
-        .filter_map(|tool| tool["name"].as_str())
-        .map(str::to_owned)
-        .collect();
+    let names: Vec<String> =
+        tools.iter().filter_map(|tool| tool["name"].as_str()).map(str::to_owned).collect();
     judge_names(&names, out);
     if !memory.lists_changed
-        && memory
-            .tool_pages
-            .values()
-            .any(|earlier| is_reordering(earlier, &names))
+        && memory.tool_pages.values().any(|earlier| is_reordering(earlier, &names))
     {
         out.broke(
             &rules::TOOLS_STABLE_ORDER,
-            Breach::new(
-                "reordered",
-                "tools/list returned the same tools in another order",
-            ),
+            Breach::new("reordered", "tools/list returned the same tools in another order"),
         );
     }
     memory.tool_pages.insert(page_digest, names);
@@ -59,9 +50,7 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
         if revision.is_modern() {
             judge_annotations(name, &tool["inputSchema"], out);
         }
-        memory
-            .tools
-            .insert(name.to_owned(), Some(Arc::new(schemas)));
+        memory.tools.insert(name.to_owned(), Some(Arc::new(schemas)));
     }
 }
 
@@ -76,10 +65,7 @@ fn judge_names(names: &[String], out: &mut Verdicts) {
     for name in names {
         let problem = if !(1..=MAX_NAME_LENGTH).contains(&name.chars().count()) {
             Some("is empty or too long")
-        } else if !name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-        {
+        } else if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) {
             Some("has a character outside A-Z, a-z, 0-9, _, - and .")
         } else {
             (!seen.insert(name)).then_some("is listed twice")
@@ -95,10 +81,7 @@ fn judge_names(names: &[String], out: &mut Verdicts) {
 }
 
 fn judge_schemas(name: &str, schemas: &ToolSchemas, out: &mut Verdicts) {
-    let both = [
-        ("inputSchema", Some(&schemas.input)),
-        ("outputSchema", schemas.output.as_ref()),
-    ];
+    let both = [("inputSchema", Some(&schemas.input)), ("outputSchema", schemas.output.as_ref())];
     for (member, schema) in both {
         let Some(schema) = schema.filter(|schema| schema.json.is_object()) else {
             continue;
@@ -109,10 +92,7 @@ fn judge_schemas(name: &str, schemas: &ToolSchemas, out: &mut Verdicts) {
             defect.map(|defect| {
                 Breach::new(
                     member,
-                    format!(
-                        "the {member} of {} is no valid JSON Schema: {defect}",
-                        quote(name)
-                    ),
+                    format!("the {member} of {} is no valid JSON Schema: {defect}", quote(name)),
                 )
             }),
         );
@@ -135,31 +115,25 @@ fn judge_annotations(tool: &str, schema: &Value, out: &mut Verdicts) {
     }
     let is_token = |name: &str| {
         !name.is_empty()
-            && name
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b))
+            && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b))
     };
     let is_unfit = |kind: &Value| matches!(kind.as_str(), Some("number" | "array" | "object"));
     let mut seen = HashSet::new();
-    let problem = reachable
-        .iter()
-        .find_map(|mirrored| match mirrored.name.as_str() {
-            Some(name) if is_token(name) && !seen.insert(name.to_ascii_lowercase()) => {
-                Some("repeats a header name")
-            }
-            Some(name) if is_token(name) => is_unfit(&mirrored.schema["type"])
-                .then_some("is on a type that no header can carry"),
-            _ => Some("is no valid header name"),
-        });
+    let problem = reachable.iter().find_map(|mirrored| match mirrored.name.as_str() {
+        Some(name) if is_token(name) && !seen.insert(name.to_ascii_lowercase()) => {
+            Some("repeats a header name")
+        }
+        Some(name) if is_token(name) => {
+            is_unfit(&mirrored.schema["type"]).then_some("is on a type that no header can carry")
+        }
+        _ => Some("is no valid header name"),
+    });
     let problem =
         problem.or((total > reachable.len()).then_some("is not reached through properties alone"));
     out.check(
         &rules::TOOLS_HEADER_ANNOTATION,
         problem.map(|problem| {
-            Breach::new(
-                problem,
-                format!("an {ANNOTATION} of {} {problem}", quote(tool)),
-            )
+            Breach::new(problem, format!("an {ANNOTATION} of {} {problem}", quote(tool)))
         }),
     );
 }
@@ -169,9 +143,7 @@ fn count_annotations(node: &Value) -> usize {
     match node {
         Value::Array(items) => items.iter().map(count_annotations).sum(),
         Value::Object(members) => {
-            let schemas = members
-                .iter()
-                .filter(|(key, _)| !DATA.contains(&key.as_str()));
+            let schemas = members.iter().filter(|(key, _)| !DATA.contains(&key.as_str()));
             let below: usize = schemas.map(|(_, member)| count_annotations(member)).sum();
             below + usize::from(node[ANNOTATION].is_string())
         }
@@ -182,27 +154,18 @@ fn count_annotations(node: &Value) -> usize {
 fn judge_parameter_naming(tools: &[Value], out: &mut Verdicts) {
     let mut spellings: BTreeMap<String, BTreeMap<&str, Vec<&Value>>> = BTreeMap::new();
     for tool in tools {
-        for name in tool["inputSchema"]["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|all| all.keys())
+        for name in
+            tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.keys())
         {
             let letters = name.replace(['_', '-'], "").to_lowercase();
-            spellings
-                .entry(letters)
-                .or_default()
-                .entry(name)
-                .or_default()
-                .push(&tool["name"]);
+            spellings.entry(letters).or_default().entry(name).or_default().push(&tool["name"]);
         }
     }
     for users in spellings.values() {
         let Some((usual, siblings)) = users.iter().find(|(_, tools)| tools.len() > 1) else {
             continue;
         };
-        let odd = users
-            .iter()
-            .find(|(_, tools)| users.len() == 2 && tools.len() == 1);
+        let odd = users.iter().find(|(_, tools)| users.len() == 2 && tools.len() == 1);
         out.check(
             &rules::TOOLS_PARAMETER_NAMING,
             odd.map(|(odd, tool)| {

@@ -17,32 +17,19 @@ fn session() -> Trace {
 #[test]
 fn a_session_is_ended_only_if_the_delete_succeeded() {
     let after_delete = |status| {
-        let trace = session()
-            .http("DELETE", &IN_SESSION, None)
-            .respond(status, &[], "");
+        let trace = session().http("DELETE", &IN_SESSION, None).respond(status, &[], "");
         trace.http("POST", &IN_SESSION, Some(ping(1)))
     };
     assert_eq!(after_delete(204).respond(404, &[], "<html>").broken(), NONE);
-    assert_eq!(
-        after_delete(204).respond(400, &[], "").broken(),
-        ["http.session-ended"]
-    );
-    assert_eq!(
-        after_delete(405)
-            .respond(200, &[], &pong(1).to_string())
-            .broken(),
-        NONE
-    );
+    assert_eq!(after_delete(204).respond(400, &[], "").broken(), ["http.session-ended"]);
+    assert_eq!(after_delete(405).respond(200, &[], &pong(1).to_string()).broken(), NONE);
 }
 
 #[test]
 fn a_server_may_end_a_session_or_shed_load_at_any_time() {
     for status in [402, 404, 413, 429, 504, 524] {
         assert_eq!(
-            session()
-                .http("POST", &IN_SESSION, Some(list(1)))
-                .respond(status, &[], "no")
-                .broken(),
+            session().http("POST", &IN_SESSION, Some(list(1))).respond(status, &[], "no").broken(),
             NONE,
             "{status}"
         );
@@ -59,58 +46,45 @@ fn a_foreign_origin_must_get_403_from_2025_11_25() {
         )
     };
     assert_eq!(foreign(LATEST).respond(403, &[], "no").broken(), NONE);
-    assert_eq!(
-        foreign(LATEST).respond(400, &[], "no").broken(),
-        ["http.origin"]
-    );
+    assert_eq!(foreign(LATEST).respond(400, &[], "no").broken(), ["http.origin"]);
     assert_eq!(foreign("2025-06-18").respond(400, &[], "no").broken(), NONE);
 }
 
 #[test]
 fn without_sessions_there_is_no_handshake_state_to_judge() {
-    let mut early = Trace::on(Transport::Http)
-        .http("POST", &[], Some(list(1)))
-        .respond(200, &[], &listed(1).to_string());
+    let mut early = Trace::on(Transport::Http).http("POST", &[], Some(list(1))).respond(
+        200,
+        &[],
+        &listed(1).to_string(),
+    );
     early.facts.sessions = false;
     assert_eq!(early.broken(), NONE);
 }
 
 #[test]
 fn a_mismatched_header_needs_a_json_rpc_error_and_400() {
-    let headers = [
-        ("mcp-protocol-version", MODERN),
-        ("mcp-method", "prompts/list"),
-    ];
+    let headers = [("mcp-protocol-version", MODERN), ("mcp-method", "prompts/list")];
     let mismatched =
         Trace::on(Transport::Http).http("POST", &headers, Some(modern_list(1, MODERN)));
     let refusal = error(1, -32020).to_string();
-    assert_eq!(
-        mismatched.clone().respond(400, &[], &refusal).broken(),
-        NONE
-    );
-    assert_eq!(
-        mismatched.clone().respond(200, &[], &refusal).broken(),
-        ["http.header-mismatch"]
-    );
-    assert_eq!(
-        mismatched.respond(400, &[], "bad request").broken(),
-        ["http.error-body"]
-    );
+    assert_eq!(mismatched.clone().respond(400, &[], &refusal).broken(), NONE);
+    assert_eq!(mismatched.clone().respond(200, &[], &refusal).broken(), ["http.header-mismatch"]);
+    assert_eq!(mismatched.respond(400, &[], "bad request").broken(), ["http.error-body"]);
 }
 
 #[test]
 fn an_error_for_an_unreadable_member_answers_no_other_member_of_the_batch() {
     let replies = json!([error(Value::Null, -32600), pong(1)]);
-    let trace = session()
-        .http("POST", &IN_SESSION, Some(json!([ping(1), null])))
-        .respond(200, &[], &replies.to_string());
+    let trace = session().http("POST", &IN_SESSION, Some(json!([ping(1), null]))).respond(
+        200,
+        &[],
+        &replies.to_string(),
+    );
     assert!(!trace.broken().contains(&"jsonrpc.single-reply"));
 }
 
-const MODERN_LIST: [(&str, &str); 2] = [
-    ("mcp-protocol-version", MODERN),
-    ("mcp-method", "tools/list"),
-];
+const MODERN_LIST: [(&str, &str); 2] =
+    [("mcp-protocol-version", MODERN), ("mcp-method", "tools/list")];
 
 #[test]
 fn a_serial_server_may_be_held_up_by_a_cancelled_call() {
@@ -119,11 +93,8 @@ fn a_serial_server_may_be_held_up_by_a_cancelled_call() {
         .http("POST", &IN_SESSION, Some(slow_call(1)))
         .http("POST", &IN_SESSION, Some(cancel))
         .deadline();
-    let other_session = |trace: Trace| {
-        trace
-            .http("POST", &[], Some(initialize(0, LATEST)))
-            .deadline()
-    };
+    let other_session =
+        |trace: Trace| trace.http("POST", &[], Some(initialize(0, LATEST))).deadline();
     assert_eq!(other_session(cancelled).broken(), NONE);
     assert_eq!(other_session(session()).broken(), ["jsonrpc.reply"]);
 }
@@ -143,10 +114,7 @@ fn a_modern_server_may_refuse_an_older_request_for_its_version_header() {
     let mut refused = Trace::on(Transport::Http)
         .http("POST", &[("mcp-protocol-version", LATEST)], Some(list(1)))
         .respond(400, &[], &refusal.to_string());
-    refused
-        .facts
-        .offers
-        .retain(|revision, _| revision.is_modern());
+    refused.facts.offers.retain(|revision, _| revision.is_modern());
     assert_eq!(refused.broken(), NONE);
 }
 
@@ -158,10 +126,7 @@ fn no_status_is_prescribed_for_a_response_from_a_modern_client() {
             .respond(200, &[], &error("never-issued", -32600).to_string())
             .broken()
     };
-    assert_eq!(
-        answered(Trace::on(Transport::Http), &MODERN_LIST[..1]),
-        NONE
-    );
+    assert_eq!(answered(Trace::on(Transport::Http), &MODERN_LIST[..1]), NONE);
     assert_eq!(answered(session(), &IN_SESSION), ["http.accepted"]);
 }
 
@@ -169,10 +134,7 @@ fn no_status_is_prescribed_for_a_response_from_a_modern_client() {
 fn an_event_id_excuses_an_early_end_only_where_streams_can_be_resumed() {
     let events = [notification("notifications/vendor", json!({}))];
     let cut_short = |trace: Trace| trace.stream(&events).end_stream().broken();
-    assert_eq!(
-        cut_short(session().http("POST", &IN_SESSION, Some(list(1)))),
-        NONE
-    );
+    assert_eq!(cut_short(session().http("POST", &IN_SESSION, Some(list(1)))), NONE);
     let modern =
         Trace::on(Transport::Http).http("POST", &MODERN_LIST, Some(modern_list(1, MODERN)));
     assert_eq!(cut_short(modern), ["jsonrpc.reply"]);
@@ -180,18 +142,10 @@ fn an_event_id_excuses_an_early_end_only_where_streams_can_be_resumed() {
 
 #[test]
 fn a_server_may_cancel_a_request_of_its_own_that_we_never_saw() {
-    let cancel = [notification(
-        "notifications/cancelled",
-        json!({"requestId": 1}),
-    )];
+    let cancel = [notification("notifications/cancelled", json!({"requestId": 1}))];
     let asked = session().http("POST", &IN_SESSION, Some(ping(1)));
-    assert_eq!(
-        asked.clone().stream(&cancel).broken(),
-        ["cancel.server-sent"]
-    );
-    let listening = asked
-        .respond(200, &[], &pong(1).to_string())
-        .http("GET", &IN_SESSION, None);
+    assert_eq!(asked.clone().stream(&cancel).broken(), ["cancel.server-sent"]);
+    let listening = asked.respond(200, &[], &pong(1).to_string()).http("GET", &IN_SESSION, None);
     assert_eq!(listening.stream(&cancel).broken(), NONE);
 }
 

@@ -73,11 +73,7 @@ pub fn listed(id: i64) -> Value {
 }
 
 pub fn slow_call(id: i64) -> Value {
-    request(
-        id,
-        "tools/call",
-        json!({"name": "sleep", "arguments": {"seconds": 60}}),
-    )
+    request(id, "tools/call", json!({"name": "sleep", "arguments": {"seconds": 60}}))
 }
 
 pub fn unasked_response() -> Value {
@@ -85,11 +81,7 @@ pub fn unasked_response() -> Value {
 }
 
 pub fn modern_list(id: i64, version: &str) -> Value {
-    request(
-        id,
-        "tools/list",
-        json!({"_meta": {META_VERSION: version, META_CAPABILITIES: {}}}),
-    )
+    request(id, "tools/list", json!({"_meta": {META_VERSION: version, META_CAPABILITIES: {}}}))
 }
 
 pub fn modern_listed(id: i64) -> Value {
@@ -101,12 +93,7 @@ pub fn modern_listed(id: i64) -> Value {
 }
 
 fn headers(pairs: &[(&str, &str)]) -> Headers {
-    Headers(
-        pairs
-            .iter()
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect(),
-    )
+    Headers(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
 }
 
 impl Trace {
@@ -116,21 +103,9 @@ impl Trace {
             listed: ["tools/list".to_owned()].into(),
             ..Offer::default()
         };
-        let offers = Revision::ALL
-            .into_iter()
-            .map(|revision| (revision, offer.clone()))
-            .collect();
-        let facts = Facts {
-            offers,
-            sessions: transport == Transport::Http,
-            ..Facts::default()
-        };
-        Self {
-            transport,
-            facts,
-            events: Vec::new(),
-            exchanges: 0,
-        }
+        let offers = Revision::ALL.into_iter().map(|revision| (revision, offer.clone())).collect();
+        let facts = Facts { offers, sessions: transport == Transport::Http, ..Facts::default() };
+        Self { transport, facts, events: Vec::new(), exchanges: 0 }
     }
 
     pub fn stdio() -> Self {
@@ -138,10 +113,7 @@ impl Trace {
     }
 
     pub fn opened(version: &str) -> Self {
-        Self::stdio()
-            .send(initialize(0, version))
-            .get(agreed(0, version))
-            .send(initialized())
+        Self::stdio().send(initialize(0, version)).get(agreed(0, version)).send(initialized())
     }
 
     pub fn then(mut self, event: Event) -> Self {
@@ -191,9 +163,7 @@ impl Trace {
             ..HttpRequest::default()
         };
         self.sent(
-            body.map(|body| body.to_string())
-                .unwrap_or_default()
-                .as_bytes(),
+            body.map(|body| body.to_string()).unwrap_or_default().as_bytes(),
             Some(Box::new(request)),
         )
     }
@@ -201,17 +171,9 @@ impl Trace {
     /// The whole response to the last request.
     pub fn respond(self, status: u16, extra: &[(&str, &str)], body: &str) -> Self {
         let exchange = self.exchanges - 1;
-        let media_type = if body.starts_with('{') {
-            "application/json"
-        } else {
-            "text/plain"
-        };
+        let media_type = if body.starts_with('{') { "application/json" } else { "text/plain" };
         let headers = headers(&[&[("content-type", media_type)], extra].concat());
-        let mut trace = self.then(Event::Head {
-            exchange,
-            status,
-            headers,
-        });
+        let mut trace = self.then(Event::Head { exchange, status, headers });
         if !body.is_empty() {
             trace = trace.then(Event::Received {
                 exchange: Some(exchange),
@@ -219,10 +181,7 @@ impl Trace {
                 sse: None,
             });
         }
-        trace.then(Event::StreamEnd {
-            exchange,
-            ending: Ending::Finished,
-        })
+        trace.then(Event::StreamEnd { exchange, ending: Ending::Finished })
     }
 
     /// An event stream in answer to the last request, left open. Its events have ids.
@@ -231,31 +190,19 @@ impl Trace {
         let head = Event::Head {
             exchange,
             status: 200,
-            headers: headers(&[
-                ("content-type", "text/event-stream"),
-                ("x-accel-buffering", "no"),
-            ]),
+            headers: headers(&[("content-type", "text/event-stream"), ("x-accel-buffering", "no")]),
         };
-        let events = messages
-            .iter()
-            .enumerate()
-            .map(|(at, message)| Event::Received {
-                exchange: Some(exchange),
-                message: Arc::new(Message::from_json(message.clone())),
-                sse: Some(SseFields {
-                    id: Some(format!("{exchange}.{at}")),
-                    event: None,
-                }),
-            });
+        let events = messages.iter().enumerate().map(|(at, message)| Event::Received {
+            exchange: Some(exchange),
+            message: Arc::new(Message::from_json(message.clone())),
+            sse: Some(SseFields { id: Some(format!("{exchange}.{at}")), event: None }),
+        });
         events.fold(self.then(head), Self::then)
     }
 
     pub fn end_stream(self) -> Self {
         let exchange = self.exchanges - 1;
-        self.then(Event::StreamEnd {
-            exchange,
-            ending: Ending::Finished,
-        })
+        self.then(Event::StreamEnd { exchange, ending: Ending::Finished })
     }
 
     pub fn deadline(self) -> Self {
@@ -264,10 +211,7 @@ impl Trace {
     }
 
     pub fn exit(self, status: &str) -> Self {
-        self.then(Event::Exit {
-            status: status.into(),
-            stderr: String::new(),
-        })
+        self.then(Event::Exit { status: status.into(), stderr: String::new() })
     }
 
     pub fn violations(self) -> Vec<Violation> {
@@ -275,9 +219,6 @@ impl Trace {
     }
 
     pub fn broken(self) -> Vec<&'static str> {
-        self.violations()
-            .iter()
-            .map(|violation| violation.rule.id)
-            .collect()
+        self.violations().iter().map(|violation| violation.rule.id).collect()
     }
 }

@@ -41,9 +41,7 @@ fn statement_problems(index: &Index, rules: &[&Rule], set_aside: &[Group]) -> Ve
         rules.iter().flat_map(|rule| rule.claims).copied().collect();
     for id in set_aside.iter().flat_map(|group| group.statements) {
         if !accounted.insert(id) {
-            problems.push(format!(
-                "statement {id} is set aside, but already accounted for"
-            ));
+            problems.push(format!("statement {id} is set aside, but already accounted for"));
         }
     }
     let mut known = BTreeSet::new();
@@ -80,10 +78,7 @@ fn rule_problems(index: &Index, rule: &Rule) -> Vec<String> {
             problems.push("its source does not bind the server".into());
         }
         let level = rule.level.as_str();
-        let unbacked = rule
-            .citations
-            .iter()
-            .filter(|it| !is_backed(index, rule, it));
+        let unbacked = rule.citations.iter().filter(|it| !is_backed(index, rule, it));
         problems.extend(unbacked.map(|it| format!("no `{level}` source at {}", it.url)));
     }
     problems
@@ -101,9 +96,7 @@ fn is_backed(index: &Index, rule: &Rule, citation: &Citation) -> bool {
     });
     let mut levels = claimed.map(|it| it.level).chain(adopted_level(citation));
     levels.any(|level| level <= rule.level)
-        || rule
-            .schema
-            .is_some_and(|name| index.defines(citation.revision, name))
+        || rule.schema.is_some_and(|name| index.defines(citation.revision, name))
 }
 
 #[cfg(test)]
@@ -120,10 +113,8 @@ mod tests {
     const BASE: &str = "https://modelcontextprotocol.io/specification/2025-06-18/basic";
 
     fn rule(anchor: &str, claims: &'static [&'static str]) -> Rule {
-        let citation = Citation {
-            revision: Revision::V2025_06_18,
-            url: format!("{BASE}#{anchor}").leak(),
-        };
+        let citation =
+            Citation { revision: Revision::V2025_06_18, url: format!("{BASE}#{anchor}").leak() };
         Rule {
             id: "a.rule",
             level: Level::Must,
@@ -141,42 +132,23 @@ mod tests {
     fn audit(rule: Rule, reason: Reason, statements: &'static [&'static str]) -> Vec<String> {
         let definitions = [(Revision::V2025_06_18, "Result".to_owned())].into();
         let index = Index::parse(STATEMENTS, SECTIONS, definitions).unwrap();
-        problems(
-            &index,
-            &[&rule],
-            &[Group {
-                reason,
-                note: "",
-                statements,
-            }],
-            &[],
-        )
+        problems(&index, &[&rule], &[Group { reason, note: "", statements }], &[])
     }
 
     #[test]
     fn sound_data_passes() {
-        assert_eq!(
-            audit(rule("one", &["strong"]), Reason::OtherParty, &["weak"]),
-            [""; 0]
-        );
+        assert_eq!(audit(rule("one", &["strong"]), Reason::OtherParty, &["weak"]), [""; 0]);
     }
 
     #[test]
     fn an_unaccounted_statement_fails() {
         let found = audit(rule("one", &["strong"]), Reason::OtherParty, &[]);
-        assert_eq!(
-            found,
-            [format!("statement weak is unaccounted for: {BASE}#one")]
-        );
+        assert_eq!(found, [format!("statement weak is unaccounted for: {BASE}#one")]);
     }
 
     #[test]
     fn unknown_and_doubly_accounted_statements_are_both_reported() {
-        let found = audit(
-            rule("one", &["strong", "weak"]),
-            Reason::Unobservable,
-            &["weak", "odd"],
-        );
+        let found = audit(rule("one", &["strong", "weak"]), Reason::Unobservable, &["weak", "odd"]);
         let expected = [
             "statement weak is set aside, but already accounted for",
             "statement odd does not exist",
@@ -186,10 +158,7 @@ mod tests {
 
     #[test]
     fn a_missing_section_fails() {
-        let advice = Rule {
-            level: Level::Advice,
-            ..rule("three", &["strong"])
-        };
+        let advice = Rule { level: Level::Advice, ..rule("three", &["strong"]) };
         let found = audit(advice, Reason::OtherParty, &["weak"]);
         assert_eq!(found, [format!("a.rule: no such section: {BASE}#three")]);
     }
@@ -197,24 +166,15 @@ mod tests {
     #[test]
     fn a_must_needs_a_must_in_the_section_that_it_cites() {
         let too_weak = audit(rule("one", &["weak"]), Reason::OtherParty, &["strong"]);
-        assert_eq!(
-            too_weak,
-            [format!("a.rule: no `must` source at {BASE}#one")]
-        );
+        assert_eq!(too_weak, [format!("a.rule: no `must` source at {BASE}#one")]);
         let elsewhere = audit(rule("two", &["strong"]), Reason::OtherParty, &["weak"]);
-        assert_eq!(
-            elsewhere,
-            [format!("a.rule: no `must` source at {BASE}#two")]
-        );
+        assert_eq!(elsewhere, [format!("a.rule: no `must` source at {BASE}#two")]);
     }
 
     #[test]
     fn a_schema_definition_is_a_source_only_if_it_exists() {
         let with = |name| {
-            let rule = Rule {
-                schema: Some(name),
-                ..rule("two", &[])
-            };
+            let rule = Rule { schema: Some(name), ..rule("two", &[]) };
             audit(rule, Reason::OtherParty, &["strong", "weak"]).len()
         };
         assert_eq!((with("Result"), with("Nothing")), (0, 1));
@@ -223,9 +183,6 @@ mod tests {
     #[test]
     fn only_tasks_and_resumption_may_go_unmodelled() {
         let found = audit(rule("one", &["strong"]), Reason::NotModelled, &["weak"]);
-        assert_eq!(
-            found,
-            ["statement weak is not about tasks or stream resumption"]
-        );
+        assert_eq!(found, ["statement weak is not about tasks or stream resumption"]);
     }
 }

@@ -25,25 +25,16 @@ pub fn compare(official: &Official) -> Fallible<Tally> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for revision in Revision::ALL {
         for pair in official.pairs(revision) {
-            by_name
-                .entry(pair.name.clone())
-                .or_default()
-                .push((revision, pair));
+            by_name.entry(pair.name.clone()).or_default().push((revision, pair));
         }
     }
     // An example is a whole message or a part of one, and any shape may be shown any of them.
     let parts = ["", "/result", "/params", "/error/data"];
     let examples = official.examples.iter();
-    let examples: Vec<_> = examples
-        .flat_map(|it| parts.map(|part| it.pointer(part)))
-        .flatten()
-        .cloned()
-        .collect();
+    let examples: Vec<_> =
+        examples.flat_map(|it| parts.map(|part| it.pointer(part))).flatten().cloned().collect();
 
-    let mut tally = Tally {
-        examples: official.examples.len(),
-        ..Tally::default()
-    };
+    let mut tally = Tally { examples: official.examples.len(), ..Tally::default() };
     for versions in by_name.values() {
         // Values from the other revisions show a member that is marked with the wrong ones.
         let mut generated = Vec::new();
@@ -61,11 +52,7 @@ pub fn compare(official: &Official) -> Fallible<Tally> {
 
 fn samples(schema: &Value) -> Fallible<Vec<Value>> {
     let (strategy, mut runner) = (fitting(schema), TestRunner::deterministic());
-    let mut sample = || {
-        strategy
-            .new_tree(&mut runner)
-            .map_err(|reason| reason.to_string())
-    };
+    let mut sample = || strategy.new_tree(&mut runner).map_err(|reason| reason.to_string());
     (0..SAMPLES).map(|_| Ok(sample()?.current())).collect()
 }
 
@@ -115,34 +102,21 @@ mod tests {
     fn against(ours: Option<Value>) -> Option<String> {
         let official = list_of(json!({"type": "integer"}));
         let generated = samples(&official).unwrap();
-        let pair = Pair {
-            name: String::new(),
-            official,
-            ours,
-        };
+        let pair = Pair { name: String::new(), official, ours };
         disagreement(&pair, &[], &generated, &mut Tally::default()).unwrap()
     }
 
     #[test]
     fn an_equivalent_shape_passes() {
-        assert_eq!(
-            against(Some(list_of(json!({"type": "number", "multipleOf": 1})))),
-            None
-        );
+        assert_eq!(against(Some(list_of(json!({"type": "number", "multipleOf": 1})))), None);
     }
 
     #[test]
     fn a_looser_stricter_or_missing_shape_fails() {
         let looser = against(Some(list_of(json!({"type": "number"})))).unwrap();
-        assert!(
-            looser.starts_with("only we accept") && looser.contains("0.5"),
-            "{looser}"
-        );
+        assert!(looser.starts_with("only we accept") && looser.contains("0.5"), "{looser}");
         let stricter = against(Some(list_of(json!({"type": "integer", "minimum": 0})))).unwrap();
-        assert!(
-            stricter.starts_with("only we reject") && stricter.contains("-1"),
-            "{stricter}"
-        );
+        assert!(stricter.starts_with("only we reject") && stricter.contains("-1"), "{stricter}");
         assert_eq!(against(None).unwrap(), "we have no such shape");
     }
 }

@@ -6,26 +6,11 @@ use std::collections::BTreeSet;
 
 /// The sections of adopted standards that rules cite, with the strongest duty in each.
 const ADOPTED: [(&str, Level); 5] = [
-    (
-        "https://www.jsonrpc.org/specification#notification",
-        Level::Must,
-    ),
-    (
-        "https://www.jsonrpc.org/specification#response_object",
-        Level::Must,
-    ),
-    (
-        "https://www.jsonrpc.org/specification#error_object",
-        Level::Must,
-    ),
-    (
-        "https://www.rfc-editor.org/rfc/rfc6750#section-3",
-        Level::Must,
-    ),
-    (
-        "https://www.rfc-editor.org/rfc/rfc8414#section-3.3",
-        Level::Must,
-    ),
+    ("https://www.jsonrpc.org/specification#notification", Level::Must),
+    ("https://www.jsonrpc.org/specification#response_object", Level::Must),
+    ("https://www.jsonrpc.org/specification#error_object", Level::Must),
+    ("https://www.rfc-editor.org/rfc/rfc6750#section-3", Level::Must),
+    ("https://www.rfc-editor.org/rfc/rfc8414#section-3.3", Level::Must),
 ];
 
 /// One place where a statement occurs.
@@ -85,9 +70,7 @@ fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 fn parse_level(text: &str) -> Fallible<Level> {
-    let level = [Level::Must, Level::Should]
-        .into_iter()
-        .find(|it| it.as_str() == text);
+    let level = [Level::Must, Level::Should].into_iter().find(|it| it.as_str() == text);
     level.ok_or_else(|| format!("unknown level `{text}`").into())
 }
 

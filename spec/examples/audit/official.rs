@@ -27,23 +27,14 @@ impl Official {
         for revision in Revision::ALL {
             let path = folder.join(revision.as_str()).join("schema.json");
             let schema: Value = serde_json::from_str(&read(&path)?)?;
-            let found = schema["$defs"]
-                .as_object()
-                .or(schema["definitions"].as_object());
-            let mut found = found
-                .ok_or(format!("{}: no definitions", path.display()))?
-                .clone();
+            let found = schema["$defs"].as_object().or(schema["definitions"].as_object());
+            let mut found = found.ok_or(format!("{}: no definitions", path.display()))?.clone();
             // See the erratum of `shape.result`. This is also the only recursive definition.
-            found
-                .entry("JSONValue")
-                .and_modify(|value| *value = json!({}));
+            found.entry("JSONValue").and_modify(|value| *value = json!({}));
             definitions.insert(revision, found);
         }
         let examples = examples(&folder.join(Revision::MODERN.as_str()).join("examples"))?;
-        Ok(Self {
-            definitions,
-            examples,
-        })
+        Ok(Self { definitions, examples })
     }
 
     pub fn definition_names(&self) -> BTreeSet<(Revision, String)> {
@@ -56,13 +47,7 @@ impl Official {
     pub fn pairs(&self, revision: Revision) -> Vec<Pair> {
         let schema = Schema(&self.definitions[&revision]);
         let mut pairs = Vec::new();
-        let mut add = |name, official, ours| {
-            pairs.push(Pair {
-                name,
-                official,
-                ours,
-            })
-        };
+        let mut add = |name, official, ours| pairs.push(Pair { name, official, ours });
         let ours = |shape: Shape<'_>| shapes::schema(revision, shape);
         for kind in ["Request", "Notification"] {
             for message in schema.messages("Client", kind) {
@@ -91,11 +76,7 @@ impl Official {
             }
         }
         if let Some(official) = schema.get("InputRequiredResult") {
-            add(
-                "input_required".into(),
-                official,
-                ours(Shape::InputRequired),
-            );
+            add("input_required".into(), official, ours(Shape::InputRequired));
         }
         for (code, data) in schema.error_data() {
             add(format!("error {code}"), data, ours(Shape::ErrorData(code)));
@@ -111,10 +92,7 @@ fn examples(folder: &Path) -> Fallible<Vec<Value>> {
             paths.insert(file?.path());
         }
     }
-    paths
-        .iter()
-        .map(|path| Ok(serde_json::from_str(&read(path)?)?))
-        .collect()
+    paths.iter().map(|path| Ok(serde_json::from_str(&read(path)?)?)).collect()
 }
 
 struct Message {
@@ -134,10 +112,9 @@ impl Schema<'_> {
     fn inline(&self, schema: &Value) -> Value {
         match (schema, target(schema)) {
             (_, Some(name)) => self.get(name).unwrap_or_default(),
-            (Value::Object(members), _) => members
-                .iter()
-                .map(|(key, it)| (key, self.inline(it)))
-                .collect(),
+            (Value::Object(members), _) => {
+                members.iter().map(|(key, it)| (key, self.inline(it))).collect()
+            }
             (Value::Array(items), _) => items.iter().map(|it| self.inline(it)).collect(),
             _ => schema.clone(),
         }
@@ -173,10 +150,7 @@ impl Schema<'_> {
     fn error_data(&self) -> impl Iterator<Item = (i64, Value)> {
         self.0.values().filter_map(|schema| {
             let own = schema.pointer("/properties/error/allOf/1/properties")?;
-            Some((
-                own["code"]["const"].as_i64()?,
-                self.inline(own.get("data")?),
-            ))
+            Some((own["code"]["const"].as_i64()?, self.inline(own.get("data")?)))
         })
     }
 }

@@ -37,9 +37,7 @@ pub fn fitting(schema: &Value) -> BoxedStrategy<Value> {
 fn of_type(name: &str, schema: &Value) -> BoxedStrategy<Value> {
     match name {
         "object" => object(schema),
-        "array" => collection::vec(fitting(&schema["items"]), 0..4)
-            .prop_map(Value::from)
-            .boxed(),
+        "array" => collection::vec(fitting(&schema["items"]), 0..4).prop_map(Value::from).boxed(),
         "string" => select(vec!["", "text"]).prop_map(Value::from).boxed(),
         "integer" => (0..3).prop_map(Value::from).boxed(),
         "number" => (0.0..=1.0).prop_map(Value::from).boxed(),
@@ -64,9 +62,7 @@ fn object(schema: &Value) -> BoxedStrategy<Value> {
             }
         })
         .collect();
-    members
-        .prop_map(|members| members.into_iter().flatten().collect())
-        .boxed()
+    members.prop_map(|members| members.into_iter().flatten().collect()).boxed()
 }
 
 fn merge(parts: Vec<Value>) -> Value {
@@ -75,14 +71,7 @@ fn merge(parts: Vec<Value>) -> Value {
 }
 
 fn replacements() -> Vec<Value> {
-    let scalars = [
-        json!(null),
-        json!(true),
-        json!(-1),
-        json!(2),
-        json!(0.5),
-        json!("other"),
-    ];
+    let scalars = [json!(null), json!(true), json!(-1), json!(2), json!(0.5), json!("other")];
     let containers = [json!([]), json!({}), json!(vec!["text"; 101])];
     scalars.into_iter().chain(containers).collect()
 }
@@ -99,23 +88,12 @@ impl Mutator {
     }
 
     fn below(&mut self, value: &Value, place: &str) -> Vec<Value> {
-        let mut mutants = if self.visit(place) {
-            replacements()
-        } else {
-            Vec::new()
-        };
-        let tag = value["type"]
-            .as_str()
-            .or(value["method"].as_str())
-            .unwrap_or_default();
+        let mut mutants = if self.visit(place) { replacements() } else { Vec::new() };
+        let tag = value["type"].as_str().or(value["method"].as_str()).unwrap_or_default();
         for (key, member) in value.as_object().into_iter().flatten() {
             let changed = self.below(member, &format!("{place}({tag}).{key}"));
             if !changed.is_empty() {
-                let others = value
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .filter(|(it, _)| *it != key);
+                let others = value.as_object().into_iter().flatten().filter(|(it, _)| *it != key);
                 mutants.push(others.map(|(key, it)| (key, it.clone())).collect());
             }
             mutants.extend(changed.into_iter().map(|it| with(value, key, it)));

@@ -45,9 +45,7 @@ pub fn schema(revision: Revision, shape: Shape<'_>) -> Option<Value> {
 /// The schema of `params` in a client's request or notification, or `None` if the revision
 /// has no such method. Judge a message without `params` as if they were `{}`.
 pub fn client_params(revision: Revision, method: &str) -> Option<Value> {
-    definitions(revision)
-        .get(&format!("client({method})"))
-        .cloned()
+    definitions(revision).get(&format!("client({method})")).cloned()
 }
 
 fn definitions(revision: Revision) -> &'static Definitions {

@@ -22,11 +22,7 @@ type Read<T> = Result<T, String>;
 const PUNCTUATION: [char; 8] = ['{', '}', '[', ']', '|', '=', ':', ','];
 
 pub fn expand(source: &str, revision: Revision) -> Read<Definitions> {
-    let mut reader = Reader {
-        tokens: tokens(source),
-        revision,
-        defined: Definitions::new(),
-    };
+    let mut reader = Reader { tokens: tokens(source), revision, defined: Definitions::new() };
     while !reader.tokens.is_empty() {
         let applies = reader.marker()?;
         let name = reader.next()?;
@@ -60,9 +56,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Read<&'a str> {
-        self.tokens
-            .pop_front()
-            .ok_or_else(|| "unexpected end".into())
+        self.tokens.pop_front().ok_or_else(|| "unexpected end".into())
     }
 
     fn skip(&mut self, token: &str) -> bool {
@@ -168,12 +162,7 @@ fn object(members: Vec<(&str, Value)>) -> Value {
         match key {
             "*" => schema["additionalProperties"] = member,
             "..." => {
-                properties.extend(
-                    member["properties"]
-                        .as_object()
-                        .cloned()
-                        .unwrap_or_default(),
-                );
+                properties.extend(member["properties"].as_object().cloned().unwrap_or_default());
                 required.extend(member["required"].as_array().cloned().unwrap_or_default());
             }
             _ => {
@@ -212,10 +201,7 @@ mod tests {
         assert_eq!(old["B"], old["A"]);
         let new = expand(source, Revision::V2025_06_18).unwrap();
         assert_eq!(new["B"]["required"], json!(["a"]));
-        assert_eq!(
-            new["B"]["properties"]["b"]["items"],
-            json!({"enum": ["x", "y"]})
-        );
+        assert_eq!(new["B"]["properties"]["b"]["items"], json!({"enum": ["x", "y"]}));
     }
 
     #[test]

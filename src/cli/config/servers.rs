@@ -8,24 +8,14 @@ use crate::settings::{Command, Target};
 use serde_json::{Map, Value};
 use std::path::Path;
 
-const USUAL_FILES: [&str; 4] = [
-    ".mcp.json",
-    "mcp.json",
-    ".vscode/mcp.json",
-    ".cursor/mcp.json",
-];
+const USUAL_FILES: [&str; 4] = [".mcp.json", "mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
 const EDITOR_FOLDERS: [&str; 2] = [".vscode", ".cursor"];
 
 type Pairs = Vec<(String, String)>;
 
 /// The target, and the headers that it needs. A file with one server needs no `name`.
 pub fn target(file: Option<&Path>, name: Option<&str>) -> Result<(Target, Pairs), Failure> {
-    let usual = || {
-        USUAL_FILES
-            .into_iter()
-            .map(Path::new)
-            .find(|path| path.exists())
-    };
+    let usual = || USUAL_FILES.into_iter().map(Path::new).find(|path| path.exists());
     let path = file.or_else(usual).ok_or_else(|| {
         Failure::Usage(format!(
             "--server needs --mcp-config FILE, or one of {}",
@@ -41,13 +31,8 @@ pub fn target(file: Option<&Path>, name: Option<&str>) -> Result<(Target, Pairs)
     let servers =
         servers.ok_or_else(|| bad("it has no `mcpServers` or `servers` object".into()))?;
     let (name, members) = choose(servers, name).map_err(bad)?;
-    let entry = Entry {
-        members,
-        workspace: workspace(path),
-    };
-    entry
-        .target()
-        .map_err(|cause| bad(format!("server `{name}`: {cause}")))
+    let entry = Entry { members, workspace: workspace(path) };
+    entry.target().map_err(|cause| bad(format!("server `{name}`: {cause}")))
 }
 
 fn choose<'a>(
@@ -61,10 +46,7 @@ fn choose<'a>(
         (None, Some(only)) if servers.len() == 1 => Ok(only),
         (None, _) => Err(format!("choose one of its servers with --server: {listed}")),
         (Some(name), _) => servers.get_key_value(name).ok_or_else(|| {
-            format!(
-                "no server `{name}` among {listed}{}",
-                did_you_mean(name, names)
-            )
+            format!("no server `{name}` among {listed}{}", did_you_mean(name, names))
         }),
     }
 }
@@ -89,10 +71,8 @@ impl Entry<'_> {
                 return Ok((Target::Http { url, spawn: None }, self.pairs("headers")?));
             }
         }
-        let mut words = vec![
-            self.text("command")?
-                .ok_or("it has neither a `command` nor a `url`")?,
-        ];
+        let mut words =
+            vec![self.text("command")?.ok_or("it has neither a `command` nor a `url`")?];
         match &self.members["args"] {
             Value::Null => {}
             Value::Array(args) => {
@@ -104,14 +84,7 @@ impl Entry<'_> {
         }
         let cwd = self.workspace.join(self.text("cwd")?.unwrap_or_default());
         let cwd = Some(cwd).filter(|cwd| cwd != Path::new(""));
-        Ok((
-            Target::Stdio(Command {
-                words,
-                env: self.pairs("env")?,
-                cwd,
-            }),
-            Vec::new(),
-        ))
+        Ok((Target::Stdio(Command { words, env: self.pairs("env")?, cwd }), Vec::new()))
     }
 
     fn text(&self, key: &str) -> Result<Option<String>, String> {
@@ -123,11 +96,9 @@ impl Entry<'_> {
         let pair = |(name, value): (&String, _)| Ok((name.clone(), self.expanded(key, value)?));
         match &self.members[key] {
             Value::Null => Ok(Vec::new()),
-            Value::Object(pairs) => pairs
-                .iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(pair)
-                .collect(),
+            Value::Object(pairs) => {
+                pairs.iter().filter(|(_, value)| !value.is_null()).map(pair).collect()
+            }
             _ => Err(format!("`{key}` has to be an object")),
         }
     }
@@ -149,10 +120,7 @@ fn without_comments(text: &str) -> Vec<u8> {
     let (mut at, mut last_comma) = (0, None);
     while let Some(rest @ [first, ..]) = text.as_bytes().get(at..) {
         let comment = comment_length(rest);
-        for byte in bytes[at..at + comment]
-            .iter_mut()
-            .filter(|byte| **byte != b'\n')
-        {
+        for byte in bytes[at..at + comment].iter_mut().filter(|byte| **byte != b'\n') {
             *byte = b' ';
         }
         if comment == 0 && !first.is_ascii_whitespace() {

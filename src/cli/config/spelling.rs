@@ -11,10 +11,7 @@ const EXPANDED: [&str; 5] = ["token", "expired_token", "foreign_token", "header"
 /// One string for each use of the flag. An error reads on from the key's name.
 pub fn values(flag: &Arg, value: &Value, folder: &Path) -> Result<Vec<String>, String> {
     let id = flag.get_id().as_str();
-    let kind = flag
-        .get_value_names()
-        .and_then(<[_]>::first)
-        .map(|name| name.as_str());
+    let kind = flag.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
     let repeats = matches!(flag.get_action(), ArgAction::Append);
     let texts = match value {
         Value::Table(_) if kind == Some("JSON") => vec![json(value).to_string()],
@@ -24,10 +21,7 @@ pub fn values(flag: &Arg, value: &Value, folder: &Path) -> Result<Vec<String>, S
         Value::Array(words) if kind == Some("COMMAND") => vec![shell_words::join(scalars(words)?)],
         single => vec![scalar(single)?],
     };
-    let is_path = matches!(
-        flag.get_value_hint(),
-        ValueHint::FilePath | ValueHint::DirPath
-    );
+    let is_path = matches!(flag.get_value_hint(), ValueHint::FilePath | ValueHint::DirPath);
     let finish = |text: String| match text {
         _ if is_path => Ok(folder.join(text).to_string_lossy().into_owned()),
         _ if EXPANDED.contains(&id) => variables::expand(&text, folder),
@@ -63,9 +57,8 @@ fn json(value: &Value) -> serde_json::Value {
         Value::Boolean(truth) => (*truth).into(),
         Value::Datetime(date) => date.to_string().into(),
         Value::Array(items) => items.iter().map(json).collect(),
-        Value::Table(table) => table
-            .iter()
-            .map(|(key, value)| (key.as_str(), json(value)))
-            .collect(),
+        Value::Table(table) => {
+            table.iter().map(|(key, value)| (key.as_str(), json(value))).collect()
+        }
     }
 }

@@ -32,9 +32,7 @@ fn value(placeholder: &str, workspace: &Path) -> Result<String, String> {
                 "asks the editor for ${{{name}}}; name an environment variable instead, as in ${{env:NAME}}"
             ));
         }
-        _ => std::env::var(name)
-            .ok()
-            .filter(|value| !value.is_empty() || default.is_none()),
+        _ => std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none()),
     };
     found
         .or(default)
@@ -48,18 +46,8 @@ mod tests {
     #[test]
     fn fills_variables_and_defaults_and_leaves_the_rest() {
         let expand = |text| expand(text, Path::new(""));
-        assert_eq!(
-            expand("<${env:CARGO_PKG_NAME}>"),
-            Ok("<mcp-lockstep>".into())
-        );
-        assert_eq!(
-            expand("${NO_SUCH_VARIABLE:-a} $b {port} ${c"),
-            Ok("a $b {port} ${c".into())
-        );
-        assert!(
-            expand("${NO_SUCH_VARIABLE}")
-                .unwrap_err()
-                .contains("not set")
-        );
+        assert_eq!(expand("<${env:CARGO_PKG_NAME}>"), Ok("<mcp-lockstep>".into()));
+        assert_eq!(expand("${NO_SUCH_VARIABLE:-a} $b {port} ${c"), Ok("a $b {port} ${c".into()));
+        assert!(expand("${NO_SUCH_VARIABLE}").unwrap_err().contains("not set"));
     }
 }

@@ -14,10 +14,7 @@ impl Flags {
             return Err(usage("--update-baseline needs --baseline FILE"));
         }
         if gate.out.exists() && !gate.out.is_dir() {
-            return Err(usage(format!(
-                "--out: {} is not a folder",
-                gate.out.display()
-            )));
+            return Err(usage(format!("--out: {} is not a folder", gate.out.display())));
         }
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
         let (target, headers) = self.target.target()?;
@@ -91,13 +88,8 @@ pub fn usage(message: impl Into<String>) -> Failure {
 pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
     match shell_words::split(line) {
         Ok(words) if words.is_empty() => Err(usage(format!("{flag} needs a command"))),
-        Ok(words) => Ok(Command {
-            words,
-            ..Command::default()
-        }),
-        Err(cause) => Err(usage(format!(
-            "cannot split the command of {flag}: {cause}"
-        ))),
+        Ok(words) => Ok(Command { words, ..Command::default() }),
+        Err(cause) => Err(usage(format!("cannot split the command of {flag}: {cause}"))),
     }
 }
 
@@ -106,9 +98,7 @@ fn token(flag: &str, given: &Option<String>) -> Result<Option<String>, Failure> 
     match given.as_deref().map(str::trim) {
         None | Some("") => Ok(None),
         Some(token) if HeaderValue::from_str(token).is_ok() => Ok(Some(token.to_owned())),
-        Some(_) => Err(usage(format!(
-            "{flag} holds a character that no HTTP header can carry"
-        ))),
+        Some(_) => Err(usage(format!("{flag} holds a character that no HTTP header can carry"))),
     }
 }
 
@@ -128,10 +118,9 @@ fn globs(patterns: Vec<String>) -> Result<Vec<String>, Failure> {
 
 pub fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
     match path {
-        Some(path) if !path.is_dir() => Err(usage(format!(
-            "{flag}: there is no folder {}",
-            path.display()
-        ))),
+        Some(path) if !path.is_dir() => {
+            Err(usage(format!("{flag}: there is no folder {}", path.display())))
+        }
         path => Ok(path),
     }
 }

@@ -12,13 +12,9 @@ impl TargetFlags {
     pub(super) fn target(&self) -> Result<(Target, Vec<(String, String)>), Failure> {
         let (mut target, headers) = match (&self.stdio, &self.http) {
             (Some(line), _) => (Target::Stdio(command("--stdio", line)?), Vec::new()),
-            (_, Some(url)) => (
-                Target::Http {
-                    url: url.trim().to_owned(),
-                    spawn: None,
-                },
-                Vec::new(),
-            ),
+            (_, Some(url)) => {
+                (Target::Http { url: url.trim().to_owned(), spawn: None }, Vec::new())
+            }
             _ if self.is_listed() => {
                 servers::target(self.mcp_config.as_deref(), self.server.as_deref())?
             }
@@ -32,24 +28,15 @@ impl TargetFlags {
             (_, None) => {}
             (Target::Http { spawn, .. }, Some(line)) => *spawn = Some(command("--spawn", line)?),
             _ => {
-                return Err(usage(
-                    "--spawn starts an HTTP server, and this target is a stdio one",
-                ));
+                return Err(usage("--spawn starts an HTTP server, and this target is a stdio one"));
             }
         }
-        if let Target::Stdio(command)
-        | Target::Http {
-            spawn: Some(command),
-            ..
-        } = &mut target
-        {
+        if let Target::Stdio(command) | Target::Http { spawn: Some(command), .. } = &mut target {
             for assignment in &self.env {
                 command.env.push(variable(assignment)?);
             }
-            command.cwd = folder(
-                "the server's working directory",
-                self.cwd.clone().or(command.cwd.take()),
-            )?;
+            command.cwd =
+                folder("the server's working directory", self.cwd.clone().or(command.cwd.take()))?;
         }
         Ok((target, headers))
     }

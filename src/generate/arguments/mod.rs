@@ -181,10 +181,7 @@ fn either_samples(options: &[Node]) -> Vec<Sample> {
 }
 
 fn array_samples(plain: Value, items: &[Node], least: usize, most: Option<usize>) -> Vec<Sample> {
-    let mut samples = vec![
-        (Flavour::Plain, plain.clone()),
-        (Flavour::Miss, json!(true)),
-    ];
+    let mut samples = vec![(Flavour::Plain, plain.clone()), (Flavour::Miss, json!(true))];
     let Some(first) = items.first() else {
         return samples;
     };
@@ -213,10 +210,7 @@ fn object_samples(plain: Value, members: &[plan::Member], closed: bool) -> Vec<S
         object[name] = value;
         object
     };
-    let mut samples = vec![
-        (Flavour::Plain, plain.clone()),
-        (Flavour::Miss, json!(true)),
-    ];
+    let mut samples = vec![(Flavour::Plain, plain.clone()), (Flavour::Miss, json!(true))];
     for member in members {
         let values = member.node.samples().into_iter().skip(member.always.into());
         samples.extend(
@@ -235,11 +229,7 @@ fn object_samples(plain: Value, members: &[plan::Member], closed: bool) -> Vec<S
         let all = members.iter().map(|m| (m.name.clone(), m.node.plain()));
         samples.push((Flavour::Optional, all.collect()));
     }
-    let extra = if closed {
-        Flavour::Miss
-    } else {
-        Flavour::Ordinary
-    };
+    let extra = if closed { Flavour::Miss } else { Flavour::Ordinary };
     samples.push((extra, with("lockstep-extra", json!(1))));
     samples
 }

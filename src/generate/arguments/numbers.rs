@@ -45,18 +45,12 @@ impl Range {
             .chain(WIDE.map(|value| (Flavour::Wide, value)))
             .chain(HUGE.map(|value| (Flavour::Huge, value)))
             .filter(|(_, value)| *value != plain && self.nearest(*value) == *value);
-        let beyond = [
-            self.low.map(|low| low - 1.0),
-            self.high.map(|high| high + 1.0),
-        ];
-        let misses = beyond
-            .into_iter()
-            .chain([self.grain.map(|grain| grain / 2.0)]);
+        let beyond = [self.low.map(|low| low - 1.0), self.high.map(|high| high + 1.0)];
+        let misses = beyond.into_iter().chain([self.grain.map(|grain| grain / 2.0)]);
         let others = valid.chain(misses.flatten().map(|value| (Flavour::Miss, value)));
         let others = others.filter(|(_, value)| self.is_cheap(*value));
         let all = std::iter::once((Flavour::Plain, plain)).chain(others);
-        all.map(|(flavour, value)| (flavour, number(value)))
-            .collect()
+        all.map(|(flavour, value)| (flavour, number(value))).collect()
     }
 
     /// Keeps a tool that sleeps by it busy just long enough to be cancelled.

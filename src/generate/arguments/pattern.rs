@@ -11,11 +11,7 @@ pub fn matching(pattern: &str, stretch: u32) -> Option<String> {
     if pattern.len() > MAX_PATTERN {
         return None;
     }
-    let mut writer = Writer {
-        text: String::new(),
-        stretch,
-        work: MAX_WORK,
-    };
+    let mut writer = Writer { text: String::new(), stretch, work: MAX_WORK };
     writer.write(&regex_syntax::parse(pattern).ok()?)?;
     Some(writer.text)
 }

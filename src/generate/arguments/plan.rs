@@ -56,12 +56,7 @@ impl<'a> Planner<'a> {
             _ if is_slow => Quantity::Size,
             _ => Quantity::Other,
         };
-        Self {
-            root: &tool["inputSchema"],
-            around,
-            quantity,
-            nodes_left: MAX_NODES,
-        }
+        Self { root: &tool["inputSchema"], around, quantity, nodes_left: MAX_NODES }
     }
 
     /// Only objects, whatever the schema says.
@@ -111,10 +106,7 @@ impl<'a> Planner<'a> {
         let mut samples = range.samples();
         samples.extend(examples(shape).filter(|(_, value)| is_cheap(value)));
         samples.push((Flavour::Miss, json!("a")));
-        Node::Scalar {
-            samples,
-            lasting: Some(range.lasting()),
-        }
+        Node::Scalar { samples, lasting: Some(range.lasting()) }
     }
 
     fn range(&self, shape: &Shape<'_>, name: &str) -> Range {
@@ -184,10 +176,7 @@ impl Node {
 }
 
 fn scalar(samples: Vec<Sample>) -> Node {
-    Node::Scalar {
-        samples,
-        lasting: None,
-    }
+    Node::Scalar { samples, lasting: None }
 }
 
 fn either(options: Vec<Node>) -> Node {
@@ -205,9 +194,6 @@ fn listed(values: &[Value]) -> Vec<Sample> {
 }
 
 fn examples<'a>(shape: &Shape<'a>) -> impl Iterator<Item = Sample> + 'a {
-    let given = shape
-        .get("default")
-        .into_iter()
-        .chain(shape.list("examples"));
+    let given = shape.get("default").into_iter().chain(shape.list("examples"));
     given.take(8).map(|value| (Flavour::Real, value.clone()))
 }

@@ -27,27 +27,11 @@ pub enum Quantity {
 
 const PLACES: [(Place, &[&str]); 6] = [
     (Place::Email, &["email", "mail", "recipient"]),
-    (
-        Place::Url,
-        &["url", "uri", "link", "href", "endpoint", "webhook"],
-    ),
+    (Place::Url, &["url", "uri", "link", "href", "endpoint", "webhook"]),
     (Place::Host, &["host", "hostname", "domain", "server"]),
     (Place::Address, &["ip", "ipv4"]),
-    (
-        Place::Folder,
-        &["dir", "directory", "folder", "cwd", "root", "repo"],
-    ),
-    (
-        Place::File,
-        &[
-            "path",
-            "file",
-            "filename",
-            "filepath",
-            "source",
-            "destination",
-        ],
-    ),
+    (Place::Folder, &["dir", "directory", "folder", "cwd", "root", "repo"]),
+    (Place::File, &["path", "file", "filename", "filepath", "source", "destination"]),
 ];
 
 const QUANTITIES: [(Quantity, &[&str]); 3] = [
@@ -72,10 +56,7 @@ const DESCRIPTION_CHARS: usize = 80;
 
 impl Wording {
     pub fn new(name: &str, description: Option<&str>) -> Self {
-        Self {
-            name: words(name),
-            description: words(description.unwrap_or_default()),
-        }
+        Self { name: words(name), description: words(description.unwrap_or_default()) }
     }
 
     pub fn place(&self) -> Option<Place> {

@@ -60,8 +60,7 @@ impl<'a> Shape<'a> {
     }
 
     pub fn listed(&self) -> &'a [Value] {
-        self.get("const")
-            .map_or_else(|| self.list("enum"), std::slice::from_ref)
+        self.get("const").map_or_else(|| self.list("enum"), std::slice::from_ref)
     }
 
     /// The required members first.
@@ -74,11 +73,7 @@ impl<'a> Shape<'a> {
         for (name, required) in required.chain(optional).take(2 * MAX_MEMBERS) {
             if members.iter().all(|member| member.name != name) {
                 let schema = self.properties().find_map(|found| found.get(name));
-                members.push(Member {
-                    name,
-                    schema: schema.unwrap_or(&Value::Null),
-                    required,
-                });
+                members.push(Member { name, schema: schema.unwrap_or(&Value::Null), required });
             }
         }
         members.truncate(MAX_MEMBERS);
@@ -126,10 +121,7 @@ fn gather<'a>(root: &'a Value, schema: &'a Value, parts: &mut Vec<Part<'a>>) {
 /// Takes each branch of the `anyOf` and `oneOf` in `parts[next..]`.
 fn branch<'a>(root: &'a Value, parts: Vec<Part<'a>>, next: usize, shapes: &mut Vec<Shape<'a>>) {
     let Some(part) = parts.get(next) else {
-        shapes.extend(kinds(&parts).into_iter().map(|kind| Shape {
-            kind,
-            parts: parts.clone(),
-        }));
+        shapes.extend(kinds(&parts).into_iter().map(|kind| Shape { kind, parts: parts.clone() }));
         return;
     };
     let options = as_list(part.get("anyOf").or(part.get("oneOf")));

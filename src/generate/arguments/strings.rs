@@ -8,16 +8,8 @@ use serde_json::{Value, json};
 pub const HOST: &str = "lockstep.invalid";
 
 /// Legal anywhere, and apt to upset encoders and line splitters.
-pub const ODD_TEXT: [&str; 8] = [
-    "",
-    "\u{1f980}",
-    "a\u{2028}b\u{2029}c\u{85}",
-    "a\nb\r\n",
-    "é世",
-    " a ",
-    "\"a\\\t",
-    "a\u{0}b",
-];
+pub const ODD_TEXT: [&str; 8] =
+    ["", "\u{1f980}", "a\u{2028}b\u{2029}c\u{85}", "a\nb\r\n", "é世", " a ", "\"a\\\t", "a\u{0}b"];
 
 const LONG: usize = 10_000;
 const VERY_LONG: usize = 100_000;
@@ -53,11 +45,7 @@ pub fn samples(shape: &Shape<'_>, wording: &Wording, around: &Surroundings<'_>) 
 
 /// Whether text leads nowhere outside the fixture, should the server take it for a URL or a path.
 pub fn is_harmless(text: &str) -> bool {
-    if let Some(host) = url::Url::parse(text)
-        .ok()
-        .as_ref()
-        .and_then(url::Url::host_str)
-    {
+    if let Some(host) = url::Url::parse(text).ok().as_ref().and_then(url::Url::host_str) {
         return host.ends_with(".invalid");
     }
     let leaves = text.starts_with(['/', '\\', '~']) || text.contains("..");
@@ -89,11 +77,7 @@ fn paths(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
         let names = [(Flavour::Plain, "a.txt"), (Flavour::Text, "a \u{1f980}")];
         return names.map(|(flavour, name)| (flavour, json!(name))).into();
     };
-    let plain = if place == Place::File {
-        file
-    } else {
-        "{fixture}"
-    };
+    let plain = if place == Place::File { file } else { "{fixture}" };
     let mut samples = vec![(Flavour::Plain, json!(plain))];
     let real = std::iter::once("{fixture}").chain(around.paths.iter().copied());
     let real = real.filter(|path| *path != plain).take(MAX_REAL);
@@ -126,9 +110,7 @@ fn free(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
     let plain = shortest.clamp(1, LONG).min(limit.unwrap_or(LONG));
     let mut samples = vec![(Flavour::Plain, repeated("a", plain))];
     let words = ["hello world", "1"].map(|text| (Flavour::Ordinary, text));
-    let texts = words
-        .into_iter()
-        .chain(ODD_TEXT.map(|text| (Flavour::Text, text)));
+    let texts = words.into_iter().chain(ODD_TEXT.map(|text| (Flavour::Text, text)));
     let texts = texts.chain(around.file().map(|path| (Flavour::Real, path)));
     let texts = texts.filter(|(_, text)| fits(text.chars().count()));
     samples.extend(texts.map(|(flavour, text)| (flavour, json!(text))));
@@ -149,9 +131,5 @@ fn free(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
 
 /// A hole once the text would be too long to read.
 pub fn repeated(text: &str, times: usize) -> Value {
-    if times <= 64 {
-        json!(text.repeat(times))
-    } else {
-        json!({"$repeat": text, "times": times})
-    }
+    if times <= 64 { json!(text.repeat(times)) } else { json!({"$repeat": text, "times": times}) }
 }

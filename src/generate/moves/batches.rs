@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
     Move::risky(8, batch).when(has_batches).everywhere(),
-    Move::illegal(2, batch)
-        .when(|case| !has_batches(case))
-        .everywhere(),
+    Move::illegal(2, batch).when(|case| !has_batches(case)).everywhere(),
     Move::illegal(1, invalid),
 ];
 

@@ -11,16 +11,10 @@ pub const MOVES: &[Move] = &[
     Move::legal(50, drawn).when(has_tools).untoured(),
     Move::legal(70, sampled).when(has_tools).untoured(),
     Move::legal(16, with_progress).when(has_tools).untoured(),
-    Move::legal(8, with_log_level)
-        .when(has_modern_tools)
-        .untoured(),
-    Move::legal(8, with_capabilities)
-        .when(has_modern_tools)
-        .untoured(),
+    Move::legal(8, with_log_level).when(has_modern_tools).untoured(),
+    Move::legal(8, with_capabilities).when(has_modern_tools).untoured(),
     Move::legal(3, without_arguments).when(has_tools),
-    Move::legal(2, with_odd_answers)
-        .when(|case| has_tools(case) && is_legacy(case))
-        .untoured(),
+    Move::legal(2, with_odd_answers).when(|case| has_tools(case) && is_legacy(case)).untoured(),
     Move::illegal(1, unasked_input).when(has_modern_tools),
     Move::legal(4, unknown_tool).needs("tools").everywhere(),
 ];
@@ -157,10 +151,9 @@ fn with_odd_answers(case: &mut Case<'_>) {
         1 => ("elicitation/create", json!({"action": "cancel"})),
         2 => ("elicitation/create", json!({"action": "accept"})),
         3 => ("roots/list", json!({"roots": []})),
-        _ => (
-            "sampling/createMessage",
-            json!({"role": "assistant", "model": "m", "content": image}),
-        ),
+        _ => {
+            ("sampling/createMessage", json!({"role": "assistant", "model": "m", "content": image}))
+        }
     };
     let request = drawn_request(case);
     let step = case.send_work("call.answers", request);

@@ -9,9 +9,7 @@ pub const MOVES: &[Move] = &[
     Move::legal(3, during).when(has_tools),
     Move::legal(2, plain_request),
     Move::illegal(2, after).when(has_notification),
-    Move::illegal(2, never_sent)
-        .when(has_notification)
-        .everywhere(),
+    Move::illegal(2, never_sent).when(has_notification).everywhere(),
     Move::illegal(1, before).when(has_notification),
 ];
 

@@ -16,18 +16,12 @@ fn broken_member(case: &mut Case<'_>) {
     const BREAKS: [(&str, Break); 8] = [
         ("envelope.old-version", |_, m| m["jsonrpc"] = json!("1.0")),
         ("envelope.no-version", |_, m| remove(m, "jsonrpc")),
-        ("envelope.version-type", |case, m| {
-            m["jsonrpc"] = params::other_than(case, &m["jsonrpc"])
-        }),
+        ("envelope.version-type", |case, m| m["jsonrpc"] = params::other_than(case, &m["jsonrpc"])),
         ("envelope.no-method", |_, m| remove(m, "method")),
-        ("envelope.method-type", |case, m| {
-            m["method"] = params::other_than(case, &m["method"])
-        }),
+        ("envelope.method-type", |case, m| m["method"] = params::other_than(case, &m["method"])),
         ("envelope.empty-method", |_, m| m["method"] = json!("")),
         ("envelope.with-result", |_, m| m["result"] = json!({})),
-        ("envelope.extra-member", |_, m| {
-            m["lockstep-extra"] = json!(1)
-        }),
+        ("envelope.extra-member", |_, m| m["lockstep-extra"] = json!(1)),
     ];
     let (tag, damage) = case.vary(&BREAKS);
     let mut request = case.plain_request();

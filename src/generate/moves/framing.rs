@@ -59,14 +59,8 @@ fn respelled(case: &mut Case<'_>) {
     let request = case.plain_request();
     let text = request.to_string();
     match case.variant(5) {
-        0 => case.raw(
-            "frame.padded",
-            format!(" \t{} ", text.replace("\":", "\" : ")),
-        ),
-        1 => case.raw(
-            "frame.escaped",
-            text.replacen("\"method\"", "\"\\u006dethod\"", 1),
-        ),
+        0 => case.raw("frame.padded", format!(" \t{} ", text.replace("\":", "\" : "))),
+        1 => case.raw("frame.escaped", text.replacen("\"method\"", "\"\\u006dethod\"", 1)),
         2 => {
             let members = request.as_object().into_iter().flatten().rev();
             let reversed = members.map(|(name, value)| (name.clone(), value.clone()));
@@ -110,10 +104,7 @@ fn unparseable(case: &mut Case<'_>) {
     let text = case.plain_request().to_string();
     match case.variant(7) {
         0 => case.raw("frame.not-json", "x"),
-        1 => case.raw(
-            "frame.truncated",
-            text.strip_suffix('}').unwrap_or_default(),
-        ),
+        1 => case.raw("frame.truncated", text.strip_suffix('}').unwrap_or_default()),
         2 => case.raw("frame.blank", ""),
         3 => case.raw("frame.blank", " "),
         4 => case.raw("frame.invalid-utf8", *b"\xff"),

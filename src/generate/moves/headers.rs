@@ -9,9 +9,7 @@ use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
     Move::illegal(3, origin).when(is_http).everywhere(),
-    Move::illegal(3, version)
-        .when(|case| case.is_streamable() && is_legacy(case))
-        .everywhere(),
+    Move::illegal(3, version).when(|case| case.is_streamable() && is_legacy(case)).everywhere(),
     Move::illegal(5, mirrored).when(mirrors_body),
     Move::illegal(3, name).when(mirrors_body),
     Move::legal(1, encoded_name).when(mirrors_body),
@@ -57,8 +55,7 @@ fn origin(case: &mut Case<'_>) {
         0 | 1 => change_one(case, &[change]),
         _ => {
             let step = case.http("header.origin", "GET");
-            step.headers
-                .insert("origin".to_owned(), json!(FOREIGN_ORIGIN));
+            step.headers.insert("origin".to_owned(), json!(FOREIGN_ORIGIN));
         }
     }
 }
@@ -68,11 +65,7 @@ fn version(case: &mut Case<'_>) {
     let changes = [
         ("header.version-unknown", VERSION_HEADER, Some("1999-01-01")),
         ("header.version-unknown", VERSION_HEADER, Some("2099-01-01")),
-        (
-            "header.version-garbage",
-            VERSION_HEADER,
-            Some("lockstep-garbage"),
-        ),
+        ("header.version-garbage", VERSION_HEADER, Some("lockstep-garbage")),
         ("header.version-missing", VERSION_HEADER, None),
         ("header.version-other", VERSION_HEADER, Some(other)),
     ];
@@ -86,11 +79,7 @@ fn mirrored(case: &mut Case<'_>) {
         ("header.version-other", VERSION_HEADER, Some(legacy)),
         ("header.version-unknown", VERSION_HEADER, Some("1999-01-01")),
         ("header.method-missing", "mcp-method", None),
-        (
-            "header.method-other",
-            "mcp-method",
-            Some("lockstep/unknown"),
-        ),
+        ("header.method-other", "mcp-method", Some("lockstep/unknown")),
         ("header.method-other", "mcp-method", Some("TOOLS/LIST")),
     ]);
     let list = lists::served_method(case);
@@ -113,12 +102,7 @@ fn named_request(case: &mut Case<'_>, method: usize) -> Value {
             case.request("prompts/get", json!({"name": name}))
         }
         _ => {
-            let uri = case
-                .stock
-                .around
-                .uris
-                .first()
-                .unwrap_or(&resources::MISSING_URI);
+            let uri = case.stock.around.uris.first().unwrap_or(&resources::MISSING_URI);
             case.request("resources/read", json!({"uri": uri}))
         }
     }
@@ -146,9 +130,7 @@ fn mirrored_parameters<'a>(case: &Case<'a>) -> Vec<(usize, &'a str, &'a str)> {
     for (index, tool) in case.stock.tools.iter().enumerate() {
         let properties = tool.listing["inputSchema"]["properties"].as_object();
         for (parameter, schema) in properties.into_iter().flatten().take(64) {
-            let header = schema["x-mcp-header"]
-                .as_str()
-                .filter(|header| is_token(header));
+            let header = schema["x-mcp-header"].as_str().filter(|header| is_token(header));
             found.extend(header.map(|header| (index, parameter.as_str(), header)));
         }
     }
@@ -177,16 +159,8 @@ fn parameter(case: &mut Case<'_>) {
 /// Other ways to say the same.
 fn respelled(case: &mut Case<'_>) {
     let changes = [
-        (
-            "header.charset",
-            "content-type",
-            Some("application/json; charset=utf-8"),
-        ),
-        (
-            "header.accept-order",
-            "accept",
-            Some("text/event-stream,application/json"),
-        ),
+        ("header.charset", "content-type", Some("application/json; charset=utf-8")),
+        ("header.accept-order", "accept", Some("text/event-stream,application/json")),
         ("header.extra", "lockstep-extra", Some("a")),
     ];
     change_one(case, &changes);

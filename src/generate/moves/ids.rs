@@ -60,10 +60,7 @@ fn send_with_id_text(case: &mut Case<'_>, tag: &'static str, id: &str) {
     let mut request = case.plain_request();
     request["id"] = Value::Null;
     let text = request.to_string();
-    case.raw(
-        tag,
-        text.replacen("\"id\":null", &format!("\"id\":{id}"), 1),
-    );
+    case.raw(tag, text.replacen("\"id\":null", &format!("\"id\":{id}"), 1));
 }
 
 fn unusual(case: &mut Case<'_>) {
@@ -88,11 +85,7 @@ fn escaped(case: &mut Case<'_>) {
 
 /// Many requests in flight at once.
 fn burst(case: &mut Case<'_>) {
-    let length = if case.is_stdio() {
-        case.dice.of([8, 40, 150])
-    } else {
-        8
-    };
+    let length = if case.is_stdio() { case.dice.of([8, 40, 150]) } else { 8 };
     for _ in 0..length {
         let request = carrier(case);
         case.send("id.burst", request).wait = false;

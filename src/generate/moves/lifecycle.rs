@@ -35,9 +35,7 @@ fn without_meta(case: &mut Case<'_>) {
 
 fn legacy_version_inline(case: &mut Case<'_>) {
     let mut request = case.request(lists::served_method(case), Value::Null);
-    let version = case
-        .dice
-        .of([Revision::LATEST_LEGACY, Revision::V2024_11_05]);
+    let version = case.dice.of([Revision::LATEST_LEGACY, Revision::V2024_11_05]);
     request["params"]["_meta"][META_VERSION] = json!(version);
     case.send("lifecycle.legacy-version", request);
 }
@@ -45,12 +43,7 @@ fn legacy_version_inline(case: &mut Case<'_>) {
 fn handshake_again(case: &mut Case<'_>) {
     use Input::{Initialize, InitializeMalformed, InitializeUnknown, Initialized};
     lists::witness(case);
-    let input = case.vary(&[
-        Initialize,
-        InitializeUnknown,
-        InitializeMalformed,
-        Initialized,
-    ]);
+    let input = case.vary(&[Initialize, InitializeUnknown, InitializeMalformed, Initialized]);
     case.input(input);
     lists::witness(case);
 }

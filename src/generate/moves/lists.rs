@@ -27,16 +27,8 @@ struct List {
 }
 
 const LISTS: [List; 4] = [
-    List {
-        method: "tools/list",
-        capability: "tools",
-        length: |offer| offer.tools.len(),
-    },
-    List {
-        method: "prompts/list",
-        capability: "prompts",
-        length: |offer| offer.prompts.len(),
-    },
+    List { method: "tools/list", capability: "tools", length: |offer| offer.tools.len() },
+    List { method: "prompts/list", capability: "prompts", length: |offer| offer.prompts.len() },
     List {
         method: "resources/list",
         capability: "resources",
@@ -52,9 +44,7 @@ const LISTS: [List; 4] = [
 /// Those whose capability the server declares, or those whose it does not.
 fn lists(case: &Case<'_>, declared: bool) -> Vec<List> {
     let lists = LISTS.into_iter();
-    lists
-        .filter(|list| case.stock.declares(list.capability) == declared)
-        .collect()
+    lists.filter(|list| case.stock.declares(list.capability) == declared).collect()
 }
 
 fn has_lists(case: &Case<'_>) -> bool {

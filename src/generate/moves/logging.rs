@@ -5,10 +5,7 @@ use crate::generate::case::Case;
 use mcp_lockstep_model::names::{LOG_LEVELS, META_LOG_LEVEL};
 use serde_json::json;
 
-pub const MOVES: &[Move] = &[
-    Move::legal(6, valid).needs("logging"),
-    Move::illegal(2, invalid),
-];
+pub const MOVES: &[Move] = &[Move::legal(6, valid).needs("logging"), Move::illegal(2, invalid)];
 
 fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
     if case.is_modern() {
@@ -16,8 +13,7 @@ fn set_level(case: &mut Case<'_>, tag: &'static str, level: &str) {
         request["params"]["_meta"][META_LOG_LEVEL] = json!(level);
         case.send(tag, request);
     } else {
-        case.ask(tag, "logging/setLevel", json!({"level": level}))
-            .wait = true;
+        case.ask(tag, "logging/setLevel", json!({"level": level})).wait = true;
     }
 }
 

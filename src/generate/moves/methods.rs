@@ -18,11 +18,7 @@ pub const MOVES: &[Move] = &[
 ];
 
 fn unknown(case: &mut Case<'_>) {
-    let method = case.vary(&[
-        "lockstep/unknown",
-        "tools/lockstep-unknown",
-        "Lockstep.Unknown",
-    ]);
+    let method = case.vary(&["lockstep/unknown", "tools/lockstep-unknown", "Lockstep.Unknown"]);
     case.ask("method.unknown", method, Value::Null);
 }
 
@@ -31,21 +27,14 @@ fn removed(case: &mut Case<'_>) {
     let (method, params) = match case.variant(3) {
         0 => ("ping", Value::Null),
         1 => ("logging/setLevel", json!({"level": "debug"})),
-        _ => (
-            "resources/subscribe",
-            json!({"uri": super::resources::MISSING_URI}),
-        ),
+        _ => ("resources/subscribe", json!({"uri": super::resources::MISSING_URI})),
     };
     case.ask("method.removed", method, params);
 }
 
 fn notify(case: &mut Case<'_>) {
     let (tag, method, params) = match case.variant(2) {
-        0 => (
-            "notify.roots",
-            "notifications/roots/list_changed",
-            Value::Null,
-        ),
+        0 => ("notify.roots", "notifications/roots/list_changed", Value::Null),
 
         _ => {
             let params = json!({"progressToken": "lockstep-never-issued", "progress": 1});

@@ -24,22 +24,10 @@ fn template(case: &mut Case<'_>) -> (&'static str, Value) {
             let tool = calls::pick_tool(case);
             return ("params.call", calls::plain_request(case, tool));
         }
-        0 => (
-            "params.call",
-            "tools/call",
-            json!({"name": MISSING, "arguments": {}}),
-        ),
-        1 => (
-            "params.list",
-            "tools/list",
-            json!({"cursor": "lockstep-bad-cursor"}),
-        ),
+        0 => ("params.call", "tools/call", json!({"name": MISSING, "arguments": {}})),
+        1 => ("params.list", "tools/list", json!({"cursor": "lockstep-bad-cursor"})),
         2 => ("params.read", "resources/read", uri),
-        3 => (
-            "params.prompt",
-            "prompts/get",
-            json!({"name": prompt, "arguments": {"a": "a"}}),
-        ),
+        3 => ("params.prompt", "prompts/get", json!({"name": prompt, "arguments": {"a": "a"}})),
         4 => {
             let reference = json!({"type": "ref/prompt", "name": prompt});
             let params = json!({"ref": reference, "argument": {"name": "a", "value": ""}});
@@ -47,21 +35,10 @@ fn template(case: &mut Case<'_>) -> (&'static str, Value) {
         }
         5 => {
             let params = json!({"requestId": "lockstep-never-issued", "reason": "a"});
-            return (
-                "params.cancel",
-                notification("notifications/cancelled", params),
-            );
+            return ("params.cancel", notification("notifications/cancelled", params));
         }
-        6 if is_modern => (
-            "params.listen",
-            "subscriptions/listen",
-            json!({"notifications": {}}),
-        ),
-        6 => (
-            "params.level",
-            "logging/setLevel",
-            json!({"level": "emergency"}),
-        ),
+        6 if is_modern => ("params.listen", "subscriptions/listen", json!({"notifications": {}})),
+        6 => ("params.level", "logging/setLevel", json!({"level": "emergency"})),
         _ => ("params.subscribe", "resources/subscribe", uri),
     };
     (tag, case.request(method, params))
@@ -69,14 +46,7 @@ fn template(case: &mut Case<'_>) -> (&'static str, Value) {
 
 /// A value of another type. Never a string that could name a tool or lead anywhere.
 pub fn other_than(case: &mut Case<'_>, value: &Value) -> Value {
-    let mut others = vec![
-        json!(1),
-        Value::Null,
-        json!([]),
-        json!({}),
-        json!(true),
-        json!(MISSING),
-    ];
+    let mut others = vec![json!(1), Value::Null, json!([]), json!({}), json!(true), json!(MISSING)];
     others.retain(|other| std::mem::discriminant(other) != std::mem::discriminant(value));
     others.swap_remove(case.dice.below(others.len()))
 }
@@ -118,11 +88,7 @@ fn not_an_object(case: &mut Case<'_>) {
         2 => json!(1),
         _ => json!(MISSING),
     };
-    let mut message = if case.dice.one_in(2) {
-        template(case).1
-    } else {
-        case.plain_request()
-    };
+    let mut message = if case.dice.one_in(2) { template(case).1 } else { case.plain_request() };
     message["params"] = params;
     case.send("params.not-an-object", message);
 }

@@ -6,17 +6,12 @@ use crate::generate::case::Case;
 use serde_json::{Map, Value, json};
 
 pub const MOVES: &[Move] = &[
-    Move::legal(8, |case| get(case, "prompt.plain", is_required))
-        .when(has_prompts)
-        .everywhere(),
+    Move::legal(8, |case| get(case, "prompt.plain", is_required)).when(has_prompts).everywhere(),
     Move::legal(6, |case| get(case, "prompt.full", |_| true)).when(has_prompts),
     Move::legal(3, |case| get(case, "prompt.lacking", |_| false)).when(has_prompts),
     Move::legal(4, odd_text).when(has_prompts).untoured(),
     Move::legal(3, unknown).needs("prompts"),
-    Move::legal(6, complete)
-        .needs("completions")
-        .when(has_prompts)
-        .everywhere(),
+    Move::legal(6, complete).needs("completions").when(has_prompts).everywhere(),
     Move::legal(2, complete_unknown).needs("completions"),
 ];
 

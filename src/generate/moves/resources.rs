@@ -6,13 +6,9 @@ use crate::generate::case::Case;
 use serde_json::json;
 
 pub const MOVES: &[Move] = &[
-    Move::legal(10, listed)
-        .when(|case| !case.stock.around.uris.is_empty())
-        .everywhere(),
+    Move::legal(10, listed).when(|case| !case.stock.around.uris.is_empty()).everywhere(),
     Move::legal(5, from_template).when(has_templates),
-    Move::legal(3, complete)
-        .needs("completions")
-        .when(has_templates),
+    Move::legal(3, complete).needs("completions").when(has_templates),
     Move::legal(5, missing).needs("resources").everywhere(),
     Move::illegal(1, not_a_uri),
 ];
@@ -55,11 +51,7 @@ fn expand(template: &str, value: &str) -> String {
             _ if is_web(&uri) && uri.matches('/').count() < 3 => return format!("https://{HOST}/"),
             operator => {
                 uri.extend(operator.filter(|operator| matches!(operator, '/' | '.')));
-                uri.push_str(if uri.starts_with("file:") {
-                    MISSING
-                } else {
-                    value
-                });
+                uri.push_str(if uri.starts_with("file:") { MISSING } else { value });
             }
         }
         uri.push_str(literal);

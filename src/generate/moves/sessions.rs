@@ -98,16 +98,14 @@ fn wrong_session(case: &mut Case<'_>) {
         ("session.empty", "POST", Some("")),
     ]);
     let step = request_by(case, tag, method);
-    step.headers
-        .insert(SESSION_HEADER.to_owned(), json!(session));
+    step.headers.insert(SESSION_HEADER.to_owned(), json!(session));
 }
 
 fn resumed_from_nowhere(case: &mut Case<'_>) {
     case.in_new_session(|case| {
         case.handshake();
         let step = case.http("session.resume", "GET");
-        step.headers
-            .insert("last-event-id".to_owned(), json!(NEVER_ISSUED));
+        step.headers.insert("last-event-id".to_owned(), json!(NEVER_ISSUED));
         let label = case.label();
         case.push("session.resume", Action::Close(label));
     });
@@ -121,7 +119,6 @@ fn legacy_traffic(case: &mut Case<'_>) {
     let method = case.vary(&["GET", "DELETE", "POST"]);
     let step = request_by(case, "session.legacy-traffic", method);
     if method == "POST" {
-        step.headers
-            .insert(SESSION_HEADER.to_owned(), json!(NEVER_ISSUED));
+        step.headers.insert(SESSION_HEADER.to_owned(), json!(NEVER_ISSUED));
     }
 }

@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 pub const MOVES: &[Move] = &[
     Move::legal(3, subscribe).needs("resources").when(is_legacy),
-    Move::legal(1, unsubscribe_unasked)
-        .needs("resources")
-        .when(is_legacy),
+    Move::legal(1, unsubscribe_unasked).needs("resources").when(is_legacy),
     Move::legal(3, listen).when(is_modern),
     Move::legal(1, listen_to_the_end).when(is_modern),
 ];
@@ -32,20 +30,17 @@ fn subscribe(case: &mut Case<'_>) {
         0 => json!({"uri": uri(case)}),
         _ => json!({"uri": MISSING_URI}),
     };
-    case.ask("subscribe", "resources/subscribe", params.clone())
-        .wait = true;
+    case.ask("subscribe", "resources/subscribe", params.clone()).wait = true;
     stir(case);
     if !case.dice.one_in(4) {
-        case.ask("unsubscribe", "resources/unsubscribe", params)
-            .wait = true;
+        case.ask("unsubscribe", "resources/unsubscribe", params).wait = true;
         stir(case);
     }
 }
 
 fn unsubscribe_unasked(case: &mut Case<'_>) {
     let params = json!({"uri": uri(case)});
-    case.ask("unsubscribe.unasked", "resources/unsubscribe", params)
-        .wait = true;
+    case.ask("unsubscribe.unasked", "resources/unsubscribe", params).wait = true;
 }
 
 fn listen_request(case: &mut Case<'_>, filter: Value) -> Value {

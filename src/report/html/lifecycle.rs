@@ -31,18 +31,14 @@ pub struct Arc {
 
 impl Diagram {
     pub fn covering(taken: &[usize]) -> Self {
-        let phases = Vec::from_iter(BTreeSet::from_iter(
-            TABLE.iter().flat_map(|row| [row.from, row.to]),
-        ));
+        let phases =
+            Vec::from_iter(BTreeSet::from_iter(TABLE.iter().flat_map(|row| [row.from, row.to])));
         let place = |phase: Phase| phases.partition_point(|other| *other < phase);
         let mut rows: Vec<_> = phases.iter().enumerate().map(Row::empty).collect();
         let mut moves: BTreeMap<_, bool> = BTreeMap::new();
         for (index, transition) in TABLE.iter().enumerate() {
-            let (from, to, covered) = (
-                place(transition.from),
-                place(transition.to),
-                taken.contains(&index),
-            );
+            let (from, to, covered) =
+                (place(transition.from), place(transition.to), taken.contains(&index));
             let mut label = format!("{:?}", transition.input);
             if from != to {
                 label += &format!(" → {:?}", transition.to);
@@ -52,17 +48,12 @@ impl Diagram {
             rows[from].reached |= covered;
             rows[to].reached |= covered;
         }
-        let arc = |((from, to), covered)| Arc {
-            path: path(from, to),
-            covered,
-        };
+        let arc = |((from, to), covered)| Arc { path: path(from, to), covered };
         Self {
             height: rows.len() * ROW_HEIGHT,
             rows,
             arcs: moves.into_iter().map(arc).collect(),
-            covered: (0..TABLE.len())
-                .filter(|index| taken.contains(index))
-                .count(),
+            covered: (0..TABLE.len()).filter(|index| taken.contains(index)).count(),
             total: TABLE.len(),
         }
     }
@@ -91,8 +82,5 @@ fn path(from: usize, to: usize) -> String {
     }
     let swing = NODE_LEFT.saturating_sub(ARC_REACH * (from.abs_diff(to) + 1));
     let (start, end) = (start + 7, end - 7);
-    format!(
-        "M{NODE_LEFT} {start}C{swing} {start} {swing} {end} {} {end}",
-        NODE_LEFT - 2
-    )
+    format!("M{NODE_LEFT} {start}C{swing} {start} {swing} {end} {} {end}", NODE_LEFT - 2)
 }

@@ -36,17 +36,12 @@ pub fn render(report: &Report) -> Rendered {
         status: wording::status(status),
         is_open: matches!(status, Status::Broken | Status::NotVerified),
         rows: Vec::from_iter(
-            wording::rules_with(report, status)
-                .into_iter()
-                .map(|row| (row, rules::find(&row.id))),
+            wording::rules_with(report, status).into_iter().map(|row| (row, rules::find(&row.id))),
         ),
     };
     let page = Page {
         report,
-        findings: wording::by_weight(report)
-            .into_iter()
-            .map(Card::of)
-            .collect(),
+        findings: wording::by_weight(report).into_iter().map(Card::of).collect(),
         lifecycle: lifecycle::Diagram::covering(&report.transitions),
         groups: wording::STATUSES.map(group).into(),
     };
@@ -61,11 +56,7 @@ impl<'a> Card<'a> {
             Weight::Accepted => "accepted",
         };
         let arrows = finding.exchange.iter().map(sequence::Arrow::of).collect();
-        Self {
-            finding,
-            class,
-            arrows,
-        }
+        Self { finding, class, arrows }
     }
 
     /// A script's `cites` can hold any text, and only a web address may become a link.

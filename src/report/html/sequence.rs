@@ -18,22 +18,14 @@ impl<'a> Arrow<'a> {
             Party::Observer => "observer",
         };
         let caption = clip(&caption(&line.text), 60).into_owned();
-        Self {
-            from,
-            caption,
-            line,
-        }
+        Self { from, caption, line }
     }
 }
 
 /// What precedes the headers and the JSON, such as an HTTP status, and then the kind of message.
 fn caption(text: &str) -> String {
     let first_line = text.lines().next().unwrap_or_default();
-    let lead = first_line
-        .split(['{', '['])
-        .next()
-        .unwrap_or_default()
-        .trim();
+    let lead = first_line.split(['{', '[']).next().unwrap_or_default().trim();
     let mut word_starts = std::iter::once(0).chain(text.match_indices(' ').map(|(at, _)| at + 1));
     let json = word_starts.find_map(|at| {
         serde_json::from_str(&text[at..])
@@ -64,10 +56,7 @@ mod tests {
     #[test]
     fn captions_name_the_kind_of_message() {
         assert_eq!(caption(r#"{"id":1,"method":"ping"}"#), "ping");
-        assert_eq!(
-            caption(r#"400 {"error":{"code":-32600}}"#),
-            "400 error -32600"
-        );
+        assert_eq!(caption(r#"400 {"error":{"code":-32600}}"#), "400 error -32600");
         assert_eq!(caption("Server ready {\nsoon"), "Server ready");
         assert_eq!(caption(r#"POST [origin: null] [{"id":1}]"#), "POST batch");
         assert_eq!(caption("HTTP 200 [content-type: text/plain]"), "HTTP 200");

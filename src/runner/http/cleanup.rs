@@ -28,10 +28,7 @@ impl Drop for HttpLink {
             }
         }
         let has_work = !sessions.undeleted.is_empty() || !flights.has_ended();
-        if let Some(runtime) = tokio::runtime::Handle::try_current()
-            .ok()
-            .filter(|_| has_work)
-        {
+        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| has_work) {
             let (site, endpoint) = (self.site.clone(), self.endpoint.clone());
             let chore = site.chores.subscribe();
             runtime.spawn(async move {
@@ -46,10 +43,8 @@ async fn delete_all(site: &Site, endpoint: &Arc<Url>, mut sessions: Sessions, gr
     let _ = timeout(PATIENCE, hear_out(greetings, &mut sessions.undeleted)).await;
     for id in &sessions.undeleted {
         let mut draft = Draft::new("DELETE");
-        let agreement = Agreement {
-            session_id: Some(id.clone()),
-            revision: sessions.revision_of(id),
-        };
+        let agreement =
+            Agreement { session_id: Some(id.clone()), revision: sessions.revision_of(id) };
         agreement.add_headers(&mut draft.headers);
         let Some((_, request)) = draft.finish(site, endpoint) else {
             continue;
@@ -61,20 +56,14 @@ async fn delete_all(site: &Site, endpoint: &Arc<Url>, mut sessions: Sessions, gr
             return;
         };
         // Reading a short body to its end frees the connection for the next request.
-        let _ = timeout(PATIENCE, async {
-            (response.chunk().await, response.chunk().await)
-        })
-        .await;
+        let _ = timeout(PATIENCE, async { (response.chunk().await, response.chunk().await) }).await;
     }
 }
 
 async fn hear_out(mut greetings: Flights, ids: &mut Vec<String>) {
     while !greetings.has_ended() {
         let signal = poll_fn(|context| greetings.poll_signal(context)).await;
-        if let Signal::Event(Event::Head {
-            exchange, headers, ..
-        }) = signal
-        {
+        if let Signal::Event(Event::Head { exchange, headers, .. }) = signal {
             ids.extend(headers.get(SESSION_ID).map(str::to_owned));
             greetings.close(exchange);
         }

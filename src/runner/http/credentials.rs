@@ -61,12 +61,7 @@ impl Keys {
 /// The URL without the query parameters that are named like secrets.
 pub fn without_secrets(url: &Url) -> Url {
     let is_plain = |pair: &&str| !is_secret_name(pair.split('=').next().unwrap_or_default());
-    let pairs: Vec<_> = url
-        .query()
-        .unwrap_or_default()
-        .split('&')
-        .filter(is_plain)
-        .collect();
+    let pairs: Vec<_> = url.query().unwrap_or_default().split('&').filter(is_plain).collect();
     let (mut url, query) = (url.clone(), pairs.join("&"));
     url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
     url
@@ -81,9 +76,7 @@ fn header_map<'a>(
 ) -> Result<HeaderMap, Failure> {
     let encode = |(name, value): &(String, String)| {
         encode_header(name, value).ok_or_else(|| {
-            Failure::Usage(format!(
-                "the {name} header holds a character that HTTP cannot carry"
-            ))
+            Failure::Usage(format!("the {name} header holds a character that HTTP cannot carry"))
         })
     };
     headers.into_iter().map(encode).collect()

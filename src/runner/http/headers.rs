@@ -52,17 +52,13 @@ pub fn own_version(message: &Value) -> Option<&Value> {
 pub fn is_modern(message: &Value) -> bool {
     let meta = &message["params"]["_meta"];
     own_version(message).is_some()
-        || meta
-            .get("io.modelcontextprotocol/clientCapabilities")
-            .is_some()
+        || meta.get("io.modelcontextprotocol/clientCapabilities").is_some()
 }
 
 impl Agreement {
     pub fn add_headers(&self, headers: &mut HeaderList) {
         headers.extend(self.session_id.as_ref().map(|id| header(SESSION_ID, id)));
-        let named = self
-            .revision
-            .filter(|revision| *revision >= Revision::V2025_06_18);
+        let named = self.revision.filter(|revision| *revision >= Revision::V2025_06_18);
         headers.extend(named.map(|revision| header(VERSION, revision.as_str())));
     }
 }
@@ -78,8 +74,7 @@ impl Tools {
             if let Some(name) = tool["name"].as_str()
                 && self.schema(name) != tool.get("inputSchema")
             {
-                self.listed
-                    .insert(name.to_owned(), tool["inputSchema"].clone());
+                self.listed.insert(name.to_owned(), tool["inputSchema"].clone());
             }
         }
     }
@@ -94,10 +89,7 @@ impl Tools {
     /// Adds the headers that mirror a message of the stateless era.
     pub fn add_headers(&self, message: &Value, headers: &mut HeaderList) {
         let version = own_version(message).and_then(Value::as_str);
-        headers.push(header(
-            VERSION,
-            version.unwrap_or(Revision::MODERN.as_str()),
-        ));
+        headers.push(header(VERSION, version.unwrap_or(Revision::MODERN.as_str())));
         let Some(method) = message["method"].as_str() else {
             return;
         };
@@ -109,9 +101,8 @@ impl Tools {
             _ => None,
         };
         headers.extend(name.map(|name| header("mcp-name", encoded(name))));
-        if let Some(schema) = name
-            .filter(|_| method == "tools/call")
-            .and_then(|name| self.schema(name))
+        if let Some(schema) =
+            name.filter(|_| method == "tools/call").and_then(|name| self.schema(name))
         {
             mirror(schema, &params["arguments"], headers);
         }

@@ -23,20 +23,11 @@ impl Source for HttpLink {
 
     fn notice(&mut self, event: &Event, monitor: &Monitor) -> Result<(), Failure> {
         match event {
-            Event::Head {
-                exchange,
-                status,
-                headers,
-            } => self.notice_head(*exchange, *status, headers),
-            Event::Received {
-                exchange: Some(exchange),
-                message,
-                sse,
-            } => {
-                if sse
-                    .as_ref()
-                    .is_some_and(|sse| sse.event.as_deref() == Some("endpoint"))
-                {
+            Event::Head { exchange, status, headers } => {
+                self.notice_head(*exchange, *status, headers)
+            }
+            Event::Received { exchange: Some(exchange), message, sse } => {
+                if sse.as_ref().is_some_and(|sse| sse.event.as_deref() == Some("endpoint")) {
                     return self.notice_endpoint(*exchange, &message.text());
                 }
                 if let Some(reply) = monitor.reply(*exchange) {
@@ -47,14 +38,11 @@ impl Source for HttpLink {
                 }
                 Ok(())
             }
-            Event::StreamEnd {
-                ending: Ending::Unreachable(cause),
-                exchange,
-            } if !self.was_reached && !self.elsewhere.contains(exchange) => {
+            Event::StreamEnd { ending: Ending::Unreachable(cause), exchange }
+                if !self.was_reached && !self.elsewhere.contains(exchange) =>
+            {
                 let endpoint = &self.endpoint[..Position::AfterPath];
-                Err(Failure::Untestable(format!(
-                    "cannot connect to {endpoint}: {cause}"
-                )))
+                Err(Failure::Untestable(format!("cannot connect to {endpoint}: {cause}")))
             }
             Event::StreamEnd { .. } => {
                 self.was_reached = true;

@@ -90,28 +90,22 @@ impl HttpLink {
 
     fn draft<'a>(&self, outgoing: &'a Outgoing<'_>, session: usize) -> Option<Draft<'a>> {
         let mut draft = match outgoing.step().map(|step| &step.action) {
-            Some(Action::Http { method, url }) => Draft {
-                place: self.place(url.as_deref())?,
-                ..Draft::new(method)
-            },
+            Some(Action::Http { method, url }) => {
+                Draft { place: self.place(url.as_deref())?, ..Draft::new(method) }
+            }
             _ => Draft::new("POST"),
         };
         draft.message = outgoing.message.clone();
         draft.overrides = &outgoing.headers;
         draft.credential = outgoing.step().map(|step| step.token).unwrap_or_default();
-        let modern = outgoing
-            .message
-            .json()
-            .filter(|json| headers::is_modern(json));
+        let modern = outgoing.message.json().filter(|json| headers::is_modern(json));
         match (&draft.place, self.transport, modern) {
             (Place::Elsewhere(_), ..) => {
                 draft.headers = vec![headers::header("accept", "application/json")]
             }
             (_, Transport::Sse, _) => {}
             (_, _, Some(message)) => self.tools.add_headers(message, &mut draft.headers),
-            (_, _, None) => self.sessions[session]
-                .agreement
-                .add_headers(&mut draft.headers),
+            (_, _, None) => self.sessions[session].agreement.add_headers(&mut draft.headers),
         }
         Some(draft)
     }
@@ -134,16 +128,12 @@ impl HttpLink {
         let Some((seen, request)) = finished.filter(|_| !watch.is_deaf) else {
             return Ok(None);
         };
-        let deletes = seen
-            .headers
-            .get(SESSION_ID)
-            .filter(|_| seen.method == "DELETE");
+        let deletes = seen.headers.get(SESSION_ID).filter(|_| seen.method == "DELETE");
         let exchange = watch.journal.next_exchange();
         let json = message.json();
         let method = json.and_then(|json| json["method"].as_str());
         let is_greeting = method == Some("initialize");
-        self.sessions
-            .sent(exchange, session, is_greeting, deletes.map(str::to_owned));
+        self.sessions.sent(exchange, session, is_greeting, deletes.map(str::to_owned));
         if method == Some("tools/list") && json.is_some_and(headers::is_modern) {
             self.listings.insert(exchange);
         }
@@ -151,13 +141,11 @@ impl HttpLink {
             self.sessions[session].channel.get_or_insert(exchange);
         }
         self.elsewhere.extend(is_elsewhere.then_some(exchange));
-        self.unauthorized
-            .extend((seen.credential != Credential::Configured).then_some(exchange));
+        self.unauthorized.extend((seen.credential != Credential::Configured).then_some(exchange));
         self.last_step = step.map(|_| exchange).or(self.last_step);
         watch.sent(step, message, Some(Box::new(seen)));
         let client = self.site.client.clone();
-        self.flights
-            .launch(exchange, client, request, self.site.message_bytes);
+        self.flights.launch(exchange, client, request, self.site.message_bytes);
         Ok(Some(exchange))
     }
 
@@ -227,9 +215,7 @@ impl HttpLink {
                 break;
             }
             let mut draft = Draft::new("DELETE");
-            self.sessions[session]
-                .agreement
-                .add_headers(&mut draft.headers);
+            self.sessions[session].agreement.add_headers(&mut draft.headers);
             if let Some(exchange) = self.launch(watch, None, session, draft).await? {
                 watch.settle(self, exchange).await?;
             }
@@ -271,9 +257,7 @@ impl Link for HttpLink {
         exchange: Exchange,
     ) -> Result<(), Failure> {
         let has_arrived = |link: &Self| !link.flights.awaits_head(exchange);
-        watch
-            .linger(self, Instant::now() + CLOSE_GRACE, has_arrived)
-            .await?;
+        watch.linger(self, Instant::now() + CLOSE_GRACE, has_arrived).await?;
         self.close(watch, exchange);
         Ok(())
     }
@@ -283,18 +267,11 @@ impl Link for HttpLink {
     }
 
     async fn finish(&mut self, watch: &mut Watch<'_>) -> Result<(), Failure> {
-        let ends_unanswered = self
-            .last_step
-            .is_some_and(|last| watch.monitor().reply(last).is_none());
+        let ends_unanswered =
+            self.last_step.is_some_and(|last| watch.monitor().reply(last).is_none());
         if watch.server.is_ours() && !watch.is_over() && (watch.options.fresh || ends_unanswered) {
-            let breath = if watch.options.fresh {
-                LAST_BREATH_ALONE
-            } else {
-                LAST_BREATH
-            };
-            watch
-                .linger(self, Instant::now() + breath, |_| false)
-                .await?;
+            let breath = if watch.options.fresh { LAST_BREATH_ALONE } else { LAST_BREATH };
+            watch.linger(self, Instant::now() + breath, |_| false).await?;
         }
         for exchange in self.flights.open().collect::<Vec<_>>() {
             self.close(watch, exchange);

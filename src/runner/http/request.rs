@@ -62,15 +62,12 @@ impl<'a> Draft<'a> {
             wire.remove(name);
             self.headers.retain(|(derived, _)| derived != name);
             let value = value.as_ref().map(|value| fill_origin(value, endpoint));
-            self.headers
-                .extend(value.map(|value| (name.clone(), value)));
+            self.headers.extend(value.map(|value| (name.clone(), value)));
         }
         // What HTTP cannot carry is left out of the record too, which must show what was sent.
         self.headers.retain(|(name, value)| {
             let encoded = encode_header(name, value);
-            encoded
-                .map(|(name, value)| wire.try_append(name, value))
-                .is_some_and(|it| it.is_ok())
+            encoded.map(|(name, value)| wire.try_append(name, value)).is_some_and(|it| it.is_ok())
         });
         let is_about_auth =
             self.credential != Credential::Configured || matches!(self.place, Place::Elsewhere(_));

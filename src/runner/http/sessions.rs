@@ -31,15 +31,9 @@ pub struct Session {
 impl Sessions {
     /// The index of the script's session of this name.
     pub fn named(&mut self, name: Option<&str>) -> usize {
-        let known = self
-            .list
-            .iter()
-            .position(|session| session.name.as_deref() == name);
+        let known = self.list.iter().position(|session| session.name.as_deref() == name);
         known.unwrap_or_else(|| {
-            self.list.push(Session {
-                name: name.map(str::to_owned),
-                ..Session::default()
-            });
+            self.list.push(Session { name: name.map(str::to_owned), ..Session::default() });
             self.list.len() - 1
         })
     }
@@ -59,9 +53,7 @@ impl Sessions {
 
     pub fn revision_of(&self, id: &str) -> Option<Revision> {
         let mut agreements = self.list.iter().map(|session| &session.agreement);
-        agreements
-            .find(|it| it.session_id.as_deref() == Some(id))?
-            .revision
+        agreements.find(|it| it.session_id.as_deref() == Some(id))?.revision
     }
 
     pub fn is_greeting(&self, exchange: Exchange) -> bool {
@@ -76,8 +68,7 @@ impl Sessions {
         deletes: Option<String>,
     ) {
         self.by_exchange.push(session);
-        self.greetings
-            .extend(is_greeting.then_some((exchange, None)));
+        self.greetings.extend(is_greeting.then_some((exchange, None)));
         self.farewells.extend(deletes.map(|id| (exchange, id)));
     }
 
@@ -91,10 +82,8 @@ impl Sessions {
         let Some(id) = headers.get(SESSION_ID) else {
             return;
         };
-        let is_greeting = self
-            .greetings
-            .get_mut(&exchange)
-            .map(|given| *given = Some(id.to_owned()));
+        let is_greeting =
+            self.greetings.get_mut(&exchange).map(|given| *given = Some(id.to_owned()));
         let is_known = |session: &Session| session.agreement.session_id.as_deref() == Some(id);
         let is_new = is_greeting.is_some() || !self.list.iter().any(is_known);
         if is_new && !self.undeleted.iter().any(|known| known == id) {
@@ -112,10 +101,7 @@ impl Sessions {
             session.filter(|it| !it.is_greeted).zip(reply.get("result"))
         {
             let revision = result["protocolVersion"].as_str().and_then(Revision::parse);
-            session.agreement = Agreement {
-                session_id,
-                revision,
-            };
+            session.agreement = Agreement { session_id, revision };
             session.is_greeted = true;
         }
     }

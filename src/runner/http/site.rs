@@ -33,9 +33,7 @@ pub struct Site {
 impl Site {
     pub fn new(settings: &Settings, address: &Address) -> Result<Self, Failure> {
         let is_remote = settings.remote.unwrap_or(!address.is_loopback());
-        let rate = settings
-            .rate
-            .unwrap_or(if is_remote { REMOTE_RATE } else { 0 });
+        let rate = settings.rate.unwrap_or(if is_remote { REMOTE_RATE } else { 0 });
         let other_origins = settings.allow_origins.iter().map(|text| parse_origin(text));
         Ok(Self {
             is_remote,
@@ -59,10 +57,7 @@ impl Site {
 
     /// Books the time for one request. None is now.
     pub(super) fn book_turn(&self) -> Option<Instant> {
-        let mut next = self
-            .next_turn
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         let turn = now.max(*next);
         *next = turn + self.interval;
@@ -71,14 +66,9 @@ impl Site {
 
     /// Holds back every case for as long as a 429 asks.
     pub(super) fn back_off(&self, headers: &Headers) {
-        let seconds = headers
-            .get("retry-after")
-            .and_then(|text| text.trim().parse().ok());
+        let seconds = headers.get("retry-after").and_then(|text| text.trim().parse().ok());
         let asked = seconds.map_or(USUAL_RETRY_AFTER, Duration::from_secs);
-        let mut next = self
-            .next_turn
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
         *next = (Instant::now() + asked.min(LONGEST_RETRY_AFTER)).max(*next);
     }
 }
@@ -86,8 +76,6 @@ impl Site {
 fn parse_origin(text: &str) -> Result<Origin, Failure> {
     let origin = Url::parse(text).ok().map(|url| url.origin());
     origin.filter(Origin::is_tuple).ok_or_else(|| {
-        Failure::Usage(format!(
-            "`{text}` is not an origin like https://login.example.com"
-        ))
+        Failure::Usage(format!("`{text}` is not an origin like https://login.example.com"))
     })
 }

@@ -45,10 +45,7 @@ impl<'a> Members<'a> {
         };
         Err(match nearest(key, known) {
             Some(meant) => format!("unknown key {key:?} in {place}; did you mean \"{meant}\"?"),
-            None => format!(
-                "unknown key {key:?} in {place}, which takes {}",
-                known.join(", ")
-            ),
+            None => format!("unknown key {key:?} in {place}, which takes {}", known.join(", ")),
         })
     }
 }

@@ -11,15 +11,7 @@ use members::nearest;
 use serde_json::{Map, Value};
 use std::collections::HashSet;
 
-const HEADER_KEYS: [&str; 7] = [
-    "lockstep",
-    "kind",
-    "why",
-    "cites",
-    "rule",
-    "finding",
-    "transport",
-];
+const HEADER_KEYS: [&str; 7] = ["lockstep", "kind", "why", "cites", "rule", "finding", "transport"];
 const ACTIONS: [&str; 6] = ["send", "raw", "raw_base64", "http", "await", "close"];
 const OPTIONS: [&str; 13] = [
     "url", "label", "wait", "session", "headers", "token", "frame", "follow", "until", "answers",
@@ -54,9 +46,7 @@ pub fn header(members: &Members) -> Result<Header, String> {
             ));
         }
         _ => {
-            return Err(format!(
-                "\"lockstep\" is the format version: write {FORMAT}"
-            ));
+            return Err(format!("\"lockstep\" is the format version: write {FORMAT}"));
         }
     }
     members.only(&HEADER_KEYS, "the header")?;
@@ -81,9 +71,7 @@ pub fn step(json: &str) -> Result<Step, String> {
         Some(members) => step_with_options(&members)?,
         None if json.starts_with('[') => Step::new(send(json)?),
         None => {
-            return Err(
-                r#"not a message or a step; to send it as it is, use {"send": ...}"#.into(),
-            );
+            return Err(r#"not a message or a step; to send it as it is, use {"send": ...}"#.into());
         }
     };
     let malformed = step.holes().find_map(Result::err);
@@ -106,9 +94,7 @@ fn send(json: &str) -> Result<Action, String> {
     let has_holes =
         || serde_json::from_str(json).is_ok_and(|value| !Hole::all_in(&value).is_empty());
     if matches!(action, Action::Raw(_)) && has_holes() {
-        return Err(
-            "a message with a hole cannot also have a repeated key or a huge number".into(),
-        );
+        return Err("a message with a hole cannot also have a repeated key or a huge number".into());
     }
     Ok(action)
 }
@@ -123,11 +109,7 @@ fn step_with_options(members: &Members) -> Result<Step, String> {
         session: members.get("session")?,
         headers: headers(members, is_settable)?,
         token: members.get("token")?.unwrap_or_default(),
-        frame: members
-            .json("frame")
-            .map(frame)
-            .transpose()?
-            .unwrap_or_default(),
+        frame: members.json("frame").map(frame).transpose()?.unwrap_or_default(),
         follow: members.get("follow")?.unwrap_or_default(),
         until: members.get("until")?.unwrap_or_default(),
         answers: members.get("answers")?.unwrap_or_default(),
@@ -139,14 +121,9 @@ fn step_with_options(members: &Members) -> Result<Step, String> {
 }
 
 fn action(members: &Members) -> Result<Action, String> {
-    let mut given = ACTIONS
-        .into_iter()
-        .filter_map(|key| Some((key, members.json(key)?)));
+    let mut given = ACTIONS.into_iter().filter_map(|key| Some((key, members.json(key)?)));
     let (Some((key, json)), None) = (given.next(), given.next()) else {
-        return Err(format!(
-            "a step needs exactly one of {}",
-            ACTIONS.join(", ")
-        ));
+        return Err(format!("a step needs exactly one of {}", ACTIONS.join(", ")));
     };
     if members.has("url") && key != "http" {
         return Err(r#""url" goes only with "http""#.into());
@@ -161,10 +138,9 @@ fn action(members: &Members) -> Result<Action, String> {
             Ok(bytes) => Ok(Action::Raw(bytes)),
             Err(error) => Err(format!("\"raw_base64\" is not base64: {error}")),
         },
-        "http" if HTTP_METHODS.contains(&&*text) => Ok(Action::Http {
-            method: text,
-            url: members.get("url")?,
-        }),
+        "http" if HTTP_METHODS.contains(&&*text) => {
+            Ok(Action::Http { method: text, url: members.get("url")? })
+        }
         "http" => Err(format!(
             "\"http\" is one of {}; \"send\" and \"raw\" make a POST",
             HTTP_METHODS.join(", ")
@@ -177,15 +153,11 @@ fn action(members: &Members) -> Result<Action, String> {
 
 fn headers(members: &Members, fits: impl Fn(&Value) -> bool) -> Result<Map<String, Value>, String> {
     let given: Map<String, Value> = members.get("headers")?.unwrap_or_default();
-    let checked = given
-        .into_iter()
-        .map(|(name, value)| match HeaderName::try_from(&name) {
-            Ok(name) if fits(&value) => Ok((name.as_str().to_owned(), value)),
-            Ok(_) => Err(format!(
-                "the header {name:?} needs a string, or null for none"
-            )),
-            Err(_) => Err(format!("{name:?} is not a header name")),
-        });
+    let checked = given.into_iter().map(|(name, value)| match HeaderName::try_from(&name) {
+        Ok(name) if fits(&value) => Ok((name.as_str().to_owned(), value)),
+        Ok(_) => Err(format!("the header {name:?} needs a string, or null for none")),
+        Err(_) => Err(format!("{name:?} is not a header name")),
+    });
     checked.collect()
 }
 

@@ -28,11 +28,7 @@ pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Ref
     }
     if request.method == "tools/call" && !config.fault("http.header-mismatch:param") {
         for (parameter, name) in tools::mirrored(params["name"].as_str().unwrap_or_default()) {
-            mirrors(
-                head,
-                &format!("mcp-param-{name}"),
-                &params["arguments"][parameter],
-            )?;
+            mirrors(head, &format!("mcp-param-{name}"), &params["arguments"][parameter])?;
         }
     }
     Ok(())
@@ -48,10 +44,7 @@ fn mirrors(head: &Parts, name: &str, value: &Value) -> Result<(), Refusal> {
 }
 
 fn decode(value: &str) -> Option<Vec<u8>> {
-    match value
-        .strip_prefix("=?base64?")
-        .and_then(|v| v.strip_suffix("?="))
-    {
+    match value.strip_prefix("=?base64?").and_then(|v| v.strip_suffix("?=")) {
         Some(encoded) => BASE64_STANDARD.decode(encoded).ok(),
         None => Some(value.into()),
     }

@@ -84,10 +84,7 @@ impl Server {
         socket.set_nodelay(true).ok();
         let service = service_fn(|request| self.handle(request));
         // A connection that breaks is the client's affair.
-        http1::Builder::new()
-            .serve_connection(TokioIo::new(socket), service)
-            .await
-            .ok();
+        http1::Builder::new().serve_connection(TokioIo::new(socket), service).await.ok();
     }
 
     async fn handle(&self, request: Request<Incoming>) -> hyper::Result<Response> {
@@ -114,11 +111,7 @@ impl Server {
         } else if self.config.style("small-bodies") && body_size > SMALL_BODY {
             Some(self.error(StatusCode::PAYLOAD_TOO_LARGE))
         } else if self.config.style("rate-limited") && number.is_multiple_of(RATE_LIMIT_PERIOD) {
-            Some(with_header(
-                self.error(StatusCode::TOO_MANY_REQUESTS),
-                "retry-after",
-                "0",
-            ))
+            Some(with_header(self.error(StatusCode::TOO_MANY_REQUESTS), "retry-after", "0"))
         } else {
             None
         }
@@ -127,11 +120,7 @@ impl Server {
     /// A refusal for which no JSON-RPC error is prescribed.
     fn error(&self, status: StatusCode) -> Response {
         match self.config.style("html-errors") {
-            true => responses::body(
-                status,
-                "text/html",
-                format!("<html><h1>{status}</h1></html>"),
-            ),
+            true => responses::body(status, "text/html", format!("<html><h1>{status}</h1></html>")),
             false => plain(status),
         }
     }

@@ -39,10 +39,7 @@ impl Server {
     }
 
     async fn take_message(&self, head: &Parts, body: &[u8]) -> Response {
-        let id = head
-            .uri
-            .query()
-            .and_then(|query| query.strip_prefix("session="));
+        let id = head.uri.query().and_then(|query| query.strip_prefix("session="));
         let Some(session) = self.sessions.get(id.unwrap_or_default()).await else {
             return self.error(StatusCode::NOT_FOUND);
         };

@@ -45,9 +45,7 @@ impl Sessions {
     }
 
     pub fn was_issued(&self, id: &str) -> bool {
-        let number = id
-            .split_once('-')
-            .and_then(|(number, _)| number.parse().ok());
+        let number = id.split_once('-').and_then(|(number, _)| number.parse().ok());
         number.is_some_and(|number| self.id(number) == id)
     }
 

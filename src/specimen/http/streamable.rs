@@ -95,10 +95,7 @@ impl Server {
     }
 
     fn bad_request(&self, refusal: &Refusal, request: &Request) -> Response {
-        json(
-            StatusCode::BAD_REQUEST,
-            refusal.response(Some(&request.id), &self.config),
-        )
+        json(StatusCode::BAD_REQUEST, refusal.response(Some(&request.id), &self.config))
     }
 
     fn header_revision(&self, head: &Parts) -> Result<Option<Revision>, StatusCode> {
@@ -125,11 +122,7 @@ impl Server {
         if session.lock().await.revision.is_none() || self.config.style("no-sessions") {
             return response;
         }
-        with_header(
-            response,
-            SESSION,
-            &self.sessions.open(session, &self.config).await,
-        )
+        with_header(response, SESSION, &self.sessions.open(session, &self.config).await)
     }
 
     async fn session(&self, head: &Parts) -> Result<Shared, StatusCode> {

@@ -62,10 +62,7 @@ impl Server {
 }
 
 fn event(config: &Config, message: &str) -> String {
-    match message
-        .split_at_checked(1)
-        .filter(|_| config.style("odd-sse"))
-    {
+    match message.split_at_checked(1).filter(|_| config.style("odd-sse")) {
         Some((bracket, rest)) => format!("data:{bracket}\n: still here\ndata: {rest}\n\n"),
         None => format!("event: message\ndata: {message}\n\n"),
     }

@@ -35,19 +35,11 @@ enum Kind {
 }
 
 const fn required(name: &'static str, kind: Kind) -> Parameter {
-    Parameter {
-        name,
-        kind,
-        required: true,
-    }
+    Parameter { name, kind, required: true }
 }
 
 const fn optional(name: &'static str, kind: Kind) -> Parameter {
-    Parameter {
-        name,
-        kind,
-        required: false,
-    }
+    Parameter { name, kind, required: false }
 }
 
 const fn tool(
@@ -55,12 +47,7 @@ const fn tool(
     description: &'static str,
     parameters: &'static [Parameter],
 ) -> Tool {
-    Tool {
-        name,
-        description,
-        parameters,
-        reach: Reach::Harmless,
-    }
+    Tool { name, description, parameters, reach: Reach::Harmless }
 }
 
 const USER: Parameter = required("user_id", Kind::Text);
@@ -145,10 +132,9 @@ impl Tool {
                 {
                     Some(format!("Invalid argument: {name} must be greater than 0"))
                 }
-                Some(value) if !parameter.kind.admits(value) => Some(format!(
-                    "Invalid argument: {name} must match {}",
-                    parameter.kind.schema()
-                )),
+                Some(value) if !parameter.kind.admits(value) => {
+                    Some(format!("Invalid argument: {name} must match {}", parameter.kind.schema()))
+                }
                 _ => None,
             }
         })
@@ -182,9 +168,7 @@ impl Kind {
 
 /// The tool's parameters that have an `Mcp-Param-` header, each with that header's suffix.
 pub fn mirrored(tool: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let parameters = Tool::named(tool)
-        .into_iter()
-        .flat_map(|tool| tool.parameters);
+    let parameters = Tool::named(tool).into_iter().flat_map(|tool| tool.parameters);
     parameters.filter_map(|parameter| match parameter.kind {
         Kind::Mirrored(header) => Some((parameter.name, header)),
         _ => None,

@@ -81,16 +81,10 @@ impl Session {
             call.send(Output::Message(request));
         }
         if call.revision == Revision::V2025_11_25 && call.fault("elicitation.url") {
-            call.notify(
-                "notifications/elicitation/complete",
-                json!({"elicitationId": "echo"}),
-            );
+            call.notify("notifications/elicitation/complete", json!({"elicitationId": "echo"}));
         }
         if call.fault("progress.token") {
-            call.notify(
-                "notifications/progress",
-                json!({"progressToken": "echo", "progress": 1}),
-            );
+            call.notify("notifications/progress", json!({"progressToken": "echo", "progress": 1}));
         }
         let said = call.text("/arguments/text").unwrap_or_default();
         match call.params["arguments"]["upper"] == true {
@@ -135,11 +129,7 @@ fn add(call: &Call) -> Value {
 
 fn media(call: &Call) -> Value {
     let recent = call.revision >= Revision::V2025_06_18;
-    let data = if call.fault("content.base64") {
-        "<raw bytes>"
-    } else {
-        PNG
-    };
+    let data = if call.fault("content.base64") { "<raw bytes>" } else { PNG };
     let block = match call.text("/arguments/kind").unwrap_or_default() {
         "resource" if call.fault("shape.result") => json!({"type": "blob", "data": PNG}),
         "image" => json!({"type": "image", "data": data, "mimeType": "image/png"}),
@@ -154,25 +144,14 @@ async fn wait(call: Arc<Call>) {
     let asked = integer(&call.params["arguments"]["ms"]).unwrap_or_default();
     report_progress(&call, 1);
     tokio::time::sleep(Duration::from_millis(asked.unsigned_abs()).max(SHORTEST_WAIT)).await;
-    report_progress(
-        &call,
-        if call.fault("progress.increases") {
-            1
-        } else {
-            2
-        },
-    );
+    report_progress(&call, if call.fault("progress.increases") { 1 } else { 2 });
     call.reply(Ok(text("Waited.")));
 }
 
 fn report_progress(call: &Call, progress: u32) {
     let token = &call.params["_meta"]["progressToken"];
     if token.is_string() || token.is_i64() {
-        let total = if call.fault("shape.notification") {
-            json!("2")
-        } else {
-            json!(2)
-        };
+        let total = if call.fault("shape.notification") { json!("2") } else { json!(2) };
         let params = json!({"progressToken": token, "progress": progress, "total": total});
         call.notify("notifications/progress", params);
     }

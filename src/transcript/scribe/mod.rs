@@ -48,23 +48,14 @@ pub struct Scribe {
 
 impl Scribe {
     pub fn new(shows_replies: bool) -> Self {
-        Self {
-            shows_replies,
-            ..Self::default()
-        }
+        Self { shows_replies, ..Self::default() }
     }
 
     /// Takes what the client did next, with the request's headers if it went over HTTP.
     pub fn client(&mut self, mut step: Step, headers: Option<&Headers>) -> Receipt {
         let session = headers.map_or(0, |headers| self.sessions.place(&mut step, headers));
-        let mut receipt = Receipt {
-            session,
-            step: None,
-        };
-        if step
-            .message()
-            .is_some_and(|message| self.take_answer(session, message))
-        {
+        let mut receipt = Receipt { session, step: None };
+        if step.message().is_some_and(|message| self.take_answer(session, message)) {
             return receipt;
         }
         self.show_pipelining(session, &step, headers.is_some());
@@ -168,11 +159,7 @@ impl Scribe {
             Action::Raw(bytes) => serde_json::from_slice(bytes).ok(),
             _ => None,
         };
-        let messages = step
-            .message()
-            .or(parsed.as_ref())
-            .map(parts)
-            .unwrap_or_default();
+        let messages = step.message().or(parsed.as_ref()).map(parts).unwrap_or_default();
         let mut calls = messages.filter(|message| method(message).is_some());
         if let Some(key) = calls.find_map(|call| key(session, call.get("id"))) {
             self.open.insert(key, self.steps.len());
@@ -221,11 +208,7 @@ impl Scribe {
         let Some(asked) = asked.or_else(|| answered_method(message).map(str::to_owned)) else {
             return false;
         };
-        let cause = self
-            .in_flight
-            .last()
-            .filter(|_| self.shows_replies)
-            .copied();
+        let cause = self.in_flight.last().filter(|_| self.shows_replies).copied();
         if let Some(step) = cause.or(self.steps.len().checked_sub(1))
             && let Some(result) = message.get("result")
             && asked != "ping"
@@ -240,10 +223,7 @@ impl Scribe {
         if let Some(label) = &self.steps[step].label {
             return label.clone();
         }
-        self.edit(step)
-            .label
-            .insert(format!("step-{}", step + 1))
-            .clone()
+        self.edit(step).label.insert(format!("step-{}", step + 1)).clone()
     }
 
     fn edit(&mut self, step: usize) -> &mut Step {
@@ -269,10 +249,7 @@ pub(super) fn answered_method(response: &Value) -> Option<&'static str> {
         Some("roots/list")
     } else if has("model") && has("role") {
         Some("sampling/createMessage")
-    } else if matches!(
-        result["action"].as_str(),
-        Some("accept" | "decline" | "cancel")
-    ) {
+    } else if matches!(result["action"].as_str(), Some("accept" | "decline" | "cancel")) {
         Some("elicitation/create")
     } else {
         None
@@ -280,6 +257,5 @@ pub(super) fn answered_method(response: &Value) -> Option<&'static str> {
 }
 
 fn key(session: usize, id: Option<&Value>) -> Option<RequestKey> {
-    id.filter(|id| !id.is_null())
-        .map(|id| (session, id.to_string()))
+    id.filter(|id| !id.is_null()).map(|id| (session, id.to_string()))
 }

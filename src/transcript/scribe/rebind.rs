@@ -14,21 +14,9 @@ struct Handle {
 }
 
 const HANDLES: [Handle; 3] = [
-    Handle {
-        param: "cursor",
-        pointer: "/result/nextCursor",
-        per_method: true,
-    },
-    Handle {
-        param: "requestState",
-        pointer: "/result/requestState",
-        per_method: true,
-    },
-    Handle {
-        param: "taskId",
-        pointer: "/result/task/taskId",
-        per_method: false,
-    },
+    Handle { param: "cursor", pointer: "/result/nextCursor", per_method: true },
+    Handle { param: "requestState", pointer: "/result/requestState", per_method: true },
+    Handle { param: "taskId", pointer: "/result/task/taskId", per_method: false },
 ];
 
 /// Where replies hold the values that a client copies.
@@ -82,9 +70,7 @@ impl Scribe {
             return;
         };
         for handle in &HANDLES {
-            let param = message
-                .get_mut("params")
-                .and_then(|p| p.get_mut(handle.param));
+            let param = message.get_mut("params").and_then(|p| p.get_mut(handle.param));
             if let Some(param) = param
                 && let Some(hole) = self.hole(handle, &method, param)
             {

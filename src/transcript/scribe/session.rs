@@ -54,9 +54,7 @@ impl Sessions {
     }
 
     pub fn learn_version(&mut self, number: usize, reply: &Value) {
-        if let Some(version) = reply
-            .pointer("/result/protocolVersion")
-            .and_then(Value::as_str)
+        if let Some(version) = reply.pointer("/result/protocolVersion").and_then(Value::as_str)
             && let Some(session) = self.opened.get_mut(number)
         {
             session.version.get_or_insert_with(|| version.to_owned());
@@ -65,8 +63,7 @@ impl Sessions {
 
     pub fn forget_if_unused(&mut self, number: usize) {
         if number + 1 == self.opened.len() {
-            self.opened
-                .pop_if(|session| !session.has_id && session.version.is_none());
+            self.opened.pop_if(|session| !session.has_id && session.version.is_none());
         }
     }
 
@@ -102,6 +99,5 @@ fn unusual(headers: &Headers, method: Option<&str>, version: Option<&str>) -> Ve
         ("content-type", !headers.is_type(JSON)),
     ];
     let kept = candidates.into_iter().filter(|&(_, is_unusual)| is_unusual);
-    kept.filter_map(|(name, _)| Some((name.to_owned(), headers.get(name)?.into())))
-        .collect()
+    kept.filter_map(|(name, _)| Some((name.to_owned(), headers.get(name)?.into()))).collect()
 }

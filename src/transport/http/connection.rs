@@ -45,11 +45,7 @@ impl Connection {
         url: &Url,
     ) -> Result<Self, HttpError> {
         let (sender, driver) = http1::handshake(TokioIo::new(stream)).await?;
-        Ok(Self {
-            origin: origin(url).to_owned(),
-            sender,
-            driver: Some(Box::pin(driver)),
-        })
+        Ok(Self { origin: origin(url).to_owned(), sender, driver: Some(Box::pin(driver)) })
     }
 
     pub async fn send(
@@ -66,8 +62,7 @@ impl Connection {
 
     /// Reads and writes what it can. An error reaches the response or its body.
     pub fn drive(&mut self, context: &mut Context<'_>) {
-        self.driver
-            .take_if(|driver| driver.as_mut().poll(context).is_ready());
+        self.driver.take_if(|driver| driver.as_mut().poll(context).is_ready());
     }
 
     async fn is_usable(&mut self) -> bool {

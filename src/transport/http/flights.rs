@@ -34,11 +34,7 @@ impl Flights {
     /// The request goes out at the next poll. A body or an event may have `limit` bytes.
     pub fn launch(&mut self, exchange: Exchange, client: Client, request: Request, limit: usize) {
         let stage = Stage::Head(Box::pin(async move { client.send(request).await }));
-        self.flights.push(Flight {
-            exchange,
-            limit,
-            stage,
-        });
+        self.flights.push(Flight { exchange, limit, stage });
     }
 
     pub fn open(&self) -> impl Iterator<Item = Exchange> {
@@ -68,8 +64,7 @@ impl Flights {
     pub fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
         if self.signals.is_empty() {
             let signals = &mut self.signals;
-            self.flights
-                .retain_mut(|flight| flight.poll_end(context, signals).is_pending());
+            self.flights.retain_mut(|flight| flight.poll_end(context, signals).is_pending());
         }
         self.buffered().map_or(Poll::Pending, Poll::Ready)
     }
@@ -110,10 +105,7 @@ impl Flight {
                 signals.extend(decoder.finish(self.exchange));
                 return Poll::Ready(Ok(Ok(())));
             };
-            if decoder
-                .push(&chunk, self.exchange, self.limit, signals)
-                .is_err()
-            {
+            if decoder.push(&chunk, self.exchange, self.limit, signals).is_err() {
                 return Poll::Ready(Ok(Err(TooLong)));
             }
         }
@@ -129,11 +121,7 @@ impl Flight {
             Decoder::Whole(Vec::new())
         };
         self.stage = Stage::Body(Box::new((response, decoder)));
-        Signal::Event(Event::Head {
-            exchange: self.exchange,
-            status,
-            headers,
-        })
+        Signal::Event(Event::Head { exchange: self.exchange, status, headers })
     }
 }
 

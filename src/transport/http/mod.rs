@@ -61,10 +61,7 @@ pub struct Response {
 impl Client {
     /// Trusts the system's certificates and those in `ca_file`.
     pub fn new(ca_file: Option<&Path>) -> Result<Self, Failure> {
-        Ok(Self {
-            tls: Arc::new(Tls::new(ca_file)?),
-            idle: Arc::default(),
-        })
+        Ok(Self { tls: Arc::new(Tls::new(ca_file)?), idle: Arc::default() })
     }
 
     /// Follows a redirect only if it keeps both the origin and the method.

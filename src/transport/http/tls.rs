@@ -26,10 +26,7 @@ impl Tls {
             })?,
             None => RootCertStore::empty(),
         };
-        Ok(Self {
-            own_roots,
-            connector: OnceLock::new(),
-        })
+        Ok(Self { own_roots, connector: OnceLock::new() })
     }
 
     pub async fn connect(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
@@ -39,10 +36,7 @@ impl Tls {
         handshake.await.map_err(explain)
     }
 
-    #[allow(
-        deprecated,
-        reason = "the other provider needs more than Rust to build"
-    )]
+    #[allow(deprecated, reason = "the other provider needs more than Rust to build")]
     fn configure(&self) -> Result<TlsConnector, rustls::Error> {
         let mut roots = self.own_roots.clone();
         // SSL_CERT_FILE and SSL_CERT_DIR are honoured here.

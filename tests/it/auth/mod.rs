@@ -15,12 +15,7 @@ fn check(url: &str, flags: &[&str]) -> (Run, Vec<String>) {
     let run = sandbox.run(&[&["check", "--http", url], flags].concat());
     let findings = sandbox.report().findings.into_iter();
     let about_auth = findings.filter(|finding| finding.rule.starts_with("auth."));
-    (
-        run,
-        about_auth
-            .map(|it| format!("{}: {}", it.rule, it.summary))
-            .collect(),
-    )
+    (run, about_auth.map(|it| format!("{}: {}", it.rule, it.summary)).collect())
 }
 
 fn origin(asked: &Asked) -> String {
@@ -37,9 +32,7 @@ fn resource_server(issuer: &str, accepted: &'static [&str]) -> Stub {
     let issuer = issuer.to_owned();
     Stub::start(move |asked: &Asked, out: &mut dyn Write| {
         let origin = origin(asked);
-        let token = asked
-            .header("authorization")
-            .and_then(|it| it.strip_prefix("Bearer "));
+        let token = asked.header("authorization").and_then(|it| it.strip_prefix("Bearer "));
         if asked.path == METADATA {
             publish(
                 out,
@@ -57,12 +50,10 @@ fn resource_server(issuer: &str, accepted: &'static [&str]) -> Stub {
 
 /// An authorization server whose metadata has `suffix` after its own origin, and that origin.
 fn issuer(suffix: &'static str) -> (Stub, String) {
-    let stub = Stub::start(
-        move |asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
-            ISSUER_METADATA => publish(out, json!({"issuer": origin(asked) + suffix})),
-            _ => respond(out, 404, "", ""),
-        },
-    );
+    let stub = Stub::start(move |asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        ISSUER_METADATA => publish(out, json!({"issuer": origin(asked) + suffix})),
+        _ => respond(out, 404, "", ""),
+    });
     let origin = stub.url.trim_end_matches("/mcp").to_owned();
     (stub, origin)
 }
@@ -88,12 +79,7 @@ fn another_origin_is_contacted_only_when_allowed_and_never_gets_the_token() {
     let (run, found) = check(&server.url, &["--allow-origin", &origin, "--token", TOKEN]);
     let expected = format!("auth.issuer: the issuer in the metadata of {origin} is \"{origin}/\"");
     assert_eq!(found, [expected]);
-    assert!(
-        login
-            .asked()
-            .iter()
-            .all(|asked| asked.header("authorization").is_none())
-    );
+    assert!(login.asked().iter().all(|asked| asked.header("authorization").is_none()));
     run.exits(1);
 }
 
@@ -101,62 +87,42 @@ fn another_origin_is_contacted_only_when_allowed_and_never_gets_the_token() {
 fn an_issuer_needs_https_unless_it_is_on_loopback() {
     let server = resource_server("http://login.invalid", &[]);
     let (_, found) = check(&server.url, &[]);
-    assert_eq!(
-        found,
-        ["auth.issuer: the issuer http://login.invalid does not use HTTPS"]
-    );
+    assert_eq!(found, ["auth.issuer: the issuer http://login.invalid does not use HTTPS"]);
 }
 
 #[test]
 fn an_accepted_expired_or_foreign_token_is_found_and_never_shown() {
     let (_login, origin) = issuer("");
-    let tokens = [
-        "--expired-token",
-        "stale-secret",
-        "--foreign-token",
-        "alien-secret",
-    ];
+    let tokens = ["--expired-token", "stale-secret", "--foreign-token", "alien-secret"];
     for (accepted, named) in [
         (&["stale-secret"], "an expired token"),
         (&["alien-secret"], "a token for another audience"),
     ] {
         let server = resource_server(&origin, accepted);
         let (run, found) = check(&server.url, &tokens);
-        assert_eq!(
-            found,
-            [format!(
-                "auth.invalid-token: a request with {named} got status 200"
-            )]
-        );
+        assert_eq!(found, [format!("auth.invalid-token: a request with {named} got status 200")]);
         assert!(!run.exits(1).output().contains("-secret"));
     }
 }
 
 #[test]
 fn a_plain_key_gets_at_most_a_should() {
-    let server = Stub::start(
-        |asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
-            "/mcp" => respond(out, 403, "", ""),
-            _ => publish(out, json!({"message": "welcome"})),
-        },
-    );
+    let server = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        "/mcp" => respond(out, 403, "", ""),
+        _ => publish(out, json!({"message": "welcome"})),
+    });
     let (run, found) = check(&server.url, &[]);
     assert!(!found.is_empty());
-    assert!(
-        found.iter().all(|it| it.starts_with("auth.plain:")),
-        "{found:?}"
-    );
+    assert!(found.iter().all(|it| it.starts_with("auth.plain:")), "{found:?}");
     run.exits(3);
 }
 
 #[test]
 fn oauth_in_the_manner_of_2025_03_26_needs_no_resource_metadata() {
-    let server = Stub::start(
-        |asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
-            ISSUER_METADATA => publish(out, json!({"issuer": origin(asked)})),
-            _ => respond(out, 401, "", ""),
-        },
-    );
+    let server = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        ISSUER_METADATA => publish(out, json!({"issuer": origin(asked)})),
+        _ => respond(out, 401, "", ""),
+    });
     assert_eq!(check(&server.url, &[]).1, [""; 0]);
 }
 

@@ -29,9 +29,8 @@ fn an_update_drops_what_is_fixed_and_keeps_what_the_user_wrote() {
     let both = [ACCEPTS_SECOND_INITIALIZE, ECHOES_VERSION];
     night(&sandbox, "1", &both, &["--update-baseline"]).exits(0);
     let fixed = sandbox.report().findings[0].id.clone();
-    let annotated = sandbox
-        .read("accepted.toml")
-        .replace("reason = \"\"", "reason = \"later\" # see 12");
+    let annotated =
+        sandbox.read("accepted.toml").replace("reason = \"\"", "reason = \"later\" # see 12");
     sandbox.write("accepted.toml", annotated);
 
     night(&sandbox, "1", &both[..1], &[]).exits(0).says(&fixed);
@@ -48,37 +47,23 @@ fn an_id_alone_accepts_a_finding() {
     let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION]));
     sandbox.run(&["check", "--stdio", &server]).exits(1);
     let id = only_finding(sandbox.report()).id;
-    sandbox.write(
-        "accepted.toml",
-        format!("\u{feff}[[finding]]\r\nid = \"{id}\"\r\n"),
-    );
+    sandbox.write("accepted.toml", format!("\u{feff}[[finding]]\r\nid = \"{id}\"\r\n"));
     night(&sandbox, "5", &[ECHOES_VERSION], &[]).exits(0);
 }
 
 #[test]
 fn a_bad_baseline_is_named_with_its_cause() {
     let sandbox = Sandbox::new();
-    night(&sandbox, "1", &[], &[])
-        .exits(2)
-        .says("--update-baseline");
+    night(&sandbox, "1", &[], &[]).exits(2).says("--update-baseline");
     let erratum = "[[erratum]]\ncitation = 'https://example.invalid/'\n";
     for (text, cause) in [
         ("[[finding]]\nid = 'x'\nresaon = ''".to_owned(), "resaon"),
         ("format = 2\nnovelty = 1".to_owned(), "newer"),
-        (
-            format!("{erratum}rule = 'no.such'\nreason = 'r'"),
-            "no.such",
-        ),
-        (
-            format!("{erratum}rule = 'ping.answered'\nreason = ''"),
-            "needs a reason",
-        ),
+        (format!("{erratum}rule = 'no.such'\nreason = 'r'"), "no.such"),
+        (format!("{erratum}rule = 'ping.answered'\nreason = ''"), "needs a reason"),
     ] {
         sandbox.write("accepted.toml", text);
-        night(&sandbox, "1", &[], &[])
-            .exits(2)
-            .says("accepted.toml")
-            .says(cause);
+        night(&sandbox, "1", &[], &[]).exits(2).says("accepted.toml").says(cause);
     }
 }
 

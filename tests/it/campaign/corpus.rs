@@ -11,10 +11,7 @@ fn pings(ids: Range<u32>) -> Vec<Sequence> {
 }
 
 fn keep(folder: &Path, sequences: &[Sequence]) {
-    Corpus::open(folder)
-        .unwrap()
-        .keep(sequences.iter())
-        .unwrap();
+    Corpus::open(folder).unwrap().keep(sequences.iter()).unwrap();
 }
 
 fn kept(folder: &Path) -> Vec<Sequence> {
@@ -25,9 +22,7 @@ fn kept(folder: &Path) -> Vec<Sequence> {
 fn a_later_run_replays_what_an_earlier_one_kept() {
     let (sandbox, server) = (Sandbox::new(), small(&[]));
     let fuzz = |more: &[&str]| {
-        let args = [
-            "fuzz", "--stdio", &server, "--seed", "1", "--corpus", "corpus",
-        ];
+        let args = ["fuzz", "--stdio", &server, "--seed", "1", "--corpus", "corpus"];
         sandbox.run(&[&args[..], more].concat()).exits(0);
         sandbox.report().stats.cases
     };
@@ -48,14 +43,9 @@ fn a_kept_call_obeys_the_tool_policy_of_the_run_that_replays_it() {
     let logged = shell_words::join([
         "sh",
         "-c",
-        &format!(
-            "tee -a sent | {}",
-            specimen(&["--style", "only-2025-06-18"])
-        ),
+        &format!("tee -a sent | {}", specimen(&["--style", "only-2025-06-18"])),
     ]);
-    sandbox
-        .run(&["check", "--stdio", &logged, "--corpus", "corpus"])
-        .exits(0);
+    sandbox.run(&["check", "--stdio", &logged, "--corpus", "corpus"]).exits(0);
     let sent = std::fs::read(sandbox.path("sent")).unwrap();
     let sent = String::from_utf8_lossy(&sent);
     assert!(sent.contains("\"echo\"") && !sent.contains("\"erase\""));

@@ -12,34 +12,15 @@ use tokio_util::sync::CancellationToken;
 /// Signals an endless run once its first finding is on disk.
 fn signalled(signal: &str) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    let args = [
-        "fuzz",
-        "--stdio",
-        &small(&[ECHOES_VERSION]),
-        "--time",
-        "10m",
-        "--jobs",
-        "2",
-    ];
+    let args = ["fuzz", "--stdio", &small(&[ECHOES_VERSION]), "--time", "10m", "--jobs", "2"];
     let mut command = sandbox.command(&args);
-    let mut fuzz = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut fuzz = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     while !sandbox.path("lockstep-out/report.json").exists() {
         assert_eq!(fuzz.try_wait().unwrap(), None, "the run ended by itself");
         std::thread::sleep(Duration::from_millis(20));
     }
     let kill = format!("kill -{signal} {}", fuzz.id());
-    assert!(
-        sandbox
-            .program("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(sandbox.program("sh").args(["-c", &kill]).status().unwrap().success());
     let run = fuzz.wait_with_output().unwrap().into();
     (sandbox, run)
 }
@@ -50,10 +31,7 @@ fn reports_are_complete_after_ctrl_c_and_sigterm() {
         let (sandbox, run) = signalled(signal);
         run.exits(1);
         let report = sandbox.report();
-        assert_eq!(
-            report.incomplete.as_deref(),
-            Some("the run was interrupted")
-        );
+        assert_eq!(report.incomplete.as_deref(), Some("the run was interrupted"));
         assert_eq!(rules(&report), [ECHOES_VERSION]);
         for file in ["report.html", "junit.xml", "report.sarif", "summary.md"] {
             let text = sandbox.read(&format!("lockstep-out/{file}"));
@@ -68,9 +46,7 @@ fn a_finding_outlives_sigkill() {
     let report = sandbox.report();
     assert!(!report.passed);
     let repro = format!("lockstep-out/{}", only_finding(report).repro);
-    sandbox
-        .run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])])
-        .exits(1);
+    sandbox.run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])]).exits(1);
 }
 
 #[tokio::test]
@@ -90,42 +66,21 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let report = campaign::run(&settings, Job::Check, &mut stop_at_first, stop.clone());
     let report = report.await.unwrap();
 
-    let untried = report
-        .findings
-        .iter()
-        .find(|it| it.verdict == Verdict::Unconfirmed);
+    let untried = report.findings.iter().find(|it| it.verdict == Verdict::Unconfirmed);
     let untried = untried.unwrap_or_else(|| panic!("{:#?}", report.findings));
     assert!(!untried.fails_gate);
     let trace = sandbox.read(&format!("out/repros/{}.trace", untried.id));
-    let violations = SavedTrace::parse("trace", &trace)
-        .unwrap()
-        .judge()
-        .violations;
+    let violations = SavedTrace::parse("trace", &trace).unwrap().judge().violations;
     assert!(violations.iter().any(|it| it.rule.id == untried.rule));
 }
 
 #[test]
 fn a_server_that_dies_for_good_ends_the_run() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        HttpSpecimen::start(&["--fault", "server.survives"]),
-    );
+    let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&["--fault", "server.survives"]));
     let invalid_utf8 = json!({"raw_base64": "Iv8i"});
-    sandbox.write(
-        "corpus/fatal.jsonl",
-        opened(json!({"lockstep": 1}), invalid_utf8),
-    );
-    let args = [
-        "fuzz",
-        "--http",
-        &server.url,
-        "--corpus",
-        "corpus",
-        "--time",
-        "10m",
-        "--jobs",
-        "1",
-    ];
+    sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8));
+    let args =
+        ["fuzz", "--http", &server.url, "--corpus", "corpus", "--time", "10m", "--jobs", "1"];
     sandbox.run(&args).exits(3).says("the target was lost");
     let finding = only_finding(sandbox.report());
     assert!(finding.rule.starts_with("server."), "{finding:#?}");
@@ -141,9 +96,7 @@ fn a_case_that_cannot_start_is_recorded_as_ours_while_the_run_goes_on() {
         small(&[])
     );
     let server = shell_words::join(["sh", "-c", &fails_twice]);
-    sandbox
-        .run(&["check", "--stdio", &server, "--jobs", "1"])
-        .exits(3);
+    sandbox.run(&["check", "--stdio", &server, "--jobs", "1"]).exits(3);
     let report = sandbox.report();
     assert!(report.stats.server_starts > 9 && report.incomplete.is_none());
     assert_eq!(only_finding(report).verdict, Verdict::HarnessError);
@@ -158,16 +111,8 @@ fn a_full_disk_leaves_the_earlier_files_intact() {
     // Past this size every write fails, as it does on a full disk.
     let cramped = r#"trap '' XFSZ; ulimit -f 1; exec "$0" check --stdio "$1""#;
     let mut shell = sandbox.program("sh");
-    let output = shell
-        .args(["-c", cramped])
-        .arg(binary())
-        .arg(&server)
-        .output()
-        .unwrap();
+    let output = shell.args(["-c", cramped]).arg(binary()).arg(&server).output().unwrap();
     assert_ne!(output.status.code(), Some(0));
-    assert!(
-        String::from_utf8_lossy(&output.stderr).contains("cannot write"),
-        "{output:?}"
-    );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
     assert_eq!(sandbox.read("lockstep-out/report.json"), earlier);
 }

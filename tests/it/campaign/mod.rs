@@ -18,10 +18,7 @@ const ACCEPTS_SECOND_INITIALIZE: &str = "lifecycle.init-once";
 
 /// A specimen with one revision and no features, whose tour is short.
 fn small(faults: &[&str]) -> String {
-    format!(
-        "{} --style only-{VERSION} --style no-capabilities",
-        faulty(faults)
-    )
+    format!("{} --style only-{VERSION} --style no-capabilities", faulty(faults))
 }
 
 fn ids(report: &Report) -> Vec<&str> {

@@ -19,22 +19,15 @@ fn the_revisions_served_are_learned() {
         ("modern-only", &[Revision::MODERN]),
         ("only-2025-03-26", &[Revision::V2025_03_26]),
     ] {
-        check(
-            &sandbox,
-            &specimen(&["--style", style, "--style", "no-capabilities"]),
-            &[],
-        )
-        .exits(0);
+        check(&sandbox, &specimen(&["--style", style, "--style", "no-capabilities"]), &[]).exits(0);
         assert_eq!(sandbox.report().revisions, served, "{style}");
     }
 }
 
 #[test]
 fn the_old_transport_is_detected() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        HttpSpecimen::listen("--sse", &["--style", "no-capabilities"]),
-    );
+    let (sandbox, server) =
+        (Sandbox::new(), HttpSpecimen::listen("--sse", &["--style", "no-capabilities"]));
     sandbox.run(&["check", "--http", &server.url]).exits(0);
     let rules = sandbox.report().rules;
     let endpoint = rules.iter().find(|rule| rule.id == "http.sse-endpoint");
@@ -45,38 +38,25 @@ fn the_old_transport_is_detected() {
 fn a_server_that_cannot_be_tested_gets_one_message_and_exit_3() {
     let sandbox = Sandbox::new();
     let dies = shell("read line; echo no database >&2; exit 7");
-    check(&sandbox, &dies, &[])
-        .exits(3)
-        .says("7")
-        .says("no database");
+    check(&sandbox, &dies, &[]).exits(3).says("7").says("no database");
     let silent = shell("while read line; do :; done");
-    check(&sandbox, &silent, &["--timeout", "100ms"])
-        .exits(3)
-        .says("never answered");
+    check(&sandbox, &silent, &["--timeout", "100ms"]).exits(3).says("never answered");
     let modern = specimen(&["--style", "modern-only"]);
     let run = check(&sandbox, &modern, &["--revision", "2025-06-18"]);
-    run.exits(3)
-        .says("does not serve --revision 2025-06-18; it serves 2026-07-28");
+    run.exits(3).says("does not serve --revision 2025-06-18; it serves 2026-07-28");
 
     let server = HttpSpecimen::start(&[]);
     let elsewhere = server.url.replace("/mcp", "/other");
-    sandbox
-        .run(&["check", "--http", &elsewhere])
-        .exits(3)
-        .says("HTTP 404");
+    sandbox.run(&["check", "--http", &elsewhere]).exits(3).says("HTTP 404");
 }
 
 #[test]
 fn a_401_says_what_is_wrong_with_the_token() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        HttpSpecimen::start(&["--require-token", "open-sesame"]),
-    );
+    let (sandbox, server) =
+        (Sandbox::new(), HttpSpecimen::start(&["--require-token", "open-sesame"]));
     let check = |more: &[&str]| sandbox.run(&[&["check", "--http", &server.url], more].concat());
     check(&[]).exits(3).says("no token was given");
-    check(&["--token", "not-the-one"])
-        .exits(3)
-        .says("to the credentials given");
+    check(&["--token", "not-the-one"]).exits(3).says("to the credentials given");
 }
 
 #[test]
@@ -91,25 +71,11 @@ fn a_server_that_garbles_its_handshake_is_still_judged() {
 #[test]
 fn the_report_names_the_tools_left_alone_and_the_rules_not_reached() {
     let (sandbox, server) = (Sandbox::new(), specimen(&["--style", "modern-only"]));
-    check(
-        &sandbox,
-        &server,
-        &["--allow-tool", "sea*", "--allow-tool", "typo"],
-    )
-    .exits(0);
+    check(&sandbox, &server, &["--allow-tool", "sea*", "--allow-tool", "typo"]).exits(0);
     let report = sandbox.report();
-    let flags: Vec<_> = report
-        .tools_not_called
-        .iter()
-        .map(|tool| &tool.flag)
-        .collect();
+    let flags: Vec<_> = report.tools_not_called.iter().map(|tool| &tool.flag).collect();
     assert_eq!(flags, ["--allow-tool erase"]);
-    assert!(
-        report
-            .notes
-            .iter()
-            .any(|note| note.contains("--allow-tool typo"))
-    );
+    assert!(report.notes.iter().any(|note| note.contains("--allow-tool typo")));
 
     check(&sandbox, &small(&[]), &[]).exits(0);
     let rules = sandbox.report().rules;

@@ -5,15 +5,7 @@ use std::collections::BTreeSet;
 const FAULTS: [&str; 3] = [ECHOES_VERSION, "jsonrpc.reply-id", "server.survives"];
 
 fn fuzz(sandbox: &Sandbox, out: &str, more: &[&str]) -> Report {
-    let args = [
-        "fuzz",
-        "--stdio",
-        &small(&FAULTS),
-        "--seed",
-        "7",
-        "--out",
-        out,
-    ];
+    let args = ["fuzz", "--stdio", &small(&FAULTS), "--seed", "7", "--out", out];
     sandbox.run(&[&args[..], more].concat());
     sandbox.report_in(out)
 }
@@ -23,11 +15,7 @@ fn the_number_of_jobs_changes_nothing() {
     let sandbox = Sandbox::new();
     let [alone, together] = ["1", "5"].map(|jobs| {
         let corpus = format!("corpus-{jobs}");
-        let report = fuzz(
-            &sandbox,
-            jobs,
-            &["--cases", "24", "--jobs", jobs, "--corpus", &corpus],
-        );
+        let report = fuzz(&sandbox, jobs, &["--cases", "24", "--jobs", jobs, "--corpus", &corpus]);
         assert_eq!(report.findings.len(), FAULTS.len(), "{:?}", ids(&report));
         let repro = |finding: &Finding| sandbox.read(&format!("{jobs}/{}", finding.repro));
         let repros: Vec<_> = report.findings.iter().map(repro).collect();
@@ -45,9 +33,7 @@ fn shards_share_the_cases_and_together_find_the_same() {
     for (out, shard) in [("one", "1/2"), ("two", "2/2")] {
         fuzz(&sandbox, out, &["--cases", "10", "--shard", shard]);
     }
-    sandbox
-        .run(&["merge", "one", "two", "--out", "merged"])
-        .exits(1);
+    sandbox.run(&["merge", "one", "two", "--out", "merged"]).exits(1);
     let merged = sandbox.report_in("merged");
     assert_eq!(ids(&merged), ids(&whole));
     assert_eq!(merged.stats.cases, whole.stats.cases);

@@ -20,9 +20,7 @@ fn the_replay_command_fails_whatever_the_level_until_the_fault_is_fixed() {
     Run::from(pasted.unwrap()).exits(1);
     assert_eq!(ids(&sandbox.report()), [&finding.id]);
 
-    sandbox
-        .run(&["replay", &repro, "--stdio", &small(&[])])
-        .exits(0);
+    sandbox.run(&["replay", &repro, "--stdio", &small(&[])]).exits(0);
     assert_eq!(sandbox.read(&repro), bytes);
 }
 
@@ -31,9 +29,7 @@ fn an_edited_repro_is_not_overwritten_by_its_own_replay() {
     let (sandbox, repro) = found(ECHOES_VERSION);
     let edited = sandbox.read(&repro) + &jsonl(&[request(9, "ping", json!({}))]);
     sandbox.write(&repro, &edited);
-    sandbox
-        .run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])])
-        .exits(1);
+    sandbox.run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])]).exits(1);
     assert_eq!(sandbox.read(&repro), edited);
     let written = only_finding(sandbox.report()).repro;
     assert!(sandbox.path("lockstep-out").join(written).exists());
@@ -45,11 +41,7 @@ fn an_earlier_runs_repros_are_set_aside_and_the_users_are_left() {
     let mine = sandbox.write("lockstep-out/repros/mine.jsonl", sandbox.read(&repro));
     sandbox.run(&["check", "--stdio", &small(&[])]).exits(0);
     assert!(!sandbox.path(&repro).exists());
-    assert!(
-        sandbox
-            .path(&repro.replace("/repros/", "/earlier-repros/"))
-            .exists()
-    );
+    assert!(sandbox.path(&repro.replace("/repros/", "/earlier-repros/")).exists());
     assert!(mine.exists());
 }
 
@@ -59,29 +51,18 @@ fn a_run_that_skips_every_script_does_not_pass() {
     let header = json!({"lockstep": 1, "transport": "http"});
     sandbox.write("web.jsonl", opened(header, request(2, "ping", json!({}))));
     let run = sandbox.run(&["replay", "web.jsonl", "--stdio", &small(&[])]);
-    run.exits(3)
-        .says("skipped web.jsonl")
-        .says("nothing was judged");
+    run.exits(3).says("skipped web.jsonl").says("nothing was judged");
 }
 
 #[test]
 fn behind_a_401_only_a_script_about_authorization_is_judged() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        HttpSpecimen::start(&["--require-token", "open-sesame"]),
-    );
+    let (sandbox, server) =
+        (Sandbox::new(), HttpSpecimen::start(&["--require-token", "open-sesame"]));
     let opening = initialize(1, VERSION);
     sandbox.write("plain.jsonl", jsonl(std::slice::from_ref(&opening)));
-    sandbox.write(
-        "locked.jsonl",
-        jsonl(&[expecting(opening, json!({"status": 401}))]),
-    );
-    sandbox
-        .run(&["replay", "plain.jsonl", "--http", &server.url])
-        .exits(3);
-    sandbox
-        .run(&["replay", "locked.jsonl", "--http", &server.url])
-        .exits(0);
+    sandbox.write("locked.jsonl", jsonl(&[expecting(opening, json!({"status": 401}))]));
+    sandbox.run(&["replay", "plain.jsonl", "--http", &server.url]).exits(3);
+    sandbox.run(&["replay", "locked.jsonl", "--http", &server.url]).exits(0);
 }
 
 #[test]
@@ -89,19 +70,9 @@ fn a_secret_in_the_command_or_in_an_answer_reaches_no_file() {
     let (sandbox, secret) = (Sandbox::new(), "hunter2-hunter2");
     sandbox.write("leak.jsonl", jsonl(&[initialize(1, secret)]));
     let server = format!("env KEY={secret} {}", small(&[ECHOES_VERSION]));
-    let run = sandbox.run(&[
-        "replay",
-        "leak.jsonl",
-        "--stdio",
-        &server,
-        "--token",
-        secret,
-    ]);
+    let run = sandbox.run(&["replay", "leak.jsonl", "--stdio", &server, "--token", secret]);
     let repro = format!("lockstep-out/{}", only_finding(sandbox.report()).repro);
-    let written = [
-        run.exits(1).output(),
-        sandbox.read("lockstep-out/report.json"),
-        sandbox.read(&repro),
-    ];
+    let written =
+        [run.exits(1).output(), sandbox.read("lockstep-out/report.json"), sandbox.read(&repro)];
     assert!(!written.concat().contains(secret));
 }

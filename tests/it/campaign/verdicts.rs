@@ -6,9 +6,7 @@ use mcp_lockstep::triage::saved_trace::{SHIPPED, SavedTrace};
 fn replay(script: &str, server: &str) -> Finding {
     let sandbox = Sandbox::new();
     sandbox.write("script.jsonl", script);
-    sandbox
-        .run(&["replay", "script.jsonl", "--stdio", server])
-        .exits(1);
+    sandbox.run(&["replay", "script.jsonl", "--stdio", server]).exits(1);
     only_finding(sandbox.report())
 }
 
@@ -18,20 +16,9 @@ fn second_initialize(header: Value, expect: Value) -> String {
 
 #[test]
 fn a_real_fault_is_the_servers_bug() {
-    let finding = replay(
-        &jsonl(&[initialize(1, "1999-01-01")]),
-        &small(&[ECHOES_VERSION]),
-    );
-    assert_eq!(
-        (finding.verdict, finding.reproduced),
-        (Verdict::ServerBug, [3, 3])
-    );
-    assert!(
-        finding
-            .evidence
-            .iter()
-            .any(|line| line.contains("binds the server"))
-    );
+    let finding = replay(&jsonl(&[initialize(1, "1999-01-01")]), &small(&[ECHOES_VERSION]));
+    assert_eq!((finding.verdict, finding.reproduced), (Verdict::ServerBug, [3, 3]));
+    assert!(finding.evidence.iter().any(|line| line.contains("binds the server")));
     let divergent = finding.exchange.iter().find(|line| line.divergent).unwrap();
     assert!(divergent.text.contains("1999-01-01"));
 }
@@ -39,30 +26,15 @@ fn a_real_fault_is_the_servers_bug() {
 #[test]
 fn expecting_a_rightful_refusal_to_be_served_is_a_model_error() {
     let served = json!({"result": {}});
-    let early = jsonl(&[expecting(
-        request(1, "tools/list", json!({})),
-        served.clone(),
-    )]);
+    let early = jsonl(&[expecting(request(1, "tools/list", json!({})), served.clone())]);
     for script in [second_initialize(json!({"lockstep": 1}), served), early] {
         let finding = replay(&script, &small(&[]));
         assert_eq!(finding.verdict, Verdict::ModelError);
-        assert!(
-            finding.citation.url.contains("/basic/lifecycle#"),
-            "{finding:#?}"
-        );
+        assert!(finding.citation.url.contains("/basic/lifecycle#"), "{finding:#?}");
 
         let sandbox = Sandbox::new();
         sandbox.write("corpus/wrong.jsonl", script);
-        sandbox
-            .run(&[
-                "check",
-                "--stdio",
-                &small(&[]),
-                "--corpus",
-                "corpus",
-                "--strict",
-            ])
-            .exits(0);
+        sandbox.run(&["check", "--stdio", &small(&[]), "--corpus", "corpus", "--strict"]).exits(0);
         assert_eq!(only_finding(sandbox.report()).verdict, Verdict::ModelError);
     }
 }
@@ -71,25 +43,13 @@ fn expecting_a_rightful_refusal_to_be_served_is_a_model_error() {
 fn a_script_is_the_authority_on_the_vendors_own_behaviour() {
     let call = json!({"name": "echo", "arguments": {"text": "a"}});
     for (message, result) in [
-        (
-            request(2, "tools/call", call),
-            json!({"content": [{"text": "b"}]}),
-        ),
-        (
-            request(2, "tools/list", json!({})),
-            json!({"tools": [{"name": "absent"}]}),
-        ),
+        (request(2, "tools/call", call), json!({"content": [{"text": "b"}]})),
+        (request(2, "tools/list", json!({})), json!({"tools": [{"name": "absent"}]})),
         (request(2, "vendor/absent", json!({})), json!({})),
     ] {
-        let script = opened(
-            json!({"lockstep": 1}),
-            expecting(message, json!({"result": result})),
-        );
+        let script = opened(json!({"lockstep": 1}), expecting(message, json!({"result": result})));
         let finding = replay(&script, &specimen(&[]));
-        assert_eq!(
-            (&*finding.rule, finding.verdict),
-            ("script.expect", Verdict::ServerBug)
-        );
+        assert_eq!((&*finding.rule, finding.verdict), ("script.expect", Verdict::ServerBug));
     }
 }
 
@@ -98,40 +58,25 @@ fn a_broken_pin_fails_check_and_shows_its_reasoning() {
     let sandbox = Sandbox::new();
     let header = json!({"lockstep": 1, "kind": "pin", "why": "A session initializes once."});
     let check = |server: &str| sandbox.run(&["check", "--stdio", server, "--corpus", "pins"]);
-    sandbox.write(
-        "pins/once.jsonl",
-        second_initialize(header.clone(), json!({"error": {}})),
-    );
+    sandbox.write("pins/once.jsonl", second_initialize(header.clone(), json!({"error": {}})));
     check(&small(&[])).exits(0);
     let run = check(&small(&[ACCEPTS_SECOND_INITIALIZE])).exits(1);
-    run.says("A session initializes once.")
-        .says("The old behaviour was right");
+    run.says("A session initializes once.").says("The old behaviour was right");
     assert_eq!(rules(&sandbox.report()), [ACCEPTS_SECOND_INITIALIZE]);
 
     // No rule minds which code a refusal has, but this pin does.
-    sandbox.write(
-        "pins/once.jsonl",
-        second_initialize(header, json!({"error": {"code": 1}})),
-    );
-    check(&small(&[]))
-        .exits(1)
-        .says("The old behaviour was right");
+    sandbox.write("pins/once.jsonl", second_initialize(header, json!({"error": {"code": 1}})));
+    check(&small(&[])).exits(1).says("The old behaviour was right");
 }
 
 #[test]
 fn the_gate_widens_with_strict_and_deny() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        small(&[ACCEPTS_SECOND_INITIALIZE, "jsonrpc.batch-removed"]),
-    );
+    let (sandbox, server) =
+        (Sandbox::new(), small(&[ACCEPTS_SECOND_INITIALIZE, "jsonrpc.batch-removed"]));
     let failing = |more: &[&str]| {
         sandbox.run(&[&["check", "--stdio", &server], more].concat());
         let findings = sandbox.report().findings;
-        assert!(
-            findings
-                .iter()
-                .all(|it| it.verdict == Verdict::Underspecified)
-        );
+        assert!(findings.iter().all(|it| it.verdict == Verdict::Underspecified));
         findings.iter().map(|it| it.fails_gate).collect::<Vec<_>>()
     };
     assert_eq!(failing(&["--strict"]), [true, false]);
@@ -143,22 +88,13 @@ fn the_gate_widens_with_strict_and_deny() {
 fn a_rule_that_rejects_a_known_good_trace_is_a_model_error() {
     let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION, "jsonrpc.reply-id"]));
     sandbox.write("echo.jsonl", jsonl(&[initialize(1, "1999-01-01")]));
-    sandbox
-        .run(&["replay", "echo.jsonl", "--stdio", &server, "--save-traces"])
-        .exits(1);
-    sandbox.write(
-        "corpus/known-good/echo.trace",
-        sandbox.read("lockstep-out/traces/echo.trace"),
-    );
+    sandbox.run(&["replay", "echo.jsonl", "--stdio", &server, "--save-traces"]).exits(1);
+    sandbox.write("corpus/known-good/echo.trace", sandbox.read("lockstep-out/traces/echo.trace"));
 
-    sandbox
-        .run(&["check", "--stdio", &server, "--corpus", "corpus"])
-        .exits(1);
+    sandbox.run(&["check", "--stdio", &server, "--corpus", "corpus"]).exits(1);
     let findings = sandbox.report().findings;
-    let verdicts: Vec<_> = findings
-        .iter()
-        .map(|it| (&*it.rule, it.verdict, it.fails_gate))
-        .collect();
+    let verdicts: Vec<_> =
+        findings.iter().map(|it| (&*it.rule, it.verdict, it.fails_gate)).collect();
     let expected = [
         ("jsonrpc.reply-id", Verdict::ServerBug, true),
         (ECHOES_VERSION, Verdict::ModelError, false),
@@ -185,19 +121,10 @@ fn a_users_erratum_makes_a_model_error_with_their_citation() {
         "[[erratum]]\nrule = '{ECHOES_VERSION}'\ncitation = '{url}'\nreason = 'A gateway.'"
     );
     sandbox.write("accepted.toml", erratum);
-    let args = [
-        "check",
-        "--stdio",
-        &small(&[ECHOES_VERSION]),
-        "--baseline",
-        "accepted.toml",
-    ];
+    let args = ["check", "--stdio", &small(&[ECHOES_VERSION]), "--baseline", "accepted.toml"];
     sandbox.run(&args).exits(0).says("A gateway.");
     let finding = only_finding(sandbox.report());
-    assert_eq!(
-        (finding.verdict, &*finding.citation.url),
-        (Verdict::ModelError, url)
-    );
+    assert_eq!((finding.verdict, &*finding.citation.url), (Verdict::ModelError, url));
 }
 
 #[test]

@@ -12,13 +12,7 @@ const UPDATE: &str = "UPDATE_DOCS=1 cargo test --test it catalogue";
 fn the_page_of_rules_is_current() {
     let topics = rules::ALL.chunk_by(|a, b| topic(a) == topic(b));
     let tables = topics.map(|rules| {
-        let heads = [
-            "Rule",
-            "Level",
-            "What the server owes",
-            "Revisions",
-            "Transports",
-        ];
+        let heads = ["Rule", "Level", "What the server owes", "Revisions", "Transports"];
         let rows = table(heads, rules.iter().copied().map(rule_row));
         format!("## {}\n\n{rows}", topic(rules[0]))
     });
@@ -30,14 +24,8 @@ fn the_page_of_coverage_is_current() {
     let text = format!(
         "## Statements\n\n{}\n\n### Set aside\n\n{}\n## Errata\n\n{}",
         coverage::summary(),
-        table(
-            ["Statements", "Reason", "Detail"],
-            coverage::SET_ASIDE.iter().map(group_row)
-        ),
-        table(
-            ["Rule", "Allowed", "Why", "Revisions"],
-            errata::ALL.iter().map(erratum_row)
-        ),
+        table(["Statements", "Reason", "Detail"], coverage::SET_ASIDE.iter().map(group_row)),
+        table(["Rule", "Allowed", "Why", "Revisions"], errata::ALL.iter().map(erratum_row)),
     );
     keep_current("docs/coverage.md", &text);
 }
@@ -78,11 +66,7 @@ fn rule_row(rule: &Rule) -> [String; 5] {
 }
 
 fn group_row(group: &Group) -> [String; 3] {
-    [
-        group.statements.len().to_string(),
-        group.reason.describe().into(),
-        group.note.into(),
-    ]
+    [group.statements.len().to_string(), group.reason.describe().into(), group.note.into()]
 }
 
 fn erratum_row(erratum: &Erratum) -> [String; 4] {
@@ -105,7 +89,5 @@ fn span(citations: &[Citation]) -> String {
 fn table<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let top = [heads, ["---"; N]].map(|row| row.map(String::from));
     let lines = top.into_iter().chain(rows);
-    lines
-        .map(|cells| format!("| {} |\n", cells.join(" | ")))
-        .collect()
+    lines.map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
 }

@@ -6,25 +6,17 @@ use crate::support::{Run, Sandbox, faulty, repository};
 fn step(sandbox: &Sandbox, with: &[(&str, &str)]) -> Run {
     let mut command = sandbox.program(repository("action/run.sh"));
     let action = std::fs::read_to_string(repository("action.yml")).unwrap();
-    let variables = action
-        .lines()
-        .filter_map(|line| line.trim().split_once(": ${{ inputs."));
+    let variables = action.lines().filter_map(|line| line.trim().split_once(": ${{ inputs."));
     for (variable, input) in variables {
-        let given = with
-            .iter()
-            .find(|(name, _)| input == format!("{name} }}}}"));
+        let given = with.iter().find(|(name, _)| input == format!("{name} }}}}"));
         command.env(variable, given.map_or("", |(_, value)| value));
     }
-    command
-        .env("GITHUB_OUTPUT", "outputs")
-        .env("GITHUB_STEP_SUMMARY", "job-summary.md");
+    command.env("GITHUB_OUTPUT", "outputs").env("GITHUB_STEP_SUMMARY", "job-summary.md");
     command.output().unwrap().into()
 }
 
 fn scripts_in(sandbox: &Sandbox, folder: &str) -> usize {
-    mcp_lockstep::transcript::read_all(&[sandbox.path(folder)])
-        .unwrap()
-        .len()
+    mcp_lockstep::transcript::read_all(&[sandbox.path(folder)]).unwrap().len()
 }
 
 #[test]
@@ -32,19 +24,11 @@ fn a_night_of_two_shards_ends_in_one_report_and_one_corpus() {
     let sandbox = Sandbox::new();
     let server = faulty(&["lifecycle.version-negotiation"]);
     for (shard, out) in [("1/2", "the shards/1"), ("2/2", "the shards/2")] {
-        let search = [
-            ("command", "fuzz"),
-            ("seed", "20261225"),
-            ("time", "10m"),
-            ("shard", shard),
-        ];
+        let search = [("command", "fuzz"), ("seed", "20261225"), ("time", "10m"), ("shard", shard)];
         let rest = [
             ("stdio", server.as_str()),
             ("out", out),
-            (
-                "args",
-                "--cases=4\n--revision=2025-11-25\n\n--allow-tool=no such *\n",
-            ),
+            ("args", "--cases=4\n--revision=2025-11-25\n\n--allow-tool=no such *\n"),
         ];
         step(&sandbox, &[&search[..], &rest].concat()).says("seed 20261225");
     }

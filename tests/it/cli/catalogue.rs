@@ -11,16 +11,9 @@ fn rules_lists_the_whole_catalogue_in_both_forms() {
     assert!(listing.contains(&mcp_lockstep_spec::coverage::summary()));
     assert_eq!(json["statements"]["total"], 765);
     for (index, rule) in rules::ALL.iter().enumerate() {
-        assert!(
-            listing.contains(rule.id) && listing.contains(rule.text),
-            "{}",
-            rule.id
-        );
+        assert!(listing.contains(rule.id) && listing.contains(rule.text), "{}", rule.id);
         assert_eq!(json["rules"][index]["id"], rule.id);
-        assert_eq!(
-            json["rules"][index]["citations"][0]["url"],
-            rule.citations[0].url
-        );
+        assert_eq!(json["rules"][index]["citations"][0]["url"], rule.citations[0].url);
     }
 }
 
@@ -28,21 +21,10 @@ fn rules_lists_the_whole_catalogue_in_both_forms() {
 fn explain_takes_a_rule_or_a_finding() {
     let sandbox = Sandbox::new();
     let rule = rules::find("lifecycle.init-once").unwrap();
-    let explained = sandbox
-        .run(&["explain", rule.id])
-        .exits(0)
-        .says("reference")
-        .says(rule.why)
-        .says("rmcp");
-    assert!(
-        rule.citations
-            .iter()
-            .all(|cited| explained.stdout.contains(cited.url))
-    );
-    assert_eq!(
-        sandbox.run(&["explain", "lifecycle.init-once-3fa2"]).stdout,
-        explained.stdout
-    );
+    let explained =
+        sandbox.run(&["explain", rule.id]).exits(0).says("reference").says(rule.why).says("rmcp");
+    assert!(rule.citations.iter().all(|cited| explained.stdout.contains(cited.url)));
+    assert_eq!(sandbox.run(&["explain", "lifecycle.init-once-3fa2"]).stdout, explained.stdout);
 }
 
 #[test]

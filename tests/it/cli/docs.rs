@@ -11,23 +11,14 @@ fn the_reference_has_every_command_and_exactly_the_flags_that_exist() {
     let cli = Cli::command();
     let mut flags = BTreeSet::from(["help"]);
     for command in cli.get_subcommands() {
-        assert!(
-            page.contains(&format!("| `{}", command.get_name())),
-            "{}",
-            command.get_name()
-        );
+        assert!(page.contains(&format!("| `{}", command.get_name())), "{}", command.get_name());
         let shown = command.get_arguments().filter(|flag| !flag.is_hide_set());
         flags.extend(shown.filter_map(|flag| flag.get_long()));
     }
     let words = page.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-    let documented: BTreeSet<_> = words
-        .filter_map(|word| word.strip_prefix("--"))
-        .filter(|name| *name != "-")
-        .collect();
-    assert_eq!(
-        Vec::from_iter(flags.symmetric_difference(&documented)),
-        [&""; 0]
-    );
+    let documented: BTreeSet<_> =
+        words.filter_map(|word| word.strip_prefix("--")).filter(|name| *name != "-").collect();
+    assert_eq!(Vec::from_iter(flags.symmetric_difference(&documented)), [&""; 0]);
 }
 
 #[cfg(unix)]
@@ -39,8 +30,5 @@ fn the_configuration_guide_runs() {
 #[cfg(unix)]
 #[test]
 fn the_nightly_guide_runs() {
-    assert_eq!(
-        run_guide("docs/nightly.md").report().findings[0].rule,
-        "lifecycle.init-once"
-    );
+    assert_eq!(run_guide("docs/nightly.md").report().findings[0].rule, "lifecycle.init-once");
 }

@@ -13,10 +13,7 @@ fn joins_findings_rules_and_counts() {
     write_shard(
         &sandbox,
         "one",
-        &report(&[
-            unconfirmed,
-            finding("lifecycle.init-once-77c0", "reference", "twice"),
-        ]),
+        &report(&[unconfirmed, finding("lifecycle.init-once-77c0", "reference", "twice")]),
     );
     let mut second = report(&[confirmed]);
     second["rules"][4] = json!({"id": "prompts.invalid", "status": "held", "times": 5});
@@ -30,21 +27,11 @@ fn joins_findings_rules_and_counts() {
     let ids = Vec::from_iter(merged.findings.iter().map(|found| found.id.as_str()));
     assert_eq!(ids, ["server.crash-0001", "lifecycle.init-once-77c0"]);
     assert_eq!(merged.findings[0].verdict, Verdict::ServerBug);
-    assert_eq!(
-        sandbox.read("lockstep-out/repros/server.crash-0001.jsonl"),
-        "two"
-    );
-    assert!(
-        merged.findings[0]
-            .replay
-            .contains(" lockstep-out/repros/server.crash-0001.jsonl ")
-    );
+    assert_eq!(sandbox.read("lockstep-out/repros/server.crash-0001.jsonl"), "two");
+    assert!(merged.findings[0].replay.contains(" lockstep-out/repros/server.crash-0001.jsonl "));
     assert_eq!((merged.stats.cases, merged.stats.seconds), (824, 20.1));
     let prompts = &merged.rules[4];
-    assert_eq!(
-        (prompts.status, prompts.times, &prompts.reason),
-        (Status::Held, 5, &None)
-    );
+    assert_eq!((prompts.status, prompts.times, &prompts.reason), (Status::Held, 5, &None));
     assert_eq!(merged.transitions, [0, 1, 2]);
     assert!(merged.stale_baseline.is_empty(), "one shard still saw it");
 }
@@ -76,10 +63,7 @@ fn names_what_is_wrong_with_a_folder() {
     ] {
         sandbox.run(&["merge", "good", folder]).exits(2).says(cause);
     }
-    sandbox
-        .run(&["merge", "good", "--out", "good"])
-        .exits(2)
-        .says("would replace");
+    sandbox.run(&["merge", "good", "--out", "good"]).exits(2).says("would replace");
 }
 
 #[test]
@@ -88,11 +72,7 @@ fn a_crash_that_one_shard_saw_only_after_illegal_input_is_one_finding() {
     let weaker = ["server.survives-0001", "server.survives-0002"]
         .map(|id| finding(id, "robustness", "it died"));
     write_shard(&sandbox, "one", &report(&weaker));
-    write_shard(
-        &sandbox,
-        "two",
-        &report(&[finding("server.crash-0001", "must", "it died")]),
-    );
+    write_shard(&sandbox, "two", &report(&[finding("server.crash-0001", "must", "it died")]));
     sandbox.run(&["merge", "one", "two"]).exits(1);
     let ids = Vec::from_iter(sandbox.report().findings.into_iter().map(|found| found.id));
     assert_eq!(ids, ["server.crash-0001", "server.survives-0002"]);

@@ -28,18 +28,12 @@ fn the_terminal_shows_new_findings_in_full_and_ends_with_the_outcome() {
 
 #[test]
 fn junit_fails_with_the_gate_and_skips_what_was_not_exercised() {
-    assert_snapshot!(
-        "junit",
-        rendered(&sample::typical()).0.read("out/junit.xml")
-    );
+    assert_snapshot!("junit", rendered(&sample::typical()).0.read("out/junit.xml"));
 }
 
 #[test]
 fn markdown_lists_gate_failures_first() {
-    assert_snapshot!(
-        "markdown",
-        rendered(&sample::typical()).0.read("out/summary.md")
-    );
+    assert_snapshot!("markdown", rendered(&sample::typical()).0.read("out/summary.md"));
 }
 
 #[test]
@@ -50,14 +44,8 @@ fn sarif_locates_each_result_at_its_repro_and_suppresses_the_accepted() {
     };
     let id = "lifecycle.version-negotiation-3fa2";
     let location = &failure["locations"][0]["physicalLocation"];
-    assert_eq!(
-        location["artifactLocation"]["uri"],
-        format!("out/repros/{id}.jsonl")
-    );
-    assert_eq!(
-        failure["partialFingerprints"]["primaryLocationLineHash"],
-        id
-    );
+    assert_eq!(location["artifactLocation"]["uri"], format!("out/repros/{id}.jsonl"));
+    assert_eq!(failure["partialFingerprints"]["primaryLocationLineHash"], id);
     assert_eq!([&failure["level"], &warning["level"]], ["error", "warning"]);
     assert_eq!(failure["suppressions"], json!([]));
     assert_eq!(accepted["suppressions"][0]["status"], "accepted");
@@ -73,47 +61,25 @@ fn an_incomplete_run_passes_in_no_format() {
     let mut report = sample::report(&[]);
     report["incomplete"] = "the server asks for a token".into();
     let (sandbox, run) = rendered(&report);
-    run.exits(3)
-        .says("INCOMPLETE")
-        .says("the server asks for a token");
+    run.exits(3).says("INCOMPLETE").says("the server asks for a token");
     assert!(!sandbox.report_in("out").passed);
     assert!(
-        sandbox
-            .read("out/junit.xml")
-            .contains(r#"<error message="the server asks for a token""#)
+        sandbox.read("out/junit.xml").contains(r#"<error message="the server asks for a token""#)
     );
-    assert!(
-        sandbox
-            .read("out/summary.md")
-            .starts_with("# mcp-lockstep incomplete")
-    );
-    assert_eq!(
-        sarif_run(&sandbox)["invocations"][0]["executionSuccessful"],
-        false
-    );
+    assert!(sandbox.read("out/summary.md").starts_with("# mcp-lockstep incomplete"));
+    assert_eq!(sarif_run(&sandbox)["invocations"][0]["executionSuccessful"], false);
 }
 
 fn hostile_report() -> Value {
     let mut finding = sample::finding("server.crash-0001", "must", HOSTILE);
-    for text in [
-        "/allowed",
-        "/evidence/0",
-        "/exchange/1/text",
-        "/exchange/2/text",
-        "/replay",
-    ] {
+    for text in ["/allowed", "/evidence/0", "/exchange/1/text", "/exchange/2/text", "/replay"] {
         *finding.pointer_mut(text).unwrap() = HOSTILE.into();
     }
     finding["why"] = HOSTILE.into();
     finding["citation"]["url"] = "javascript:void(0)".into();
     let mut report = sample::report(&[finding]);
     report["notes"] = json!([HOSTILE]);
-    for text in [
-        "/target",
-        "/rules/4/reason",
-        "/tools_not_called/0/name",
-        "/stale_baseline/0",
-    ] {
+    for text in ["/target", "/rules/4/reason", "/tools_not_called/0/name", "/stale_baseline/0"] {
         *report.pointer_mut(text).unwrap() = HOSTILE.into();
     }
     report
@@ -124,20 +90,11 @@ fn no_control_character_reaches_any_format() {
     let sandbox = Sandbox::new();
     sample::write_shard(&sandbox, "shard", &hostile_report());
     let mut coloured = sandbox.command(&["merge", "shard", "--out", "out"]);
-    let terminal = Run::from(coloured.env("CLICOLOR_FORCE", "1").output().unwrap())
-        .exits(1)
-        .stdout;
+    let terminal = Run::from(coloured.env("CLICOLOR_FORCE", "1").output().unwrap()).exits(1).stdout;
     let files = FILES.map(|name| sandbox.read(&format!("out/{name}")));
     for text in files.iter().chain([&terminal]) {
         assert!(text.contains("u202e"), "{text}");
-        for raw in [
-            "\x1b[2J",
-            "\0",
-            "\u{9b}",
-            "\u{202e}",
-            "\u{ffff}",
-            "\n# [link]",
-        ] {
+        for raw in ["\x1b[2J", "\0", "\u{9b}", "\u{202e}", "\u{ffff}", "\n# [link]"] {
             let is_preformatted = raw.starts_with('\n') && text.starts_with("<!doctype");
             assert!(is_preformatted || !text.contains(raw), "{raw:?} in {text}");
         }
@@ -148,22 +105,13 @@ fn no_control_character_reaches_any_format() {
 #[test]
 fn markup_stays_text_in_every_format() {
     let (sandbox, _) = rendered(&hostile_report());
-    let (html, junit) = (
-        sandbox.read("out/report.html"),
-        sandbox.read("out/junit.xml"),
-    );
+    let (html, junit) = (sandbox.read("out/report.html"), sandbox.read("out/junit.xml"));
     assert!(!html.contains("<img") && !html.contains("href=\"javascript"));
     assert!(!junit.contains("<img") && !junit.contains("]]>"));
     let message = sarif_run(&sandbox)["results"][0]["message"]["text"].clone();
-    assert!(
-        message.as_str().unwrap().contains(r"\[link\](x) {{0}}"),
-        "{message}"
-    );
+    assert!(message.as_str().unwrap().contains(r"\[link\](x) {{0}}"), "{message}");
     // Code is delimited by four backticks here, one more than the server wrote.
     for prose in sandbox.read("out/summary.md").split("````").step_by(2) {
-        assert!(
-            !prose.contains("<img") && !prose.contains("[link]"),
-            "{prose}"
-        );
+        assert!(!prose.contains("<img") && !prose.contains("[link]"), "{prose}");
     }
 }

@@ -3,13 +3,8 @@
 use crate::support::{Run, Sandbox, faulty, specimen};
 use mcp_lockstep::specimen::DEMO_FAULTS;
 
-const REPORTS: [&str; 5] = [
-    "report.json",
-    "report.html",
-    "junit.xml",
-    "report.sarif",
-    "summary.md",
-];
+const REPORTS: [&str; 5] =
+    ["report.json", "report.html", "junit.xml", "report.sarif", "summary.md"];
 
 #[test]
 fn the_demo_finds_its_faults_and_shows_how_to_replay_them() {
@@ -19,25 +14,14 @@ fn the_demo_finds_its_faults_and_shows_how_to_replay_them() {
     let findings = sandbox.report().findings;
     assert_eq!(findings.len(), DEMO_FAULTS.len(), "{}", demo.stdout);
     for finding in &findings {
-        for part in [
-            &finding.summary,
-            &finding.allowed,
-            &finding.citation.url,
-            &finding.replay,
-        ] {
+        for part in [&finding.summary, &finding.allowed, &finding.citation.url, &finding.replay] {
             assert!(demo.stdout.contains(part), "{part}");
         }
     }
     let words = shell_words::split(&findings[0].replay).unwrap();
-    Run::from(
-        sandbox
-            .program(&words[0])
-            .args(&words[1..])
-            .output()
-            .unwrap(),
-    )
-    .exits(1)
-    .says(&findings[0].id);
+    Run::from(sandbox.program(&words[0]).args(&words[1..]).output().unwrap())
+        .exits(1)
+        .says(&findings[0].id);
 }
 
 #[test]
@@ -49,10 +33,7 @@ fn a_server_that_cannot_be_tested_leaves_no_earlier_pass_standing() {
         .says("PASSED")
         .says("seed ");
     assert!(sandbox.report().passed);
-    sandbox
-        .run(&["check", "--stdio", "./no-such-server"])
-        .exits(3)
-        .says("no-such-server");
+    sandbox.run(&["check", "--stdio", "./no-such-server"]).exits(3).says("no-such-server");
     assert_eq!(sandbox.report().exit_code(), 3);
 }
 
@@ -62,22 +43,15 @@ fn shrink_exits_0_with_a_repro_and_1_without() {
     let initialize = r#"{"jsonrpc":"2.0","id":2,"method":"initialize","params":{"protocolVersion":"1999-01-01","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}"#;
     sandbox.write(
         "long.jsonl",
-        format!(
-            "{initialize}\n{}\n",
-            r#"{"jsonrpc":"2.0","id":3,"method":"ping"}"#
-        ),
+        format!("{initialize}\n{}\n", r#"{"jsonrpc":"2.0","id":3,"method":"ping"}"#),
     );
     let shrink = |output, server: &str| {
         sandbox.run(&["shrink", "long.jsonl", "-o", output, "--stdio", server])
     };
     let broken = faulty(&["lifecycle.version-negotiation"]);
-    shrink("short.jsonl", &specimen(&[]))
-        .exits(1)
-        .says("Nothing failed");
+    shrink("short.jsonl", &specimen(&[])).exits(1).says("Nothing failed");
     assert!(!sandbox.path("short.jsonl").exists());
-    shrink("./long.jsonl", &broken)
-        .exits(2)
-        .says("would replace the input");
+    shrink("./long.jsonl", &broken).exits(2).says("would replace the input");
     shrink("short.jsonl", &broken).exits(0).says("1 of 2 steps");
     assert!(sandbox.read("short.jsonl").contains("1999-01-01"));
 }
@@ -92,18 +66,10 @@ fn a_signal_ends_the_run_with_complete_reports() {
         let sandbox = Sandbox::new();
         let server = faulty(&["lifecycle.version-negotiation"]);
         let mut command = sandbox.command(&["fuzz", "--time", "1h", "--stdio", &server]);
-        let mut child = command
-            .stdout(std::process::Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .map(Result::unwrap);
+        let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
         assert!(lines.any(|line| line.contains("fails the gate")));
-        assert!(
-            sandbox.report().incomplete.is_some(),
-            "a finding is saved before it is shown"
-        );
+        assert!(sandbox.report().incomplete.is_some(), "a finding is saved before it is shown");
 
         kill_process(Pid::from_child(&child), signal).unwrap();
 
@@ -112,10 +78,7 @@ fn a_signal_ends_the_run_with_complete_reports() {
         let id = &sandbox.report().findings[0].id;
         for name in REPORTS {
             let report = sandbox.read(&format!("lockstep-out/{name}"));
-            assert!(
-                report.contains(id) && !report.contains("did not finish"),
-                "{name}"
-            );
+            assert!(report.contains(id) && !report.contains("did not finish"), "{name}");
         }
     }
 }

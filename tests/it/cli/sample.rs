@@ -54,11 +54,7 @@ pub fn typical() -> Value {
             "must",
             "initialize echoed the unknown version 1999-01-01",
         ),
-        finding(
-            "lifecycle.init-once-77c0",
-            "reference",
-            "a second initialize was accepted",
-        ),
+        finding("lifecycle.init-once-77c0", "reference", "a second initialize was accepted"),
     ])
 }
 
@@ -66,9 +62,6 @@ pub fn typical() -> Value {
 pub fn write_shard(sandbox: &Sandbox, folder: &str, report: &Value) {
     sandbox.write(&format!("{folder}/report.json"), report.to_string());
     for finding in report["findings"].as_array().unwrap() {
-        sandbox.write(
-            &format!("{folder}/{}", finding["repro"].as_str().unwrap()),
-            folder,
-        );
+        sandbox.write(&format!("{folder}/{}", finding["repro"].as_str().unwrap()), folder);
     }
 }

@@ -21,16 +21,10 @@ fn bad_usage_exits_2_with_the_cause() {
     for (line, cause) in [
         ("", "no command given"),
         ("check", "no target"),
-        (
-            "check --stdio a --http http://127.0.0.1:0",
-            "cannot be used with",
-        ),
+        ("check --stdio a --http http://127.0.0.1:0", "cannot be used with"),
         ("check --stdio ''", "--stdio needs a command"),
         (r#"check --stdio "a 'b""#, "missing closing quote"),
-        (
-            "check --stdio a --deny lifecycle.init-onse",
-            "did you mean `lifecycle.init-once`",
-        ),
+        ("check --stdio a --deny lifecycle.init-onse", "did you mean `lifecycle.init-once`"),
         ("check --stdio a --revision 2025-01-01", "2025-03-26"),
         ("check --stdio a --timeout 0", "no time"),
         ("check --stdio a --fixture absent", "no folder absent"),
@@ -62,11 +56,7 @@ fn a_mistake_beside_a_credential_does_not_show_it() {
         "--env API_KEY SECRET",
         "http://user:SECRET@127.0.0.1:0/mcp",
     ] {
-        let run = run(&format!(
-            "check --stdio a {}",
-            mistake.replace("SECRET", SECRET)
-        ))
-        .exits(2);
+        let run = run(&format!("check --stdio a {}", mistake.replace("SECRET", SECRET))).exits(2);
         assert!(!run.output().contains(SECRET), "{}", run.output());
     }
 }
@@ -74,13 +64,8 @@ fn a_mistake_beside_a_credential_does_not_show_it() {
 #[test]
 fn help_names_the_token_variable_but_not_its_value() {
     let sandbox = Sandbox::new();
-    let output = sandbox
-        .command(&["fuzz", "--help"])
-        .env("MCP_LOCKSTEP_TOKEN", SECRET)
-        .output();
-    let help = Run::from(output.unwrap())
-        .exits(0)
-        .says("MCP_LOCKSTEP_TOKEN");
+    let output = sandbox.command(&["fuzz", "--help"]).env("MCP_LOCKSTEP_TOKEN", SECRET).output();
+    let help = Run::from(output.unwrap()).exits(0).says("MCP_LOCKSTEP_TOKEN");
     assert!(!help.output().contains(SECRET));
 }
 
@@ -98,8 +83,6 @@ fn a_closed_stdout_is_no_error() {
 #[test]
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        run(&format!("completions {shell}"))
-            .exits(0)
-            .says("allow-tool");
+        run(&format!("completions {shell}")).exits(0).says("allow-tool");
     }
 }

@@ -37,10 +37,7 @@ fn an_unknown_fault_is_bad_usage() {
 fn warm_up_succeeds_on_the_third_try() {
     let warm_up = |id| json!({"jsonrpc": "2.0", "id": id, "method": "vendor/warm-up"}).to_string();
     let served = |line: &String| serde_json::from_str::<Value>(line).unwrap()["result"].is_object();
-    let served: Vec<_> = answers(&[1, 2, 3].map(warm_up))
-        .iter()
-        .map(served)
-        .collect();
+    let served: Vec<_> = answers(&[1, 2, 3].map(warm_up)).iter().map(served).collect();
     assert_eq!(served, [false, false, true]);
 }
 
@@ -49,17 +46,11 @@ fn json_beyond_serde_is_served_under_its_exact_id() {
     let id = "123456789012345678901234567890";
     let deep = format!("{}1e999{}", "[".repeat(300), "]".repeat(300));
     let ping = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping","params":{{"x":{deep}}}}}"#);
-    assert_eq!(
-        answers(&[ping]),
-        [format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)]
-    );
+    assert_eq!(answers(&[ping]), [format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)]);
 }
 
 #[test]
 fn the_guide_runs() {
     let sandbox = run_guide("docs/specimen.md");
-    assert_eq!(
-        sandbox.report().findings[0].rule,
-        "lifecycle.version-negotiation"
-    );
+    assert_eq!(sandbox.report().findings[0].rule, "lifecycle.version-negotiation");
 }

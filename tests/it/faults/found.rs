@@ -70,9 +70,7 @@ async fn ten_faults_give_ten_findings() {
 }
 
 async fn find_each_on(transport: Transport) {
-    let faults = FAULTS
-        .iter()
-        .filter(|fault| fault.transports[0] == transport);
+    let faults = FAULTS.iter().filter(|fault| fault.transports[0] == transport);
     expect_all(faults.map(|fault| (fault.name, find(fault)))).await;
 }
 
@@ -103,23 +101,13 @@ async fn find(fault: &Fault) -> Result<(), String> {
     let path = sandbox.path("out").join(&finding.repro);
     let repro = transcript::read(&path).map_err(|failure| failure.to_string())?;
     if finding.steps != fault.steps {
-        return Err(format!(
-            "the minimum is {} steps, not\n{}",
-            fault.steps,
-            repro.to_jsonl()
-        ));
+        return Err(format!("the minimum is {} steps, not\n{}", fault.steps, repro.to_jsonl()));
     }
-    let correct = Specimen {
-        faults: &[],
-        ..faulty
-    };
+    let correct = Specimen { faults: &[], ..faulty };
     let replayed = run(&correct.settings(1), Job::Replay(vec![(path, repro)])).await?;
     match replayed.exit_code() {
         0 => Ok(()),
-        _ => Err(format!(
-            "the correct specimen fails the repro{}",
-            describe(&replayed.findings)
-        )),
+        _ => Err(format!("the correct specimen fails the repro{}", describe(&replayed.findings))),
     }
 }
 
@@ -127,9 +115,7 @@ async fn find(fault: &Fault) -> Result<(), String> {
 async fn hunt(fault: &Fault, settings: &Settings) -> Result<Report, String> {
     let any = |found: &[Finding]| !found.is_empty();
     let cited = rules::find(fault.rule()).unwrap().citations.iter();
-    let revision = cited
-        .map(|citation| citation.revision)
-        .max_by_key(|r| (!r.is_modern(), *r));
+    let revision = cited.map(|citation| citation.revision).max_by_key(|r| (!r.is_modern(), *r));
     let mut narrowed = settings.clone();
     if fault.transports[0] != Transport::Sse {
         narrowed.revisions.extend(revision);
@@ -141,8 +127,5 @@ async fn hunt(fault: &Fault, settings: &Settings) -> Result<Report, String> {
 }
 
 fn is_confirmed(finding: &Finding) -> bool {
-    matches!(
-        finding.verdict,
-        Verdict::ServerBug | Verdict::Underspecified
-    )
+    matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified)
 }

@@ -43,22 +43,12 @@ async fn no_sse_style_is_accused() {
 }
 
 async fn clear_each_on(transport: Transport) {
-    expect_all(
-        MIXES
-            .iter()
-            .map(|(name, mix)| (*name, clear(mix, transport))),
-    )
-    .await;
+    expect_all(MIXES.iter().map(|(name, mix)| (*name, clear(mix, transport)))).await;
 }
 
 async fn clear(mix: &[&str], transport: Transport) -> Result<(), String> {
-    let styles = STYLES
-        .iter()
-        .filter(|style| style.transports.contains(&transport));
-    let styles: Vec<_> = styles
-        .map(|style| style.name)
-        .filter(|name| mix.contains(name))
-        .collect();
+    let styles = STYLES.iter().filter(|style| style.transports.contains(&transport));
+    let styles: Vec<_> = styles.map(|style| style.name).filter(|name| mix.contains(name)).collect();
     let specimen = Specimen {
         faults: &[],
         styles: &styles,
@@ -69,10 +59,8 @@ async fn clear(mix: &[&str], transport: Transport) -> Result<(), String> {
     let report = run(&specimen.settings(CASES), Job::Fuzz).await?;
     match (&report.findings[..], report.exit_code()) {
         ([], 0) => Ok(()),
-        (findings, code) => Err(format!(
-            "exit {code} {:?}{}",
-            report.incomplete,
-            describe(findings)
-        )),
+        (findings, code) => {
+            Err(format!("exit {code} {:?}{}", report.incomplete, describe(findings)))
+        }
     }
 }

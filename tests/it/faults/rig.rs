@@ -59,10 +59,7 @@ impl Specimen<'_> {
         words.extend(self.faults.iter().map(|name| format!("--fault={name}")));
         words.extend(self.styles.iter().map(|name| format!("--style={name}")));
         words.extend(self.token.then(|| format!("--require-token={TOKEN}")));
-        Command {
-            words,
-            ..Command::default()
-        }
+        Command { words, ..Command::default() }
     }
 }
 
@@ -92,10 +89,7 @@ pub async fn expect_all(
 ) {
     let named =
         trials.map(async |(name, trial)| trial.await.map_err(|why| format!("{name}: {why}")));
-    let outcomes: Vec<_> = stream::iter(named)
-        .buffer_unordered(AT_ONCE)
-        .collect()
-        .await;
+    let outcomes: Vec<_> = stream::iter(named).buffer_unordered(AT_ONCE).collect().await;
     assert!(!outcomes.is_empty());
     let complaints: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));

@@ -92,9 +92,7 @@ fn the_tour_reaches_every_enum_value_bound_and_optional_member() {
     ]);
     for corner in corners.as_array().unwrap() {
         let pointer = corner[0].as_str().unwrap();
-        let is_reached = sent
-            .iter()
-            .any(|sent| sent.pointer(pointer) == Some(&corner[1]));
+        let is_reached = sent.iter().any(|sent| sent.pointer(pointer) == Some(&corner[1]));
         assert!(is_reached, "{corner}");
     }
 }
@@ -110,11 +108,7 @@ fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
         "host": {"type": "string", "default": "localhost"},
     }});
     let profile = Profile {
-        fixture_paths: vec![
-            "{fixture}".into(),
-            "{fixture}/a.png".into(),
-            "{fixture}/b.txt".into(),
-        ],
+        fixture_paths: vec!["{fixture}".into(), "{fixture}/a.png".into(), "{fixture}/b.txt".into()],
         ..one_tool(&schema)
     };
     let scripts = toured_and_searched(&profile);
@@ -131,12 +125,7 @@ fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
     let sent = tagged(&scripts, &VALID).into_iter();
     let paths: Vec<_> = sent.filter_map(|sent| sent["filePath"].as_str()).collect();
     assert!(paths.iter().all(|path| path.starts_with("{fixture}")));
-    assert!(
-        profile
-            .fixture_paths
-            .iter()
-            .all(|path| paths.contains(&path.as_str()))
-    );
+    assert!(profile.fixture_paths.iter().all(|path| paths.contains(&path.as_str())));
 }
 
 #[test]
@@ -144,27 +133,19 @@ fn no_call_asks_for_a_long_sleep() {
     let schema =
         json!({"properties": {"duration": {"type": "number", "default": 10, "maximum": 600}}});
     let scripts = toured_and_searched(&one_tool(&schema));
-    let tags = [
-        &VALID[..],
-        &["call.wide", "call.huge", "call.no-arguments", "cancel.call"],
-    ]
-    .concat();
+    let tags =
+        [&VALID[..], &["call.wide", "call.huge", "call.no-arguments", "cancel.call"]].concat();
     for arguments in tagged(&scripts, &tags) {
         assert!(arguments["duration"].as_f64().unwrap() < 1.0, "{arguments}");
     }
-    assert_eq!(
-        *tagged(&scripts, &["cancel.call"])[0],
-        json!({"duration": 0.25})
-    );
+    assert_eq!(*tagged(&scripts, &["cancel.call"])[0], json!({"duration": 0.25}));
 }
 
 #[test]
 fn hostile_schemas_still_give_small_calls() {
     let own = json!({"$ref": "#"});
     let wide = |schema: &Value| -> Value {
-        (0..3000)
-            .map(|n| (format!("p{n}"), schema.clone()))
-            .collect()
+        (0..3000).map(|n| (format!("p{n}"), schema.clone())).collect()
     };
     let required = |schema: Value| json!({"properties": {"a": schema}, "required": ["a"]});
     let schemas = [

@@ -26,10 +26,7 @@ fn profile_with(mut tools: Vec<Value>) -> Profile {
     tools.insert(0, tool(FORBIDDEN, json!({"type": "object"})));
     let capabilities = ["tools", "prompts", "resources", "logging", "completions"];
     let listed = Offer {
-        capabilities: capabilities
-            .map(|name| (name, json!({})))
-            .into_iter()
-            .collect(),
+        capabilities: capabilities.map(|name| (name, json!({}))).into_iter().collect(),
         tools,
         prompts: vec![json!({"name": "greet", "arguments": [{"name": "who", "required": true}]})],
         resources: vec![json!({"uri": "note://a", "name": "a"})],
@@ -37,15 +34,9 @@ fn profile_with(mut tools: Vec<Value>) -> Profile {
         listed: ["tools/list".to_owned()].into(),
     };
     let mut facts = Facts::default();
-    facts
-        .offers
-        .extend(Revision::ALL.map(|revision| (revision, Offer::default())));
+    facts.offers.extend(Revision::ALL.map(|revision| (revision, Offer::default())));
     facts.offers.insert(Revision::MODERN, listed);
-    Profile {
-        facts: Arc::new(facts),
-        callable,
-        ..Profile::generic()
-    }
+    Profile { facts: Arc::new(facts), callable, ..Profile::generic() }
 }
 
 fn profile() -> Profile {
@@ -55,9 +46,7 @@ fn profile() -> Profile {
 }
 
 fn cases(profile: &Profile, count: u64) -> Vec<Script> {
-    (0..count)
-        .map(|index| generate::case(1, index, profile))
-        .collect()
+    (0..count).map(|index| generate::case(1, index, profile)).collect()
 }
 
 fn steps(scripts: &[Script]) -> impl Iterator<Item = &Step> {

@@ -11,12 +11,7 @@ use std::sync::LazyLock;
 
 static ON_EACH_TRANSPORT: LazyLock<Vec<Script>> = LazyLock::new(|| {
     let transports = [Transport::Stdio, Transport::Http, Transport::Sse];
-    let on = |transport| {
-        all_kinds(&Profile {
-            transport,
-            ..profile()
-        })
-    };
+    let on = |transport| all_kinds(&Profile { transport, ..profile() });
     transports.into_iter().flat_map(on).collect()
 });
 
@@ -55,11 +50,9 @@ fn zero_bytes_make_a_handshake_and_a_ping() {
 #[test]
 fn proptest_shrinks_a_failing_case_to_a_short_one() {
     let mut runner = TestRunner::new(Config::default());
-    let outcome = runner.run(&generate::strategy(profile()), |script| {
-        match script.steps.len() {
-            ..50 => Ok(()),
-            _ => Err(TestCaseError::fail("long")),
-        }
+    let outcome = runner.run(&generate::strategy(profile()), |script| match script.steps.len() {
+        ..50 => Ok(()),
+        _ => Err(TestCaseError::fail("long")),
     });
     let Err(TestError::Fail(_, shrunk)) = outcome else {
         panic!("no case was long");
@@ -87,10 +80,7 @@ fn a_tool_that_is_not_callable_is_never_named() {
 fn a_kept_script_loses_the_calls_that_are_not_allowed_now() {
     let forbidden = call(FORBIDDEN).message().unwrap().clone();
     let kept = Script::of(vec![
-        Step {
-            label: Some("a".into()),
-            ..call(FORBIDDEN)
-        },
+        Step { label: Some("a".into()), ..call(FORBIDDEN) },
         Step::new(Action::Await("a".into())),
         Step::send(json!([forbidden])),
         Step::new(Action::Raw(forbidden.to_string().into())),
@@ -122,10 +112,7 @@ fn muting_one_tool_leaves_the_other() {
     let count = |scripts: &[Script], name| steps(scripts).filter(|s| is_call_of(s, name)).count();
     let before = cases(&profile(), 12);
     let fatal = steps(&before).filter(|step| is_call_of(step, "echo"));
-    let muted = Profile {
-        muted: fatal.map(Trigger::of).collect(),
-        ..profile()
-    };
+    let muted = Profile { muted: fatal.map(Trigger::of).collect(), ..profile() };
     let after = cases(&muted, 12);
     assert!(count(&after, "echo") * 10 < count(&before, "echo"));
     assert!(count(&after, "wait") * 2 > count(&before, "wait"));
@@ -133,10 +120,7 @@ fn muting_one_tool_leaves_the_other() {
 
 #[test]
 fn only_the_chosen_era_is_spoken() {
-    let only = |revision| Profile {
-        revisions: vec![revision],
-        ..profile()
-    };
+    let only = |revision| Profile { revisions: vec![revision], ..profile() };
     let modern = all_kinds(&only(Revision::MODERN));
     assert!(messages(&modern).all(|message| message["method"] != "initialize"));
     for script in all_kinds(&only(Revision::V2025_06_18)) {
@@ -149,10 +133,7 @@ fn a_target_that_is_spared_gets_nothing_oversized() {
     let oversized = ["frame.large", "frame.deep", "frame.bottomless", "call.huge"];
     let has_any = |profile| steps(&all_kinds(&profile)).any(|step| oversized.contains(&step.tag));
     assert!(has_any(profile()));
-    assert!(!has_any(Profile {
-        oversized: false,
-        ..profile()
-    }));
+    assert!(!has_any(Profile { oversized: false, ..profile() }));
 }
 
 #[test]

@@ -36,11 +36,7 @@ fn the_remainder_opens_again_and_avoids_what_was_fatal() {
     assert_eq!(method(&rest, 0), "initialize");
     assert_eq!(method(&rest, 1), "notifications/initialized");
     assert_eq!(rest.steps[2].tag, case.steps[fatal + 2].tag);
-    assert!(
-        rest.steps
-            .iter()
-            .all(|step| step.tag != "frame.invalid-utf8")
-    );
+    assert!(rest.steps.iter().all(|step| step.tag != "frame.invalid-utf8"));
     assert_eq!(rest.steps.last(), case.steps.last());
 }
 

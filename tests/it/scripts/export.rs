@@ -4,14 +4,7 @@ use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
 
 fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
     let script = repository(&format!("tests/exports/scripts/{script}.jsonl"));
-    let words = [
-        "export",
-        script.to_str().unwrap(),
-        "--as",
-        "sh",
-        "-o",
-        "test.sh",
-    ];
+    let words = ["export", script.to_str().unwrap(), "--as", "sh", "-o", "test.sh"];
     sandbox.run(&[&words, target].concat())
 }
 
@@ -41,8 +34,6 @@ fn no_test_is_written_that_could_not_fail() {
         .exits(1)
         .says("could not fail");
     let old = HttpSpecimen::listen("--sse", &["--fault", "lifecycle.version-negotiation"]);
-    export(&sandbox, "unknown-version", &["--http", &old.url])
-        .exits(2)
-        .says("HTTP+SSE");
+    export(&sandbox, "unknown-version", &["--http", &old.url]).exits(2).says("HTTP+SSE");
     assert!(!sandbox.path("test.sh").exists());
 }

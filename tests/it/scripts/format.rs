@@ -29,12 +29,7 @@ fn confusable() -> impl Strategy<Value = Value> + Clone {
         "",
     ];
     let leaf = prop_oneof![
-        select(vec![
-            json!(null),
-            json!("2.0"),
-            json!("notifications/message"),
-            json!(u64::MAX)
-        ]),
+        select(vec![json!(null), json!("2.0"), json!("notifications/message"), json!(u64::MAX)]),
         any::<i64>().prop_map(Value::from),
         any::<f64>().prop_map(Value::from),
         any::<String>().prop_map(Value::from),
@@ -55,10 +50,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         1 => any::<Vec<u8>>().prop_map(Action::Raw),
         1 => any::<String>().prop_map(|text| Action::Raw(text.into())),
     ];
-    (action, any::<bool>()).prop_map(|(action, wait)| Step {
-        wait,
-        ..Step::new(action)
-    })
+    (action, any::<bool>()).prop_map(|(action, wait)| Step { wait, ..Step::new(action) })
 }
 
 proptest! {
@@ -90,10 +82,7 @@ fn every_option_is_read_back() {
         session: Some("other".into()),
         headers: members(json!({"origin": "x", "accept": null})),
         token: Credential::Wrong,
-        frame: Frame {
-            split: vec![3, 9],
-            crlf: true,
-        },
+        frame: Frame { split: vec![3, 9], crlf: true },
         follow: true,
         until: true,
         answers: members(json!({"roots/list": {"roots": []}})),
@@ -109,10 +98,7 @@ fn every_option_is_read_back() {
     };
     let others = [
         Action::Send(json!({"cursor": {"$from": "a", "pointer": "/result/nextCursor", "else": 1}})),
-        Action::Http {
-            method: "GET".into(),
-            url: Some("{origin}/x".into()),
-        },
+        Action::Http { method: "GET".into(), url: Some("{origin}/x".into()) },
         Action::Await("a".into()),
         Action::Close("a".into()),
         Action::CloseInput,
@@ -132,10 +118,7 @@ fn every_option_is_read_back() {
 
 #[test]
 fn a_step_without_options_is_a_bare_message() {
-    assert_eq!(
-        parse(PING).to_jsonl(),
-        format!("{{\"lockstep\":1}}\n{PING}\n")
-    );
+    assert_eq!(parse(PING).to_jsonl(), format!("{{\"lockstep\":1}}\n{PING}\n"));
 }
 
 #[test]
@@ -155,38 +138,17 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ),
         (r#"{"sned": {}}"#, r#"did you mean "send"?"#),
         (r#"{"send": {}, "colour": 1}"#, "which takes send, raw"),
-        (
-            r#"{"send": {}, "expect": {"reslt": {}}}"#,
-            r#"did you mean "result"?"#,
-        ),
+        (r#"{"send": {}, "expect": {"reslt": {}}}"#, r#"did you mean "result"?"#),
         (r#"{"send": {}, "expect": {}}"#, "is empty"),
-        (
-            r#"{"send": {}, "expect": {"result": {}, "error": {}}}"#,
-            "not both",
-        ),
-        (
-            r#"{"send": {}, "expect": {"status": "400"}}"#,
-            r#""status": invalid type"#,
-        ),
-        (
-            r#"{"jsonrpc": "2.0", "method": "a", "expect": {}}"#,
-            "in a message",
-        ),
+        (r#"{"send": {}, "expect": {"result": {}, "error": {}}}"#, "not both"),
+        (r#"{"send": {}, "expect": {"status": "400"}}"#, r#""status": invalid type"#),
+        (r#"{"jsonrpc": "2.0", "method": "a", "expect": {}}"#, "in a message"),
         (r#"{"send": {}, "raw": ""}"#, "exactly one of"),
         (r#"{"raw_base64": "?"}"#, "not base64"),
         (r#"{"http": "PUT"}"#, "one of GET"),
-        (
-            r#"{"send": {}, "headers": {"a b": "c"}}"#,
-            "not a header name",
-        ),
-        (
-            r#"{"await": "nothing"}"#,
-            r#"no earlier step has the label "nothing""#,
-        ),
-        (
-            r#"{"send": {"$from": "x", "pointer": "/a"}}"#,
-            "no earlier step",
-        ),
+        (r#"{"send": {}, "headers": {"a b": "c"}}"#, "not a header name"),
+        (r#"{"await": "nothing"}"#, r#"no earlier step has the label "nothing""#),
+        (r#"{"send": {"$from": "x", "pointer": "/a"}}"#, "no earlier step"),
         (r#"{"send": {"$repeat": "x"}}"#, "malformed hole"),
         (r#"{"send": {"$nest": 1e12}}"#, "malformed hole"),
         (r#"{"lockstep": 1}"#, "must come first"),
@@ -208,8 +170,5 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
 #[test]
 fn a_newer_version_is_refused_before_its_keys_are() {
     let refusal = refusal(format!("{{\"lockstep\": 2, \"novel\": true}}\n{PING}"));
-    assert!(
-        refusal.starts_with("input:1: ") && refusal.contains("upgrade"),
-        "{refusal}"
-    );
+    assert!(refusal.starts_with("input:1: ") && refusal.contains("upgrade"), "{refusal}");
 }

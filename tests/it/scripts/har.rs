@@ -5,10 +5,7 @@ use serde_json::{Value, json};
 const URL: &str = "http://127.0.0.1:3000/mcp";
 
 fn headers(session: Option<&str>) -> Vec<Value> {
-    session
-        .iter()
-        .map(|id| json!({"name": "Mcp-Session-Id", "value": id}))
-        .collect()
+    session.iter().map(|id| json!({"name": "Mcp-Session-Id", "value": id})).collect()
 }
 
 fn entry(method: &str, session: Option<&str>, body: &Value, content: Value) -> Value {
@@ -18,29 +15,19 @@ fn entry(method: &str, session: Option<&str>, body: &Value, content: Value) -> V
 }
 
 fn opening(session: &str) -> Value {
-    let mut entry = entry(
-        "POST",
-        None,
-        &initialize(0),
-        json!({"text": reply(0, json!({})).to_string()}),
-    );
+    let mut entry =
+        entry("POST", None, &initialize(0), json!({"text": reply(0, json!({})).to_string()}));
     entry["response"]["headers"] = headers(Some(session)).into();
     entry
 }
 
 fn archive(entries: &[Value]) -> String {
-    format!(
-        "{:#}",
-        json!({"log": {"version": "1.2", "entries": entries}})
-    )
+    format!("{:#}", json!({"log": {"version": "1.2", "entries": entries}}))
 }
 
 #[test]
 fn an_archive_gives_the_same_script_as_its_messages() {
-    let (first, page) = (
-        request(1, "tools/list", json!({})),
-        reply(1, json!({"nextCursor": "c"})),
-    );
+    let (first, page) = (request(1, "tools/list", json!({})), reply(1, json!({"nextCursor": "c"})));
     let second = request(2, "tools/list", json!({"cursor": "c"}));
     let stream = BASE64_STANDARD.encode(format!("event: message\r\ndata: {page}\r\n"));
     let mut unauthorized = opening("never");
@@ -52,24 +39,12 @@ fn an_archive_gives_the_same_script_as_its_messages() {
         unauthorized,
         opening("old"),
         entry("POST", Some("old"), &initialized(), json!({})),
-        entry(
-            "POST",
-            Some("old"),
-            &first,
-            json!({"text": stream, "encoding": "base64"}),
-        ),
+        entry("POST", Some("old"), &first, json!({"text": stream, "encoding": "base64"})),
         entry("POST", Some("old"), &second, json!({})),
     ]));
     assert_eq!(
         script,
-        parse(lines(&[
-            initialize(0),
-            reply(0, json!({})),
-            initialized(),
-            first,
-            page,
-            second
-        ]))
+        parse(lines(&[initialize(0), reply(0, json!({})), initialized(), first, page, second]))
     );
 }
 
@@ -110,8 +85,5 @@ fn requests_that_overlap_in_time_are_pipelined() {
 #[test]
 fn a_damaged_entry_is_refused_with_its_line() {
     let text = archive(&[json!({"response": {}})]);
-    assert_eq!(
-        refusal(text),
-        "input:5: not a HAR entry: missing field `request`"
-    );
+    assert_eq!(refusal(text), "input:5: not a HAR entry: missing field `request`");
 }

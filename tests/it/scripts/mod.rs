@@ -25,10 +25,7 @@ fn refusal(text: impl AsRef<[u8]>) -> String {
 }
 
 fn lines<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
-    values
-        .into_iter()
-        .map(|value| format!("{value}\n"))
-        .collect()
+    values.into_iter().map(|value| format!("{value}\n")).collect()
 }
 
 fn request(id: i64, method: &str, params: Value) -> Value {

@@ -5,10 +5,7 @@ use serde_json::{Value, json};
 
 fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "in.jsonl",
-        lines([initialize(0), initialized()].iter().chain(steps)),
-    );
+    sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
     let run = sandbox.run(&[&["pin", "in.jsonl", "-o", "pin.jsonl"], target].concat());
     (sandbox, run)
 }
@@ -21,11 +18,7 @@ fn expectations(pin: &Script) -> Value {
 
 #[test]
 fn a_pin_holds_outcomes_and_reasons_but_no_wording() {
-    let echo = request(
-        1,
-        "tools/call",
-        json!({"name": "echo", "arguments": {"text": "hi"}}),
-    );
+    let echo = request(1, "tools/call", json!({"name": "echo", "arguments": {"text": "hi"}}));
     let wrong_claim = json!({"send": request(2, "no/such", json!({})), "expect": {"result": {}}});
     let (sandbox, run) = pin(&[echo, wrong_claim], &["--stdio", &specimen(&[])]);
     run.exits(0).says("Step 4 did not get what it expected");
@@ -50,31 +43,20 @@ fn a_broken_pin_shows_its_reasoning() {
     let (sandbox, run) = pin(&[initialize(1)], &["--stdio", &specimen(&[])]);
     run.exits(0);
     let why = parse(sandbox.read("pin.jsonl")).header.why.unwrap();
-    let replay = sandbox.run(&[
-        "replay",
-        "pin.jsonl",
-        "--stdio",
-        &faulty(&["lifecycle.init-once"]),
-    ]);
+    let replay =
+        sandbox.run(&["replay", "pin.jsonl", "--stdio", &faulty(&["lifecycle.init-once"])]);
     replay.exits(1).says(&why[..40]);
 }
 
 #[test]
 fn on_http_a_status_is_pinned() {
     let server = HttpSpecimen::start(&[]);
-    let (sandbox, run) = pin(
-        &[json!({"http": "DELETE"}), request(1, "ping", json!({}))],
-        &["--http", &server.url],
-    );
+    let (sandbox, run) =
+        pin(&[json!({"http": "DELETE"}), request(1, "ping", json!({}))], &["--http", &server.url]);
     run.exits(0);
     let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
-    assert_eq!(
-        (&pinned[1]["status"], &pinned[3]["status"]),
-        (&json!(202), &json!(404))
-    );
-    sandbox
-        .run(&["replay", "pin.jsonl", "--http", &server.url])
-        .exits(0);
+    assert_eq!((&pinned[1]["status"], &pinned[3]["status"]), (&json!(202), &json!(404)));
+    sandbox.run(&["replay", "pin.jsonl", "--http", &server.url]).exits(0);
 }
 
 #[test]
@@ -116,20 +98,11 @@ fn the_shipped_pins_hold_on_stdio_and_http_and_break_on_their_faults() {
     let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&[]));
     let folder = repository("corpus/pins");
     let folder = folder.to_str().unwrap();
-    sandbox
-        .run(&["replay", folder, "--stdio", &specimen(&[])])
-        .exits(0);
-    sandbox
-        .run(&["replay", folder, "--http", &server.url])
-        .exits(0);
+    sandbox.run(&["replay", folder, "--stdio", &specimen(&[])]).exits(0);
+    sandbox.run(&["replay", folder, "--http", &server.url]).exits(0);
     for (name, _) in mcp_lockstep::pin::SHIPPED {
-        sandbox
-            .run(&["pin", "--shipped", name, "-o", "pin.jsonl"])
-            .exits(0);
+        sandbox.run(&["pin", "--shipped", name, "-o", "pin.jsonl"]).exits(0);
         let server = faulty(&[&format!("lifecycle.{name}")]);
-        sandbox
-            .run(&["replay", "pin.jsonl", "--stdio", &server])
-            .exits(1)
-            .says("is right");
+        sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(1).says("is right");
     }
 }

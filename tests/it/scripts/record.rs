@@ -14,11 +14,7 @@ struct Recorder {
 impl Recorder {
     fn start(sandbox: &Sandbox, target: &[&str]) -> Self {
         let mut command = sandbox.command(&[&["record", "-o", "out.jsonl"], target].concat());
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap()).lines();
         Self { child, stdout }
     }
@@ -48,10 +44,8 @@ impl Drop for Recorder {
 fn a_killed_recorder_leaves_a_whole_script_without_credentials() {
     let sandbox = Sandbox::new();
     let server = specimen(&[]);
-    let mut recorder = Recorder::start(
-        &sandbox,
-        &["--stdio", &server, "--env", "API_KEY=s3cret-key"],
-    );
+    let mut recorder =
+        Recorder::start(&sandbox, &["--stdio", &server, "--env", "API_KEY=s3cret-key"]);
     recorder.ask(&initialize(0));
     recorder.tell(&initialized());
     let cursor = &recorder.ask(&request(1, "tools/list", json!({})))["result"]["nextCursor"];
@@ -65,15 +59,10 @@ fn a_killed_recorder_leaves_a_whole_script_without_credentials() {
     let text = sandbox.read("out.jsonl");
     assert!(!text.contains("s3cret"), "{text}");
     let script = parse(text);
-    assert_eq!(
-        (script.header.kind, script.steps.len()),
-        (Some(Kind::Recording), 5)
-    );
+    assert_eq!((script.header.kind, script.steps.len()), (Some(Kind::Recording), 5));
     assert_eq!(script.steps[3].needs(), ["step-3"]);
     assert_eq!(script.steps[4].answers["roots/list"], answer["result"]);
-    sandbox
-        .run(&["replay", "out.jsonl", "--stdio", &server])
-        .exits(0);
+    sandbox.run(&["replay", "out.jsonl", "--stdio", &server]).exits(0);
 }
 
 #[test]
@@ -83,9 +72,7 @@ fn the_message_that_kills_the_server_is_saved_and_the_client_is_let_go() {
     let mut recorder = Recorder::start(&sandbox, &["--stdio", &server]);
     recorder.tell(&request(1, "tools/list", json!({})));
     assert!(recorder.stdout.next().is_none());
-    sandbox
-        .run(&["replay", "out.jsonl", "--stdio", &server])
-        .exits(1);
+    sandbox.run(&["replay", "out.jsonl", "--stdio", &server]).exits(1);
 }
 
 #[test]
@@ -94,10 +81,7 @@ fn a_silent_client_leaves_an_earlier_recording_alone() {
     sandbox.write("old.jsonl", "earlier");
     for name in ["old.jsonl", "new.jsonl"] {
         assert_eq!(
-            sandbox
-                .run(&["record", "-o", name, "--stdio", &specimen(&[])])
-                .exits(0)
-                .stdout,
+            sandbox.run(&["record", "-o", name, "--stdio", &specimen(&[])]).exits(0).stdout,
             ""
         );
     }
@@ -113,11 +97,7 @@ fn an_http_recording_replays_on_a_server_that_issues_other_ids() {
     let announcement = recorder.line();
     let proxy = announcement.rsplit(' ').next().unwrap();
     // The server asks for roots on the call's stream, so this call ends only if streams pass through.
-    let ask = request(
-        1,
-        "tools/call",
-        json!({"name": "ask", "arguments": {"what": "roots"}}),
-    );
+    let ask = request(1, "tools/call", json!({"name": "ask", "arguments": {"what": "roots"}}));
     let steps = [
         json!({"send": initialize(0), "token": "none", "session": "refused", "expect": {"status": 401}}),
         initialize(0),
@@ -131,28 +111,14 @@ fn an_http_recording_replays_on_a_server_that_issues_other_ids() {
     drop(recorder);
 
     let text = sandbox.read("out.jsonl");
-    assert!(
-        text.contains("roots/list") && text.contains("DELETE"),
-        "{text}"
-    );
-    assert!(
-        !text.contains("s3cret") && !text.contains("mcp-session-id"),
-        "{text}"
-    );
+    assert!(text.contains("roots/list") && text.contains("DELETE"), "{text}");
+    assert!(!text.contains("s3cret") && !text.contains("mcp-session-id"), "{text}");
     replay("out.jsonl", &server.url).exits(0);
 }
 
 #[test]
 fn the_proxy_listens_on_loopback_only() {
     let server = HttpSpecimen::start(&[]);
-    let words = [
-        "record",
-        "-o",
-        "out.jsonl",
-        "--listen",
-        "0.0.0.0:0",
-        "--http",
-        &server.url,
-    ];
+    let words = ["record", "-o", "out.jsonl", "--listen", "0.0.0.0:0", "--http", &server.url];
     Sandbox::new().run(&words).exits(2).says("loopback only");
 }

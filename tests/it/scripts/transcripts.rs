@@ -11,16 +11,9 @@ fn conversation() -> Vec<(bool, Value)> {
         (false, notification("tools/list_changed", json!({}))),
         (
             true,
-            request(
-                1,
-                "tools/call",
-                json!({"name": "a", "arguments": {"text": "x -> {\"y\"}"}}),
-            ),
+            request(1, "tools/call", json!({"name": "a", "arguments": {"text": "x -> {\"y\"}"}})),
         ),
-        (
-            false,
-            notification("progress", json!({"progressToken": 1, "progress": 1})),
-        ),
+        (false, notification("progress", json!({"progressToken": 1, "progress": 1}))),
         (false, request(0, "ping", json!({}))),
         (true, reply(0, json!({}))),
         (false, reply(1, json!({"content": []}))),
@@ -37,18 +30,12 @@ fn clean() -> Script {
 }
 
 fn written(line: impl Fn(bool, &Value) -> String) -> String {
-    conversation()
-        .iter()
-        .map(|(by_client, message)| line(*by_client, message) + "\n")
-        .collect()
+    conversation().iter().map(|(by_client, message)| line(*by_client, message) + "\n").collect()
 }
 
 fn logged(client: &str, server: &str, suffix: &str) -> String {
     written(|by_client, message| {
-        format!(
-            "{}{message}{suffix}",
-            if by_client { client } else { server }
-        )
+        format!("{}{message}{suffix}", if by_client { client } else { server })
     })
 }
 
@@ -72,10 +59,7 @@ fn claude_log() -> String {
 }
 
 fn forms() -> Vec<String> {
-    let all: Value = conversation()
-        .into_iter()
-        .map(|(_, message)| message)
-        .collect();
+    let all: Value = conversation().into_iter().map(|(_, message)| message).collect();
     let noise = "2026-07-24 02:03:14.031 [info] Connection state: Starting\n";
     vec![
         lines(clean().steps.iter().filter_map(Step::message)),
@@ -94,27 +78,13 @@ fn forms() -> Vec<String> {
                 "",
             ),
         logged("[12:00:01] --> ", "[12:00:01] <-- ", ""),
-        logged(
-            "1700000000 span{id=1} received: ",
-            "1700000000 span{id=1} sending: ",
-            "",
-        ),
-        logged(
-            "[2026-01-01 12:00] [my-server] ",
-            "[2026-01-01 12:00] [my-server] ",
-            "",
-        ),
+        logged("1700000000 span{id=1} received: ", "1700000000 span{id=1} sending: ", ""),
+        logged("[2026-01-01 12:00] [my-server] ", "[2026-01-01 12:00] [my-server] ", ""),
         written(|_, message| format!("12:00:01 message {message:#}")),
-        wrapped(
-            "direction",
-            "client_to_server",
-            "server_to_client",
-            Value::clone,
-        ),
+        wrapped("direction", "client_to_server", "server_to_client", Value::clone),
         wrapped("dir", "in", "out", Value::clone),
-        wrapped("from", "client", "server", |message| {
-            message.to_string().into()
-        }) + r#"{"time": 2, "message": "closed"}"#,
+        wrapped("from", "client", "server", |message| message.to_string().into())
+            + r#"{"time": 2, "message": "closed"}"#,
     ]
 }
 
@@ -153,20 +123,13 @@ fn issued_cursors_and_states_become_holes() {
         reply(1, json!({"nextCursor": "c"})),
         request(2, "tools/list", json!({"cursor": "c"})),
         reply(2, json!({"requestState": "s"})),
-        request(
-            3,
-            "tools/list",
-            json!({"cursor": "made up", "requestState": "s"}),
-        ),
+        request(3, "tools/list", json!({"cursor": "made up", "requestState": "s"})),
     ]));
     assert_eq!(
         script.steps[1].message().unwrap()["params"]["cursor"],
         json!({"$from": "step-1", "pointer": "/result/nextCursor"})
     );
-    assert_eq!(
-        script.steps[2].message().unwrap()["params"]["cursor"],
-        "made up"
-    );
+    assert_eq!(script.steps[2].message().unwrap()["params"]["cursor"], "made up");
     assert_eq!(script.steps[2].needs(), ["step-2"]);
     assert_eq!(parse(script.to_jsonl()), script);
 }
@@ -202,20 +165,15 @@ fn pipelining_is_kept() {
     assert_eq!(waits, [false, true, true, false, true]);
     assert_eq!(script.steps[2].action, Action::Await("step-1".into()));
 
-    let waits: Vec<_> = parse(lines(&[call(2), call(3), cancel]))
-        .steps
-        .iter()
-        .map(|step| step.wait)
-        .collect();
+    let waits: Vec<_> =
+        parse(lines(&[call(2), call(3), cancel])).steps.iter().map(|step| step.wait).collect();
     assert_eq!(waits, [true, false, true]);
 }
 
 #[test]
 fn the_clients_answers_become_the_steps_answers() {
-    let (call, roots) = (
-        request(1, "tools/call", json!({})),
-        json!({"roots": [{"uri": "file:///a"}]}),
-    );
+    let (call, roots) =
+        (request(1, "tools/call", json!({})), json!({"roots": [{"uri": "file:///a"}]}));
     let whole = [
         call.clone(),
         request(1, "roots/list", json!({})),
@@ -223,20 +181,14 @@ fn the_clients_answers_become_the_steps_answers() {
         reply(1, json!({})),
     ];
     let script = parse(lines(&whole));
-    assert_eq!(
-        (script.steps.len(), &script.steps[0].answers["roots/list"]),
-        (1, &roots)
-    );
+    assert_eq!((script.steps.len(), &script.steps[0].answers["roots/list"]), (1, &roots));
     assert_eq!(parse(lines(&[call, reply(1, roots)])), script);
 }
 
 #[test]
 fn a_log_may_cut_the_servers_messages_short_but_not_the_clients() {
     let log = claude_log();
-    assert_eq!(
-        parse(log.replace(r#""content":[]"#, r#""cont[90 chars truncated]"#)),
-        clean()
-    );
+    assert_eq!(parse(log.replace(r#""content":[]"#, r#""cont[90 chars truncated]"#)), clean());
     for cut in [r#""name":"a[90 chars truncated]""#, r#""name"#] {
         assert!(refusal(log.replace(r#""name":"a""#, cut)).starts_with("input:7: "));
     }
@@ -245,10 +197,7 @@ fn a_log_may_cut_the_servers_messages_short_but_not_the_clients() {
 #[test]
 fn the_runs_in_a_log_share_one_handshake_and_one_server() {
     let twice = parse(claude_log().repeat(2));
-    assert_eq!(
-        twice.steps,
-        [&clean().steps[..], &clean().steps[2..]].concat()
-    );
+    assert_eq!(twice.steps, [&clean().steps[..], &clean().steps[2..]].concat());
     assert!(
         refusal(claude_log() + &claude_log().replace("my-server", "other"))
             .contains("mixes the servers")
@@ -281,9 +230,6 @@ fn a_long_transcript_is_read_whole() {
 #[test]
 fn a_wrapped_line_from_the_client_need_not_be_json() {
     let wrapped = |line: String| json!({"from": "client", "line": line});
-    let script = parse(lines(&[
-        wrapped(initialize(0).to_string()),
-        wrapped("oops".into()),
-    ]));
+    let script = parse(lines(&[wrapped(initialize(0).to_string()), wrapped("oops".into())]));
     assert_eq!(script.steps[1].action, Action::Raw(b"oops".into()));
 }

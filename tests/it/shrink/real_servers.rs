@@ -64,10 +64,7 @@ async fn rmcp_is_accused_of_its_known_violations_alone() {
     let failing: BTreeSet<&str> = failing.map(|it| it.rule.as_str()).collect();
     let expected = table("tests/servers/expected.toml");
     let expected = &expected["rmcp"]["stdio"];
-    assert_eq!(
-        &failing - &strings(&expected["may"]),
-        strings(&expected["gate"])
-    );
+    assert_eq!(&failing - &strings(&expected["may"]), strings(&expected["gate"]));
     let twice = findings.iter().find(|it| it.rule == "lifecycle.init-once");
     assert_eq!(twice.map(|it| it.verdict), Some(Verdict::Underspecified));
 }

@@ -9,11 +9,7 @@ fn session(length: usize, culprits: &[Value]) -> Vec<Value> {
     let noise = |id| match id % 3 {
         0 => request(id, "ping", json!({})),
         1 => request(id, "prompts/list", json!({})),
-        _ => request(
-            id,
-            "tools/call",
-            json!({"name": "echo", "arguments": {"text": "hi"}}),
-        ),
+        _ => request(id, "tools/call", json!({"name": "echo", "arguments": {"text": "hi"}})),
     };
     let mut steps = opening();
     steps.extend((2..length).map(noise));
@@ -25,33 +21,18 @@ fn session(length: usize, culprits: &[Value]) -> Vec<Value> {
 
 fn shrink(sandbox: &Sandbox, steps: &[Value], target: &[&str]) -> Vec<Value> {
     sandbox.write("in.jsonl", lines(steps));
-    let args = [
-        &[
-            "shrink",
-            "in.jsonl",
-            "-o",
-            "out.jsonl",
-            "--shrink-time",
-            "30m",
-        ],
-        target,
-    ]
-    .concat();
+    let args =
+        [&["shrink", "in.jsonl", "-o", "out.jsonl", "--shrink-time", "30m"], target].concat();
     sandbox.run(&args).exits(0);
     let repro = sandbox.read("out.jsonl");
     let steps = repro.lines().skip(1);
-    steps
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
+    steps.map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[track_caller]
 fn assert_methods(steps: &[Value], after_opening: &[&str]) {
     let message = |step: &Value| step.get("send").unwrap_or(step).clone();
-    let methods: Vec<Value> = steps
-        .iter()
-        .map(|step| message(step)["method"].take())
-        .collect();
+    let methods: Vec<Value> = steps.iter().map(|step| message(step)["method"].take()).collect();
     assert_eq!(methods, [&OPENING, after_opening].concat());
 }
 
@@ -62,11 +43,7 @@ fn greeting() -> Value {
 fn three_steps() -> [Value; 3] {
     [
         request(5001, "logging/setLevel", json!({"level": "error"})),
-        request(
-            5002,
-            "resources/subscribe",
-            json!({"uri": "specimen://files/readme"}),
-        ),
+        request(5002, "resources/subscribe", json!({"uri": "specimen://files/readme"})),
         greeting(),
     ]
 }
@@ -76,26 +53,14 @@ const THREE_METHODS: [&str; 3] = ["logging/setLevel", "resources/subscribe", "pr
 #[test]
 fn three_scattered_messages_are_found_among_a_thousand() {
     let (sandbox, server) = (Sandbox::new(), faulty(&["server.crash:three-steps"]));
-    let repro = shrink(
-        &sandbox,
-        &session(1000, &three_steps()),
-        &["--stdio", &server],
-    );
+    let repro = shrink(&sandbox, &session(1000, &three_steps()), &["--stdio", &server]);
     assert_methods(&repro, &THREE_METHODS);
     let starts = sandbox.report().stats.server_starts;
     assert!(starts <= 120, "{starts} starts");
 
-    sandbox
-        .run(&["replay", "out.jsonl", "--stdio", &server])
-        .exits(1);
-    sandbox
-        .run(&["replay", "out.jsonl", "--stdio", &specimen(&[])])
-        .exits(0);
-    let from_another = shrink(
-        &sandbox,
-        &session(20, &three_steps()),
-        &["--stdio", &server],
-    );
+    sandbox.run(&["replay", "out.jsonl", "--stdio", &server]).exits(1);
+    sandbox.run(&["replay", "out.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    let from_another = shrink(&sandbox, &session(20, &three_steps()), &["--stdio", &server]);
     assert_eq!(from_another, repro);
 }
 
@@ -109,11 +74,7 @@ fn a_failure_that_shows_one_time_in_three_is_shrunk_and_counted() {
         specimen(&[])
     );
     sandbox.write("flaky.sh", script);
-    let repro = shrink(
-        &sandbox,
-        &session(12, &three_steps()),
-        &["--stdio", "sh flaky.sh"],
-    );
+    let repro = shrink(&sandbox, &session(12, &three_steps()), &["--stdio", "sh flaky.sh"]);
     assert_methods(&repro, &THREE_METHODS);
     let [failed, runs] = sandbox.report().findings[0].reproduced;
     assert!(0 < failed && failed < runs, "{failed} of {runs}");
@@ -135,11 +96,7 @@ fn an_unmet_expectation_keeps_its_request_and_its_handshake() {
     let call = json!({"name": "add", "arguments": {"a": 20, "b": 22}});
     let expect = json!({"result": {"content": [{"text": "43"}]}});
     let asserted = json!({"send": request(5001, "tools/call", call.clone()), "expect": expect});
-    let repro = shrink(
-        &Sandbox::new(),
-        &session(60, &[asserted]),
-        &["--stdio", &specimen(&[])],
-    );
+    let repro = shrink(&Sandbox::new(), &session(60, &[asserted]), &["--stdio", &specimen(&[])]);
     assert_methods(&repro, &["tools/call"]);
     assert_eq!(repro[2]["send"]["params"], call);
     assert_eq!(repro[2]["expect"], expect);
@@ -177,14 +134,7 @@ fn each_candidate_gets_sessions_of_its_own() {
 fn a_script_that_passes_gives_no_repro() {
     let sandbox = Sandbox::new();
     sandbox.write("in.jsonl", lines(&session(6, &[])));
-    let args = [
-        "shrink",
-        "in.jsonl",
-        "-o",
-        "out.jsonl",
-        "--stdio",
-        &specimen(&[]),
-    ];
+    let args = ["shrink", "in.jsonl", "-o", "out.jsonl", "--stdio", &specimen(&[])];
     sandbox.run(&args).exits(1);
     assert!(!sandbox.path("out.jsonl").exists());
 }

@@ -19,20 +19,9 @@ fn evidence(sandbox: &Sandbox, flags: &[&str]) -> String {
 #[test]
 fn live_witnesses_inform_and_do_not_vote() {
     let (sandbox, wrong, right) = (Sandbox::new(), faulty(&[RULE]), specimen(&[]));
-    let witnesses = [
-        "--witness",
-        &wrong,
-        "--witness",
-        &right,
-        "--witness",
-        "./absent",
-    ];
+    let witnesses = ["--witness", &wrong, "--witness", &right, "--witness", "./absent"];
     let evidence = evidence(&sandbox, &[&["--stdio", &wrong], &witnesses[..]].concat());
-    for told in [
-        "` does the same (a result)",
-        "` does not do the same (error",
-        "` was not asked",
-    ] {
+    for told in ["` does the same (a result)", "` does not do the same (error", "` was not asked"] {
         assert!(evidence.contains(told), "{evidence}");
     }
     assert!(!evidence.contains("inherited"), "{evidence}");
@@ -45,40 +34,23 @@ fn a_violation_that_the_servers_sdk_shares_is_called_inherited() {
     sandbox.write("server.py", source);
     let evidence = evidence(&sandbox, &["--stdio", "sh server.py"]);
     let line = evidence.lines().find(|line| line.contains("inherited"));
-    assert!(
-        line.is_some_and(|line| line.contains("PyPI fastmcp")),
-        "{evidence}"
-    );
+    assert!(line.is_some_and(|line| line.contains("PyPI fastmcp")), "{evidence}");
 }
 
 #[test]
 fn explain_tells_what_each_sdk_does() {
     let run = Sandbox::new().run(&["explain", "jsonrpc.batch"]).exits(0);
-    run.says("PyPI mcp 2.4.1")
-        .says("crate rmcp")
-        .says("breaks the rule");
+    run.says("PyPI mcp 2.4.1").says("crate rmcp").says("breaks the rule");
 }
 
 #[test]
 fn a_recording_holds_breaches_and_right_answers() {
     let (sandbox, server) = (Sandbox::new(), faulty(&[RULE]));
-    let args = [
-        "witness",
-        "-o",
-        "sdk.toml",
-        "--sdk",
-        "specimen 1",
-        "--cases",
-        "0",
-        "--stdio",
-        &server,
-    ];
+    let args =
+        ["witness", "-o", "sdk.toml", "--sdk", "specimen 1", "--cases", "0", "--stdio", &server];
     sandbox.run(&args).exits(0);
     let recording = Recording::parse(&sandbox.read("sdk.toml")).unwrap();
     let conduct = |rule| recording.conduct(Transport::Stdio, rule).unwrap();
     assert_eq!(conduct(RULE).breaches.len(), 1);
-    assert_eq!(
-        conduct("jsonrpc.method-not-found").outcomes,
-        ["error -32601"]
-    );
+    assert_eq!(conduct("jsonrpc.method-not-found").outcomes, ["error -32601"]);
 }

@@ -17,13 +17,7 @@ pub fn run_guide(page: &str) -> Sandbox {
             continue;
         }
         for command in commands(info, &body) {
-            let run = Run::from(
-                sandbox
-                    .program("sh")
-                    .args(["-c", &command])
-                    .output()
-                    .unwrap(),
-            );
+            let run = Run::from(sandbox.program("sh").args(["-c", &command]).output().unwrap());
             let expected = Some(expected_code(&command));
             assert_eq!(run.code, expected, "{page}: {command}\n{}", run.output());
             commands_run += 1;
@@ -37,10 +31,7 @@ fn blocks(text: &str) -> Vec<(&str, Vec<&str>)> {
     let mut lines = text.lines();
     let mut blocks = Vec::new();
     while let Some(info) = lines.find_map(|line| line.strip_prefix("```")) {
-        blocks.push((
-            info,
-            lines.by_ref().take_while(|line| *line != "```").collect(),
-        ));
+        blocks.push((info, lines.by_ref().take_while(|line| *line != "```").collect()));
     }
     blocks
 }
@@ -72,8 +63,6 @@ fn is_unfinished(command: &str) -> bool {
 }
 
 fn expected_code(command: &str) -> i32 {
-    let stated = command
-        .lines()
-        .find_map(|line| line.rsplit_once("# exits "));
+    let stated = command.lines().find_map(|line| line.rsplit_once("# exits "));
     stated.map_or(0, |(_, code)| code.trim().parse().unwrap())
 }

@@ -26,11 +26,7 @@ pub fn patient() -> RunOptions {
 /// For a server that is never going to answer.
 pub fn hasty() -> RunOptions {
     let timeout = Duration::from_millis(200);
-    RunOptions {
-        timeout,
-        call_timeout: timeout,
-        ..patient()
-    }
+    RunOptions { timeout, call_timeout: timeout, ..patient() }
 }
 
 pub fn in_process(faults: &[&str]) -> Settings {
@@ -38,10 +34,7 @@ pub fn in_process(faults: &[&str]) -> Settings {
 }
 
 pub fn command(line: &str) -> Command {
-    Command {
-        words: shell_words::split(line).unwrap(),
-        ..Command::default()
-    }
+    Command { words: shell_words::split(line).unwrap(), ..Command::default() }
 }
 
 pub fn at(url: &str) -> Settings {
@@ -58,11 +51,7 @@ pub fn ping(id: u64) -> Value {
 }
 
 pub fn call(id: u64, name: &str, arguments: Value) -> Value {
-    request(
-        id,
-        "tools/call",
-        json!({"name": name, "arguments": arguments}),
-    )
+    request(id, "tools/call", json!({"name": name, "arguments": arguments}))
 }
 
 /// The same request in the stateless revision.

@@ -10,14 +10,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 /// For servers that keep us waiting.
-const BRIEFLY: [&str; 6] = [
-    "--timeout",
-    "300ms",
-    "--startup-timeout",
-    "2s",
-    "--shrink-time",
-    "1s",
-];
+const BRIEFLY: [&str; 6] = ["--timeout", "300ms", "--startup-timeout", "2s", "--shrink-time", "1s"];
 const ONE_REVISION: [&str; 2] = ["--revision", "2025-11-25"];
 
 const CHECK: &[&str] = &["check"];
@@ -34,11 +27,7 @@ fn observe(command: &[&str], target: [&str; 2], flags: &[&str]) -> Observed {
 /// `$SERVER` in the shell program is a correct server.
 fn start(command: &[&str], program: &str, flags: &[&str]) -> Observed {
     let program = program.replace("$SERVER", &specimen(&[]));
-    observe(
-        command,
-        ["--stdio", &shell_words::join(["sh", "-c", &program])],
-        flags,
-    )
+    observe(command, ["--stdio", &shell_words::join(["sh", "-c", &program])], flags)
 }
 
 fn on_stdio(command: &[&str], program: &str, flags: &[&str]) -> Run {
@@ -65,9 +54,7 @@ fn it_never_speaks() {
 
 #[test]
 fn it_never_reads() {
-    on_stdio(CHECK, "sleep 600", &BRIEFLY)
-        .exits(3)
-        .says("did not read");
+    on_stdio(CHECK, "sleep 600", &BRIEFLY).exits(3).says("did not read");
 }
 
 #[test]
@@ -83,9 +70,7 @@ fn it_floods_stderr_and_serves() {
 
 #[test]
 fn it_sends_an_endless_line() {
-    on_stdio(CHECK, "cat /dev/zero", &[])
-        .exits(3)
-        .says("message size");
+    on_stdio(CHECK, "cat /dev/zero", &[]).exits(3).says("message size");
 }
 
 #[test]
@@ -116,12 +101,7 @@ fn it_nests_json_100_000_deep() {
 
 #[test]
 fn it_drips() {
-    on_stdio(
-        CHECK,
-        "read -r _; while printf ' '; do sleep 0.1; done",
-        &BRIEFLY,
-    )
-    .exits(3);
+    on_stdio(CHECK, "read -r _; while printf ' '; do sleep 0.1; done", &BRIEFLY).exits(3);
     let drip = |_: &Asked, out: &mut dyn Write| {
         stub::begin(out, "application/json")?;
         loop {
@@ -136,16 +116,11 @@ fn it_drips() {
 fn it_lists_100_000_tools() {
     let tools =
         (0..100_000).map(|n| format!(r#"{{"name":"t{n}","inputSchema":{{"type":"object"}}}}"#));
-    let list = format!(
-        r#""result":{{"tools":[{}]}}"#,
-        tools.collect::<Vec<_>>().join(",")
-    );
+    let list = format!(r#""result":{{"tools":[{}]}}"#, tools.collect::<Vec<_>>().join(","));
     let many = except("tools/list", move |asked: &Asked, out: &mut dyn Write| {
         stub::reply(asked, out, &list)
     });
-    on_http(CHECK, many, &["--shrink-time", "1s"])
-        .exits(1)
-        .says("server.bounded-output");
+    on_http(CHECK, many, &["--shrink-time", "1s"]).exits(1).says("server.bounded-output");
 }
 
 #[test]
@@ -154,16 +129,12 @@ fn it_lists_endless_pages() {
         let page = json!({"tools": [], "nextCursor": asked.number.to_string()});
         stub::reply(asked, out, &format!(r#""result":{page}"#))
     });
-    on_http(REPLAY, pages, &["--max-pages", "50"])
-        .exits(1)
-        .says("pagination.terminates");
+    on_http(REPLAY, pages, &["--max-pages", "50"]).exits(1).says("pagination.terminates");
 }
 
 #[test]
 fn it_closes_mid_message() {
-    on_stdio(CHECK, r#"read -r _; printf '{"jsonrpc":'"#, &[])
-        .exits(3)
-        .says("exit code 0");
+    on_stdio(CHECK, r#"read -r _; printf '{"jsonrpc":'"#, &[]).exits(3).says("exit code 0");
     let cut = except("ping", |_: &Asked, out: &mut dyn Write| {
         write!(
             out,
@@ -176,12 +147,8 @@ fn it_closes_mid_message() {
 
 #[test]
 fn it_ignores_sigterm_and_leaves_grandchildren() {
-    on_stdio(
-        REPLAY,
-        "trap '' TERM; sleep 600 & setsid sleep 600 & $SERVER; sleep 600",
-        &[],
-    )
-    .exits(0);
+    on_stdio(REPLAY, "trap '' TERM; sleep 600 & setsid sleep 600 & $SERVER; sleep 600", &[])
+        .exits(0);
 }
 
 #[test]
@@ -190,12 +157,7 @@ fn it_writes_markup_and_terminal_escapes() {
     let mut observed = start(REPLAY, program, &[]);
     let run = observed.end().exits(1).says("stdio.only-messages");
     assert!(!run.output().contains(['\x1b', '\x07']));
-    assert!(
-        !observed
-            .sandbox
-            .read("lockstep-out/report.html")
-            .contains("<script>alert")
-    );
+    assert!(!observed.sandbox.read("lockstep-out/report.html").contains("<script>alert"));
 }
 
 #[test]

@@ -28,20 +28,13 @@ async fn each_session_carries_its_own_headers_over_one_connection() {
     ]);
     run(&at(&stub.url), &script).await;
     let asked = stub.asked();
-    let sessions: Vec<_> = asked[..6]
-        .iter()
-        .map(|it| it.header("mcp-session-id"))
-        .collect();
+    let sessions: Vec<_> = asked[..6].iter().map(|it| it.header("mcp-session-id")).collect();
     let (first, second) = (Some("session-0"), Some("session-2"));
     assert_eq!(sessions, [None, first, None, second, None, first]);
     assert_eq!(asked[3].header("mcp-protocol-version"), Some("2025-11-25"));
     assert_eq!(asked[4].header("origin"), stub.url.strip_suffix("/mcp"));
     assert_eq!(asked[5].header("x-id"), second);
-    assert!(
-        asked
-            .iter()
-            .any(|later| later.number > 0 && later.connection == 0)
-    );
+    assert!(asked.iter().any(|later| later.number > 0 && later.connection == 0));
 }
 
 #[tokio::test]
@@ -65,15 +58,8 @@ async fn closing_idle_connections_is_no_fault() {
     let stub =
         Stub::start(|asked: &Asked, out: &mut dyn Write| serve(asked, out).and(stub::hang_up()));
     let trace = run(&at(&stub.url), &session((2..40).map(ping))).await;
-    assert!(
-        endings(&trace.events)
-            .iter()
-            .all(|ending| **ending == Ending::Finished)
-    );
-    assert_eq!(
-        stub.asked().iter().filter(|asked| asked.is("ping")).count(),
-        38
-    );
+    assert!(endings(&trace.events).iter().all(|ending| **ending == Ending::Finished));
+    assert_eq!(stub.asked().iter().filter(|asked| asked.is("ping")).count(), 38);
 }
 
 #[tokio::test]
@@ -103,25 +89,16 @@ async fn a_throttled_request_is_sent_again() {
 
 #[tokio::test]
 async fn a_redirect_is_followed_within_the_origin_alone() {
-    let stub = Stub::start(
-        |asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
-            "/mcp" => respond(out, 307, "location: /mcp/\r\n", ""),
-            _ => serve(asked, out),
-        },
-    );
-    assert_eq!(
-        run(&at(&stub.url), &session([])).await.answer(0).status,
-        Some(200)
-    );
+    let stub = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        "/mcp" => respond(out, 307, "location: /mcp/\r\n", ""),
+        _ => serve(asked, out),
+    });
+    assert_eq!(run(&at(&stub.url), &session([])).await.answer(0).status, Some(200));
 
     let other = Stub::start(serve);
     let location = format!("location: {}\r\n", other.url);
     let stub = Stub::start(move |_: &Asked, out: &mut dyn Write| respond(out, 307, &location, ""));
-    assert!(
-        refusal(&at(&stub.url))
-            .await
-            .contains("redirects to another origin")
-    );
+    assert!(refusal(&at(&stub.url)).await.contains("redirects to another origin"));
     assert!(other.asked().is_empty());
 }
 
@@ -145,10 +122,7 @@ async fn tls_needs_a_trusted_certificate_for_the_right_name() {
     let mut settings = at(&stub.url);
     assert!(refusal(&settings).await.contains("--ca-file"));
     settings.ca_file = Some(sandbox.write("ca.pem", certificate));
-    assert_eq!(
-        result(&run(&settings, &session([ping(2)])).await, 2),
-        json!({})
-    );
+    assert_eq!(result(&run(&settings, &session([ping(2)])).await, 2), json!({}));
 
     let (misnamed, certificate) = Stub::start_tls("other.invalid", serve);
     let mut settings = at(&misnamed.url);
@@ -163,32 +137,21 @@ async fn a_closed_port_gives_one_clear_reason() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let url = format!("http://{}/mcp", socket.local_addr().unwrap());
-    assert!(
-        refusal(&at(&url))
-            .await
-            .starts_with(&format!("cannot connect to {url}: "))
-    );
+    assert!(refusal(&at(&url)).await.starts_with(&format!("cannot connect to {url}: ")));
 }
 
 #[tokio::test]
 async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
     let list = session([json!({"send": request(2, "tools/list", json!({})), "follow": true})]);
     for (distinct, pages, limit) in [(2, 4, None), (usize::MAX, 10, Some("pages"))] {
-        let stub = Stub::start(except(
-            "tools/list",
-            move |asked: &Asked, out: &mut dyn Write| {
-                let page =
-                    json!({"tools": [], "nextCursor": (asked.number % distinct).to_string()});
-                stub::reply(asked, out, &format!(r#""result":{page}"#))
-            },
-        ));
+        let stub = Stub::start(except("tools/list", move |asked: &Asked, out: &mut dyn Write| {
+            let page = json!({"tools": [], "nextCursor": (asked.number % distinct).to_string()});
+            stub::reply(asked, out, &format!(r#""result":{page}"#))
+        }));
         let mut settings = at(&stub.url);
         settings.limits.pages = 10;
         let trace = run(&settings, &list).await;
-        assert_eq!(
-            (sent_by(&trace, Some(2)).len(), overflow(&trace)),
-            (pages, limit)
-        );
+        assert_eq!((sent_by(&trace, Some(2)).len(), overflow(&trace)), (pages, limit));
         assert_eq!(broken_rules(&trace), ["pagination.terminates"]);
     }
 }
@@ -196,11 +159,7 @@ async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
 #[tokio::test]
 async fn a_heavy_trace_keeps_bytes_alone_and_is_judged_the_same_again() {
     let stub = Stub::start(except("ping", |asked: &Asked, out: &mut dyn Write| {
-        stub::reply(
-            asked,
-            out,
-            &format!(r#""result":{}"#, json!({"many": vec![0; 30_000]})),
-        )
+        stub::reply(asked, out, &format!(r#""result":{}"#, json!({"many": vec![0; 30_000]})))
     }));
     let trace = run(&at(&stub.url), &session([ping(2)])).await;
     let again = mcp_lockstep_model::judge(trace.transport, Default::default(), &trace.events);

@@ -23,17 +23,11 @@ impl Observed {
         sandbox.write("fixture/file", "text");
         fs::create_dir(sandbox.path("tmp")).unwrap();
         let mut command = sandbox.command(args);
-        command
-            .args(["--fixture", "fixture"])
-            .env("TMPDIR", sandbox.path("tmp"));
+        command.args(["--fixture", "fixture"]).env("TMPDIR", sandbox.path("tmp"));
         command.stdout(File::create(sandbox.path("stdout")).unwrap());
         command.stderr(File::create(sandbox.path("stderr")).unwrap());
         let (child, began) = (command.spawn().unwrap(), Instant::now());
-        Self {
-            sandbox,
-            child,
-            began,
-        }
+        Self { sandbox, child, began }
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -42,10 +36,7 @@ impl Observed {
 
     pub fn wait_until(&self, what: &str, holds: impl Fn(&Self) -> bool) {
         while !holds(self) {
-            assert!(
-                self.began.elapsed() < TIME_CAP,
-                "it never happened that {what}"
-            );
+            assert!(self.began.elapsed() < TIME_CAP, "it never happened that {what}");
             sleep(TICK);
         }
     }
@@ -53,11 +44,7 @@ impl Observed {
     /// Waits for its end, and checks that it kept to its caps, did not panic and left nothing behind.
     pub fn end(&mut self) -> Run {
         let code = loop {
-            assert!(
-                self.peak_kib() < MEMORY_CAP_KIB,
-                "it took {} KiB",
-                self.peak_kib()
-            );
+            assert!(self.peak_kib() < MEMORY_CAP_KIB, "it took {} KiB", self.peak_kib());
             assert!(self.began.elapsed() < TIME_CAP, "it never ended");
             match self.child.try_wait().unwrap() {
                 Some(status) => break status.code(),
@@ -68,33 +55,22 @@ impl Observed {
         assert_eq!(fs::read_dir(self.sandbox.path("tmp")).unwrap().count(), 0);
         let (stdout, stderr) = (self.sandbox.read("stdout"), self.sandbox.read("stderr"));
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Run {
-            code,
-            stdout,
-            stderr,
-        }
+        Run { code, stdout, stderr }
     }
 
     fn peak_kib(&self) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()));
         let status = status.unwrap_or_default();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak.map_or(0, |peak| {
-            peak.trim_end_matches("kB").trim().parse().unwrap()
-        })
+        peak.map_or(0, |peak| peak.trim_end_matches("kB").trim().parse().unwrap())
     }
 
     /// It and its descendants are the processes that work in its sandbox.
     fn processes(&self) -> Vec<Pid> {
         let home = self.sandbox.path("").canonicalize().unwrap();
         let entries = fs::read_dir("/proc").unwrap().flatten();
-        let here = entries.filter(|entry| {
-            entry
-                .path()
-                .join("cwd")
-                .read_link()
-                .is_ok_and(|cwd| cwd == home)
-        });
+        let here = entries
+            .filter(|entry| entry.path().join("cwd").read_link().is_ok_and(|cwd| cwd == home));
         let ids = here.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         ids.filter_map(Pid::from_raw).collect()
     }

@@ -15,15 +15,9 @@ use tokio::sync::Notify;
 fn only_loopback_is_local() {
     let is_remote = |url| Runner::new(&at(url)).unwrap().is_remote();
     assert!(
-        !["http://localhost/", "http://127.0.0.2/", "http://[::1]/"]
-            .into_iter()
-            .any(is_remote)
+        !["http://localhost/", "http://127.0.0.2/", "http://[::1]/"].into_iter().any(is_remote)
     );
-    assert!(
-        ["https://mcp.invalid/", "http://localhost.invalid/"]
-            .into_iter()
-            .all(is_remote)
-    );
+    assert!(["https://mcp.invalid/", "http://localhost.invalid/"].into_iter().all(is_remote));
 }
 
 #[tokio::test]
@@ -46,18 +40,13 @@ async fn the_rate_of_a_remote_target_holds_across_cases() {
 #[tokio::test]
 async fn a_remote_target_is_spared_oversized_messages_unless_the_user_says_otherwise() {
     let stub = Stub::start(serve);
-    for (remote, asked, sent) in [
-        (false, None, true),
-        (true, None, false),
-        (true, Some(true), true),
-    ] {
+    for (remote, asked, sent) in
+        [(false, None, true), (true, None, false), (true, Some(true), true)]
+    {
         let mut settings = at(&stub.url);
         (settings.remote, settings.oversized, settings.rate) = (Some(remote), asked, Some(0));
         let runner = Runner::new(&settings).unwrap();
-        assert_eq!(
-            probe(&runner, &settings).await.unwrap().profile.oversized,
-            sent
-        );
+        assert_eq!(probe(&runner, &settings).await.unwrap().profile.oversized, sent);
         runner.shutdown().await;
     }
     assert_eq!(stub.open_sessions(), [""; 0]);
@@ -104,44 +93,23 @@ async fn credentials_go_to_the_endpoint_alone_and_other_origins_need_leave() {
 
     settings.allow_origins = vec![other.url.clone()];
     run(&settings, &script).await;
-    assert_eq!(
-        other.asked().iter().map(carried).collect::<Vec<_>>(),
-        [[false, false]]
-    );
+    assert_eq!(other.asked().iter().map(carried).collect::<Vec<_>>(), [[false, false]]);
 }
 
 #[test]
 fn echoed_secrets_appear_in_no_output() {
     const SECRETS: [&str; 3] = ["t0ken/with\"quote", "header-s3cret", "env-s3cret"];
     let stub = Stub::start(except("ping", |asked: &Asked, out: &mut dyn Write| {
-        let echo = json!([
-            asked.header("authorization"),
-            asked.header("x-api-key"),
-            SECRETS[2]
-        ]);
+        let echo = json!([asked.header("authorization"), asked.header("x-api-key"), SECRETS[2]]);
         let error = json!({"code": 1, "message": echo.to_string(), "data": echo});
         stub::reply(asked, out, &format!(r#""error":{error}"#))
     }));
     let (sandbox, header) = (Sandbox::new(), format!("X-Api-Key: {}", SECRETS[1]));
     sandbox.write("ping.jsonl", session([ping(1)]).to_jsonl());
-    let args = [
-        "replay",
-        "ping.jsonl",
-        "--http",
-        &stub.url,
-        "--token",
-        SECRETS[0],
-        "--header",
-        &header,
-    ];
-    let output = sandbox
-        .command(&args)
-        .env("DB_PASSWORD", SECRETS[2])
-        .output();
-    let mut all = crate::support::Run::from(output.unwrap())
-        .exits(1)
-        .says("[redacted]")
-        .output();
+    let args =
+        ["replay", "ping.jsonl", "--http", &stub.url, "--token", SECRETS[0], "--header", &header];
+    let output = sandbox.command(&args).env("DB_PASSWORD", SECRETS[2]).output();
+    let mut all = crate::support::Run::from(output.unwrap()).exits(1).says("[redacted]").output();
     for folder in ["lockstep-out", "lockstep-out/repros"] {
         let files = std::fs::read_dir(sandbox.path(folder)).unwrap().flatten();
         all.extend(files.filter_map(|file| std::fs::read_to_string(file.path()).ok()));

@@ -40,10 +40,7 @@ async fn holes_are_filled_and_a_step_without_its_value_is_skipped() {
         json!({"send": echo(2, json!({"$repeat": "ab", "times": 2})), "label": "long", "wait": false}),
         echo(3, from("/result/content/0/text")),
         echo(4, from("/result/missing")),
-        echo(
-            5,
-            json!({"$from": "long", "pointer": "/missing", "else": "other"}),
-        ),
+        echo(5, json!({"$from": "long", "pointer": "/missing", "else": "other"})),
         echo(6, json!({"$nest": 2})),
     ]);
     let trace = run(&in_process(&[]), &script).await;
@@ -89,14 +86,7 @@ async fn until_repeats_a_step_and_expect_checks_its_last_answer() {
     ]);
     let trace = run(&in_process(&[]), &script).await;
     assert_eq!(sent_by(&trace, Some(2)).len(), 3);
-    assert_eq!(
-        trace
-            .unmet
-            .iter()
-            .map(|unmet| unmet.step)
-            .collect::<Vec<_>>(),
-        [3]
-    );
+    assert_eq!(trace.unmet.iter().map(|unmet| unmet.step).collect::<Vec<_>>(), [3]);
 }
 
 #[tokio::test]
@@ -117,10 +107,7 @@ async fn a_panic_in_process_is_an_exit() {
         })
     })));
     let trace = run(&settings, &session([])).await;
-    assert_eq!(
-        exit(&trace),
-        Some(("exit code 101", "panicked: out of order"))
-    );
+    assert_eq!(exit(&trace), Some(("exit code 101", "panicked: out of order")));
     assert_eq!(trace.steps_run, 1);
 }
 
@@ -129,11 +116,8 @@ async fn a_crash_on_the_last_notification_is_seen() {
     let params = json!({"requestId": 2});
     let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
     let script = session([request(2, "tools/list", json!({})), cancel]);
-    let trace = run(
-        &Settings::new(Target::Stdio(command(&faulty(&["server.crash"])))),
-        &script,
-    )
-    .await;
+    let trace =
+        run(&Settings::new(Target::Stdio(command(&faulty(&["server.crash"])))), &script).await;
     assert!(matches!(trace.events.last(), Some(Event::Exit { .. })));
     assert_eq!(broken_rules(&trace), ["server.crash"]);
 }

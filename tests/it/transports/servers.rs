@@ -10,10 +10,7 @@ use serde_json::json;
 use std::path::Path;
 
 fn shell(program: &str) -> Command {
-    Command {
-        words: ["sh", "-c", program].map(String::from).into(),
-        ..Command::default()
-    }
+    Command { words: ["sh", "-c", program].map(String::from).into(), ..Command::default() }
 }
 
 fn on_stdio(program: &str) -> Settings {
@@ -30,19 +27,11 @@ const ANY_PORT: &str = "http://127.0.0.1:{port}/mcp";
 #[tokio::test]
 async fn a_server_that_cannot_start_gives_one_clear_reason() {
     let missing = Settings::new(Target::Stdio(command("./no-such-server")));
-    assert!(
-        refusal(&missing)
-            .await
-            .contains("cannot start `./no-such-server`")
-    );
+    assert!(refusal(&missing).await.contains("cannot start `./no-such-server`"));
     let reason = refusal(&spawned(ANY_PORT, "echo no {port} >&2; exit 4")).await;
     assert!(reason.contains("exit code 4 before it listened") && reason.contains("\nno "));
     let squatter = Stub::start(serve);
-    assert!(
-        refusal(&spawned(&squatter.url, "sleep 600"))
-            .await
-            .contains("already listens")
-    );
+    assert!(refusal(&spawned(&squatter.url, "sleep 600")).await.contains("already listens"));
 }
 
 #[tokio::test]
@@ -68,9 +57,7 @@ async fn the_tail_of_stderr_is_bounded_and_holds_no_part_of_a_secret() {
 #[tokio::test]
 async fn no_deadline_passes_before_the_server_is_up() {
     let settings = on_stdio("echo starting; sleep 0.6; echo ready; read -r _; sleep 600");
-    let trace = try_run(&settings, &script([ping(1)]), &hasty())
-        .await
-        .unwrap();
+    let trace = try_run(&settings, &script([ping(1)]), &hasty()).await.unwrap();
     let is_line = |event: &&Event| matches!(event, Event::Received { .. });
     assert_eq!(trace.events[1..].iter().take_while(is_line).count(), 2);
 }
@@ -80,18 +67,14 @@ async fn a_server_that_stops_reading_meets_its_deadline() {
     let text = json!({"$repeat": "x", "times": 1 << 20});
     let big = json!({"send": call(1, "echo", json!({"text": text})), "wait": false});
     let settings = on_stdio("head -c 1 >/dev/null; sleep 600");
-    let trace = try_run(&settings, &script([big, ping(2)]), &hasty())
-        .await
-        .unwrap();
+    let trace = try_run(&settings, &script([big, ping(2)]), &hasty()).await.unwrap();
     assert!(trace.events.contains(&Event::Deadline { exchange: 0 }));
 }
 
 #[tokio::test]
 async fn a_server_that_outlives_its_input_lingers() {
     let script = script([json!({"close": "stdin"})]);
-    let trace = try_run(&on_stdio("sleep 600"), &script, &hasty())
-        .await
-        .unwrap();
+    let trace = try_run(&on_stdio("sleep 600"), &script, &hasty()).await.unwrap();
     assert_eq!(trace.events, [Event::InputClosed, Event::Lingered]);
 }
 
@@ -99,10 +82,7 @@ async fn a_server_that_outlives_its_input_lingers() {
 async fn each_process_has_its_own_fixture_until_the_end() {
     let sandbox = Sandbox::new();
     let original = sandbox.write("data/inner/file", "text");
-    let mut settings = on_stdio(&format!(
-        "rm {{fixture}}/inner/file && exec {}",
-        specimen(&[])
-    ));
+    let mut settings = on_stdio(&format!("rm {{fixture}}/inner/file && exec {}", specimen(&[])));
     settings.fixture = Some(sandbox.path("data"));
     let runner = Runner::new(&settings).unwrap();
     runner.keep_ahead(2);
@@ -116,21 +96,15 @@ async fn each_process_has_its_own_fixture_until_the_end() {
     }
     runner.shutdown().await;
     assert!(original.exists());
-    assert!(
-        copies
-            .iter()
-            .all(|copy| !Path::new(copy).parent().unwrap().exists())
-    );
+    assert!(copies.iter().all(|copy| !Path::new(copy).parent().unwrap().exists()));
 }
 
 #[tokio::test]
 async fn a_server_that_cannot_run_twice_is_run_one_at_a_time() {
     let sandbox = Sandbox::new();
     let (lock, server) = (sandbox.path("lock"), specimen(&[]));
-    let program = format!(
-        "mkdir {0} || exit 1; trap 'rmdir {0}' EXIT TERM; {server}",
-        lock.display()
-    );
+    let program =
+        format!("mkdir {0} || exit 1; trap 'rmdir {0}' EXIT TERM; {server}", lock.display());
     let runner = Runner::new(&on_stdio(&program)).unwrap();
     let (script, options) = (session([call(2, "wait", json!({"ms": 20}))]), patient());
     let cases = (0..4).map(|_| runner.run(&script, &options));
@@ -144,14 +118,8 @@ async fn a_server_that_cannot_run_twice_is_run_one_at_a_time() {
 async fn a_spawned_server_is_kept_until_it_crashes_or_a_fresh_one_is_wanted() {
     let server = specimen(&["--fault", "server.survives", "--http", "{port}"]);
     let runner = Runner::new(&spawned(ANY_PORT, &format!("exec {server}"))).unwrap();
-    let (healthy, fatal) = (
-        session([ping(2)]),
-        session([json!({"raw_base64": "/w=="}), ping(3)]),
-    );
-    let fresh = RunOptions {
-        fresh: true,
-        ..patient()
-    };
+    let (healthy, fatal) = (session([ping(2)]), session([json!({"raw_base64": "/w=="}), ping(3)]));
+    let fresh = RunOptions { fresh: true, ..patient() };
     let plan = [
         (&healthy, patient(), 1),
         (&healthy, patient(), 1),
@@ -161,12 +129,7 @@ async fn a_spawned_server_is_kept_until_it_crashes_or_a_fresh_one_is_wanted() {
     ];
     for (script, options, starts) in plan {
         let trace = runner.run(script, &options).await.unwrap();
-        assert_eq!(
-            exit(&trace).is_some(),
-            script == &fatal,
-            "{:?}",
-            trace.events
-        );
+        assert_eq!(exit(&trace).is_some(), script == &fatal, "{:?}", trace.events);
         assert_eq!(runner.server_starts(), starts);
     }
     runner.shutdown().await;

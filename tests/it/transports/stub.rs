@@ -45,10 +45,7 @@ impl Stub {
     }
 
     /// Also gives its self-signed certificate for `name`, in PEM.
-    #[allow(
-        deprecated,
-        reason = "ring is the provider that the product is built with"
-    )]
+    #[allow(deprecated, reason = "ring is the provider that the product is built with")]
     pub fn start_tls(name: &str, behaviour: impl Behaviour) -> (Self, String) {
         let signed = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(signed.signing_key.serialize_der().into());
@@ -63,11 +60,7 @@ impl Stub {
         let port = listener.local_addr().unwrap().port();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let (log, behaviour) = (Arc::<Log>::default(), Arc::new(behaviour));
-        let stub = Self {
-            url: format!("{scheme}://127.0.0.1:{port}/mcp"),
-            port,
-            log: log.clone(),
-        };
+        let stub = Self { url: format!("{scheme}://127.0.0.1:{port}/mcp"), port, log: log.clone() };
         thread::spawn(move || {
             let streams = listener.incoming().flatten();
             let streams = streams.take_while(|_| !log.is_closed.load(Ordering::SeqCst));
@@ -94,13 +87,9 @@ impl Stub {
     pub fn open_sessions(&self) -> Vec<String> {
         let asked = self.asked();
         let deletes = asked.iter().filter(|asked| asked.method == "DELETE");
-        let deleted: Vec<_> = deletes
-            .filter_map(|asked| asked.header("mcp-session-id"))
-            .collect();
+        let deleted: Vec<_> = deletes.filter_map(|asked| asked.header("mcp-session-id")).collect();
         let issued = asked.iter().filter_map(Asked::new_session);
-        issued
-            .filter(|id| !deleted.contains(&id.as_str()))
-            .collect()
+        issued.filter(|id| !deleted.contains(&id.as_str())).collect()
     }
 }
 
@@ -122,8 +111,7 @@ impl Asked {
     }
 
     fn new_session(&self) -> Option<String> {
-        self.is("initialize")
-            .then(|| format!("session-{}", self.number))
+        self.is("initialize").then(|| format!("session-{}", self.number))
     }
 }
 
@@ -146,21 +134,13 @@ fn converse(
 }
 
 fn read_request(stream: &mut impl BufRead, connection: usize) -> Option<Asked> {
-    let mut head = stream
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty());
+    let mut head = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = head.next()?;
     let mut words = first.split(' ').map(str::to_owned);
-    let header = |line: String| {
-        line.split_once(": ")
-            .map(|(name, value)| (name.into(), value.into()))
-    };
+    let header =
+        |line: String| line.split_once(": ").map(|(name, value)| (name.into(), value.into()));
     let headers: HashMap<String, String> = head.filter_map(header).collect();
-    let size = headers
-        .get("content-length")
-        .map_or(Ok(0), |size| size.parse())
-        .ok()?;
+    let size = headers.get("content-length").map_or(Ok(0), |size| size.parse()).ok()?;
     let mut body = vec![0; size];
     stream.read_exact(&mut body).ok()?;
     Some(Asked {
@@ -183,23 +163,15 @@ pub fn respond(out: &mut dyn Write, status: u16, headers: &str, body: &str) -> i
 
 /// Answers with `member`, which is `"result": ...` or `"error": ...`.
 pub fn reply(asked: &Asked, out: &mut dyn Write, member: &str) -> io::Result<()> {
-    let session = asked
-        .new_session()
-        .map(|id| format!("mcp-session-id: {id}\r\n"));
-    let headers = format!(
-        "content-type: application/json\r\n{}",
-        session.unwrap_or_default()
-    );
+    let session = asked.new_session().map(|id| format!("mcp-session-id: {id}\r\n"));
+    let headers = format!("content-type: application/json\r\n{}", session.unwrap_or_default());
     let body = format!(r#"{{"jsonrpc":"2.0","id":{},{member}}}"#, asked.body["id"]);
     respond(out, 200, &headers, &body)
 }
 
 /// Begins a body of this type that lasts as long as the connection.
 pub fn begin(out: &mut dyn Write, content_type: &str) -> io::Result<()> {
-    write!(
-        out,
-        "HTTP/1.1 200 \r\ncontent-type: {content_type}\r\nconnection: close\r\n\r\n"
-    )
+    write!(out, "HTTP/1.1 200 \r\ncontent-type: {content_type}\r\nconnection: close\r\n\r\n")
 }
 
 pub fn hang_up() -> io::Result<()> {
@@ -228,10 +200,6 @@ pub fn serve(asked: &Asked, out: &mut dyn Write) -> io::Result<()> {
 /// [`serve`], except for requests with this JSON-RPC method.
 pub fn except(method: &'static str, behaviour: impl Behaviour) -> impl Behaviour {
     move |asked: &Asked, out: &mut dyn Write| {
-        if asked.is(method) {
-            behaviour(asked, out)
-        } else {
-            serve(asked, out)
-        }
+        if asked.is(method) { behaviour(asked, out) } else { serve(asked, out) }
     }
 }

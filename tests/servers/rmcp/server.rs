@@ -34,10 +34,7 @@ pub struct Server {
 
 impl Default for Server {
     fn default() -> Self {
-        Self {
-            tools: Self::tool_router(),
-            prompts: Self::prompt_router(),
-        }
+        Self { tools: Self::tool_router(), prompts: Self::prompt_router() }
     }
 }
 
