@@ -2,7 +2,7 @@
 
 use crate::auth;
 use crate::call::Call;
-use crate::judge::{death, http, incoming, reply, silence};
+use crate::judge::{death, http, http_body, http_end, incoming, reply, silence, strays};
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::Verdicts;
 use crate::{Ending, Event, Exchange, Facts, Judgement, Ruling, Violation, client, ruling};
@@ -61,20 +61,20 @@ impl Monitor {
                 http::head(ledger, out, *exchange, *status, headers)
             }
             Event::Received { exchange: Some(exchange), message, sse } => {
-                http::received(ledger, out, *exchange, message, sse.as_ref())
+                http_body::received(ledger, out, *exchange, message, sse.as_ref())
             }
             Event::Received { exchange: None, message, .. } => {
                 incoming::judge(ledger, out, incoming::on_pipe(ledger, MAIN), message)
             }
             Event::StreamEnd { exchange, ending } => {
                 if !self.is_gone {
-                    http::ended(ledger, out, *exchange, ending);
+                    http_end::ended(ledger, out, *exchange, ending);
                 }
                 self.is_gone |= matches!(ending, Ending::Unreachable(_));
             }
             Event::Deadline { .. } if self.is_gone || ledger.input_closed => {}
             Event::Deadline { exchange } => {
-                http::deadline(ledger, out, *exchange);
+                http_end::deadline(ledger, out, *exchange);
                 silence::deadline(ledger, out, *exchange);
                 ledger.channels[MAIN].memory.changes.deadline(*exchange, out);
             }
@@ -128,7 +128,7 @@ impl Monitor {
 
     /// Rules that only forbid have held once the whole trace has been seen.
     fn close(&mut self) {
-        incoming::finish(&self.ledger, &mut self.out);
+        strays::finish(&self.ledger, &mut self.out);
         let Some(last) = self.ledger.calls.iter().rfind(|call| call.answer.is_some()) else {
             return;
         };

@@ -6,6 +6,8 @@ pub mod death;
 mod errors;
 mod handshake;
 pub mod http;
+pub mod http_body;
+pub mod http_end;
 pub mod incoming;
 mod last_words;
 mod lists;
@@ -17,6 +19,7 @@ mod results;
 mod server_requests;
 mod sessions;
 pub mod silence;
+pub mod strays;
 mod subscriptions;
 mod tools;
 
@@ -28,7 +31,7 @@ use std::sync::Arc;
 /// What the judges keep about one channel.
 #[derive(Default)]
 pub struct Memory {
-    strays: Vec<incoming::Stray>,
+    strays: Vec<strays::Stray>,
     pages: lists::Pages,
     /// Tools as this channel listed them; none for one that it never listed.
     tools: FnvHashMap<String, Option<Arc<ToolSchemas>>>,

@@ -1,6 +1,6 @@
 //! Deadlines: who is to blame when no answer comes.
 
-use super::{errors, handshake, incoming, subscriptions};
+use super::{errors, handshake, strays, subscriptions};
 use crate::Exchange;
 use crate::call::{Call, Form, Wait};
 use crate::client::values;
@@ -31,7 +31,7 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
             memory.silent_before = Some(sent_so_far);
         }
         out.subject = call.subject();
-        if call.wait == Wait::Owed && !incoming::claim_stray(ledger, out, index) {
+        if call.wait == Wait::Owed && !strays::claim_stray(ledger, out, index) {
             judge(ledger, out, index);
         }
         ledger.calls[index].wait = Wait::No;
