@@ -9,7 +9,7 @@ use super::opening::{all_capabilities, newest};
 use super::routes;
 use crate::profile::{Profile, Trigger};
 use crate::script::{Action, Script, Step};
-use mcp_lockstep_model::names::META_LOG_LEVEL;
+use mcp_lockstep_model::names::{META_LOG_LEVEL, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
 
@@ -45,7 +45,12 @@ pub fn remainder(case: &Script, steps_run: usize) -> Option<Script> {
     let is_needed = |step: &&Step| {
         step.tag == OPENING && left.iter().any(|later| later.session == step.session)
     };
-    let steps = done.iter().filter(is_needed).chain(left.iter().copied());
+    // With no handshake, it is the first request that tells a process its era.
+    let is_modern = |step: &&Step| {
+        step.message().is_some_and(|message| message["params"]["_meta"].get(META_VERSION).is_some())
+    };
+    let first = done.first().filter(|step| step.tag != OPENING).filter(is_modern).filter(is_new);
+    let steps = first.into_iter().chain(done.iter().filter(is_needed)).chain(left.iter().copied());
     let mut steps = steps.cloned().collect();
     drop_dangling(&mut steps);
     (!left.is_empty()).then(|| Script::of(steps))

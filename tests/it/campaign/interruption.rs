@@ -78,7 +78,9 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
 fn a_server_that_dies_for_good_ends_the_run() {
     let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&["--fault", "server.survives"]));
     let invalid_utf8 = json!({"raw_base64": "Iv8i"});
-    sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8));
+    // Without a request to go unanswered, the case may end before the server has.
+    let ping = jsonl(&[json!({"jsonrpc": "2.0", "id": 2, "method": "ping"})]);
+    sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8) + &ping);
     let args =
         ["fuzz", "--http", &server.url, "--corpus", "corpus", "--time", "10m", "--jobs", "1"];
     sandbox.run(&args).exits(3).says("the target was lost");
