@@ -128,6 +128,8 @@ fn judge_served(reply: &Reply<'_>, rule: &'static Rule, channel: &Channel, out: 
         if after_illegal_step {
             out.held(&rules::LIFECYCLE_STATE_KEPT);
         }
+    } else if channel.handshakes > 1 && channel.kind != Kind::Sessionless {
+        // Accepting a second `initialize` is the finding, and may have changed anything.
     } else if after_illegal_step {
         let summary = format!("after a step that should have changed nothing, {}", reply.summary());
         out.broke(

@@ -78,6 +78,12 @@ fn a_server_may_close_after_an_orderly_refusal_but_not_instead_of_one() {
 }
 
 #[test]
+fn what_an_accepted_second_initialize_changes_is_no_further_finding() {
+    let again = Trace::opened(LATEST).send(initialize(1, "2099-01-01")).get(agreed(1, LATEST));
+    assert_eq!(again.send(ping(2)).get(error(2, -32601)).broken(), ["lifecycle.init-once"]);
+}
+
+#[test]
 fn dying_after_a_refusal_is_not_orderly() {
     let refused = Trace::stdio().send(list(1)).get(error(1, -32602));
     assert_eq!(refused.exit("signal 11").broken(), ["server.survives"]);
