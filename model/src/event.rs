@@ -61,6 +61,21 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// A copy with its message parsed, if that is shelved: see [`Message::borrow_from_shelf`].
+    pub(crate) fn borrow_from_shelf(&self) -> Option<Self> {
+        let (Self::Sent { message, .. } | Self::Received { message, .. }) = self else {
+            return None;
+        };
+        let parsed = Arc::new(message.borrow_from_shelf()?);
+        let mut copy = self.clone();
+        if let Self::Sent { message, .. } | Self::Received { message, .. } = &mut copy {
+            *message = parsed;
+        }
+        Some(copy)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {

@@ -29,14 +29,8 @@ impl Monitor {
 
     /// Judges the next event, and returns the violations that are new with it.
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
-        if let Event::Received { exchange, message, sse } = event
-            && let Some(copy) = message.borrow_from_shelf()
-        {
-            return self.observe(&Event::Received {
-                exchange: *exchange,
-                message: copy.into(),
-                sse: sse.clone(),
-            });
+        if let Some(copy) = event.borrow_from_shelf() {
+            return self.observe(&copy);
         }
         let index = self.out.event;
         self.dispatch(event);

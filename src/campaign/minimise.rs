@@ -41,12 +41,12 @@ enum Likelihood {
 pub async fn minimise(
     settings: &Settings,
     file: &Path,
-    script: &Script,
+    script: Script,
     stop: CancellationToken,
 ) -> Result<Minimised, Failure> {
     with_runner(settings, async |runner| {
-        let job = Job::Replay(vec![(file.to_owned(), script.clone())]);
-        let inputs = Inputs::load(settings, job)?;
+        let job = Job::Replay(vec![(file.to_owned(), script)]);
+        let mut inputs = Inputs::load(settings, job)?;
         let mut ledger = Ledger::new(settings, &inputs, runner);
         let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
         let probed = stop.run_until_cancelled(learn(runner, settings, &inputs)).await;
@@ -54,6 +54,8 @@ pub async fn minimise(
         ledger.meet(&probed);
         let triage = inputs.triage(settings, &probed);
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
+        // A long script takes tens of megabytes, so it is moved and never copied.
+        let script = inputs.scripts.pop().map(|(_, script)| script).unwrap_or_default();
         let search = worst_failure(&triage, file, script, tries, &mut ledger);
         let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
@@ -88,15 +90,15 @@ pub async fn minimise(
 async fn worst_failure(
     triage: &Triage,
     file: &Path,
-    script: &Script,
+    mut script: Script,
     tries: usize,
     ledger: &mut Ledger<'_>,
 ) -> Result<Option<Suspicion>, Failure> {
     let mut worst: Option<(Likelihood, Suspicion)> = None;
     for _ in 0..tries {
         let case = Arc::new(Case {
-            script: script.clone(),
-            trace: triage.runner.run(script, &triage.options).await?,
+            trace: triage.runner.run(&script, &triage.options).await?,
+            script,
             file: Some(file.to_owned()),
             may_shrink: true,
         });
@@ -109,6 +111,7 @@ async fn worst_failure(
         if worst.as_ref().is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness)) {
             break;
         }
+        script = case.script.clone();
     }
     Ok(worst.map(|(_, suspicion)| suspicion))
 }

@@ -23,8 +23,9 @@ pub fn run(args: Args) -> Outcome {
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
     refuse_to_replace(&input, &output)?;
+    let length = script.steps.len();
     let minimised = session::run(&settings, async |stop| {
-        campaign::minimise(&settings, &input, &script, stop).await
+        campaign::minimise(&settings, &input, script, stop).await
     })?;
     let report = &minimised.report;
     if let Some(repro) = &minimised.repro {
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Outcome {
             console::say(&format!(
                 "Wrote {}: {steps} of {} steps are left.",
                 output.display(),
-                script.steps.len()
+                length
             ));
             Ok(0)
         }

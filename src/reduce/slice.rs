@@ -80,13 +80,16 @@ fn exchange_of(event: &mut Event) -> Option<&mut Exchange> {
 /// A reply goes with the request of its id, and any other message with the latest step. The
 /// event that showed the violation is never put down to a step by such a guess.
 fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
-    let mut askers: HashMap<&Value, usize> = HashMap::new();
+    let mut askers: HashMap<Value, usize> = HashMap::new();
     let mut latest = None;
     let mut causes = Vec::with_capacity(events.len());
     for (index, event) in events.iter().enumerate() {
         causes.push(match event {
             Event::Sent { step: Some(step), message, .. } => {
-                askers.extend(ids(message, true).map(|id| (id, *step)));
+                let copy = message.borrow_from_shelf();
+                askers.extend(
+                    ids(copy.as_ref().unwrap_or(message), true).map(|id| (id.clone(), *step)),
+                );
                 latest = Some(*step);
                 latest
             }

@@ -13,7 +13,7 @@ const VALUE_COST: usize = 128;
 const OBJECT_COST: usize = 320;
 /// A request also has to be answered, so that about a thousand make a flood.
 const REQUEST_COST: usize = 32 << 10;
-/// A trace that costs more keeps only the bytes of what the server sent.
+/// A trace that costs more keeps only the bytes of its messages.
 const SHELVED_BEYOND: usize = 512 << 10;
 /// How much of a flood stays in the trace, as evidence.
 const FLOOD_MESSAGES_KEPT: usize = 8;
@@ -139,7 +139,7 @@ impl Journal {
 /// Several traces may wait for triage, long after their cases gave up the permit for bulk.
 fn shelve_messages(events: &mut [Event]) {
     for event in events {
-        if let Event::Received { message, .. } = event {
+        if let Event::Sent { message, .. } | Event::Received { message, .. } = event {
             Arc::make_mut(message).shelve();
         }
     }
