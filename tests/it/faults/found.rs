@@ -71,6 +71,8 @@ async fn ten_faults_give_ten_findings() {
 
 async fn find_each_on(transport: Transport) {
     let faults = FAULTS.iter().filter(|fault| fault.transports[0] == transport);
+    // This one is random, and a test must not be. The shrinking tests have a counted stand-in.
+    let faults = faults.filter(|fault| fault.name != "server.crash:flaky");
     expect_all(faults.map(|fault| (fault.name, find(fault)))).await;
 }
 
