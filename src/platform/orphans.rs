@@ -63,14 +63,34 @@ fn end_all(inherited: &[Pid]) {
 
 /// Those that we start lead a group in our session, and are waited for where they are started.
 fn is_started_by_us(child: Pid) -> bool {
-    process::getpgid(Some(child)) == Ok(child)
-        && process::getsid(Some(child)) == process::getsid(None)
+    let both = Membership::of(child).zip(Membership::of(process::getpid()));
+    both.is_some_and(|(its, ours)| its.group == child.as_raw_pid() && its.session == ours.session)
 }
 
 fn newcomers(inherited: &[Pid]) -> impl Iterator<Item = Pid> {
-    let is_apart = |child| process::getpgid(Some(child)) != process::getpgid(None);
-    let children = children().into_iter();
-    children.filter(move |child| !inherited.contains(child) && is_apart(*child))
+    let group = |process| Membership::of(process).map(|it| it.group);
+    let ours = group(process::getpid());
+    children().into_iter().filter(move |child| !inherited.contains(child) && group(*child) != ours)
+}
+
+/// Plain numbers, since in a container either is 0 if its leader is outside, and no `Pid` is 0.
+#[derive(Debug, PartialEq)]
+struct Membership {
+    group: i32,
+    session: i32,
+}
+
+impl Membership {
+    fn of(process: Pid) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
+        Self::parse(&String::from_utf8_lossy(&stat))
+    }
+
+    fn parse(stat: &str) -> Option<Self> {
+        // After the name, which may hold anything, come the state and the parent.
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(2);
+        Some(Self { group: fields.next()?.parse().ok()?, session: fields.next()?.parse().ok()? })
+    }
 }
 
 fn children() -> Vec<Pid> {
@@ -78,4 +98,15 @@ fn children() -> Vec<Pid> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     ids.filter(|id| process::waitid(WaitId::Pid(*id), peek).is_ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leader_outside_the_container_is_0() {
+        let membership = Membership::parse("7 (a) 1 2) S 1 7 0 0 -1");
+        assert_eq!(membership, Some(Membership { group: 7, session: 0 }));
+    }
 }
