@@ -2,6 +2,7 @@
 
 use crate::Message;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Numbers the client's actions in one trace from 0: a line on stdio, a request on HTTP.
@@ -62,17 +63,24 @@ pub enum Event {
 }
 
 impl Event {
-    /// A copy with its message parsed, if that is shelved: see [`Message::borrow_from_shelf`].
-    pub(crate) fn borrow_from_shelf(&self) -> Option<Self> {
-        let (Self::Sent { message, .. } | Self::Received { message, .. }) = self else {
-            return None;
-        };
-        let parsed = Arc::new(message.borrow_from_shelf()?);
-        let mut copy = self.clone();
-        if let Self::Sent { message, .. } | Self::Received { message, .. } = &mut copy {
-            *message = parsed;
+    /// See [`Message::shelve`].
+    pub fn shelve(&mut self) {
+        if let Self::Sent { message, .. } | Self::Received { message, .. } = self {
+            message.shelve();
         }
-        Some(copy)
+    }
+
+    /// See [`Message::borrow_from_shelf`].
+    pub(crate) fn borrow_from_shelf(&self) -> Cow<'_, Self> {
+        match self {
+            Self::Sent { message, .. } | Self::Received { message, .. } if message.is_shelved() => {
+                // The message is shared with the copy, so shelving gives the copy one of its own.
+                let mut copy = self.clone();
+                copy.shelve();
+                Cow::Owned(copy)
+            }
+            _ => Cow::Borrowed(self),
+        }
     }
 }
 

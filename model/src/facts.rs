@@ -29,13 +29,16 @@ pub struct Facts {
 #[serde(default)]
 pub struct Offer {
     pub capabilities: Value,
-    pub tools: Vec<Value>,
-    pub prompts: Vec<Value>,
-    pub resources: Vec<Value>,
-    pub templates: Vec<Value>,
+    pub tools: List,
+    pub prompts: List,
+    pub resources: List,
+    pub templates: List,
     /// The list methods that were followed to their last page.
     pub listed: BTreeSet<String>,
 }
+
+/// Shared, since a server may list tens of thousands of items, and the same in every revision.
+pub type List = Arc<Vec<Value>>;
 
 impl Facts {
     /// Adds what a trace shows. A revision whose lists were never asked for gets an offer with
@@ -55,8 +58,17 @@ impl Facts {
                 None => self.learn_legacy(call.revision, call.method(), &reply["result"]),
             }
         }
-        for offer in self.offers.values_mut() {
-            offer.drop_repeats();
+        self.tidy_lists();
+    }
+
+    fn tidy_lists(&mut self) {
+        let mut distinct: Vec<List> = Vec::new();
+        for (list, key) in self.offers.values_mut().flat_map(Offer::keyed_lists) {
+            drop_repeats(list, key);
+            match distinct.iter().find(|other| *other == list) {
+                Some(same) => *list = same.clone(),
+                None => distinct.push(list.clone()),
+            }
         }
     }
 
@@ -136,21 +148,27 @@ impl Offer {
             "resources/list" => &mut self.resources,
             _ => &mut self.templates,
         };
-        list.extend(page.iter().filter(|item| item.is_object()).cloned());
+        Arc::make_mut(list).extend(page.iter().filter(|item| item.is_object()).cloned());
         if result["nextCursor"].is_null() {
             self.listed.insert(method.to_owned());
         }
     }
 
-    fn drop_repeats(&mut self) {
-        for (list, key) in [
+    /// Each list, and the member that tells its items apart.
+    fn keyed_lists(&mut self) -> [(&mut List, &'static str); 4] {
+        [
             (&mut self.tools, "name"),
             (&mut self.prompts, "name"),
             (&mut self.resources, "uri"),
             (&mut self.templates, "uriTemplate"),
-        ] {
-            let mut seen = HashSet::new();
-            list.retain(|item| seen.insert(item[key].to_string()));
-        }
+        ]
+    }
+}
+
+/// A list that is already shared has been through this.
+fn drop_repeats(list: &mut List, key: &str) {
+    let mut seen = HashSet::new();
+    if let Some(list) = Arc::get_mut(list) {
+        list.retain(|item| seen.insert(item[key].to_string()));
     }
 }

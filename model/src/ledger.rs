@@ -14,6 +14,9 @@ pub const MAIN: usize = 0;
 /// On HTTP, the channel for handshake traffic that has no session.
 pub const SESSIONLESS: usize = 1;
 
+/// The latest calls stay parsed, since they are the ones that are read again.
+const CALLS_KEPT_PARSED: usize = 128;
+
 pub struct Ledger {
     pub transport: Transport,
     pub facts: Arc<Facts>,
@@ -22,6 +25,8 @@ pub struct Ledger {
     pub calls_by_exchange: FnvHashMap<Exchange, Range<usize>>,
     pub web: Web,
     pub input_closed: bool,
+    /// How many calls have had their turn to be shelved.
+    shelved: usize,
 }
 
 impl Ledger {
@@ -38,6 +43,7 @@ impl Ledger {
             calls_by_exchange: FnvHashMap::default(),
             web: Web::default(),
             input_closed: false,
+            shelved: 0,
         }
     }
 
@@ -64,6 +70,18 @@ impl Ledger {
         for index in &channel.open {
             let call = &mut self.calls[*index];
             call.phases = call.phases.union(channel.phases());
+        }
+    }
+
+    /// Keeps a long session small in memory.
+    pub fn shelve_old_calls(&mut self) {
+        let old = self.calls.len().saturating_sub(CALLS_KEPT_PARSED);
+        for index in std::mem::replace(&mut self.shelved, old)..old {
+            if !self.is_open(index) {
+                let call = &mut self.calls[index];
+                call.message.shelve();
+                call.answer.iter_mut().for_each(|(answer, _)| answer.shelve());
+            }
         }
     }
 

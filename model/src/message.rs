@@ -1,14 +1,15 @@
 //! Bytes from the wire, and the JSON in them, parsed once.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
-    bytes: Vec<u8>,
+    bytes: Bytes,
     parsed: OnceLock<(Option<Value>, Fidelity)>,
 }
 
@@ -27,26 +28,36 @@ pub(crate) enum Fidelity {
 impl Message {
     pub fn parse(bytes: Vec<u8>) -> Self {
         let parsed = OnceLock::from(read(&bytes));
-        Self { bytes, parsed }
+        Self { bytes: bytes.into(), parsed }
     }
 
     /// `json` must be shallow enough to walk by recursion.
     pub fn from_json(json: Value) -> Self {
         Self {
-            bytes: serde_json::to_vec(&json).unwrap_or_default(),
+            bytes: serde_json::to_vec(&json).unwrap_or_default().into(),
             parsed: OnceLock::from((Some(json), Fidelity::Exact)),
         }
     }
 
-    /// Frees the JSON, which takes many times the room of the bytes, until it is next asked for.
-    pub fn shelve(&mut self) {
-        self.parsed.take();
+    /// Lets go of the JSON, which takes many times the room of the bytes, until it is next asked for.
+    pub fn shelve(self: &mut Arc<Self>) {
+        match Arc::get_mut(self) {
+            Some(message) => drop(message.parsed.take()),
+            None => *self = Arc::new(self.unparsed()),
+        }
     }
 
-    /// A parsed copy of a shelved message, for reading it without taking it off the shelf.
-    pub fn borrow_from_shelf(&self) -> Option<Self> {
-        let is_shelved = self.parsed.get().is_none();
-        is_shelved.then(|| Self::parse(self.bytes.clone()))
+    pub fn is_shelved(&self) -> bool {
+        self.parsed.get().is_none()
+    }
+
+    /// For reading a message without taking it off the shelf.
+    pub fn borrow_from_shelf(&self) -> Cow<'_, Self> {
+        if self.is_shelved() { Cow::Owned(self.unparsed()) } else { Cow::Borrowed(self) }
+    }
+
+    fn unparsed(&self) -> Self {
+        Self { bytes: self.bytes.clone(), parsed: OnceLock::new() }
     }
 
     fn parsed(&self) -> &(Option<Value>, Fidelity) {

@@ -29,12 +29,10 @@ impl Monitor {
 
     /// Judges the next event, and returns the violations that are new with it.
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
-        if let Some(copy) = event.borrow_from_shelf() {
-            return self.observe(&copy);
-        }
-        let index = self.out.event;
-        self.dispatch(event);
-        self.auth.observe(index, event);
+        let (index, event) = (self.out.event, event.borrow_from_shelf());
+        self.dispatch(&event);
+        self.auth.observe(index, &event);
+        self.ledger.shelve_old_calls();
         self.out.event = index + 1;
         let violations = &self.out.judgement.violations;
         &violations[violations.partition_point(|violation| violation.event < index)..]

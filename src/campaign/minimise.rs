@@ -19,6 +19,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Enough to see a failure that shows one time in three, in all but one run in 600.
 const MOST_TRIES: usize = 16;
+/// A failure that shows one time in three passes for a steady one in one run of 243.
+const CONFIRMATIONS: u32 = 6;
 /// Shrinking is all that this command is for, and a hundred starts of a slow server take minutes.
 const SHRINK_TIME: Duration = Duration::from_secs(600);
 
@@ -65,6 +67,7 @@ pub async fn minimise(
         }
         let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
         budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
+        budget.confirmations = CONFIRMATIONS;
         let diagnosis = match worst {
             Some(suspicion) => triage.investigate(&suspicion, budget).await,
             None => None,

@@ -165,7 +165,7 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
 }
 
 pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
-    let tools = profile.facts.offers.values().flat_map(|offer| &offer.tools);
+    let tools = profile.facts.offers.values().flat_map(|offer| offer.tools.iter());
     let names = tools.filter_map(|tool| tool["name"].as_str());
     let barred: BTreeSet<_> = names.filter(|name| !profile.callable.contains(*name)).collect();
     let uncalled = barred.into_iter().map(|name| UncalledTool {

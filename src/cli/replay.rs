@@ -1,6 +1,7 @@
 use super::flags::Flags;
 use super::{Outcome, gate};
 use crate::campaign::Job;
+use crate::failure::Failure;
 use crate::transcript;
 use std::path::PathBuf;
 
@@ -19,5 +20,10 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let mut settings = args.flags.settings()?;
     settings.save_traces = args.save_traces;
-    gate::run(&settings, Job::Replay(transcript::read_all(&args.paths)?))
+    let scripts = transcript::read_all(&args.paths)?;
+    if scripts.is_empty() {
+        let folders: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
+        return Err(Failure::Usage(format!("there is no script in {}", folders.join(" or "))));
+    }
+    gate::run(&settings, Job::Replay(scripts))
 }

@@ -32,7 +32,7 @@ pub fn unmatched_globs<'a>(facts: &Facts, globs: &'a [String]) -> Vec<&'a String
 }
 
 fn listed(facts: &Facts) -> impl Iterator<Item = (&str, &Value)> {
-    let tools = facts.offers.values().flat_map(|offer| &offer.tools);
+    let tools = facts.offers.values().flat_map(|offer| offer.tools.iter());
     tools.filter_map(|tool| Some((tool["name"].as_str()?, tool)))
 }
 

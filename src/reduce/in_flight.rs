@@ -8,17 +8,20 @@ use std::collections::{BTreeSet, HashMap};
 /// Among the steps before `end`: those from the last answered one up to the next request, which a
 /// server that works in order was busy with; then those with that last answered one; then all since.
 pub(super) fn suspects(events: &[Event], end: usize) -> Vec<Vec<usize>> {
-    let mut askers: HashMap<&Value, usize> = HashMap::new();
+    let mut askers: HashMap<Value, usize> = HashMap::new();
     let mut requests = BTreeSet::new();
     let mut answered = None;
     for event in events {
         match event {
             Event::Sent { step: Some(step), message, .. } if *step < end => {
-                askers.extend(ids(message, true).map(|id| (id, *step)));
-                requests.extend(ids(message, true).map(|_| *step));
+                for id in ids(message, true) {
+                    askers.insert(id, *step);
+                    requests.insert(*step);
+                }
             }
             Event::Received { message, .. } => {
-                let steps = ids(message, false).filter_map(|id| askers.get(id).copied());
+                let steps =
+                    ids(message, false).into_iter().filter_map(|id| askers.get(&id).copied());
                 answered = answered.max(steps.max());
             }
             _ => {}
@@ -33,8 +36,9 @@ pub(super) fn suspects(events: &[Event], end: usize) -> Vec<Vec<usize>> {
 }
 
 /// The ids of the message's requests, or else of its replies.
-pub(super) fn ids(message: &Message, of_requests: bool) -> impl Iterator<Item = &Value> {
+pub(super) fn ids(message: &Message, of_requests: bool) -> Vec<Value> {
+    let message = message.borrow_from_shelf();
     let members = message.json().into_iter().flat_map(parts);
     let wanted = members.filter(move |member| member.get("method").is_some() == of_requests);
-    wanted.filter_map(|member| member.get("id"))
+    wanted.filter_map(|member| member.get("id").cloned()).collect()
 }

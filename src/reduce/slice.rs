@@ -86,19 +86,14 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
     for (index, event) in events.iter().enumerate() {
         causes.push(match event {
             Event::Sent { step: Some(step), message, .. } => {
-                let copy = message.borrow_from_shelf();
-                askers.extend(
-                    ids(copy.as_ref().unwrap_or(message), true).map(|id| (id.clone(), *step)),
-                );
+                askers.extend(ids(message, true).into_iter().map(|id| (id, *step)));
                 latest = Some(*step);
                 latest
             }
             // On HTTP+SSE the client opens the stream by itself, before any step.
             Event::Sent { .. } => latest,
             Event::Received { message, .. } => {
-                let copy = message.borrow_from_shelf();
-                let asker = ids(copy.as_ref().unwrap_or(message), false)
-                    .find_map(|id| askers.get(id).copied());
+                let asker = ids(message, false).iter().find_map(|id| askers.get(id).copied());
                 asker.or(latest.filter(|_| index != showed))
             }
             _ => None,

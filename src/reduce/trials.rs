@@ -3,8 +3,8 @@
 use super::Budget;
 use crate::failure::Failure;
 use crate::runner::{RunOptions, Runner};
-use crate::script::Header;
-use crate::shrink::{self, Piece, Spent};
+use crate::script::{Header, Step};
+use crate::shrink::{Piece, Spent};
 use crate::trace::Trace;
 use futures_util::future::try_join_all;
 use std::time::{Duration, Instant};
@@ -82,9 +82,10 @@ impl<'a> Trials<'a> {
         if self.failure.is_some() {
             return Err(Spent);
         }
-        let (script, options) = (shrink::script(self.header, steps), self.options(manner));
+        let steps: Vec<&Step> = steps.iter().map(|piece| &**piece).collect();
+        let options = self.options(manner);
         self.runs += times;
-        let runs = try_join_all((0..times).map(|_| self.runner.run(&script, &options)));
+        let runs = try_join_all((0..times).map(|_| self.runner.run_steps(&steps, &options)));
         let traces = self.budget.stop.run_until_cancelled(runs).await;
         traces.ok_or(Spent)?.map_err(|failure| {
             self.failure = Some(failure);

@@ -6,7 +6,7 @@ use super::holes::Filler;
 use super::link::{Cause, Link, Outgoing};
 use super::watch::Watch;
 use crate::failure::Failure;
-use crate::script::{Action, Answer, Expect, Script, Step};
+use crate::script::{Action, Answer, Expect, Step};
 use crate::trace::{Trace, Unmet};
 use mcp_lockstep_model::{Event, Exchange, Message};
 use mcp_lockstep_spec::Transport;
@@ -21,7 +21,7 @@ const MAX_RESENDS: usize = 4;
 const UNTIL_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Case<'a, L> {
-    script: &'a Script,
+    steps: &'a [&'a Step],
     watch: Watch<'a>,
     link: L,
     answers: Answers,
@@ -32,20 +32,20 @@ pub struct Case<'a, L> {
 }
 
 impl<'a, L: Link> Case<'a, L> {
-    pub fn new(script: &'a Script, watch: Watch<'a>, link: L) -> Self {
+    pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
         Self {
-            script,
+            steps,
             answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
             watch,
             link,
             labels: HashMap::new(),
-            exchanges: Vec::with_capacity(script.steps.len()),
+            exchanges: Vec::with_capacity(steps.len()),
             fresh_ids: None,
         }
     }
 
     pub async fn run(mut self) -> Result<Trace, Failure> {
-        for (index, step) in self.script.steps.iter().enumerate() {
+        for (index, step) in self.steps.iter().enumerate() {
             if self.watch.is_over() {
                 break;
             }
@@ -200,7 +200,7 @@ impl<'a, L: Link> Case<'a, L> {
     }
 
     fn renumbered(&mut self, mut request: Value) -> Arc<Message> {
-        let ids = self.fresh_ids.get_or_insert_with(|| FreshIds::beside(self.script));
+        let ids = self.fresh_ids.get_or_insert_with(|| FreshIds::beside(self.steps));
         ids.renumber(&mut request);
         Arc::new(Message::from_json(request))
     }
@@ -286,7 +286,7 @@ impl<'a, L: Link> Case<'a, L> {
     }
 
     fn into_trace(self) -> Trace {
-        let steps = self.script.steps.iter().enumerate();
+        let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
         let Watch { journal, clock, .. } = self.watch;
         let transport = journal.transport;

@@ -1,7 +1,7 @@
 //! The requests that carry a step on: the next page, the next round of input, the next try.
 
 use super::answers::Answers;
-use crate::script::Script;
+use crate::script::Step;
 use crate::trace::parts;
 use serde_json::{Map, Value};
 use std::collections::HashSet;
@@ -82,8 +82,8 @@ pub struct FreshIds {
 }
 
 impl FreshIds {
-    pub fn beside(script: &Script) -> Self {
-        let messages = script.steps.iter().filter_map(|step| step.message());
+    pub fn beside(steps: &[&Step]) -> Self {
+        let messages = steps.iter().filter_map(|step| step.message());
         let ids = messages.flat_map(parts).filter_map(|part| part["id"].as_u64());
         Self { taken: ids.filter(|id| *id >= FIRST_FRESH_ID).collect(), next: FIRST_FRESH_ID }
     }

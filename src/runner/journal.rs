@@ -15,6 +15,8 @@ const OBJECT_COST: usize = 320;
 const REQUEST_COST: usize = 32 << 10;
 /// A trace that costs more keeps only the bytes of its messages.
 const SHELVED_BEYOND: usize = 512 << 10;
+/// The latest events stay parsed, since they are the ones that are read again.
+const EVENTS_KEPT_PARSED: usize = 256;
 /// How much of a flood stays in the trace, as evidence.
 const FLOOD_MESSAGES_KEPT: usize = 8;
 const FLOOD_BYTES_KEPT: usize = 64 << 10;
@@ -88,6 +90,9 @@ impl Journal {
             _ => {}
         }
         self.events.push(event);
+        if let Some(old) = self.events.iter_mut().nth_back(EVENTS_KEPT_PARSED) {
+            old.shelve();
+        }
     }
 
     pub fn last(&self) -> Option<&Event> {
@@ -129,19 +134,11 @@ impl Journal {
                 judgement = judge(self.transport, self.facts, &events);
             }
         }
+        // Several traces may wait for triage, long after their cases gave up the permit for bulk.
         if self.total > SHELVED_BEYOND {
-            shelve_messages(&mut events);
+            events.iter_mut().for_each(Event::shelve);
         }
         (events, judgement)
-    }
-}
-
-/// Several traces may wait for triage, long after their cases gave up the permit for bulk.
-fn shelve_messages(events: &mut [Event]) {
-    for event in events {
-        if let Event::Sent { message, .. } | Event::Received { message, .. } = event {
-            Arc::make_mut(message).shelve();
-        }
     }
 }
 

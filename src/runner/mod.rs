@@ -13,7 +13,7 @@ mod stdio;
 mod watch;
 
 use crate::failure::Failure;
-use crate::script::Script;
+use crate::script::{Script, Step};
 use crate::settings::{Limits, Settings};
 use crate::target::{Lease, Pool};
 use crate::trace::Trace;
@@ -79,13 +79,18 @@ impl Runner {
 
     /// Fails only if the server cannot be started or reached at all. Dropping the future ends the case.
     pub async fn run(&self, script: &Script, options: &RunOptions) -> Result<Trace, Failure> {
+        self.run_steps(&Vec::from_iter(&script.steps), options).await
+    }
+
+    /// The same, for steps that are too many to copy into a script.
+    pub async fn run_steps(&self, steps: &[&Step], options: &RunOptions) -> Result<Trace, Failure> {
         let (pool, usual_exits) = (&self.shared.pool, &self.shared.usual_exits);
         let (mut fresh, mut expects_crash) = (options.fresh, false);
         loop {
             let was_single = pool.is_single();
             let mut lease = pool.lease(fresh).await?;
             // Boxed, so that callers' futures stay small.
-            let case = Box::pin(self.run_on(&mut lease, script, options, expects_crash));
+            let case = Box::pin(self.run_on(&mut lease, steps, options, expects_crash));
             match case.await {
                 // It may have died of the case before.
                 Ok(trace) if lease.is_reused && died_unheard(&trace.events) => fresh = true,
@@ -111,7 +116,7 @@ impl Runner {
     async fn run_on(
         &self,
         lease: &mut Lease,
-        script: &Script,
+        steps: &[&Step],
         options: &RunOptions,
         expects_crash: bool,
     ) -> Result<Trace, Failure> {
@@ -119,10 +124,10 @@ impl Runner {
         let mut watch = Watch::new(&self.shared, self.transport, options, &mut lease.server);
         watch.expects_crash = expects_crash;
         let mut trace = match (pipe, self.shared.site.clone().zip(url)) {
-            (Some(pipe), _) => Case::new(script, watch, pipe).run().await?,
+            (Some(pipe), _) => Case::new(steps, watch, pipe).run().await?,
             (None, Some((site, url))) => {
                 let link = HttpLink::new(site, url, self.transport, options.facts.clone());
-                Case::new(script, watch, link).run().await?
+                Case::new(steps, watch, link).run().await?
             }
             (None, None) => return Err(watch.server.untestable("has no input or output")),
         };

@@ -97,7 +97,7 @@ fn other_transport(own: Transport) -> String {
 /// A tool that is harmless on the target may have a namesake here that is not.
 fn forbidden_call<'a>(repro: &Script, witness: &'a Probed) -> Option<&'a str> {
     let offers = witness.options.facts.offers.values();
-    let listed = offers.flat_map(|offer| &offer.tools);
+    let listed = offers.flat_map(|offer| offer.tools.iter());
     let mut names = listed.filter_map(|tool| tool["name"].as_str());
     let called = crate::shrink::tools_called(&repro.steps);
     names.find(|name| called.contains(*name) && !witness.profile.callable.contains(*name))

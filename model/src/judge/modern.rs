@@ -189,7 +189,7 @@ fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
 fn has_sound_headers(reply: &Reply<'_>) -> bool {
     let call = reply.call;
     let mirrors_only_text = || {
-        let mut tools = reply.offer().into_iter().flat_map(|offer| &offer.tools);
+        let mut tools = reply.offer().into_iter().flat_map(|offer| offer.tools.iter());
         let tool = tools.find(|tool| tool["name"] == call.params()["name"]);
         let mut arguments = call.params()["arguments"].as_object().into_iter().flatten();
         tool.is_some_and(|tool| {

@@ -165,7 +165,7 @@ async fn a_heavy_trace_keeps_bytes_alone_and_is_judged_the_same_again() {
     let again = mcp_lockstep_model::judge(trace.transport, Default::default(), &trace.events);
     assert_eq!(again, trace.judgement);
     assert!(trace.events.iter().all(|event| match event {
-        Event::Received { message, .. } => message.borrow_from_shelf().is_some(),
+        Event::Received { message, .. } => message.is_shelved(),
         _ => true,
     }));
     assert_eq!(result(&trace, 2)["many"][29_999], 0);
