@@ -10,6 +10,10 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+// The oddities on which later decisions turn. The others only describe a call.
+pub const ID_IN_FLIGHT: &str = "id already in flight";
+pub const SECOND_INITIALIZE: &str = "second initialize";
+
 /// How well formed a client message is, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {

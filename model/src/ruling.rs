@@ -1,7 +1,8 @@
 //! Which rule speaks of each step of a script.
 
 use crate::Ruling;
-use crate::call::{Call, Form};
+use crate::call::{Call, Form, SECOND_INITIALIZE};
+use crate::client::http::Flaw;
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
 use crate::shapes;
@@ -93,7 +94,7 @@ fn nearest_rule(call: Option<&Call>) -> &'static Rule {
         None => &rules::HTTP_SESSION_ENDED,
         Some(call) if call.form >= Form::Invalid => &rules::JSONRPC_INVALID_REQUEST,
         Some(call) if call.id.is_none() => &rules::JSONRPC_NOTIFICATION_SILENCE,
-        Some(call) if call.oddities.contains(&"second initialize") => &rules::LIFECYCLE_INIT_ONCE,
+        Some(call) if call.oddities.contains(&SECOND_INITIALIZE) => &rules::LIFECYCLE_INIT_ONCE,
         Some(call) if call.input.is_initialize() => &rules::LIFECYCLE_VERSION_NEGOTIATION,
         Some(call) if call.input == Input::Request && !call.phases.is(Phase::Ready) => {
             &rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL
@@ -113,6 +114,6 @@ fn is_vendors(call: &Call) -> bool {
         _ => false,
     };
     // No specification says how a server reads a body in another encoding.
-    let is_foreign = call.form == Form::Unreadable && call.oddities.contains(&"unusual headers");
+    let is_foreign = call.form == Form::Unreadable && call.oddities.contains(&Flaw::Headers.name());
     is_foreign || (!call.method().is_empty() && !is_specified) || (is_in_order && !call.illegal)
 }

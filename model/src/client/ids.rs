@@ -1,6 +1,6 @@
 //! Ids that are used twice, and the requests that a cancellation reaches.
 
-use crate::call::{Call, Wait};
+use crate::call::{Call, ID_IN_FLIGHT, Wait};
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -27,8 +27,8 @@ pub fn track(ledger: &mut Ledger, call: &mut Call, index: usize) {
         return;
     };
     let earlier = &mut ledger.calls[previous];
-    if channel.open.contains(&previous) || earlier.oddities.contains(&"id already in flight") {
-        call.fault("id already in flight");
+    if channel.open.contains(&previous) || earlier.oddities.contains(&ID_IN_FLIGHT) {
+        call.fault(ID_IN_FLIGHT);
         for twin in [call, earlier] {
             twin.wait = Wait::Abandoned;
             twin.ambiguous = true;

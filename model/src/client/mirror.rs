@@ -8,7 +8,8 @@ use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 
 pub const ANNOTATION: &str = "x-mcp-header";
-pub const PARAMETER_HEADERS: &str = "Mcp-Param";
+/// The version header, as a mismatch names it.
+pub const VERSION_MIRROR: &str = "MCP-Protocol-Version";
 
 /// A tool parameter that clients copy into a header.
 pub struct Mirrored<'a> {
@@ -44,7 +45,7 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     let header = headers.get(VERSION_HEADER);
     // A body without a version has a rule of its own, unless the header is from another revision.
     if header != version.or(Some(Revision::MODERN.as_str())) {
-        return Agreement::Differs("MCP-Protocol-Version");
+        return Agreement::Differs(VERSION_MIRROR);
     }
     // No header can carry such a method, so a server may refuse the header rather than the method.
     if call.method().is_empty() || !call.method().bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -83,7 +84,7 @@ fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Heade
         }
         _ => return Agreement::Unclear,
     };
-    if agrees { Agreement::Agrees } else { Agreement::Differs(PARAMETER_HEADERS) }
+    if agrees { Agreement::Agrees } else { Agreement::Differs("Mcp-Param") }
 }
 
 fn decoded(headers: &Headers, name: &str) -> Option<String> {

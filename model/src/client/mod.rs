@@ -7,7 +7,7 @@ mod ids;
 pub mod mirror;
 pub mod values;
 
-use crate::call::{Call, Form, Wait};
+use crate::call::{Call, Form, SECOND_INITIALIZE, Wait};
 use crate::channel::{Channel, Excuse, Kind};
 use crate::id::Id;
 use crate::ledger::{Ledger, MAIN};
@@ -190,7 +190,7 @@ fn misplacement(call: &Call, channel: &Channel) -> Option<&'static str> {
     let is_second = channel.handshakes + channel.handshakes_in_flight > 0;
     match call.input {
         _ if call.is_modern() || call.form >= Form::Invalid => None,
-        input if input.is_initialize() => is_second.then_some("second initialize"),
+        input if input.is_initialize() => is_second.then_some(SECOND_INITIALIZE),
         Input::Initialized if call.phases.may_be_unopened() => Some("early initialized"),
         Input::Initialized if channel.kind != Kind::Sessionless && channel.initialized_sent => {
             Some("second initialized")

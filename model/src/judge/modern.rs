@@ -97,7 +97,7 @@ fn judge_refused(reply: &Reply<'_>, grounds: &[Ground], out: &mut Verdicts) {
 fn has_other_ground(reply: &Reply<'_>) -> bool {
     let call = reply.call;
     let header_is_legacy =
-        call.mismatch == Some("MCP-Protocol-Version") && !reply.facts.is_modern_only();
+        call.mismatch == Some(mirror::VERSION_MIRROR) && !reply.facts.is_modern_only();
     match reply.code() {
         _ if header_is_legacy => true,
         Some(METHOD_NOT_FOUND) => {
@@ -116,7 +116,7 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
                     version.is_empty() || !version.bytes().all(|b| b.is_ascii_graphic())
                 })
         }
-        Some(UNSUPPORTED_VERSION) => call.mismatch == Some("MCP-Protocol-Version"),
+        Some(UNSUPPORTED_VERSION) => call.mismatch == Some(mirror::VERSION_MIRROR),
         _ => false,
     }
 }
