@@ -1,6 +1,7 @@
-//! The handshake revisions' lifecycle: what the table asks, and version negotiation.
+//! The handshake revisions' lifecycle: what the table asks, and how an answer moves it on.
 
 use super::errors::is_bounce;
+use super::negotiation;
 use super::reply::Reply;
 use crate::Facts;
 use crate::call::{Call, Form};
@@ -59,10 +60,13 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     }
     if call.input.is_initialize() {
         if reply.facts.is_modern_only() {
-            return judge_names_versions(reply, out);
+            negotiation::judge_advertised(reply, out);
+            return negotiation::judge_refusal(reply, out);
         }
-        judge_version(reply, out);
-        judge_advertised(reply, channel, out);
+        negotiation::judge_version(reply, out);
+        if !channel.tainted {
+            negotiation::judge_advertised(reply, out);
+        }
     }
     match duty(call, channel, reply.facts) {
         Duty::Serve(rule) if is_due(reply, channel) => judge_served(reply, rule, channel, out),
@@ -139,82 +143,6 @@ fn judge_served(reply: &Reply<'_>, rule: &'static Rule, channel: &Channel, out: 
     } else if !channel.tainted {
         out.broke(rule, Breach::new("refused", reply.summary()).allowing("a result"));
     }
-}
-
-fn judge_version(reply: &Reply<'_>, out: &mut Verdicts) {
-    let asked = reply.call.params()["protocolVersion"].as_str();
-    let answered = reply.result.and_then(|result| result["protocolVersion"].as_str());
-    let rule = &rules::LIFECYCLE_VERSION_NEGOTIATION;
-    let Some(asked) = asked else { return };
-    let Some(answered) = answered else {
-        // The lifecycle page shows an error as an answer to an unknown version.
-        if reply.call.input == Input::InitializeUnknown && reply.call.phases.is(Phase::Fresh) {
-            out.held(rule);
-        }
-        return;
-    };
-    let is_supported = names::legacy_revision(asked).is_some_and(|asked| reply.facts.serves(asked));
-    let is_first = reply.call.phases.may_be_unopened();
-    let breach = if reply.facts.rules_out(answered) {
-        let verb = if asked == answered { "echoed" } else { "offered" };
-        let summary = format!("initialize {verb} the unknown version {}", shown(answered));
-        Some(Breach::new(verb, summary).allowing("a version that the server supports, or an error"))
-    } else if is_supported && is_first && asked != answered {
-        let summary = format!(
-            "initialize answered {asked}, which the server supports, with {}",
-            shown(answered)
-        );
-        Some(Breach::new("not echoed", summary).allowing(format!("{asked} again")))
-    } else {
-        None
-    };
-    out.check(rule, breach);
-    let offered =
-        names::legacy_revision(answered).filter(|_| is_first && !is_supported && asked != answered);
-    if let Some((offered, newest)) = offered.zip(reply.facts.newest_legacy()) {
-        out.require(&rules::LIFECYCLE_LATEST_VERSION, offered >= newest, || {
-            let summary = format!(
-                "initialize offered {offered} for {}, though the server supports {newest}",
-                shown(asked)
-            );
-            Breach::new("older", summary)
-        });
-    }
-}
-
-fn shown(version: &str) -> String {
-    if version.trim().is_empty() { format!("{version:?}") } else { quote(version) }
-}
-
-/// A handshake revision that the server advertises must work one way or the other.
-fn judge_advertised(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
-    let (call, facts) = (reply.call, reply.facts);
-    let asked = call.params()["protocolVersion"].as_str().and_then(names::legacy_revision);
-    let is_clean = call.form == Form::Legal && call.phases.is(Phase::Fresh) && !channel.tainted;
-    let Some(asked) = asked.filter(|asked| is_clean && facts.advertised.contains(asked.as_str()))
-    else {
-        return;
-    };
-    let fails = !facts.serves(asked) && facts.refused_inline.contains(&asked);
-    let own_revision = out.subject.revision.replace(Revision::MODERN);
-    out.require(&rules::DISCOVER_VERSIONS_WORK, !fails, || {
-        let summary = format!("the server advertises {asked}, but serves it neither through initialize nor per request");
-        Breach::new("no way in", summary)
-    });
-    out.subject.revision = own_revision;
-}
-
-fn judge_names_versions(reply: &Reply<'_>, out: &mut Verdicts) {
-    judge_advertised(reply, &Channel::new(Kind::Pipe), out);
-    let Some(error) = reply.error.filter(|_| reply.call.form == Form::Legal) else {
-        return;
-    };
-    out.subject.revision = Some(Revision::MODERN);
-    out.require(
-        &rules::VERSION_NAMED_ON_INITIALIZE,
-        error.to_string().contains(Revision::MODERN.as_str()),
-        || Breach::new("unnamed", format!("{}, which names no supported version", reply.summary())),
-    );
 }
 
 /// Moves the channel on, now that the call has been served or refused.

@@ -12,6 +12,7 @@ pub mod incoming;
 mod last_words;
 mod lists;
 mod modern;
+mod negotiation;
 mod notifications;
 mod questions;
 pub mod reply;
