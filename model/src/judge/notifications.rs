@@ -1,7 +1,7 @@
 //! The server's notifications.
 
 use super::incoming::Arrival;
-use super::{questions, results, subscriptions};
+use super::{meta_keys, questions, results, subscriptions};
 use crate::call::Form;
 use crate::channel::Kind;
 use crate::id::Id;
@@ -40,7 +40,7 @@ pub fn judge(
         method,
         out,
     );
-    results::judge_meta_keys(&params["_meta"], out);
+    meta_keys::judge(&params["_meta"], out);
     match method {
         "notifications/progress" => judge_progress(ledger, out, arrival, params),
         "notifications/message" => judge_log(ledger, out, arrival, revision, params),

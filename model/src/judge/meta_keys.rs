@@ -1,0 +1,79 @@
+//! The keys of `_meta`, in a result or a notification.
+
+use crate::verdicts::{Breach, Verdicts, quote};
+use mcp_lockstep_spec::{Revision, rules};
+use serde_json::Value;
+
+pub fn judge(meta: &Value, out: &mut Verdicts) {
+    if let Some(parent) =
+        meta.get("traceparent").filter(|_| out.subject.revision == Some(Revision::MODERN))
+    {
+        out.require(&rules::META_KEY_FORMAT, parent.as_str().is_some_and(is_traceparent), || {
+            Breach::new("traceparent", format!("the traceparent {} is malformed", quote(parent)))
+        });
+    }
+    for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
+        out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
+            Breach::new(
+                "malformed",
+                format!("the _meta key {} is malformed", quote(format_args!("{key:?}"))),
+            )
+        });
+    }
+}
+
+/// The names of extensions are `_meta` keys with a prefix.
+pub fn judge_extensions(extensions: &Value, out: &mut Verdicts) {
+    for name in extensions.as_object().into_iter().flat_map(|all| all.keys()) {
+        out.require(&rules::META_KEY_FORMAT, name.contains('/') && is_meta_key(name), || {
+            Breach::new("extension", format!("the extension name {} is malformed", quote(name)))
+        });
+    }
+}
+
+/// W3C Trace Context: a version, two ids and flags in hex. Later versions may append fields.
+fn is_traceparent(text: &str) -> bool {
+    let mut fields = text.split('-');
+    let is_hex = |field: &str| field.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    [2, 32, 16, 2]
+        .into_iter()
+        .all(|width| fields.next().is_some_and(|it| it.len() == width && is_hex(it)))
+}
+
+fn is_meta_key(key: &str) -> bool {
+    let is_word = |word: &str, inner: &str| {
+        let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+        word.starts_with(alphanumeric)
+            && word.ends_with(alphanumeric)
+            && word.chars().all(|c| alphanumeric(c) || inner.contains(c))
+    };
+    let is_label =
+        |label: &str| label.starts_with(|c: char| c.is_ascii_alphabetic()) && is_word(label, "-");
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(|prefix| prefix.split('.').all(is_label))
+        && (name.is_empty() || is_word(name, "-_."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_meta_key, is_traceparent};
+
+    #[test]
+    fn a_traceparent_is_four_fields_of_hex() {
+        let parent = format!("00-{}-{}-01", "a1".repeat(16), "b2".repeat(8));
+        assert!(is_traceparent(&parent));
+        assert!(!is_traceparent(&parent.to_uppercase()));
+        assert!(!is_traceparent(parent.trim_end_matches("-01")));
+    }
+
+    #[test]
+    fn meta_keys_are_an_optional_prefix_and_a_name() {
+        for key in ["traceparent", "com.example/a.b_c-d", "example/", "", "a1.b-2/x"] {
+            assert!(is_meta_key(key), "{key}");
+        }
+        for key in ["_private", "1st.example/x", "a..b/x", "a/b/c", "a b", "/x", "a/x-"] {
+            assert!(!is_meta_key(key), "{key}");
+        }
+    }
+}
