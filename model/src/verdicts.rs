@@ -121,20 +121,14 @@ impl Verdicts {
 
     /// The subject's revision, or with none agreed the newest handshake revision that the server serves.
     pub fn revision_for(&self, rule: &Rule) -> Option<Revision> {
-        let applies = |revision: &Revision| rule.applies(*revision, self.transport);
-        if let Some(revision) = self.subject.revision {
-            // Streamable HTTP came with 2025-03-26, and keeps its rules in a session of 2024-11-05.
-            let is_borrowed = revision == Revision::V2024_11_05
-                && self.transport == Transport::Http
-                && rule.id.starts_with("http.");
-            return Some(if is_borrowed { Revision::V2025_03_26 } else { revision })
-                .filter(applies);
+        if let Some(agreed) = self.subject.revision {
+            return rule.revision_in(agreed, self.transport);
         }
         let nothing_known = self.facts.offers.is_empty();
         Revision::ALL
             .into_iter()
             .filter(|revision| nothing_known || self.facts.serves(*revision))
-            .filter(applies)
+            .filter(|revision| rule.applies(*revision, self.transport))
             .max_by_key(|revision| (!revision.is_modern(), *revision))
     }
 

@@ -93,6 +93,17 @@ impl Rule {
         self.citations.iter().find(|c| c.revision == revision)
     }
 
+    /// The revision whose text decides the rule in a session of `agreed`, if any does.
+    pub fn revision_in(&self, agreed: Revision, transport: Transport) -> Option<Revision> {
+        // Streamable HTTP came with 2025-03-26, and keeps its rules in a session of 2024-11-05.
+        let is_about_http = !self.transports.contains(&Transport::Stdio);
+        let revision = match transport {
+            Transport::Http if is_about_http => agreed.max(Revision::V2025_03_26),
+            _ => agreed,
+        };
+        self.applies(revision, transport).then_some(revision)
+    }
+
     pub fn applies(&self, revision: Revision, transport: Transport) -> bool {
         self.transports.contains(&transport) && self.citation(revision).is_some()
     }

@@ -30,6 +30,14 @@ mod tests {
     }
 
     #[test]
+    fn streamable_http_keeps_its_own_rules_in_an_older_session() {
+        let in_oldest = |rule: &Rule, transport| rule.revision_in(Revision::V2024_11_05, transport);
+        assert_eq!(in_oldest(&HTTP_SESSION_ENDED, Transport::Http), Some(Revision::V2025_03_26));
+        assert_eq!(in_oldest(&HTTP_ORIGIN, Transport::Sse), Some(Revision::V2024_11_05));
+        assert_eq!(in_oldest(&JSONRPC_BATCH, Transport::Http), None);
+    }
+
+    #[test]
     fn recorded_behaviour_names_known_sdks() {
         let seen = ALL.iter().flat_map(|rule| rule.sdks);
         for name in seen.flat_map(|seen| seen.sdks.split(", ")) {
