@@ -95,6 +95,11 @@ impl Call {
         self.params()[names::target_member(self.method())?].as_str()
     }
 
+    /// The published handshake revision that an `initialize` asks for.
+    pub fn asked_revision(&self) -> Option<Revision> {
+        self.params()["protocolVersion"].as_str().and_then(names::legacy_revision)
+    }
+
     pub fn reply(&self) -> Option<&Value> {
         let (message, part) = self.answer.as_ref()?;
         message.parts().get(*part)
@@ -110,6 +115,15 @@ impl Call {
 
     pub fn is_subscription(&self) -> bool {
         self.method() == "subscriptions/listen"
+    }
+
+    /// Whether the server can read it in only one way, though its params may be wrong.
+    pub fn is_clear(&self) -> bool {
+        self.form <= Form::BadParams && !self.ambiguous
+    }
+
+    pub fn is_clear_and_well_formed(&self) -> bool {
+        self.form == Form::Legal && !self.ambiguous
     }
 
     pub fn is_awaited(&self) -> bool {

@@ -4,7 +4,7 @@ use crate::Facts;
 use crate::call::{Call, Form, Wait};
 use crate::channel::{Channel, Era, Kind};
 use crate::lifecycle::{Input, Phase, Phases};
-use crate::names::{self, META_CAPABILITIES, META_VERSION};
+use crate::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ pub fn place(call: &mut Call, channel: &Channel, facts: &Facts) {
 }
 
 fn place_initialize(call: &mut Call, facts: &Facts) {
-    let asked = call.params()["protocolVersion"].as_str().and_then(names::legacy_revision);
+    let asked = call.asked_revision();
     call.input = if asked.is_some() { Input::Initialize } else { Input::InitializeUnknown };
     if asked.is_none() {
         call.oddities.push("unknown version");

@@ -33,7 +33,7 @@ pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
             Breach::new("accepted", format!("an invalid request was served: {}", call.name()))
         });
     }
-    if call.cancelled && call.form == Form::Legal && !call.ambiguous && !call.is_subscription() {
+    if call.cancelled && call.is_clear_and_well_formed() && !call.is_subscription() {
         const REQUEST_CANCELLED: i64 = -32800;
         let acknowledges =
             reply.code() == Some(REQUEST_CANCELLED) || reply.error_says(&["cancel", "abort"]);

@@ -112,9 +112,8 @@ fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
     call.form == Form::Legal
         && match call.input {
             Input::Initialize => {
-                let asked = call.params()["protocolVersion"].as_str().and_then(Revision::parse);
                 // A server may insist on a client capability.
-                asked.is_some_and(|asked| reply.facts.serves(asked))
+                call.asked_revision().is_some_and(|asked| reply.facts.serves(asked))
                     && !reply.error_says(&["capabilit"])
             }
             Input::Ping => {

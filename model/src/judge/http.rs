@@ -120,8 +120,7 @@ pub fn head(
         let mut calls = ledger.calls[ledger.calls_of(exchange)].iter();
         if calls.any(|call| {
             call.input == Input::Initialized
-                && call.form == Form::Legal
-                && !call.ambiguous
+                && call.is_clear_and_well_formed()
                 && !call.phases.may_be_unopened()
         }) {
             let channel = &mut ledger.channels[channel];
@@ -163,7 +162,7 @@ fn judge_post(
             &rules::JSONRPC_INVALID_REQUEST,
             Breach::new("accepted", format!("an invalid request got HTTP 202: {}", first.name())),
         );
-    } else if calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous) {
+    } else if calls.iter().any(|call| !call.is_clear()) {
         // Nothing is prescribed.
     } else if calls.iter().all(|call| call.id.is_none()) {
         out.require(&rules::HTTP_ACCEPTED, status == 202, || {

@@ -3,7 +3,7 @@
 use super::http::is_excused;
 use super::incoming::{self, Arrival};
 use super::reply;
-use crate::call::{Form, Wait};
+use crate::call::Wait;
 use crate::channel::Kind;
 use crate::client::http::Verb;
 use crate::id::Id;
@@ -73,7 +73,7 @@ pub fn received(
             arrival.subject.revision = calls.first().and_then(|call| call.revision);
             if sse.is_none()
                 && message.json().is_none()
-                && calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous)
+                && calls.iter().any(|call| !call.is_clear())
             {
                 return;
             }
@@ -84,7 +84,7 @@ pub fn received(
                 .requests
                 .get(&exchange)
                 .is_some_and(|request| request.status == Some(202));
-            if is_accepted && calls.iter().all(|call| call.form == Form::Legal && !call.ambiguous) {
+            if is_accepted && calls.iter().all(|call| call.is_clear_and_well_formed()) {
                 out.broke(
                     &rules::HTTP_ACCEPTED,
                     Breach::new(

@@ -3,7 +3,6 @@
 use super::errors::require_invalid_params;
 use super::reply::Reply;
 use super::{changes, tools};
-use crate::call::Form;
 use crate::channel::Channel;
 use crate::names;
 use crate::verdicts::{Breach, Verdicts, quote};
@@ -28,7 +27,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let Some(member) = names::list_member(call.method()) else {
         return;
     };
-    if call.form != Form::Legal || call.ambiguous || call.revision.is_none() {
+    if !call.is_clear_and_well_formed() || call.revision.is_none() {
         return;
     }
     let cursor = call.params()["cursor"].as_str();

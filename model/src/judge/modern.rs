@@ -143,7 +143,7 @@ fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
 }
 
 fn judge_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts) {
-    if reply.call.ambiguous || reply.call.form > Form::BadParams {
+    if !reply.call.is_clear() {
         return;
     }
     let breach = || Breach::new(code.to_string(), reply.summary());

@@ -55,7 +55,7 @@ fn shown(version: &str) -> String {
 /// A handshake revision that the server advertises must work one way or the other.
 pub fn judge_advertised(reply: &Reply<'_>, out: &mut Verdicts) {
     let (call, facts) = (reply.call, reply.facts);
-    let asked = call.params()["protocolVersion"].as_str().and_then(names::legacy_revision);
+    let asked = call.asked_revision();
     let is_clean = call.form == Form::Legal && call.phases.is(Phase::Fresh);
     let Some(asked) = asked.filter(|asked| is_clean && facts.advertised.contains(asked.as_str()))
     else {

@@ -2,7 +2,6 @@
 
 use super::incoming::Arrival;
 use super::{meta_keys, questions, results, subscriptions};
-use crate::call::Form;
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -74,7 +73,7 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
         }
     };
     let call = &mut ledger.calls[index];
-    if call.ambiguous || call.form != Form::Legal {
+    if !call.is_clear_and_well_formed() {
         return;
     }
     out.subject = call.subject();

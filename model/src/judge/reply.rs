@@ -1,7 +1,7 @@
 //! Closes a request with its answer, and puts the pair before each judge.
 
 use super::{arguments, errors, handshake, lists, modern, results, subscriptions};
-use crate::call::{Call, Form, Wait};
+use crate::call::{Call, Wait};
 use crate::channel::Channel;
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
@@ -118,11 +118,7 @@ pub fn settle(
         is_decisive: false,
         reached_feature: false,
     };
-    reply.is_decisive = call.form <= Form::BadParams
-        && !call.ambiguous
-        && !channel.muddled
-        && !is_muddled
-        && !reply.is_declined();
+    reply.is_decisive = call.is_clear() && !channel.muddled && !is_muddled && !reply.is_declined();
     reply.reached_feature = reply.is_decisive && reaches_feature(&reply, channel);
     out.subject = call.subject();
     record_behaviour(&reply, out);

@@ -2,7 +2,6 @@
 
 use super::meta_keys;
 use super::reply::Reply;
-use crate::call::Form;
 use crate::channel::Channel;
 use crate::lifecycle::Input;
 use crate::verdicts::{Breach, Verdicts, quote};
@@ -16,8 +15,8 @@ const MAX_COMPLETIONS: usize = 100;
 
 pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let call = reply.call;
-    let is_known = call.form <= Form::BadParams && !call.ambiguous;
-    let Some(revision) = call.revision.filter(|_| is_known) else {
+
+    let Some(revision) = call.revision.filter(|_| call.is_clear()) else {
         return;
     };
     if let Some((error, code)) = reply.error.zip(reply.code()) {

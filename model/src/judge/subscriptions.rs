@@ -63,9 +63,9 @@ pub fn judge(
         None => !ledger.calls[*index].acknowledged && ledger.is_open(*index),
     });
     let is_modern = arrival.subject.revision == Some(Revision::MODERN);
-    let is_clear = ledger.channels[arrival.channel].unreadable.is_empty();
+    let all_was_readable = ledger.channels[arrival.channel].unreadable.is_empty();
     let Some(index) = by_id.or(likeliest) else {
-        if is_modern && is_clear && member.is_some() {
+        if is_modern && all_was_readable && member.is_some() {
             out.broke(&rules::SUBSCRIPTIONS_FILTER, unwanted(method));
         }
         return;
@@ -75,8 +75,7 @@ pub fn judge(
     if call.is_awaited() {
         call.wait = Wait::No;
     }
-    if !call.is_modern() || call.ambiguous || call.extreme || call.form != Form::Legal || !is_clear
-    {
+    if !call.is_modern() || !call.is_clear_and_well_formed() || call.extreme || !all_was_readable {
         return;
     }
     out.subject = call.subject();
@@ -111,7 +110,7 @@ fn note_cancellation(ledger: &mut Ledger, arrival: Arrival) {
 
 /// The server has brought the response to this call to an orderly end.
 pub fn judge_stream_end(call: &Call, out: &mut Verdicts) {
-    if call.is_subscription() && call.acknowledged && call.form == Form::Legal && !call.ambiguous {
+    if call.is_subscription() && call.acknowledged && call.is_clear_and_well_formed() {
         out.subject = call.subject();
         out.require(
             &rules::SUBSCRIPTIONS_GRACEFUL_END,
