@@ -140,7 +140,7 @@ fn measure(
                     descend(root.pointer(pointer).ok_or("it has a $ref that leads nowhere")?)
                 }
                 ("$dynamicRef" | "$recursiveRef", Some(_)) => Err("it has a dynamic reference"),
-                ("$id" | "id", Some(_)) if depth > 0 && node.get("type").is_some() => {
+                ("id", Some(_)) if depth > 0 && node.get("type").is_some() => {
                     Err("it has a nested $id")
                 }
                 ("$id", Some(_)) if depth > 0 => Err("it has a nested $id"),

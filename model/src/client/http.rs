@@ -67,7 +67,7 @@ pub struct Request {
     pub channel: usize,
     pub flaws: Vec<Flaw>,
     pub has_session_id: bool,
-    /// The session was open and had no stream yet, or it asks to resume none.
+    /// It is the first GET of a session that is ready, and resumes no stream.
     pub is_first_get: bool,
     pub resumes: bool,
     pub status: Option<u16>,

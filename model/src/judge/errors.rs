@@ -5,8 +5,9 @@ use crate::call::Form;
 use crate::channel::Channel;
 use crate::lifecycle::Phase;
 use crate::names::{self, *};
+use crate::shapes;
 use crate::verdicts::{Breach, Verdicts, quote};
-use mcp_lockstep_spec::{Rule, rules};
+use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
 
 /// Whether the message was turned away before its method was looked at.
@@ -122,8 +123,7 @@ fn judge_unknown_method(reply: &Reply<'_>, out: &mut Verdicts) {
 
 fn is_plain(reply: &Reply<'_>) -> bool {
     let call = reply.call;
-    let as_discovery =
-        crate::shapes::of_client(mcp_lockstep_spec::Revision::MODERN, "server/discover");
+    let as_discovery = shapes::of_client(Revision::MODERN, "server/discover");
     !call.is_modern() || as_discovery.is_some_and(|schema| schema.is_valid(call.params()))
 }
 

@@ -11,6 +11,9 @@ use crate::verdicts::{Breach, Verdicts, quote};
 use crate::{Exchange, Headers};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 
+/// The cause of a response whose media type is neither of the two.
+pub const WRONG_TYPE: &str = "no JSON or SSE";
+
 /// Statuses that a server, or a proxy before it, may give to any request.
 pub fn is_excused(status: u16) -> bool {
     matches!(
@@ -185,5 +188,3 @@ fn judge_post(
         }
     }
 }
-
-pub const WRONG_TYPE: &str = "no JSON or SSE";

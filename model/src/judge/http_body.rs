@@ -8,6 +8,7 @@ use crate::channel::Kind;
 use crate::client::http::Verb;
 use crate::id::Id;
 use crate::ledger::Ledger;
+use crate::lifecycle::Phase;
 use crate::verdicts::{Breach, Verdicts, quote};
 use crate::{Exchange, Message, SseFields};
 use mcp_lockstep_spec::{Revision, Transport, rules};
@@ -200,7 +201,7 @@ pub fn refuse(
             && is_due_an_error
             && !ledger.channels[call.channel].tainted;
         if is_unexplained
-            && call.phases.is(crate::lifecycle::Phase::Ready)
+            && call.phases.is(Phase::Ready)
             && body.is_none_or(|body| body.json().is_none())
         {
             out.subject = call.subject();

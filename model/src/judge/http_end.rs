@@ -7,7 +7,7 @@ use crate::call::Wait;
 use crate::client::http::{Request, Verb};
 use crate::ledger::Ledger;
 use crate::verdicts::{Breach, Verdicts};
-use crate::{Ending, Exchange};
+use crate::{Ending, Exchange, Violation};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 
 pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending: &Ending) {
@@ -74,7 +74,7 @@ fn judge_end(
     };
     let call = &ledger.calls[index];
     out.subject = call.subject();
-    let is_reported = |violation: &crate::Violation| {
+    let is_reported = |violation: &Violation| {
         violation.exchange == Some(exchange) || violation.cause == WRONG_TYPE
     };
     if (request.resumable && !call.is_modern())

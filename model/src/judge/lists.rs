@@ -10,6 +10,9 @@ use fnv::FnvHashMap;
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
 
+/// The cause of a list whose pages loop or outrun the limit.
+pub const ENDLESS: &str = "endless";
+
 /// The cursors that the server has issued, by method and value.
 pub type Pages = FnvHashMap<(String, String), Cursor>;
 
@@ -75,8 +78,6 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         Cursor { previous, scope: result["cacheScope"].clone(), items, is_used },
     );
 }
-
-pub const ENDLESS: &str = "endless";
 
 fn judge_cursor(reply: &Reply<'_>, cursor: &str, channel: &mut Channel, out: &mut Verdicts) {
     let method = reply.call.method();

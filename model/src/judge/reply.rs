@@ -2,7 +2,7 @@
 
 use super::{arguments, errors, handshake, lists, modern, results, subscriptions};
 use crate::call::{Call, Wait};
-use crate::channel::Channel;
+use crate::channel::{Channel, Kind};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
 use crate::message::Fidelity;
@@ -189,9 +189,8 @@ fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     if reply.call.method() == "logging/setLevel" {
         // What earlier requests log may still follow the old level.
         let level = names::log_severity(&reply.call.params()["level"]);
-        let is_in_force = reply.result.is_some()
-            && channel.open.is_empty()
-            && channel.kind != crate::channel::Kind::Sessionless;
+        let is_in_force =
+            reply.result.is_some() && channel.open.is_empty() && channel.kind != Kind::Sessionless;
         channel.memory.log_severity = level.filter(|_| is_in_force);
     }
 }

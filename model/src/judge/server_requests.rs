@@ -2,6 +2,7 @@
 
 use super::incoming::Arrival;
 use super::{questions, results};
+use crate::call::Call;
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -64,8 +65,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
         });
     }
     // A client that announces new roots has invited the question, whatever it declared.
-    let announces_roots =
-        |call: &crate::call::Call| call.method() == "notifications/roots/list_changed";
+    let announces_roots = |call: &Call| call.method() == "notifications/roots/list_changed";
     if method == "roots/list" && ledger.calls.iter().any(announces_roots) {
         return;
     }

@@ -1,6 +1,8 @@
 //! HTTP sessions, and the headers that must get a request turned away.
 
 use super::handshake;
+use super::http::is_excused;
+use crate::call::Form;
 use crate::client::http::{Flaw, Request, Verb};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase, Phases};
@@ -23,18 +25,16 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
     let calls = &ledger.calls
         [request.subject.exchange.map(|exchange| ledger.calls_of(exchange)).unwrap_or_default()];
     let has_sound_body = calls.iter().all(|call| {
-        call.form == crate::call::Form::Legal
+        call.form == Form::Legal
             && !call.extreme
             && call.mismatch.is_none()
-            && !call.input.eq(&Input::ModernMalformed)
+            && call.input != Input::ModernMalformed
     });
     let is_unsupported_verb = request.verb != Verb::Post && status == 405;
     let &[flaw] = request.flaws.as_slice() else {
         return;
     };
-    if !has_sound_body
-        || is_unsupported_verb
-        || (super::http::is_excused(status) && flaw != Flaw::ForeignOrigin)
+    if !has_sound_body || is_unsupported_verb || (is_excused(status) && flaw != Flaw::ForeignOrigin)
     {
         return;
     }
@@ -45,7 +45,7 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
         Flaw::ForeignOrigin if status == 404 && request.has_session_id => {}
         Flaw::ForeignOrigin => {
             let is_prescribed = request.subject.revision >= Some(Revision::V2025_11_25);
-            let is_right = status == 403 || !is_prescribed || super::http::is_excused(status);
+            let is_right = status == 403 || !is_prescribed || is_excused(status);
             out.require(&rules::HTTP_ORIGIN, is_right, || {
                 breach("wrong status", "a request from a foreign Origin", 403)
             });

@@ -8,7 +8,7 @@ use crate::judgement::PLAIN_TRAIT;
 use crate::ledger::Ledger;
 use crate::lifecycle::{Duty, Phase};
 use crate::verdicts::{Breach, Verdicts};
-use mcp_lockstep_spec::{Rule, rules};
+use mcp_lockstep_spec::{Level, Rule, rules};
 use std::collections::BTreeSet;
 
 /// One deadline may be a dropped request. Two in a row are a server that has stopped.
@@ -56,11 +56,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         return;
     }
     let lifecycle_rule = match handshake::duty(call, channel, &ledger.facts) {
-        Duty::Refuse(rule) | Duty::Serve(rule)
-            if rule.level == mcp_lockstep_spec::Level::Reference =>
-        {
-            Some(rule)
-        }
+        Duty::Refuse(rule) | Duty::Serve(rule) if rule.level == Level::Reference => Some(rule),
         _ => None,
     };
     if let Some(rule) = lifecycle_rule {

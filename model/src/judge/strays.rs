@@ -14,6 +14,7 @@ use serde_json::Value;
 use std::sync::Arc;
 
 const MAX_STRAYS: usize = 16;
+const OTHER_ID: &str = "other id";
 
 /// A response that answers a notification, or else an open request under the wrong id. What
 /// becomes of that request tells which.
@@ -215,8 +216,6 @@ fn blame(
         }
     }
 }
-
-const OTHER_ID: &str = "other id";
 
 /// A request that is never answered owns a stray response that came while it was open.
 pub fn claim_stray(ledger: &mut Ledger, out: &mut Verdicts, index: usize) -> bool {
