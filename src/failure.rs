@@ -1,7 +1,9 @@
 //! Why a command could not give a verdict. A finding is data, never a failure.
 
+use std::io;
+use std::path::Path;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Failure {
     /// Bad usage or a bad input file.
     #[error("{0}")]
@@ -12,8 +14,12 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn unreadable(path: &std::path::Path, cause: &std::io::Error) -> Self {
+    pub fn unreadable(path: &Path, cause: &io::Error) -> Self {
         Self::Usage(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub fn unwritable(path: &Path, cause: &io::Error) -> Self {
+        Self::Untestable(format!("cannot write {}: {cause}", path.display()))
     }
 
     /// The same failure, with its text rewritten.

@@ -29,8 +29,5 @@ pub fn run<T>(
     });
     // Dropping the tasks ends their servers; a blocked read of stdin is not waited for.
     runtime.shutdown_timeout(Duration::from_millis(500));
-    outcome.map_err(|failure| match failure {
-        Failure::Usage(text) => Failure::Usage(secrets.redact(&text)),
-        Failure::Untestable(text) => Failure::Untestable(secrets.redact(&text)),
-    })
+    outcome.map_err(|failure| failure.map(|text| secrets.redact(text)))
 }

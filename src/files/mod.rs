@@ -23,22 +23,14 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         draft.persist(path)?;
         Ok(())
     };
-    write().map_err(|cause| unwritable(path, &cause))
+    write().map_err(|cause| Failure::unwritable(path, &cause))
 }
 
 /// The text of a file that the user named.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
-    let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+    let bytes = std::fs::read(path).map_err(|cause| Failure::unreadable(path, &cause))?;
     let text = decode(&bytes).map_err(|flaw| flaw.in_file(path.display()))?;
     Ok(text.into_owned())
-}
-
-pub fn unreadable(path: &Path, cause: &std::io::Error) -> Failure {
-    Failure::Usage(format!("cannot read {}: {cause}", path.display()))
-}
-
-pub fn unwritable(path: &Path, cause: &std::io::Error) -> Failure {
-    Failure::Untestable(format!("cannot write {}: {cause}", path.display()))
 }
 
 /// What is wrong with an input file, and where.

@@ -1,7 +1,6 @@
 //! The recording's file, which is a whole script after every message.
 
 use crate::failure::Failure;
-use crate::files::unwritable;
 use crate::script::{Action, Header, Kind, Step};
 use crate::secrets::{REDACTED, Secrets, is_secret_name};
 use crate::target::FIXTURE_HOLE;
@@ -52,7 +51,7 @@ impl Tape {
         };
         Ok(Self(Arc::new(Mutex::new(Reel {
             path: path.to_owned(),
-            file: Some(open().map_err(|cause| unwritable(path, &cause))?),
+            file: Some(open().map_err(|cause| Failure::unwritable(path, &cause))?),
             ends: Vec::new(),
             scribe: Scribe::new(true),
             secrets,
@@ -107,7 +106,7 @@ impl Tape {
             let _ = fs::remove_file(&reel.path);
         }
         match &reel.trouble {
-            Some(cause) => Err(unwritable(&reel.path, cause)),
+            Some(cause) => Err(Failure::unwritable(&reel.path, cause)),
             None => Ok(reel.ends.len()),
         }
     }

@@ -11,7 +11,7 @@ mod wrapper;
 pub use scribe::{HANDLE_POINTERS, Receipt, Scribe};
 
 use crate::failure::Failure;
-use crate::files::{Flaw, decode, unreadable};
+use crate::files::{Flaw, decode};
 use crate::script::read::{self, Labels, Members};
 use crate::script::{Header, Script};
 use split::{Cursor, Item};
@@ -76,7 +76,7 @@ fn as_written(header: Header, items: &[Item]) -> Result<Script, Flaw> {
 }
 
 pub fn read(path: &Path) -> Result<Script, Failure> {
-    let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+    let bytes = std::fs::read(path).map_err(|cause| Failure::unreadable(path, &cause))?;
     parse(&path.display().to_string(), &bytes)
 }
 
@@ -101,7 +101,7 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
 
 fn scripts_below(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {
     let listing = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = listing.map_err(|cause| unreadable(folder, &cause))?;
+    let mut entries = listing.map_err(|cause| Failure::unreadable(folder, &cause))?;
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries {
