@@ -1,6 +1,6 @@
 //! Keeps credentials out of everything that is written or shown.
 
-use crate::settings::{Settings, Target};
+use crate::settings::Settings;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fmt::Write;
 use url::{Url, form_urlencoded};
@@ -30,15 +30,10 @@ impl Secrets {
         for (name, value) in &given.headers {
             secrets.add_header(name, value);
         }
-        let command = match &settings.target {
-            Target::Stdio(command) => Some(command),
-            Target::Http { url, spawn } => {
-                secrets.add_url(&url.replace("{port}", "1"));
-                spawn.as_ref()
-            }
-            Target::InProcess(_) => None,
-        };
-        for command in command.into_iter().chain(&settings.witnesses) {
+        if let Some(url) = settings.target.url() {
+            secrets.add_url(&url.replace("{port}", "1"));
+        }
+        for command in settings.target.command().into_iter().chain(&settings.witnesses) {
             secrets.add_arguments(&command.words);
             for (name, value) in &command.env {
                 secrets.add_variable(name, value);
@@ -228,7 +223,7 @@ fn ascii_escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::Command;
+    use crate::settings::{Command, Target};
 
     fn knowing(secrets: &[&str]) -> Secrets {
         let mut known = Secrets::default();

@@ -107,6 +107,25 @@ pub struct Search {
     pub unguided: bool,
 }
 
+impl Target {
+    /// What starts the server, if we start it as a process.
+    pub fn command(&self) -> Option<&Command> {
+        match self {
+            Self::Stdio(command) => Some(command),
+            Self::Http { spawn, .. } => spawn.as_ref(),
+            Self::InProcess(_) => None,
+        }
+    }
+
+    /// As the user gave it, with any credentials and `{port}`.
+    pub fn url(&self) -> Option<&str> {
+        match self {
+            Self::Http { url, .. } => Some(url),
+            Self::Stdio(_) | Self::InProcess(_) => None,
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {

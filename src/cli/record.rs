@@ -2,7 +2,6 @@ use super::flags::Flags;
 use super::{Outcome, console, session};
 use crate::failure::Failure;
 use crate::record::record;
-use crate::settings::Target;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
@@ -21,7 +20,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let mut settings = args.flags.settings()?;
     settings.pass_stderr = true;
-    if args.listen.is_some() && !matches!(settings.target, Target::Http { .. }) {
+    if args.listen.is_some() && settings.target.url().is_none() {
         let advice = "--listen needs --http; on stdio, have the client start this command";
         return Err(Failure::Usage(advice.into()));
     }

@@ -4,7 +4,7 @@ use super::{Form, Test};
 use crate::runner::http::credentials::without_secrets;
 use crate::script::Script;
 use crate::secrets::is_secret_name;
-use crate::settings::{Command, Settings, Target};
+use crate::settings::{Command, Settings};
 use mcp_lockstep_model::Violation;
 
 /// With no calls yet.
@@ -15,11 +15,7 @@ pub fn test(
     violation: Option<&Violation>,
     form: Form,
 ) -> Test {
-    let (command, url) = match &settings.target {
-        Target::Stdio(command) => (Some(command), None),
-        Target::Http { url, spawn } => (spawn.as_ref(), Some(public(url))),
-        Target::InProcess(_) => (None, None),
-    };
+    let url = settings.target.url().map(public);
     let (reasons, cites) = reasoning(script, violation);
     let seen = violation.map(|found| {
         format!("This test fails for as long as the fault remains: {}", found.summary)
@@ -38,7 +34,7 @@ pub fn test(
         name: identifier(name),
         why: reasons.iter().take(1).chain(cites.first()).cloned().collect::<Vec<_>>().join(" "),
         comment: [reasons, cites, Vec::from_iter(seen), vec![String::new(), usage]].concat(),
-        command: command.map(shell_line).unwrap_or_default(),
+        command: settings.target.command().map(shell_line).unwrap_or_default(),
         url,
         fixture: settings
             .fixture

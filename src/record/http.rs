@@ -4,7 +4,7 @@ use super::tape::Tape;
 use crate::failure::Failure;
 use crate::runner::http::credentials::Keys;
 use crate::script::Action;
-use crate::settings::{Settings, Target};
+use crate::settings::Settings;
 use crate::target::{Address, Exit, Server};
 use crate::transcript::Receipt;
 use crate::transport::http::{Client, HttpError, Request, Response, decode_headers};
@@ -49,9 +49,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(settings: &Settings, endpoint: Arc<Url>, tape: Tape) -> Result<Self, Failure> {
-        let given = match &settings.target {
-            Target::Http { url, .. } => Address::parse(url)?.url().clone(),
-            _ => Url::clone(&endpoint),
+        let given = match settings.target.url() {
+            Some(url) => Address::parse(url)?.url().clone(),
+            None => Url::clone(&endpoint),
         };
         let keys = Keys::new(&settings.credentials, &given)?;
         Ok(Self {

@@ -36,13 +36,9 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
-        let address = match &settings.target {
-            Target::Http { url, .. } => Some(Address::parse(url)?),
-            _ => None,
-        };
         let launcher = Self {
             target: settings.target.clone(),
-            address,
+            address: settings.target.url().map(Address::parse).transpose()?,
             fixture: settings.fixture.as_deref().map(fixture::find).transpose()?,
             limits: settings.limits.clone(),
             pass_stderr: settings.pass_stderr,
@@ -59,7 +55,7 @@ impl Launcher {
 
     fn misuse(&self) -> Option<&'static str> {
         let chooses_port = self.address.as_ref().is_some_and(Address::chooses_port);
-        let Some(command) = self.command() else {
+        let Some(command) = self.target.command() else {
             return chooses_port.then_some("the URL holds {port}, which needs --spawn");
         };
         let values = command.env.iter().map(|(_, value)| value);
@@ -81,7 +77,7 @@ impl Launcher {
     }
 
     pub fn starts_processes(&self) -> bool {
-        self.command().is_some()
+        self.target.command().is_some()
     }
 
     pub fn has_fixed_port(&self) -> bool {
@@ -103,7 +99,7 @@ impl Launcher {
             fixture: self.copy_fixture().await?,
             life: Life::Foreign,
         };
-        match (&self.target, self.command(), server.url.clone()) {
+        match (&self.target, self.target.command(), server.url.clone()) {
             (Target::InProcess(serve), ..) => self.start_task(serve, &mut server),
             (_, Some(command), None) => self.start_process(command, &mut server, stop)?,
             (_, Some(command), Some(url)) => {
@@ -126,14 +122,6 @@ impl Launcher {
         self.stop.send_replace(());
         self.all_ended().await;
         *self.grounds.lock().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-
-    fn command(&self) -> Option<&Command> {
-        match &self.target {
-            Target::Stdio(command) => Some(command),
-            Target::Http { spawn, .. } => spawn.as_ref(),
-            Target::InProcess(_) => None,
-        }
     }
 
     fn start_task(&self, serve: &Serve, server: &mut Server) {

@@ -17,7 +17,7 @@ pub(super) fn guess<'a>(
     facts: &Facts,
 ) -> Option<&'a Recording> {
     let mut clues: Vec<String> = facts.server.iter().map(|s| s["name"].to_string()).collect();
-    if let Target::Stdio(command) | Target::Http { spawn: Some(command), .. } = target {
+    if let Some(command) = target.command() {
         let sources = sources(command);
         clues.extend(sources.iter().filter_map(|source| head(source)));
         clues.extend(sources.iter().filter_map(|source| manifest(source)));
