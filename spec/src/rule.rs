@@ -44,6 +44,17 @@ pub enum Transport {
     Sse,
 }
 
+impl Transport {
+    /// Its name in a list of rules.
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "HTTP",
+            Self::Sse => "HTTP+SSE",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Citation {
     pub revision: Revision,
@@ -55,6 +66,12 @@ pub struct SdkBehaviour {
     /// One or more names from [`crate::SDKS`], joined by commas.
     pub sdks: &'static str,
     pub behaviour: &'static str,
+}
+
+impl SdkBehaviour {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.sdks.split(", ")
+    }
 }
 
 /// The short name and the release of each SDK whose behaviour the rules record.

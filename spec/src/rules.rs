@@ -40,7 +40,7 @@ mod tests {
     #[test]
     fn recorded_behaviour_names_known_sdks() {
         let seen = ALL.iter().flat_map(|rule| rule.sdks);
-        for name in seen.flat_map(|seen| seen.sdks.split(", ")) {
+        for name in seen.flat_map(|seen| seen.names()) {
             assert!(SDKS.iter().any(|(known, _)| *known == name), "{name}");
         }
     }

@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Outcome {
 fn behaviour(seen: &SdkBehaviour) -> String {
     let release =
         |name| SDKS.iter().find(|(known, _)| *known == name).map_or(name, |(_, release)| *release);
-    let releases = Vec::from_iter(seen.sdks.split(", ").map(release));
+    let releases = Vec::from_iter(seen.names().map(release));
     format!("{}: {}", releases.join(", "), seen.behaviour)
 }
 

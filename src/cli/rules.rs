@@ -33,12 +33,7 @@ pub fn unknown(id: &str) -> String {
 }
 
 pub fn transports(rule: &Rule) -> String {
-    let name = |transport: &Transport| match transport {
-        Transport::Stdio => "stdio",
-        Transport::Http => "HTTP",
-        Transport::Sse => "HTTP+SSE",
-    };
-    Vec::from_iter(rule.transports.iter().map(name)).join(", ")
+    Vec::from_iter(rule.transports.iter().copied().map(Transport::label)).join(", ")
 }
 
 fn revisions(rule: &Rule) -> String {

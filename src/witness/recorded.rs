@@ -91,7 +91,7 @@ fn unrecorded<'a>(recordings: &'a [Recording], rule: &'a Rule) -> impl Iterator<
     let releases = SDKS.iter().filter(|(_, release)| recordings.iter().all(|r| r.sdk != *release));
     releases.filter_map(|(name, release)| {
         let mut noted = rule.sdks.iter();
-        let seen = noted.find(|seen| seen.sdks.split(", ").any(|sdk| sdk == *name))?;
+        let seen = noted.find(|seen| seen.names().any(|sdk| sdk == *name))?;
         Some(format!("{release}: {}", seen.behaviour))
     })
 }

@@ -47,14 +47,9 @@ fn topic(rule: &Rule) -> &'static str {
 }
 
 fn rule_row(rule: &Rule) -> [String; 5] {
-    let name = |transport: &Transport| match transport {
-        Transport::Stdio => "stdio",
-        Transport::Http => "HTTP",
-        Transport::Sse => "HTTP+SSE",
-    };
     let transports = match rule.transports {
         [_, _, _] => "all".to_owned(),
-        some => Vec::from_iter(some.iter().map(name)).join(", "),
+        some => Vec::from_iter(some.iter().copied().map(Transport::label)).join(", "),
     };
     [
         format!("`{}`", rule.id),
