@@ -12,7 +12,16 @@
 //! # }
 //! ```
 
+mod export;
+mod files;
 mod library;
+mod platform;
+mod record;
+mod rehearsal;
+mod secrets;
+mod shrink;
+mod target;
+mod witness;
 
 pub use library::{Checker, Error, Finding, Report, Script};
 
@@ -26,11 +35,7 @@ pub mod cli;
 #[doc(hidden)]
 pub mod corpus;
 #[doc(hidden)]
-pub mod export;
-#[doc(hidden)]
 pub mod failure;
-#[doc(hidden)]
-pub mod files;
 #[doc(hidden)]
 pub mod finding;
 #[doc(hidden)]
@@ -38,16 +43,11 @@ pub mod generate;
 #[doc(hidden)]
 pub mod pin;
 #[doc(hidden)]
-pub mod platform;
-#[doc(hidden)]
 pub mod probe;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
-pub mod record;
-#[doc(hidden)]
 pub mod reduce;
-mod rehearsal;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
@@ -55,15 +55,9 @@ pub mod runner;
 #[doc(hidden)]
 pub mod script;
 #[doc(hidden)]
-pub mod secrets;
-#[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
-pub mod shrink;
-#[doc(hidden)]
 pub mod specimen;
-#[doc(hidden)]
-pub mod target;
 #[doc(hidden)]
 pub mod trace;
 #[doc(hidden)]
@@ -72,5 +66,3 @@ pub mod transcript;
 pub mod transport;
 #[doc(hidden)]
 pub mod triage;
-#[doc(hidden)]
-pub mod witness;
