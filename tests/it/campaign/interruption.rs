@@ -79,7 +79,7 @@ fn a_server_that_dies_for_good_ends_the_run() {
     let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&["--fault", "server.survives"]));
     let invalid_utf8 = json!({"raw_base64": "Iv8i"});
     // Without a request to go unanswered, the case may end before the server has.
-    let ping = jsonl(&[json!({"jsonrpc": "2.0", "id": 2, "method": "ping"})]);
+    let ping = lines([json!({"jsonrpc": "2.0", "id": 2, "method": "ping"})]);
     sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8) + &ping);
     let args =
         ["fuzz", "--http", &server.url, "--corpus", "corpus", "--time", "10m", "--jobs", "1"];

@@ -8,7 +8,7 @@ mod repeatable;
 mod replay;
 mod verdicts;
 
-use crate::support::faulty;
+use crate::support::{faulty, lines, request};
 use mcp_lockstep::finding::{Finding, Report};
 use serde_json::{Value, json};
 
@@ -35,10 +35,6 @@ fn only_finding(report: Report) -> Finding {
     report.findings.into_iter().next().unwrap()
 }
 
-fn request(id: u32, method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-}
-
 fn initialize(id: u32, version: &str) -> Value {
     let client = json!({"name": "c", "version": "1"});
     let params = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client});
@@ -49,12 +45,8 @@ fn expecting(message: Value, expect: Value) -> Value {
     json!({"send": message, "expect": expect})
 }
 
-fn jsonl(lines: &[Value]) -> String {
-    lines.iter().map(|line| format!("{line}\n")).collect()
-}
-
 /// A script of this header, the handshake, and one step.
 fn opened(header: Value, step: Value) -> String {
     let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    jsonl(&[header, initialize(1, VERSION), initialized, step])
+    lines([header, initialize(1, VERSION), initialized, step])
 }

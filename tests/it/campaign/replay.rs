@@ -27,7 +27,7 @@ fn the_replay_command_fails_whatever_the_level_until_the_fault_is_fixed() {
 #[test]
 fn an_edited_repro_is_not_overwritten_by_its_own_replay() {
     let (sandbox, repro) = found(ECHOES_VERSION);
-    let edited = sandbox.read(&repro) + &jsonl(&[request(9, "ping", json!({}))]);
+    let edited = sandbox.read(&repro) + &lines([request(9, "ping", json!({}))]);
     sandbox.write(&repro, &edited);
     sandbox.run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])]).exits(1);
     assert_eq!(sandbox.read(&repro), edited);
@@ -59,8 +59,8 @@ fn behind_a_401_only_a_script_about_authorization_is_judged() {
     let (sandbox, server) =
         (Sandbox::new(), HttpSpecimen::start(&["--require-token", "open-sesame"]));
     let opening = initialize(1, VERSION);
-    sandbox.write("plain.jsonl", jsonl(std::slice::from_ref(&opening)));
-    sandbox.write("locked.jsonl", jsonl(&[expecting(opening, json!({"status": 401}))]));
+    sandbox.write("plain.jsonl", lines([&opening]));
+    sandbox.write("locked.jsonl", lines([expecting(opening, json!({"status": 401}))]));
     sandbox.run(&["replay", "plain.jsonl", "--http", &server.url]).exits(3);
     sandbox.run(&["replay", "locked.jsonl", "--http", &server.url]).exits(0);
 }
@@ -68,7 +68,7 @@ fn behind_a_401_only_a_script_about_authorization_is_judged() {
 #[test]
 fn a_secret_in_the_command_or_in_an_answer_reaches_no_file() {
     let (sandbox, secret) = (Sandbox::new(), "hunter2-hunter2");
-    sandbox.write("leak.jsonl", jsonl(&[initialize(1, secret)]));
+    sandbox.write("leak.jsonl", lines([initialize(1, secret)]));
     let server = format!("env KEY={secret} {}", small(&[ECHOES_VERSION]));
     let run = sandbox.run(&["replay", "leak.jsonl", "--stdio", &server, "--token", secret]);
     let repro = format!("lockstep-out/{}", only_finding(sandbox.report()).repro);

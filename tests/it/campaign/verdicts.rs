@@ -16,7 +16,7 @@ fn second_initialize(header: Value, expect: Value) -> String {
 
 #[test]
 fn a_real_fault_is_the_servers_bug() {
-    let finding = replay(&jsonl(&[initialize(1, "1999-01-01")]), &small(&[ECHOES_VERSION]));
+    let finding = replay(&lines([initialize(1, "1999-01-01")]), &small(&[ECHOES_VERSION]));
     assert_eq!((finding.verdict, finding.reproduced), (Verdict::ServerBug, [3, 3]));
     assert!(finding.evidence.iter().any(|line| line.contains("binds the server")));
     let divergent = finding.exchange.iter().find(|line| line.divergent).unwrap();
@@ -26,7 +26,7 @@ fn a_real_fault_is_the_servers_bug() {
 #[test]
 fn expecting_a_rightful_refusal_to_be_served_is_a_model_error() {
     let served = json!({"result": {}});
-    let early = jsonl(&[expecting(request(1, "tools/list", json!({})), served.clone())]);
+    let early = lines([expecting(request(1, "tools/list", json!({})), served.clone())]);
     for script in [second_initialize(json!({"lockstep": 1}), served), early] {
         let finding = replay(&script, &small(&[]));
         assert_eq!(finding.verdict, Verdict::ModelError);
@@ -87,7 +87,7 @@ fn the_gate_widens_with_strict_and_deny() {
 #[test]
 fn a_rule_that_rejects_a_known_good_trace_is_a_model_error() {
     let (sandbox, server) = (Sandbox::new(), small(&[ECHOES_VERSION, "jsonrpc.reply-id"]));
-    sandbox.write("echo.jsonl", jsonl(&[initialize(1, "1999-01-01")]));
+    sandbox.write("echo.jsonl", lines([initialize(1, "1999-01-01")]));
     sandbox.run(&["replay", "echo.jsonl", "--stdio", &server, "--save-traces"]).exits(1);
     sandbox.write("corpus/known-good/echo.trace", sandbox.read("lockstep-out/traces/echo.trace"));
 

@@ -7,6 +7,7 @@ mod pin;
 mod record;
 mod transcripts;
 
+use crate::support::{lines, request};
 use mcp_lockstep::script::Script;
 use mcp_lockstep::transcript;
 use serde_json::{Value, json};
@@ -22,14 +23,6 @@ fn refusal(text: impl AsRef<[u8]>) -> String {
     let failure = transcript::parse("input", text.as_ref()).unwrap_err();
     assert_eq!(failure.exit_code(), 2);
     failure.to_string()
-}
-
-fn lines<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
-    values.into_iter().map(|value| format!("{value}\n")).collect()
-}
-
-fn request(id: i64, method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
 fn notification(method: &str, params: Value) -> Value {

@@ -222,7 +222,7 @@ fn a_long_transcript_is_read_whole() {
             reply(id, json!({"nextCursor": format!("c{}", id + 1)})),
         ]
     };
-    let script = parse(lines(&(1..=10_000).flat_map(page).collect::<Vec<_>>()));
+    let script = parse(lines((1..=10_000).flat_map(page)));
     assert_eq!(script.steps.len(), 10_000);
     assert_eq!(script.steps[9_999].needs(), ["step-9999"]);
 }

@@ -7,19 +7,11 @@ mod witnesses;
 use crate::support::*;
 use serde_json::{Value, json};
 
-fn request(id: usize, method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-}
-
 fn opening() -> Vec<Value> {
     let client = json!({"name": "desktop", "version": "7.3"});
     let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
     let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
     vec![request(0, "initialize", params), initialized]
-}
-
-fn lines(steps: &[Value]) -> String {
-    steps.iter().map(|step| format!("{step}\n")).collect()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use super::{lines, opening, request};
+use super::opening;
 use crate::support::*;
 use serde_json::{Value, json};
 

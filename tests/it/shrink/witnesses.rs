@@ -1,4 +1,4 @@
-use super::{lines, opening};
+use super::opening;
 use crate::support::*;
 use mcp_lockstep_spec::Transport;
 use mcp_lockstep_spec::sdk::Recording;

@@ -2,10 +2,12 @@
 
 mod guide;
 mod http;
+mod messages;
 mod sandbox;
 
 pub use guide::run_guide;
 pub use http::HttpSpecimen;
+pub use messages::{lines, request};
 pub use sandbox::{Run, Sandbox};
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! Runs scripts through the runner, without the commands above it.
 
+use crate::support::lines;
+pub use crate::support::request;
 use mcp_lockstep::failure::Failure;
 use mcp_lockstep::runner::{RunOptions, Runner};
 use mcp_lockstep::script::Script;
@@ -42,10 +44,6 @@ pub fn at(url: &str) -> Settings {
     Settings::new(Target::Http { url, spawn: None })
 }
 
-pub fn request(id: u64, method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-}
-
 pub fn ping(id: u64) -> Value {
     request(id, "ping", json!({}))
 }
@@ -71,10 +69,6 @@ pub fn handshake() -> [Value; 2] {
     });
     let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
     [request(0, "initialize", params), initialized]
-}
-
-pub fn lines(steps: impl IntoIterator<Item = Value>) -> String {
-    steps.into_iter().map(|step| format!("{step}\n")).collect()
 }
 
 pub fn script(steps: impl IntoIterator<Item = Value>) -> Script {
