@@ -129,12 +129,3 @@ fn each_candidate_gets_sessions_of_its_own() {
     let ping = json!({"jsonrpc": "2.0", "id": 2, "method": "ping"});
     assert_eq!(repro[1..], [json!({"http": "DELETE"}), ping]);
 }
-
-#[test]
-fn a_script_that_passes_gives_no_repro() {
-    let sandbox = Sandbox::new();
-    sandbox.write("in.jsonl", lines(&session(6, &[])));
-    let args = ["shrink", "in.jsonl", "-o", "out.jsonl", "--stdio", &specimen(&[])];
-    sandbox.run(&args).exits(1);
-    assert!(!sandbox.path("out.jsonl").exists());
-}

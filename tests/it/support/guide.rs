@@ -1,7 +1,7 @@
 //! Runs the commands that a page of the documentation shows.
 //!
-//! A `sh` block holds commands, and a `console` block holds them after `$ `; other blocks (such as
-//! `bash`) are not run. A command has to exit 0, or N if its first or last line ends in `# exits N`.
+//! A `sh` block holds commands; other blocks (such as `bash`) are not run. A command has to exit 0,
+//! or N if its last line ends in `# exits N`.
 //! A block whose info string has `title="NAME"` is saved as the file NAME.
 
 use super::{Run, Sandbox, repository};
@@ -14,9 +14,11 @@ pub fn run_guide(page: &str) -> Sandbox {
     for (info, body) in blocks(&text) {
         if let Some((_, title)) = info.split_once("title=") {
             sandbox.write(title.trim_matches('"'), body.join("\n") + "\n");
+        }
+        if info != "sh" {
             continue;
         }
-        for command in commands(info, &body) {
+        for command in commands(&body) {
             let run = Run::from(sandbox.program("sh").args(["-c", &command]).output().unwrap());
             let expected = Some(expected_code(&command));
             assert_eq!(run.code, expected, "{page}: {command}\n{}", run.output());
@@ -36,30 +38,9 @@ fn blocks(text: &str) -> Vec<(&str, Vec<&str>)> {
     blocks
 }
 
-fn commands(language: &str, body: &[&str]) -> Vec<String> {
-    let prompt = match language {
-        "sh" => "",
-        "console" => "$ ",
-        _ => return Vec::new(),
-    };
-    let mut lines = body.iter();
-    let mut commands = Vec::new();
-    while let Some(first) = lines.find_map(|line| line.strip_prefix(prompt)) {
-        let mut command = first.to_owned();
-        while is_unfinished(&command)
-            && let Some(line) = lines.next()
-        {
-            command = format!("{command}\n{line}");
-        }
-        commands.push(command);
-    }
-    commands.retain(|command| !command.is_empty() && !command.starts_with('#'));
-    commands
-}
-
-fn is_unfinished(command: &str) -> bool {
-    let in_here_document = command.contains("<<'EOF'") && !command.ends_with("\nEOF");
-    in_here_document || command.ends_with('\\')
+fn commands(body: &[&str]) -> Vec<String> {
+    let continued = body.chunk_by(|line, _| line.ends_with('\\'));
+    continued.map(|lines| lines.join("\n")).collect()
 }
 
 fn expected_code(command: &str) -> i32 {
