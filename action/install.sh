@@ -7,7 +7,7 @@ cd "$GITHUB_ACTION_PATH"
 
 case $1 in
 key)
-  key=$(find Cargo.toml Cargo.lock src model spec templates -type f -exec cksum {} + | sort | cksum)
+  key=$(find Cargo.toml Cargo.lock src model spec templates corpus -type f -exec cksum {} + | sort | cksum)
   echo "key=${key// /-}" >>"$GITHUB_OUTPUT"
   ;;
 build)
