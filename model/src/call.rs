@@ -10,6 +10,10 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+// The oddities on which later decisions turn. The others only describe a call.
+pub const ID_IN_FLIGHT: &str = "id already in flight";
+pub const SECOND_INITIALIZE: &str = "second initialize";
+
 /// How well formed a client message is, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
@@ -91,6 +95,11 @@ impl Call {
         self.params()[names::target_member(self.method())?].as_str()
     }
 
+    /// The published handshake revision that an `initialize` asks for.
+    pub fn asked_revision(&self) -> Option<Revision> {
+        self.params()["protocolVersion"].as_str().and_then(names::legacy_revision)
+    }
+
     pub fn reply(&self) -> Option<&Value> {
         let (message, part) = self.answer.as_ref()?;
         message.parts().get(*part)
@@ -106,6 +115,15 @@ impl Call {
 
     pub fn is_subscription(&self) -> bool {
         self.method() == "subscriptions/listen"
+    }
+
+    /// Whether the server can read it in only one way, though its params may be wrong.
+    pub fn is_clear(&self) -> bool {
+        self.form <= Form::BadParams && !self.ambiguous
+    }
+
+    pub fn is_clear_and_well_formed(&self) -> bool {
+        self.form == Form::Legal && !self.ambiguous
     }
 
     pub fn is_awaited(&self) -> bool {

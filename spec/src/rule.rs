@@ -44,6 +44,17 @@ pub enum Transport {
     Sse,
 }
 
+impl Transport {
+    /// Its name in a list of rules.
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "HTTP",
+            Self::Sse => "HTTP+SSE",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Citation {
     pub revision: Revision,
@@ -55,6 +66,12 @@ pub struct SdkBehaviour {
     /// One or more names from [`crate::SDKS`], joined by commas.
     pub sdks: &'static str,
     pub behaviour: &'static str,
+}
+
+impl SdkBehaviour {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.sdks.split(", ")
+    }
 }
 
 /// The short name and the release of each SDK whose behaviour the rules record.
@@ -91,6 +108,17 @@ pub struct Rule {
 impl Rule {
     pub fn citation(&self, revision: Revision) -> Option<&Citation> {
         self.citations.iter().find(|c| c.revision == revision)
+    }
+
+    /// The revision whose text decides the rule in a session of `agreed`, if any does.
+    pub fn revision_in(&self, agreed: Revision, transport: Transport) -> Option<Revision> {
+        // Streamable HTTP came with 2025-03-26, and keeps its rules in a session of 2024-11-05.
+        let is_about_http = !self.transports.contains(&Transport::Stdio);
+        let revision = match transport {
+            Transport::Http if is_about_http => agreed.max(Revision::V2025_03_26),
+            _ => agreed,
+        };
+        self.applies(revision, transport).then_some(revision)
     }
 
     pub fn applies(&self, revision: Revision, transport: Transport) -> bool {

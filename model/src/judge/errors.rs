@@ -5,8 +5,9 @@ use crate::call::Form;
 use crate::channel::Channel;
 use crate::lifecycle::Phase;
 use crate::names::{self, *};
+use crate::shapes;
 use crate::verdicts::{Breach, Verdicts, quote};
-use mcp_lockstep_spec::{Rule, rules};
+use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
 
 /// Whether the message was turned away before its method was looked at.
@@ -33,7 +34,7 @@ pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
             Breach::new("accepted", format!("an invalid request was served: {}", call.name()))
         });
     }
-    if call.cancelled && call.form == Form::Legal && !call.ambiguous && !call.is_subscription() {
+    if call.cancelled && call.is_clear_and_well_formed() && !call.is_subscription() {
         const REQUEST_CANCELLED: i64 = -32800;
         let acknowledges =
             reply.code() == Some(REQUEST_CANCELLED) || reply.error_says(&["cancel", "abort"]);
@@ -122,8 +123,7 @@ fn judge_unknown_method(reply: &Reply<'_>, out: &mut Verdicts) {
 
 fn is_plain(reply: &Reply<'_>) -> bool {
     let call = reply.call;
-    let as_discovery =
-        crate::shapes::of_client(mcp_lockstep_spec::Revision::MODERN, "server/discover");
+    let as_discovery = shapes::of_client(Revision::MODERN, "server/discover");
     !call.is_modern() || as_discovery.is_some_and(|schema| schema.is_valid(call.params()))
 }
 

@@ -11,6 +11,9 @@ use crate::verdicts::{Breach, Verdicts, quote};
 use crate::{Exchange, Headers};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 
+/// The cause of a response whose media type is neither of the two.
+pub const WRONG_TYPE: &str = "no JSON or SSE";
+
 /// Statuses that a server, or a proxy before it, may give to any request.
 pub fn is_excused(status: u16) -> bool {
     matches!(
@@ -120,8 +123,7 @@ pub fn head(
         let mut calls = ledger.calls[ledger.calls_of(exchange)].iter();
         if calls.any(|call| {
             call.input == Input::Initialized
-                && call.form == Form::Legal
-                && !call.ambiguous
+                && call.is_clear_and_well_formed()
                 && !call.phases.may_be_unopened()
         }) {
             let channel = &mut ledger.channels[channel];
@@ -163,7 +165,7 @@ fn judge_post(
             &rules::JSONRPC_INVALID_REQUEST,
             Breach::new("accepted", format!("an invalid request got HTTP 202: {}", first.name())),
         );
-    } else if calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous) {
+    } else if calls.iter().any(|call| !call.is_clear()) {
         // Nothing is prescribed.
     } else if calls.iter().all(|call| call.id.is_none()) {
         out.require(&rules::HTTP_ACCEPTED, status == 202, || {
@@ -186,5 +188,3 @@ fn judge_post(
         }
     }
 }
-
-pub const WRONG_TYPE: &str = "no JSON or SSE";

@@ -3,11 +3,12 @@
 use super::http::is_excused;
 use super::incoming::{self, Arrival};
 use super::reply;
-use crate::call::{Form, Wait};
+use crate::call::Wait;
 use crate::channel::Kind;
 use crate::client::http::Verb;
 use crate::id::Id;
 use crate::ledger::Ledger;
+use crate::lifecycle::Phase;
 use crate::verdicts::{Breach, Verdicts, quote};
 use crate::{Exchange, Message, SseFields};
 use mcp_lockstep_spec::{Revision, Transport, rules};
@@ -73,7 +74,7 @@ pub fn received(
             arrival.subject.revision = calls.first().and_then(|call| call.revision);
             if sse.is_none()
                 && message.json().is_none()
-                && calls.iter().any(|call| call.form > Form::BadParams || call.ambiguous)
+                && calls.iter().any(|call| !call.is_clear())
             {
                 return;
             }
@@ -84,7 +85,7 @@ pub fn received(
                 .requests
                 .get(&exchange)
                 .is_some_and(|request| request.status == Some(202));
-            if is_accepted && calls.iter().all(|call| call.form == Form::Legal && !call.ambiguous) {
+            if is_accepted && calls.iter().all(|call| call.is_clear_and_well_formed()) {
                 out.broke(
                     &rules::HTTP_ACCEPTED,
                     Breach::new(
@@ -200,7 +201,7 @@ pub fn refuse(
             && is_due_an_error
             && !ledger.channels[call.channel].tainted;
         if is_unexplained
-            && call.phases.is(crate::lifecycle::Phase::Ready)
+            && call.phases.is(Phase::Ready)
             && body.is_none_or(|body| body.json().is_none())
         {
             out.subject = call.subject();

@@ -3,13 +3,15 @@
 use super::errors::require_invalid_params;
 use super::reply::Reply;
 use super::{changes, tools};
-use crate::call::Form;
 use crate::channel::Channel;
 use crate::names;
 use crate::verdicts::{Breach, Verdicts, quote};
 use fnv::FnvHashMap;
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
+
+/// The cause of a list whose pages loop or outrun the limit.
+pub const ENDLESS: &str = "endless";
 
 /// The cursors that the server has issued, by method and value.
 pub type Pages = FnvHashMap<(String, String), Cursor>;
@@ -28,7 +30,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let Some(member) = names::list_member(call.method()) else {
         return;
     };
-    if call.form != Form::Legal || call.ambiguous || call.revision.is_none() {
+    if !call.is_clear_and_well_formed() || call.revision.is_none() {
         return;
     }
     let cursor = call.params()["cursor"].as_str();
@@ -76,8 +78,6 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         Cursor { previous, scope: result["cacheScope"].clone(), items, is_used },
     );
 }
-
-pub const ENDLESS: &str = "endless";
 
 fn judge_cursor(reply: &Reply<'_>, cursor: &str, channel: &mut Channel, out: &mut Verdicts) {
     let method = reply.call.method();

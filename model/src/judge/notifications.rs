@@ -1,8 +1,7 @@
 //! The server's notifications.
 
 use super::incoming::Arrival;
-use super::{questions, results, subscriptions};
-use crate::call::Form;
+use super::{meta_keys, questions, results, subscriptions};
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -40,7 +39,7 @@ pub fn judge(
         method,
         out,
     );
-    results::judge_meta_keys(&params["_meta"], out);
+    meta_keys::judge(&params["_meta"], out);
     match method {
         "notifications/progress" => judge_progress(ledger, out, arrival, params),
         "notifications/message" => judge_log(ledger, out, arrival, revision, params),
@@ -74,7 +73,7 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
         }
     };
     let call = &mut ledger.calls[index];
-    if call.ambiguous || call.form != Form::Legal {
+    if !call.is_clear_and_well_formed() {
         return;
     }
     out.subject = call.subject();

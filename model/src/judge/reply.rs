@@ -1,8 +1,8 @@
 //! Closes a request with its answer, and puts the pair before each judge.
 
 use super::{arguments, errors, handshake, lists, modern, results, subscriptions};
-use crate::call::{Call, Form, Wait};
-use crate::channel::Channel;
+use crate::call::{Call, Wait};
+use crate::channel::{Channel, Kind};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
 use crate::message::Fidelity;
@@ -118,11 +118,7 @@ pub fn settle(
         is_decisive: false,
         reached_feature: false,
     };
-    reply.is_decisive = call.form <= Form::BadParams
-        && !call.ambiguous
-        && !channel.muddled
-        && !is_muddled
-        && !reply.is_declined();
+    reply.is_decisive = call.is_clear() && !channel.muddled && !is_muddled && !reply.is_declined();
     reply.reached_feature = reply.is_decisive && reaches_feature(&reply, channel);
     out.subject = call.subject();
     record_behaviour(&reply, out);
@@ -193,9 +189,8 @@ fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     if reply.call.method() == "logging/setLevel" {
         // What earlier requests log may still follow the old level.
         let level = names::log_severity(&reply.call.params()["level"]);
-        let is_in_force = reply.result.is_some()
-            && channel.open.is_empty()
-            && channel.kind != crate::channel::Kind::Sessionless;
+        let is_in_force =
+            reply.result.is_some() && channel.open.is_empty() && channel.kind != Kind::Sessionless;
         channel.memory.log_severity = level.filter(|_| is_in_force);
     }
 }
