@@ -62,14 +62,14 @@ pub async fn pin(
             traces.iter().flat_map(|trace| &trace.unmet).any(|unmet| unmet.step == index);
         if is_unmet {
             note("did not get what it expected, so that expectation is dropped");
-            forget_expectation(step);
+            step.forget_expectation();
         }
         // Advice is about legal behaviour, which may be pinned.
         if let Some(found) =
             violations().find(|found| found.step == Some(index) && found.rule.level < Level::Advice)
         {
             note(&format!("is not pinned, because its answer breaks {}", describe(found)));
-            forget_expectation(step);
+            step.forget_expectation();
         } else if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
             note("is not pinned, because its outcome differs from run to run");
         } else if let Some(outcome) = &outcomes[0] {
@@ -84,10 +84,6 @@ pub async fn pin(
 
 fn describe(found: &Violation) -> String {
     format!("{} ({}): {}", found.rule.id, found.rule.level.as_str(), found.summary)
-}
-
-fn forget_expectation(step: &mut Step) {
-    (step.expect, step.why, step.cites) = (None, None, Vec::new());
 }
 
 /// What came of a step, without wording or any value that a correct change could alter.

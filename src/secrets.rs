@@ -6,7 +6,8 @@ use std::fmt::Write;
 use url::{Url, form_urlencoded};
 
 pub const REDACTED: &str = "[redacted]";
-pub const TOKEN_VARIABLE: &str = "MCP_LOCKSTEP_TOKEN";
+pub const TOKEN_VARIABLES: [&str; 3] =
+    ["MCP_LOCKSTEP_TOKEN", "MCP_LOCKSTEP_EXPIRED_TOKEN", "MCP_LOCKSTEP_FOREIGN_TOKEN"];
 
 /// Removing anything shorter would garble ordinary text.
 const SHORTEST_GIVEN: usize = 3;
@@ -126,7 +127,7 @@ impl Secrets {
     }
 
     fn add_variable(&mut self, name: &str, value: &str) {
-        if name == TOKEN_VARIABLE {
+        if TOKEN_VARIABLES.contains(&name) {
             self.add(value);
         } else if is_secret_name(name) {
             self.add_guess(value);

@@ -9,6 +9,7 @@
 
 mod bare;
 mod faults;
+mod in_process;
 mod resources;
 #[path = "../../tests/servers/rmcp/server.rs"]
 mod rmcp;
@@ -59,7 +60,9 @@ struct Options {
 enum Section {
     /// Messages a second on rmcp over stdio, beside a bare client, mcp-assert and a run in process
     Stdio,
-    /// The same over HTTP, beside a bare keep-alive client
+    /// The processor time that rmcp and mcp-lockstep each take for a message, in process
+    Profile,
+    /// Messages a second over HTTP, beside a bare keep-alive client
     Http,
     /// Busy cores under `fuzz`, and server starts under `check`, on --slow-server
     SlowServer,
@@ -83,6 +86,7 @@ fn main() -> Measured {
     for section in sections {
         match section {
             Section::Stdio => speed::stdio(&options)?,
+            Section::Profile => in_process::profile(&options)?,
             Section::Http => speed::http(&options)?,
             Section::SlowServer => resources::slow_server(&options)?,
             Section::Faults => faults::first_seen(&options)?,

@@ -1,12 +1,10 @@
 //! Judged messages a second on the rmcp server, beside other clients of the same server.
 
-use crate::{Measured, Options, bare, median, rmcp, runs, table};
-use mcp_lockstep::settings::{Settings, Target};
+use crate::{Measured, Options, bare, in_process, median, runs, table};
 use serde_json::Value;
 use std::cell::Cell;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
 use std::time::Instant;
 
 /// A client's name, and its messages a second with a given seed.
@@ -15,7 +13,7 @@ type Client<'a> = (&'a str, &'a dyn Fn(u64) -> Measured<f64>);
 pub fn stdio(options: &Options) -> Measured {
     let server = runs::rmcp_server()?;
     let bare = |_| bare::stdio(&server, options.time);
-    let in_process = |seed| in_process(options, seed);
+    let in_process = |seed| in_process::rate(options, seed);
     let peer = (options.mcp_assert.as_ref())
         .map(|program| |seed| mcp_assert(program, &server, options, seed));
     let mut others: Vec<Client> = vec![("bare client", &bare), ("`fuzz` in process", &in_process)];
@@ -53,16 +51,6 @@ fn compare(transport: &str, target: &[&str], others: &[Client], options: &Option
     }
     println!("\nPeak memory of `fuzz`: {:.0} MiB", peak.get());
     Ok(())
-}
-
-fn in_process(options: &Options, seed: u64) -> Measured<f64> {
-    let mut settings =
-        Settings::new(Target::InProcess(Arc::new(|stream| Box::pin(rmcp::serve(stream)))));
-    settings.search.seed = Some(seed);
-    settings.search.time = Some(options.time);
-    let started = Instant::now();
-    let report = runs::fuzz_until(&settings, |_| false)?;
-    Ok(report.stats.messages as f64 / started.elapsed().as_secs_f64())
 }
 
 fn mcp_assert(program: &Path, server: &str, options: &Options, seed: u64) -> Measured<f64> {

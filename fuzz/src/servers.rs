@@ -15,6 +15,7 @@ use mcp_lockstep::{generate, specimen};
 use mcp_lockstep_model::Violation;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
@@ -69,7 +70,7 @@ impl Bench {
         };
         match std::env::var_os(SHRINK_TO) {
             Some(path) => {
-                let repro = self.shrink(&script, &trace, violation).to_jsonl();
+                let repro = self.shrink(&Arc::new(script), &trace, violation).to_jsonl();
                 std::fs::write(path, repro).expect("the script can be written");
             }
             None => panic!("{}: {}\n{violation:?}", violation.rule.id, violation.summary),
@@ -81,7 +82,7 @@ impl Bench {
         entries.any(|entry| entry.describes(violation))
     }
 
-    fn shrink(&self, script: &Script, trace: &Trace, violation: &Violation) -> Script {
+    fn shrink(&self, script: &Arc<Script>, trace: &Trace, violation: &Violation) -> Script {
         let budget = Budget {
             runs: 10_000,
             time: Duration::from_secs(1 << 20),

@@ -7,6 +7,7 @@ use crate::verdicts::{Subject, quote};
 use crate::{Exchange, Message, names};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub enum Wait {
     Abandoned,
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub exchange: Exchange,
     pub step: Option<usize>,
@@ -49,6 +51,8 @@ pub struct Call {
     pub part: usize,
     /// None for a notification or a response.
     pub id: Option<Id>,
+    /// Kept apart from the message, since every call is asked this and most are shelved.
+    pub is_subscription: bool,
     pub form: Form,
     pub input: Input,
     /// Each phase that the server may have been in between this call and its answer.
@@ -113,10 +117,6 @@ impl Call {
         self.revision.is_some_and(Revision::is_modern)
     }
 
-    pub fn is_subscription(&self) -> bool {
-        self.method() == "subscriptions/listen"
-    }
-
     /// Whether the server can read it in only one way, though its params may be wrong.
     pub fn is_clear(&self) -> bool {
         self.form <= Form::BadParams && !self.ambiguous
@@ -154,6 +154,9 @@ impl Call {
     }
 
     pub fn traits(&self) -> BTreeSet<String> {
+        if let Cow::Owned(parsed) = self.message.borrow_from_shelf() {
+            return Self { message: Arc::new(parsed), ..self.clone() }.traits();
+        }
         let method = match (self.method(), self.target()) {
             ("", _) => None,
             ("initialize" | "notifications/initialized" | "ping" | "server/discover", _) => {

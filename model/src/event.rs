@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// The status of an [`Event::Exit`] that reports no failure.
+pub const CLEAN_EXIT: &str = "exit code 0";
+/// The limit of an [`Event::Overflow`] after which the client goes on reading.
+pub const PAGE_LIMIT: &str = "pages";
+
 /// Numbers the client's actions in one trace from 0: a line on stdio, a request on HTTP.
 pub type Exchange = usize;
 

@@ -43,7 +43,7 @@ impl Message {
     pub fn shelve(self: &mut Arc<Self>) {
         match Arc::get_mut(self) {
             Some(message) => drop(message.parsed.take()),
-            None => *self = Arc::new(self.unparsed()),
+            None => *self = Arc::new(Self { bytes: self.bytes.clone(), parsed: OnceLock::new() }),
         }
     }
 
@@ -53,11 +53,12 @@ impl Message {
 
     /// For reading a message without taking it off the shelf.
     pub fn borrow_from_shelf(&self) -> Cow<'_, Self> {
-        if self.is_shelved() { Cow::Owned(self.unparsed()) } else { Cow::Borrowed(self) }
-    }
-
-    fn unparsed(&self) -> Self {
-        Self { bytes: self.bytes.clone(), parsed: OnceLock::new() }
+        match self.parsed.get() {
+            Some(_) => Cow::Borrowed(self),
+            None => {
+                Cow::Owned(Self { bytes: self.bytes.clone(), parsed: read(&self.bytes).into() })
+            }
+        }
     }
 
     fn parsed(&self) -> &(Option<Value>, Fidelity) {

@@ -2,6 +2,7 @@
 
 use crate::auth;
 use crate::call::Call;
+use crate::event::PAGE_LIMIT;
 use crate::judge::{death, http, http_body, http_end, incoming, reply, silence, strays};
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::Verdicts;
@@ -82,7 +83,7 @@ impl Monitor {
             }
             Event::Overflow { exchange, limit } => {
                 death::overflow(ledger, out, *exchange, limit);
-                self.is_gone |= limit != death::PAGE_LIMIT;
+                self.is_gone |= limit != PAGE_LIMIT;
             }
         }
     }

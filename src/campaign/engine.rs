@@ -1,22 +1,18 @@
 //! Keeps cases and investigations running side by side, and passes on what they yield.
 
-use super::agenda::{self, Agenda, Assignment, Origin};
+use super::agenda::{Agenda, Assignment, Origin};
 use super::effort::Effort;
 use super::feedback::{self, Feedback};
 use super::ledger::Ledger;
+use super::worker::{Mishap, guarded, run_case};
 use super::{INTERRUPTED, Listener, Mode};
 use crate::corpus::Sequence;
-use crate::failure::Failure;
 use crate::generate;
 use crate::probe::Probed;
-use crate::profile::Profile;
-
-use crate::script::Script;
 use crate::settings::Settings;
 use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
 use futures_util::FutureExt;
 use std::collections::{BTreeMap, VecDeque};
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::task::{AbortHandle, JoinSet};
@@ -26,9 +22,6 @@ use tokio_util::sync::CancellationToken;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 /// After this many cases in a row could not be run, the target is taken to be gone.
 const MOST_FAILURES_IN_A_ROW: usize = 5;
-
-/// Why a case or an investigation could not be carried out, and the script concerned.
-type Mishap = Box<(Failure, Script)>;
 
 pub struct Engine<'a, 'run> {
     agenda: Agenda,
@@ -44,7 +37,6 @@ pub struct Engine<'a, 'run> {
     running: BTreeMap<u64, (Origin, AbortHandle)>,
     next_position: u64,
     investigations: JoinSet<(Suspicion, Result<Option<Diagnosis>, Mishap>)>,
-
     /// The failures since the last case that ran.
     mishaps: Vec<Mishap>,
     search_ended: Option<Instant>,
@@ -73,7 +65,6 @@ impl<'a, 'run> Engine<'a, 'run> {
             running: BTreeMap::new(),
             next_position: 0,
             investigations: JoinSet::new(),
-
             mishaps: Vec::new(),
             search_ended: None,
         }
@@ -265,38 +256,4 @@ impl<'a, 'run> Engine<'a, 'run> {
             self.ledger.record(diagnosis, self.news);
         }
     }
-}
-
-async fn run_case(
-    assignment: Assignment,
-    mode: Mode,
-    triage: Arc<Triage>,
-    profile: Arc<Profile>,
-) -> Result<Case, Mishap> {
-    let Assignment { origin, recipe, trace } = assignment;
-    let script = recipe.script(&profile).map_err(|failure| (failure, Script::default()))?;
-    let trace = match trace {
-        Some(trace) => trace,
-        None => match triage.runner.run(&script, &triage.options).await {
-            Ok(trace) => trace,
-            Err(failure) => return Err(Box::new((failure, script))),
-        },
-    };
-    let file = match origin {
-        Origin::File(path) => Some(path),
-        _ => None,
-    };
-    let is_ours_to_alter =
-        || mode != Mode::Replay && trace.unmet.is_empty() && agenda::obeys(&script, &profile);
-    Ok(Case { may_shrink: file.is_none() || is_ours_to_alter(), script, trace, file })
-}
-
-/// A panic of ours costs one case or one finding, not the run.
-async fn guarded<T>(work: impl Future<Output = Result<T, Mishap>>) -> Result<T, Mishap> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-        let failure = Failure::Untestable(format!("mcp-lockstep panicked: {text}"));
-        Err(Box::new((failure, Script::default())))
-    })
 }

@@ -58,7 +58,7 @@ pub async fn minimise(
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         // A long script takes tens of megabytes, so it is moved and never copied.
         let script = inputs.scripts.pop().map(|(_, script)| script).unwrap_or_default();
-        let search = worst_failure(&triage, file, script, tries, &mut ledger);
+        let search = worst_failure(&triage, file, Arc::new(script), tries, &mut ledger);
         let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
             && (worst.is_none() || !ledger.tally.heard_a_reply)
@@ -93,7 +93,7 @@ pub async fn minimise(
 async fn worst_failure(
     triage: &Triage,
     file: &Path,
-    mut script: Script,
+    script: Arc<Script>,
     tries: usize,
     ledger: &mut Ledger<'_>,
 ) -> Result<Option<Suspicion>, Failure> {
@@ -101,7 +101,7 @@ async fn worst_failure(
     for _ in 0..tries {
         let case = Arc::new(Case {
             trace: triage.runner.run(&script, &triage.options).await?,
-            script,
+            script: script.clone(),
             file: Some(file.to_owned()),
             may_shrink: true,
         });
@@ -114,7 +114,6 @@ async fn worst_failure(
         if worst.as_ref().is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness)) {
             break;
         }
-        script = case.script.clone();
     }
     Ok(worst.map(|(_, suspicion)| suspicion))
 }

@@ -11,6 +11,7 @@ mod ledger;
 mod minimise;
 mod repros;
 mod tally;
+mod worker;
 
 pub use minimise::{Minimised, minimise};
 

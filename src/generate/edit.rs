@@ -54,7 +54,7 @@ pub fn drop_dangling(steps: &mut Vec<Step>) {
 /// Edits the parent in a few places, and goes on from some point in it with new moves.
 pub fn mutate(dice: Dice<'_>, parent: &Script, profile: &Profile) -> Script {
     let mut steps = permitted(parent, profile).steps;
-    steps.retain(|step| step.action != Action::CloseInput && !is_muted_move(step, profile));
+    steps.retain(|step| step.action != Action::CloseInput);
     steps.truncate(MAX_INHERITED);
     let mut case = Case::new(profile, revision_of(&steps, profile), dice);
     case.inherit(steps);
@@ -69,10 +69,6 @@ pub fn mutate(dice: Dice<'_>, parent: &Script, profile: &Profile) -> Script {
     case.steps.extend(tail);
     drop_dangling(&mut case.steps);
     Script::of(case.steps)
-}
-
-fn is_muted_move(step: &Step, profile: &Profile) -> bool {
-    step.tag != super::case::OPENING && profile.is_muted(step)
 }
 
 /// The first revision that the steps name and the profile speaks.

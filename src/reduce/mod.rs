@@ -60,7 +60,7 @@ pub struct Reduced {
 pub async fn reduce(
     runner: &Runner,
     options: &RunOptions,
-    script: &Script,
+    script: &Arc<Script>,
     trace: &Trace,
     goal: &Goal,
     budget: &Budget,
@@ -69,7 +69,7 @@ pub async fn reduce(
         Goal::Violation(violation) => (None, steps_until(violation, trace)),
         Goal::Unmet(step) => (Some(*step), step + 1),
     };
-    let whole = shrink::pieces(&script.steps, asserted);
+    let whole = shrink::pieces(script, asserted);
     let truncated = whole.get(..length).unwrap_or(&whole);
     let guesses = match goal {
         Goal::Violation(seen) => guesses(truncated, trace, &options.facts, seen).await,
@@ -88,7 +88,7 @@ pub async fn reduce(
     Ok(match shrinker.oracle.standing(outcome.is_ok())? {
         Standing::Confirmed(reduced) => *reduced,
         Standing::Unconfirmed { runs, only_slow } => Reduced {
-            script: script.clone(),
+            script: Script::clone(script),
             trace: trace.clone(),
             goal: goal.clone(),
             reproduced: (0, runs),

@@ -2,10 +2,10 @@
 
 use crate::trace::parts;
 use mcp_lockstep_model::Message;
+use mcp_lockstep_model::names::METHOD_NOT_FOUND;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-const METHOD_NOT_FOUND: i64 = -32601;
 const MOST_IN_A_BATCH: usize = 1024;
 /// Bounds what a schema's `minLength` can make us write.
 const LONGEST_TEXT: u64 = 4096;

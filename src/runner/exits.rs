@@ -1,10 +1,8 @@
 //! Exits that a trace leaves in doubt, and that one more run can explain.
 
-use mcp_lockstep_model::Event;
+use mcp_lockstep_model::event::{CLEAN_EXIT, Event};
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-const CLEAN_EXIT: &str = "exit code 0";
 
 /// The failing statuses with which this server is known to answer the end of its input.
 #[derive(Default)]

@@ -145,6 +145,10 @@ impl Step {
         Self::new(Action::Send(message))
     }
 
+    pub fn forget_expectation(&mut self) {
+        (self.expect, self.why, self.cites) = (None, None, Vec::new());
+    }
+
     /// The JSON that the step sends, unless it sends raw bytes or nothing.
     pub fn message(&self) -> Option<&Value> {
         match &self.action {

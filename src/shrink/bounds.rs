@@ -1,6 +1,7 @@
 //! What a candidate may not do, even if it would still fail.
 
 use super::Piece;
+use crate::script::Script;
 use crate::script::{Action, Step};
 use crate::trace::parts;
 use serde_json::Value;
@@ -14,7 +15,7 @@ pub(super) struct Reach {
 }
 
 pub fn tools_called(steps: &[Step]) -> BTreeSet<String> {
-    Reach::of(&super::pieces(steps, None)).tools
+    Reach::of(&super::pieces(&Script::of(steps.to_vec()).into(), None)).tools
 }
 
 impl Reach {

@@ -12,20 +12,27 @@ use std::sync::Arc;
 pub struct Piece {
     /// Its index in the original script.
     pub origin: usize,
-    step: Arc<Step>,
+    step: Source,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    /// A long script takes tens of megabytes, so only the steps that change are copied.
+    Original(Arc<Script>),
+    Edited(Arc<Step>),
 }
 
 /// The steps, without any `expect` but that of step `asserted` and those that `until` waits for.
-pub fn pieces(steps: &[Step], asserted: Option<usize>) -> Vec<Piece> {
-    let piece = |(origin, step): (usize, &Step)| {
-        let mut step = step.clone();
-        if asserted != Some(origin) && !step.until {
-            (step.expect, step.why, step.cites) = (None, None, Vec::new());
+pub fn pieces(script: &Arc<Script>, asserted: Option<usize>) -> Vec<Piece> {
+    let piece = |origin| {
+        let mut piece = Piece { origin, step: Source::Original(script.clone()) };
+        let is_reasoned = piece.expect.is_some() || piece.why.is_some() || !piece.cites.is_empty();
+        if is_reasoned && asserted != Some(origin) && !piece.until {
+            piece.step_mut().forget_expectation();
         }
-        let step = Arc::new(step);
-        Piece { origin, step }
+        piece
     };
-    steps.iter().enumerate().map(piece).collect()
+    (0..script.steps.len()).map(piece).collect()
 }
 
 pub fn script(header: &Header, pieces: &[Piece]) -> Script {
@@ -39,13 +46,22 @@ impl Deref for Piece {
     type Target = Step;
 
     fn deref(&self) -> &Step {
-        &self.step
+        match &self.step {
+            Source::Original(script) => &script.steps[self.origin],
+            Source::Edited(step) => step,
+        }
     }
 }
 
 impl Piece {
     pub(super) fn step_mut(&mut self) -> &mut Step {
-        Arc::make_mut(&mut self.step)
+        match self.step {
+            Source::Edited(ref mut step) => Arc::make_mut(step),
+            Source::Original(_) => {
+                self.step = Source::Edited(Arc::new(Step::clone(self)));
+                self.step_mut()
+            }
+        }
     }
 
     pub(super) fn edited(&self, edit: impl FnOnce(&mut Step)) -> Self {

@@ -18,7 +18,7 @@ impl<F: Fn(&[Piece]) -> bool + Send> Oracle for Predicate<F> {
 }
 
 fn shrinker<F: Fn(&[Piece]) -> bool + Send>(start: &[Step], fails: F) -> Shrinker<Predicate<F>> {
-    let steps = pieces(start, None);
+    let steps = pieces(&crate::script::Script::of(start.to_vec()).into(), None);
     assert!(fails(&steps), "the start must fail");
     Shrinker::new(steps, Revision::LATEST_LEGACY, Predicate { fails, runs: 0 })
 }

@@ -8,7 +8,7 @@ use super::readiness::{await_free_port, await_listening};
 use super::server::{Life, Server};
 use crate::failure::Failure;
 use crate::platform::Family;
-use crate::secrets::{Secrets, TOKEN_VARIABLE};
+use crate::secrets::{Secrets, TOKEN_VARIABLES};
 use crate::settings::{Command, Limits, Serve, Settings, Target};
 use crate::transport::pipe::Pipe;
 use std::io;
@@ -191,7 +191,10 @@ fn prepare(command: &Command, server: &Server) -> tokio::process::Command {
     };
     let mut words = command.words.iter().map(|word| fill(word));
     let mut prepared = tokio::process::Command::new(words.next().unwrap_or_default());
-    prepared.args(words).env_remove(TOKEN_VARIABLE);
+    prepared.args(words);
+    for variable in TOKEN_VARIABLES {
+        prepared.env_remove(variable);
+    }
     prepared.envs(command.env.iter().map(|(name, value)| (name, fill(value))));
     if let Some(folder) = &command.cwd {
         prepared.current_dir(fill(&folder.to_string_lossy()));

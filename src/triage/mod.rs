@@ -245,7 +245,7 @@ fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) 
     let rule = violation.rule;
     // A pin's other expectations would make the repro fail on a server that has been fixed.
     for step in script.steps.iter_mut().filter(|step| !step.until) {
-        (step.expect, step.why, step.cites) = (None, None, Vec::new());
+        step.forget_expectation();
     }
     let everywhere =
         [Transport::Stdio, Transport::Http].iter().all(|it| rule.transports.contains(it));

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// A script that has run.
 pub struct Case {
-    pub script: Script,
+    pub script: Arc<Script>,
     pub trace: Trace,
     /// The user's file, if the script is theirs. Only then do its expectations count.
     pub file: Option<PathBuf>,
@@ -70,7 +70,7 @@ impl Suspicion {
     /// The failure just as it was first seen.
     pub(super) fn untried(&self) -> Reduced {
         Reduced {
-            script: self.case.script.clone(),
+            script: Script::clone(&self.case.script),
             trace: self.case.trace.clone(),
             goal: self.goal.clone(),
             reproduced: (0, 0),

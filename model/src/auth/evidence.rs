@@ -41,6 +41,8 @@ pub(super) struct Head {
     pub event: usize,
     pub status: u16,
     pub challenge: Option<Challenge>,
+    /// It challenges, but only for something other than an OAuth token.
+    pub has_own_scheme: bool,
     pub allows_other_origins: bool,
 }
 
@@ -69,10 +71,13 @@ impl Evidence {
             }
             Event::Head { exchange, status, headers } => {
                 if let Some(visit) = self.visits.get_mut(exchange) {
+                    let challenge = Challenge::in_headers(headers);
                     visit.head = Some(Head {
                         event: index,
                         status: *status,
-                        challenge: Challenge::in_headers(headers),
+                        has_own_scheme: challenge.is_none()
+                            && headers.get("www-authenticate").is_some(),
+                        challenge,
                         allows_other_origins: headers.get("access-control-allow-origin").is_some(),
                     });
                 }

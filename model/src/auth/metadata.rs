@@ -11,10 +11,17 @@ use url::Url;
 impl Judge<'_> {
     pub(super) fn resource_metadata(&mut self, visit: &Visit, metadata: &Value, endpoint: &Url) {
         let resource = metadata["resource"].as_str().and_then(web_url);
+        // A link to this origin would show that the server takes it for its own.
+        let is_deployed_elsewhere = self.evidence.link().is_none()
+            && resource.as_ref().is_some_and(|it| is_public_form(it, endpoint));
+        if is_deployed_elsewhere {
+            let skip = "the metadata's resource: it may be the public address of this local server";
+            self.verdicts.skip(skip.to_owned());
+        }
         let members = [
             (
                 "resource",
-                resource.is_some_and(|it| covers(&it, endpoint)),
+                is_deployed_elsewhere || resource.is_some_and(|it| covers(&it, endpoint)),
                 "the MCP endpoint's URL, or a parent of it",
             ),
             (
@@ -36,14 +43,17 @@ impl Judge<'_> {
             self.check(visit, &rules::AUTH_METADATA, breach);
         }
         for (issuer, url) in issuers(metadata) {
-            self.issuer(visit, issuer, &url);
+            self.issuer(visit, issuer, &url, endpoint);
         }
         self.cors(visit);
     }
 
-    fn issuer(&mut self, listing: &Visit, issuer: &str, url: &Url) {
+    fn issuer(&mut self, listing: &Visit, issuer: &str, url: &Url, endpoint: &Url) {
         let shown = quote(self.evidence.show(issuer));
-        if url.scheme() != "https" && !is_loopback(url) {
+        // A name without a dot is a neighbour in a local set-up, such as another container.
+        let is_neighbour =
+            is_loopback(endpoint) && url.domain().is_some_and(|it| !it.contains('.'));
+        if url.scheme() != "https" && !is_loopback(url) && !is_neighbour {
             let breach = Breach::new("no HTTPS", format!("the issuer {shown} does not use HTTPS"));
             self.check(listing, &rules::AUTH_ISSUER, Some(breach));
         }
@@ -58,13 +68,15 @@ impl Judge<'_> {
                 });
                 self.check(visit, &rules::AUTH_ISSUER, breach);
             }
-            Found::Nothing(visit) => {
+            Found::Nothing(visit)
+                if url.origin() == endpoint.origin() || !is_turned_away(visit) =>
+            {
                 let summary =
                     format!("the issuer {shown} has no metadata at any well-known address");
                 self.check(visit, &rules::AUTH_ISSUER, Some(Breach::new("no metadata", summary)));
             }
             Found::NotFetched(url) => self.not_fetched(&url),
-            Found::Unclear => {
+            Found::Nothing(_) | Found::Unclear => {
                 let skip = format!("the OAuth metadata of {shown}: it could not be read");
                 self.verdicts.skip(skip);
             }
@@ -102,10 +114,24 @@ fn covers(resource: &Url, endpoint: &Url) -> bool {
     let same_port = resource.port_or_known_default() == endpoint.port_or_known_default();
     let same_origin = resource.origin() == endpoint.origin()
         || (same_port && is_loopback(resource) && is_loopback(endpoint));
+    same_origin && covers_path(resource, endpoint)
+}
+
+/// Whether `resource` could be where a server that is tested on loopback is deployed.
+fn is_public_form(resource: &Url, endpoint: &Url) -> bool {
+    let is_public = resource.scheme() == "https" && !is_loopback(resource);
+    is_public && is_loopback(endpoint) && covers_path(resource, endpoint)
+}
+
+fn covers_path(resource: &Url, endpoint: &Url) -> bool {
     let below = path(endpoint).strip_prefix(path(resource));
-    same_origin
-        && resource.fragment().is_none()
+    resource.fragment().is_none()
         && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Somebody else's server may refuse us, or be down, and still have the document.
+fn is_turned_away(visit: &Visit) -> bool {
+    matches!(visit.status(), Some(401 | 403 | 500..))
 }
 
 fn lists_issuers(member: &Value) -> bool {

@@ -67,12 +67,12 @@ impl Judge<'_> {
     }
 
     fn without_metadata(&mut self, last_tried: &Visit) {
-        let Some((refused, _)) = self.evidence.refusal() else {
+        let Some((refused, head)) = self.evidence.refusal() else {
             return;
         };
         match self.evidence.own_issuer_metadata() {
-            // OAuth as 2025-03-26 has it.
-            Found::Document(..) => {
+            // OAuth as 2025-03-26 has it. Beside another scheme, the document is for the site's login.
+            Found::Document(..) if !head.has_own_scheme => {
                 self.check(refused, &rules::AUTH_PLAIN, None);
                 self.statuses(&rules::AUTH_INVALID_TOKEN);
                 if newest_served(self.facts) >= Some(Revision::V2025_06_18) {
@@ -84,7 +84,7 @@ impl Judge<'_> {
                     );
                 }
             }
-            Found::Nothing(_) => {
+            Found::Document(..) | Found::Nothing(_) => {
                 let summary = "the server demands credentials, but has no OAuth metadata";
                 self.check(refused, &rules::AUTH_PLAIN, Some(Breach::new("no metadata", summary)));
                 self.statuses(&rules::AUTH_PLAIN);

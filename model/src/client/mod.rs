@@ -75,6 +75,7 @@ fn enter(
             part,
             wait: if id.is_some() { Wait::Owed } else { Wait::No },
             id,
+            is_subscription: json["method"] == "subscriptions/listen",
             form: Form::Legal,
             input: Input::Notification,
             phases: ledger.channels[channel].phases(),

@@ -6,6 +6,7 @@ use super::silence::{culprit, suspects, traits_of};
 use crate::Exchange;
 use crate::call::Call;
 use crate::channel::Kind;
+use crate::event::{CLEAN_EXIT, PAGE_LIMIT};
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::{Breach, Subject, Verdicts};
 use mcp_lockstep_spec::{Revision, rules};
@@ -14,9 +15,7 @@ use mcp_lockstep_spec::{Revision, rules};
 pub const DROPPED: &str = "connection closed";
 /// Stands for the exit status of a server that we did not start.
 pub const VANISHED: &str = "no longer listening";
-const CLEAN_EXIT: &str = "exit code 0";
 const RUST_PANIC: &str = "exit code 101";
-pub const PAGE_LIMIT: &str = "pages";
 
 pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     out.retract(|violation| violation.cause == DROPPED || violation.cause == VANISHED);
@@ -74,7 +73,7 @@ pub fn overflow(ledger: &Ledger, out: &mut Verdicts, exchange: Option<Exchange>,
     out.subject = call.map(|call| call.subject()).unwrap_or_default();
     if limit == PAGE_LIMIT {
         let summary = format!(
-            "{} still had pages when the limit was reached",
+            "{} still had pages when --max-pages was reached",
             call.map_or("a list", |call| call.method())
         );
         out.broke(&rules::PAGINATION_TERMINATES, Breach::new(ENDLESS, summary));

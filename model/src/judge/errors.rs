@@ -12,9 +12,11 @@ use serde_json::Value;
 
 /// Whether the message was turned away before its method was looked at.
 pub fn is_bounce(reply: &Reply<'_>) -> bool {
+    // An error in an array of replies is about one member, whatever its code.
+    let is_members_own = reply.call.answer.as_ref().is_some_and(|(answer, _)| answer.is_batch());
+    let is_unread = matches!(reply.code(), None | Some(INVALID_REQUEST | PARSE_ERROR));
     reply.result.is_none()
-        && (matches!(reply.code(), None | Some(INVALID_REQUEST | PARSE_ERROR))
-            || reply.status.is_some_and(|status| status >= 400))
+        && ((is_unread && !is_members_own) || reply.status.is_some_and(|status| status >= 400))
 }
 
 /// Batches, invalid requests and cancelled ones.
@@ -34,7 +36,7 @@ pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
             Breach::new("accepted", format!("an invalid request was served: {}", call.name()))
         });
     }
-    if call.cancelled && call.is_clear_and_well_formed() && !call.is_subscription() {
+    if call.cancelled && call.is_clear_and_well_formed() && !call.is_subscription {
         const REQUEST_CANCELLED: i64 = -32800;
         let acknowledges =
             reply.code() == Some(REQUEST_CANCELLED) || reply.error_says(&["cancel", "abort"]);

@@ -123,9 +123,12 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
 fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
     let is_bare = call.params().as_object().is_some_and(|params| params.len() == 1);
+    let was_listed = reply.facts.offers.values().any(|offer| offer.listed.contains(call.method()));
     let rule = match call.method() {
         _ if !reply.reached_feature || call.form != Form::Legal || !is_bare => return,
         "server/discover" => &rules::DISCOVER_IMPLEMENTED,
+        // A list that never works may lack its backend, for which this is the right error.
+        _ if reply.code() == Some(INTERNAL_ERROR) && !was_listed => return,
         "tools/list" | "prompts/list" | "resources/list"
             if reply.code() == Some(UNSUPPORTED_VERSION) =>
         {

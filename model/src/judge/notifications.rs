@@ -171,7 +171,7 @@ fn judge_cancellation(
         channel
             .by_id
             .get(&id)
-            .is_some_and(|users| users.iter().any(|index| ledger.calls[*index].is_subscription()))
+            .is_some_and(|users| users.iter().any(|index| ledger.calls[*index].is_subscription))
     } else if channel.kind == Kind::Pipe {
         channel.memory.server_request_ids.contains(&id)
     } else {

@@ -75,7 +75,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         return out
             .broke(&rules::JSONRPC_BATCH, errors::unserved_batch("got no reply").timed_out());
     }
-    if call.is_subscription() && call.is_modern() && call.form == Form::Legal && !call.extreme {
+    if call.is_subscription && call.is_modern() && call.form == Form::Legal && !call.extreme {
         return out.broke(
             &rules::SUBSCRIPTIONS_ACKNOWLEDGED,
             subscriptions::unacknowledged("was left").timed_out(),

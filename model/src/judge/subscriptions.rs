@@ -46,7 +46,7 @@ pub fn judge(
     }
     let scope = arrival.post.map_or(0..ledger.calls.len(), |post| ledger.calls_of(post));
     let subscriptions: Vec<usize> =
-        scope.filter(|index| ledger.calls[*index].is_subscription()).collect();
+        scope.filter(|index| ledger.calls[*index].is_subscription).collect();
     let named = params["_meta"].get(META_SUBSCRIPTION).map(Id::of);
     // After a handshake, changes are announced outside any subscription too.
     let channel = &ledger.channels[arrival.channel];
@@ -104,13 +104,13 @@ pub fn judge(
 fn note_cancellation(ledger: &mut Ledger, arrival: Arrival) {
     let on_stream = arrival.post.map(|post| ledger.calls_of(post));
     for call in &mut ledger.calls[on_stream.unwrap_or_default()] {
-        call.cancelled |= call.is_subscription();
+        call.cancelled |= call.is_subscription;
     }
 }
 
 /// The server has brought the response to this call to an orderly end.
 pub fn judge_stream_end(call: &Call, out: &mut Verdicts) {
-    if call.is_subscription() && call.acknowledged && call.is_clear_and_well_formed() {
+    if call.is_subscription && call.acknowledged && call.is_clear_and_well_formed() {
         out.subject = call.subject();
         out.require(
             &rules::SUBSCRIPTIONS_GRACEFUL_END,
@@ -128,7 +128,7 @@ pub fn judge_stream_end(call: &Call, out: &mut Verdicts) {
 pub fn judge_end(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
     let is_plain = call.form == Form::Legal && !call.cancelled && reply.reached_feature;
-    if call.is_subscription() && is_plain && reply.result.is_some() && !call.acknowledged {
+    if call.is_subscription && is_plain && reply.result.is_some() && !call.acknowledged {
         out.broke(&rules::SUBSCRIPTIONS_ACKNOWLEDGED, unacknowledged("got a result"));
     }
 }

@@ -107,3 +107,15 @@ fn access_may_be_denied_before_a_resource_is_looked_for() {
     assert_eq!(refused("Access denied"), NONE);
     assert_eq!(refused("No such file"), ["resources.missing-error"]);
 }
+
+#[test]
+fn a_list_that_never_works_may_give_an_internal_error() {
+    let failed = |code| Trace::stdio().send(modern_list(1, MODERN)).get(error(1, code));
+    let unlisted = |mut trace: Trace| {
+        trace.facts.offers.values_mut().for_each(|offer| offer.listed.clear());
+        trace.broken()
+    };
+    assert_eq!(unlisted(failed(-32603)), NONE);
+    assert_eq!(unlisted(failed(-32600)), ["modern.request-served"]);
+    assert_eq!(failed(-32603).broken(), ["modern.request-served"]);
+}

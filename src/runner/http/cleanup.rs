@@ -1,13 +1,14 @@
 //! Deletes the sessions that a case left open, also when it was dropped half way.
 
 use super::HttpLink;
-use super::headers::{Agreement, SESSION_ID};
+use super::headers::Agreement;
 use super::request::Draft;
 use super::sessions::Sessions;
 use super::site::Site;
 use crate::transport::Signal;
 use crate::transport::http::flights::Flights;
 use mcp_lockstep_model::Event;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
@@ -64,7 +65,7 @@ async fn hear_out(mut greetings: Flights, ids: &mut Vec<String>) {
     while !greetings.has_ended() {
         let signal = poll_fn(|context| greetings.poll_signal(context)).await;
         if let Signal::Event(Event::Head { exchange, headers, .. }) = signal {
-            ids.extend(headers.get(SESSION_ID).map(str::to_owned));
+            ids.extend(headers.get(SESSION_HEADER).map(str::to_owned));
             greetings.close(exchange);
         }
     }

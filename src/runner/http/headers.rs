@@ -2,14 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lockstep_model::Facts;
+use mcp_lockstep_model::names::{META_VERSION, SESSION_HEADER, VERSION_HEADER, target_member};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
-
-pub const SESSION_ID: &str = "mcp-session-id";
-const VERSION: &str = "mcp-protocol-version";
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub type HeaderList = Vec<(String, String)>;
 
@@ -45,7 +42,7 @@ pub fn basic(method: &str) -> HeaderList {
 
 /// The version that a message of the stateless era names for itself.
 pub fn own_version(message: &Value) -> Option<&Value> {
-    message.get("params")?.get("_meta")?.get(VERSION_KEY)
+    message.get("params")?.get("_meta")?.get(META_VERSION)
 }
 
 /// Whether a message belongs to the stateless era, if only by a part of its `_meta`.
@@ -57,9 +54,9 @@ pub fn is_modern(message: &Value) -> bool {
 
 impl Agreement {
     pub fn add_headers(&self, headers: &mut HeaderList) {
-        headers.extend(self.session_id.as_ref().map(|id| header(SESSION_ID, id)));
+        headers.extend(self.session_id.as_ref().map(|id| header(SESSION_HEADER, id)));
         let named = self.revision.filter(|revision| *revision >= Revision::V2025_06_18);
-        headers.extend(named.map(|revision| header(VERSION, revision.as_str())));
+        headers.extend(named.map(|revision| header(VERSION_HEADER, revision.as_str())));
     }
 }
 
@@ -89,17 +86,13 @@ impl Tools {
     /// Adds the headers that mirror a message of the stateless era.
     pub fn add_headers(&self, message: &Value, headers: &mut HeaderList) {
         let version = own_version(message).and_then(Value::as_str);
-        headers.push(header(VERSION, version.unwrap_or(Revision::MODERN.as_str())));
+        headers.push(header(VERSION_HEADER, version.unwrap_or(Revision::MODERN.as_str())));
         let Some(method) = message["method"].as_str() else {
             return;
         };
         headers.push(header("mcp-method", method));
         let params = &message["params"];
-        let name = match method {
-            "tools/call" | "prompts/get" => params["name"].as_str(),
-            "resources/read" => params["uri"].as_str(),
-            _ => None,
-        };
+        let name = target_member(method).and_then(|member| params[member].as_str());
         headers.extend(name.map(|name| header("mcp-name", encoded(name))));
         if let Some(schema) =
             name.filter(|_| method == "tools/call").and_then(|name| self.schema(name))

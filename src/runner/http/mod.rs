@@ -15,7 +15,8 @@ use super::watch::Watch;
 use crate::failure::Failure;
 use crate::script::Action;
 use crate::transport::http::flights::Flights;
-use headers::{SESSION_ID, Tools};
+use headers::Tools;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Ending, Event, Exchange, Facts};
 use mcp_lockstep_spec::Transport;
 use request::{Draft, Place, fill_origin};
@@ -128,7 +129,7 @@ impl HttpLink {
         let Some((seen, request)) = finished.filter(|_| !watch.is_deaf) else {
             return Ok(None);
         };
-        let deletes = seen.headers.get(SESSION_ID).filter(|_| seen.method == "DELETE");
+        let deletes = seen.headers.get(SESSION_HEADER).filter(|_| seen.method == "DELETE");
         let exchange = watch.journal.next_exchange();
         let json = message.json();
         let method = json.and_then(|json| json["method"].as_str());

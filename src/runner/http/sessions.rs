@@ -1,6 +1,7 @@
 //! The sessions of one case, and which of them each exchange belongs to.
 
-use super::headers::{Agreement, SESSION_ID};
+use super::headers::Agreement;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Exchange, Headers};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
@@ -79,7 +80,7 @@ impl Sessions {
         {
             self.undeleted.retain(|id| *id != deleted);
         }
-        let Some(id) = headers.get(SESSION_ID) else {
+        let Some(id) = headers.get(SESSION_HEADER) else {
             return;
         };
         let is_greeting =

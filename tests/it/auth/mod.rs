@@ -88,6 +88,44 @@ fn an_issuer_needs_https_unless_it_is_on_loopback() {
     let server = resource_server("http://login.invalid", &[]);
     let (_, found) = check(&server.url, &[]);
     assert_eq!(found, ["auth.issuer: the issuer http://login.invalid does not use HTTPS"]);
+    let server = resource_server("http://login:8080", &[]);
+    assert_eq!(check(&server.url, &[]).1, [""; 0]);
+}
+
+#[test]
+fn an_issuer_that_turns_us_away_is_not_held_against_the_server() {
+    for (status, findings) in [(403, 0), (500, 0), (404, 1)] {
+        let login = Stub::start(move |_: &Asked, out: &mut dyn Write| respond(out, status, "", ""));
+        let origin = login.url.trim_end_matches("/mcp");
+        let server = resource_server(origin, &[]);
+        assert_eq!(check(&server.url, &["--allow-origin", origin]).1.len(), findings, "{status}");
+    }
+}
+
+#[test]
+fn a_local_server_may_name_its_public_address_as_the_resource() {
+    for (resource, findings) in [("https://mcp.invalid/mcp", 0), ("https://mcp.invalid/other", 1)] {
+        let server = Stub::start(move |asked: &Asked, out: &mut dyn Write| {
+            if asked.path.starts_with("/.well-known/oauth-protected-resource") {
+                let issuers = ["https://login.invalid"];
+                publish(out, json!({"resource": resource, "authorization_servers": issuers}))
+            } else {
+                respond(out, 401, "www-authenticate: Bearer\r\n", "")
+            }
+        });
+        assert_eq!(check(&server.url, &[]).1.len(), findings, "{resource}");
+    }
+}
+
+#[test]
+fn a_sites_own_login_does_not_make_a_key_an_oauth_token() {
+    let server = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        ISSUER_METADATA => publish(out, json!({"issuer": origin(asked)})),
+        "/mcp" if asked.header("x-api-key") == Some(TOKEN) => serve(asked, out),
+        _ => respond(out, 401, "www-authenticate: ApiKey\r\n", ""),
+    });
+    let (_, found) = check(&server.url, &["--header", &format!("X-API-Key: {TOKEN}")]);
+    assert_eq!(found, ["auth.plain: the server demands credentials, but has no OAuth metadata"]);
 }
 
 #[test]

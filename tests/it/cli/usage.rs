@@ -37,6 +37,7 @@ fn bad_usage_exits_2_with_the_cause() {
         ("fuzz --stdio a --shard 3/2", "I from 1 to N"),
         ("fuzz --stdio a --jobs 0", "above 0"),
         ("replay absent.jsonl --stdio a", "absent.jsonl"),
+        ("replay . --stdio a", "there is no script in ."),
         ("shrink absent.jsonl -o b --stdio a", "absent.jsonl"),
     ] {
         run(line).exits(2).says(cause);

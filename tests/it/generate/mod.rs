@@ -27,10 +27,11 @@ fn profile_with(mut tools: Vec<Value>) -> Profile {
     let capabilities = ["tools", "prompts", "resources", "logging", "completions"];
     let listed = Offer {
         capabilities: capabilities.map(|name| (name, json!({}))).into_iter().collect(),
-        tools,
-        prompts: vec![json!({"name": "greet", "arguments": [{"name": "who", "required": true}]})],
-        resources: vec![json!({"uri": "note://a", "name": "a"})],
-        templates: vec![json!({"uriTemplate": "https://{host}/{page}", "name": "t"})],
+        tools: tools.into(),
+        prompts: vec![json!({"name": "greet", "arguments": [{"name": "who", "required": true}]})]
+            .into(),
+        resources: vec![json!({"uri": "note://a", "name": "a"})].into(),
+        templates: vec![json!({"uriTemplate": "https://{host}/{page}", "name": "t"})].into(),
         listed: ["tools/list".to_owned()].into(),
     };
     let mut facts = Facts::default();

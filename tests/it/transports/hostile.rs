@@ -112,15 +112,25 @@ fn it_drips() {
     on_http(CHECK, drip, &BRIEFLY).exits(3);
 }
 
+fn listing_tools(count: usize) -> impl Behaviour {
+    let tools =
+        (0..count).map(|n| format!(r#"{{"name":"t{n}","inputSchema":{{"type":"object"}}}}"#));
+    let list = format!(r#""result":{{"tools":[{}]}}"#, tools.collect::<Vec<_>>().join(","));
+    except("tools/list", move |asked: &Asked, out: &mut dyn Write| stub::reply(asked, out, &list))
+}
+
 #[test]
 fn it_lists_100_000_tools() {
-    let tools =
-        (0..100_000).map(|n| format!(r#"{{"name":"t{n}","inputSchema":{{"type":"object"}}}}"#));
-    let list = format!(r#""result":{{"tools":[{}]}}"#, tools.collect::<Vec<_>>().join(","));
-    let many = except("tools/list", move |asked: &Asked, out: &mut dyn Write| {
-        stub::reply(asked, out, &list)
-    });
-    on_http(CHECK, many, &["--shrink-time", "1s"]).exits(1).says("server.bounded-output");
+    let run = on_http(CHECK, listing_tools(100_000), &["--shrink-time", "1s"]);
+    run.exits(1).says("server.bounded-output");
+}
+
+#[test]
+fn it_lists_as_many_tools_as_the_limit_allows_in_every_revision() {
+    let stub = Stub::start(listing_tools(30_000));
+    let sandbox = Sandbox::new();
+    sandbox.write("discover.jsonl", session([request(1, "server/discover", json!({}))]).to_jsonl());
+    Observed::start(sandbox, &["replay", "discover.jsonl", "--http", &stub.url]).end().exits(0);
 }
 
 #[test]

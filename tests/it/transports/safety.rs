@@ -116,3 +116,15 @@ fn echoed_secrets_appear_in_no_output() {
     }
     assert!(!all.contains("t0ken") && !all.contains("s3cret"));
 }
+
+#[test]
+fn a_server_that_we_start_does_not_inherit_our_tokens() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["check", "--stdio", "sh -c 'env > inherited'"]);
+    for kind in ["", "EXPIRED_", "FOREIGN_"] {
+        command.env(format!("MCP_LOCKSTEP_{kind}TOKEN"), "t0ken");
+    }
+    crate::support::Run::from(command.output().unwrap()).exits(3);
+    let inherited = sandbox.read("inherited");
+    assert!(inherited.contains("PATH=") && !inherited.contains("t0ken"));
+}

@@ -1,5 +1,7 @@
 //! Listens to the server, and turns what it does or fails to do into events.
 
+mod startup;
+
 use super::clock::{Clock, Work};
 use super::journal::{Journal, Room};
 use super::link::Source;
@@ -20,9 +22,6 @@ use tokio::time::{Instant, Sleep};
 
 /// What a case may hold before it needs the run's one permit for bulk.
 const FREE_BYTES: usize = 6 << 20;
-/// How often to look whether a server that is starting has read its input.
-const STARTUP_TICK: Duration = Duration::from_millis(20);
-const STARTUP_MARGIN: Duration = Duration::from_millis(200);
 /// For an exit to follow the end of the server's output, or a broken connection.
 const EXIT_AFTER_CLOSE: Duration = Duration::from_secs(2);
 const EXIT_AFTER_LOSS: Duration = Duration::from_millis(500);
@@ -132,13 +131,6 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    pub async fn await_startup(&mut self, link: &mut impl Source) -> Result<(), Failure> {
-        while !self.is_deaf && self.is_starting(link) {
-            self.attend_startup(link).await?;
-        }
-        Ok(())
-    }
-
     /// Listens until `end`, or until the link is `done`.
     pub async fn linger<S: Source>(
         &mut self,
@@ -165,34 +157,6 @@ impl<'a> Watch<'a> {
         }
         self.clock.review(&self.journal.monitor);
         Ok(true)
-    }
-
-    fn is_starting(&mut self, link: &impl Source) -> bool {
-        if self.clock.startup.is_none() && link.has_read() == Some(true) {
-            self.clock.mark_up();
-        }
-        self.clock.startup.is_none()
-    }
-
-    async fn attend_startup(&mut self, link: &mut impl Source) -> Result<(), Failure> {
-        let (limit, is_knowable) = (self.options.startup, link.has_read().is_some());
-        // Where we cannot see it read, it is taken to be up well after others first answered.
-        let usual = self.shared.first_answer.get().filter(|_| !is_knowable);
-        if self.clock.age() < usual.map_or(limit, |usual| limit.min(*usual * 2 + STARTUP_MARGIN)) {
-            self.listen(link, Instant::now() + STARTUP_TICK).await?;
-            if let Some(startup) = self.clock.startup {
-                self.shared.first_answer.get_or_init(|| startup);
-            }
-        } else if is_knowable {
-            let limit = humantime::format_duration(limit);
-            return Err(self.server.untestable(&format!(
-                "did not read its input or answer within {limit} \
-                 (if it is slow to start, raise --startup-timeout)"
-            )));
-        } else {
-            self.clock.mark_up();
-        }
-        Ok(())
     }
 
     fn poll_news(

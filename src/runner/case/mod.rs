@@ -1,24 +1,24 @@
 //! Runs a script's steps over a link.
 
+mod expectations;
+
 use super::answers::{self, Answers};
 use super::follow::{Follower, FreshIds, Next};
 use super::holes::Filler;
 use super::link::{Cause, Link, Outgoing};
 use super::watch::Watch;
 use crate::failure::Failure;
-use crate::script::{Action, Answer, Expect, Step};
-use crate::trace::{Trace, Unmet};
+use crate::script::{Action, Step};
+use crate::trace::Trace;
+use mcp_lockstep_model::event::PAGE_LIMIT;
 use mcp_lockstep_model::{Event, Exchange, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
-use tokio::time::Instant;
 
 /// How often one request is sent again after a 429.
 const MAX_RESENDS: usize = 4;
-const UNTIL_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Case<'a, L> {
     steps: &'a [&'a Step],
@@ -164,36 +164,10 @@ impl<'a, L: Link> Case<'a, L> {
                 Next::Request(request) => outgoing.message = self.renumbered(request),
                 Next::Done => break,
                 Next::TooManyPages => {
-                    let (exchange, limit) = (Some(exchange), "pages".to_owned());
+                    let (exchange, limit) = (Some(exchange), PAGE_LIMIT.to_owned());
                     self.watch.journal.record(Event::Overflow { exchange, limit });
                     break;
                 }
-            }
-        }
-        Ok(last)
-    }
-
-    /// Tries a step until it goes well, for as long as a server may take to come up.
-    async fn repeat(
-        &mut self,
-        step: &Step,
-        mut outgoing: Outgoing<'_>,
-    ) -> Result<Option<Exchange>, Failure> {
-        let (end, mut last) = (Instant::now() + self.watch.shared.limits.startup, None);
-        while let Some(exchange) = self.ask(step, &outgoing).await? {
-            last = Some(exchange);
-            let answer = self.watch.journal.answer(exchange);
-            let went_well = match &step.expect {
-                Some(expect) => self.shortfall(expect, &answer).is_none(),
-                None => succeeded(&answer),
-            };
-            if went_well || Instant::now() >= end {
-                break;
-            }
-            let resume = Instant::now() + UNTIL_PAUSE;
-            self.watch.linger(&mut self.link, resume, |_| false).await?;
-            if let Some(request) = outgoing.message.json() {
-                outgoing.message = self.renumbered(request.clone());
             }
         }
         Ok(last)
@@ -232,22 +206,6 @@ impl<'a, L: Link> Case<'a, L> {
         Ok(())
     }
 
-    /// A script may expect a reply that the specification does not promise.
-    async fn wait_for_expected(&mut self, step: &Step, exchange: Exchange) -> Result<(), Failure> {
-        let expected = step.expect.as_ref();
-        let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
-        if !wants_reply || !self.is_stdio() || self.watch.clock.silences > 0 {
-            return Ok(());
-        }
-        self.watch.await_startup(&mut self.link).await?;
-        let end = Instant::now() + self.watch.clock.patience();
-        while !self.watch.is_over()
-            && self.watch.journal.answer(exchange).reply.is_none()
-            && self.watch.listen(&mut self.link, end).await?
-        {}
-        Ok(())
-    }
-
     async fn answer_requests(&mut self) -> Result<(), Failure> {
         while let Some((stream, asked)) = self.watch.asked.pop_front() {
             let requests: Vec<_> = answers::requests_in(&asked).collect();
@@ -264,25 +222,6 @@ impl<'a, L: Link> Case<'a, L> {
             }
         }
         Ok(())
-    }
-
-    fn shortfall(&self, expect: &Expect, answer: &Answer) -> Option<String> {
-        let applicable = if self.is_stdio() { &expect.without_http() } else { expect };
-        match self.filler().expectation(applicable) {
-            Some(filled) => filled.shortfall(answer),
-            None => Some("expected a value that no earlier reply gave".to_owned()),
-        }
-    }
-
-    fn unmet(&self, index: usize, step: &Step) -> Option<Unmet> {
-        let expect = step.expect.as_ref()?;
-        if self.is_stdio() && matches!(step.action, Action::Http { .. }) {
-            return None;
-        }
-        let exchange = self.exchanges.get(index).copied().flatten();
-        let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
-        let answer = answer.unwrap_or_default();
-        Some(Unmet { step: index, shortfall: self.shortfall(expect, &answer)?, answer })
     }
 
     fn into_trace(self) -> Trace {
@@ -302,12 +241,5 @@ impl<'a, L: Link> Case<'a, L> {
             startup: clock.startup.unwrap_or_default(),
             fixture: self.answers.fixture,
         }
-    }
-}
-
-fn succeeded(answer: &Answer) -> bool {
-    match &answer.reply {
-        Some(reply) => reply.get("error").is_none() && reply["result"]["isError"] != true,
-        None => matches!(answer.status, Some(200..300)),
     }
 }

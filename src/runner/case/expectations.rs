@@ -1,0 +1,86 @@
+//! The steps that say what they expect: waiting for it, trying again, and noting what fell short.
+
+use super::Case;
+use crate::failure::Failure;
+use crate::runner::link::{Link, Outgoing};
+use crate::script::{Action, Answer, Expect, Step};
+use crate::trace::Unmet;
+use mcp_lockstep_model::Exchange;
+use std::time::Duration;
+use tokio::time::Instant;
+
+const UNTIL_PAUSE: Duration = Duration::from_millis(100);
+
+impl<L: Link> Case<'_, L> {
+    /// Tries a step until it goes well, for as long as a server may take to come up.
+    pub(super) async fn repeat(
+        &mut self,
+        step: &Step,
+        mut outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let (end, mut last) = (Instant::now() + self.watch.shared.limits.startup, None);
+        while let Some(exchange) = self.ask(step, &outgoing).await? {
+            last = Some(exchange);
+            let answer = self.watch.journal.answer(exchange);
+            let went_well = match &step.expect {
+                Some(expect) => self.shortfall(expect, &answer).is_none(),
+                None => succeeded(&answer),
+            };
+            if went_well || Instant::now() >= end {
+                break;
+            }
+            let resume = Instant::now() + UNTIL_PAUSE;
+            self.watch.linger(&mut self.link, resume, |_| false).await?;
+            if let Some(request) = outgoing.message.json() {
+                outgoing.message = self.renumbered(request.clone());
+            }
+        }
+        Ok(last)
+    }
+
+    /// A script may expect a reply that the specification does not promise.
+    pub(super) async fn wait_for_expected(
+        &mut self,
+        step: &Step,
+        exchange: Exchange,
+    ) -> Result<(), Failure> {
+        let expected = step.expect.as_ref();
+        let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
+        if !wants_reply || !self.is_stdio() || self.watch.clock.silences > 0 {
+            return Ok(());
+        }
+        self.watch.await_startup(&mut self.link).await?;
+        let end = Instant::now() + self.watch.clock.patience();
+        while !self.watch.is_over()
+            && self.watch.journal.answer(exchange).reply.is_none()
+            && self.watch.listen(&mut self.link, end).await?
+        {}
+        Ok(())
+    }
+
+    fn shortfall(&self, expect: &Expect, answer: &Answer) -> Option<String> {
+        let applicable = if self.is_stdio() { &expect.without_http() } else { expect };
+        match self.filler().expectation(applicable) {
+            Some(filled) => filled.shortfall(answer),
+            None => Some("expected a value that no earlier reply gave".to_owned()),
+        }
+    }
+
+    pub(super) fn unmet(&self, index: usize, step: &Step) -> Option<Unmet> {
+        let expect = step.expect.as_ref()?;
+        if self.is_stdio() && matches!(step.action, Action::Http { .. }) {
+            return None;
+        }
+        let exchange = self.exchanges.get(index).copied().flatten();
+        let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
+        let answer = answer.unwrap_or_default();
+        Some(Unmet { step: index, shortfall: self.shortfall(expect, &answer)?, answer })
+    }
+}
+
+fn succeeded(answer: &Answer) -> bool {
+    match &answer.reply {
+        Some(reply) => reply.get("error").is_none() && reply["result"]["isError"] != true,
+        None => matches!(answer.status, Some(200..300)),
+    }
+}
