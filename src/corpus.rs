@@ -34,9 +34,14 @@ impl Sequence {
             transport: script.header.transport,
             ..Header::default()
         };
-        let steps = script.steps.clone();
-        let text = Script { header, steps }.to_jsonl();
-        (text.len() <= LARGEST_SEQUENCE).then(|| Self(text.into()))
+        let mut text = header.to_line();
+        for step in &script.steps {
+            text += &step.to_line();
+            if text.len() > LARGEST_SEQUENCE {
+                return None;
+            }
+        }
+        Some(Self(text.into()))
     }
 
     pub fn script(&self) -> Result<Script, Failure> {

@@ -57,7 +57,7 @@ fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sighting
     let (mut messages, mut seconds) = (Vec::new(), Vec::new());
     for seed in 1..=options.seeds {
         settings.search.seed = Some(seed);
-        let report = runs::fuzz_until(&settings, |finding| finding.rule == fault.rule())?;
+        let report = runs::fuzz_until(&settings, Some(fault.rule()))?;
         let found = report.findings.iter().find(|finding| finding.rule == fault.rule());
         messages.push(found.map_or(f64::INFINITY, |found| found.found_after_messages as f64));
         seconds.push(found.map_or(f64::INFINITY, |found| found.found_after_seconds));

@@ -1,7 +1,7 @@
 //! The rmcp server in our own process: the rate, and who spends the processor's time.
 
 use crate::{Measured, Options, rmcp, runs, table};
-use mcp_lockstep::settings::{Settings, Target};
+use mcp_lockstep::settings::{Command, Settings, Target};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,8 +13,27 @@ pub fn rate(options: &Options, seed: u64) -> Measured<f64> {
     Ok(messages(target, options, seed)? / started.elapsed().as_secs_f64())
 }
 
-/// The server gets a thread of its own, whose time the kernel counts apart.
 pub fn profile(options: &Options) -> Measured {
+    let title = "Microseconds of processor time for each message";
+    table(title, &["Server", "rmcp", "mcp-lockstep"]);
+    for (name, [server, ours]) in
+        [("on stdio", on_stdio(options)?), ("in process", within(options)?)]
+    {
+        println!("| {name} | {server:.1} | {ours:.1} |");
+    }
+    Ok(())
+}
+
+fn on_stdio(options: &Options) -> Measured<[f64; 2]> {
+    let command = Command { words: vec![runs::rmcp_server()?], ..Command::default() };
+    let before = Usage::of("/proc/self")?;
+    let messages = messages(Target::Stdio(command), options, 1)?;
+    let after = Usage::of("/proc/self")?;
+    Ok([after.children - before.children, after.own - before.own].map(|time| time / messages))
+}
+
+/// The server gets a thread of its own, whose time the kernel counts apart.
+fn within(options: &Options) -> Measured<[f64; 2]> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let servers = builder.worker_threads(1).thread_name(SERVER_THREAD).enable_all().build()?;
     let handle = servers.handle().clone();
@@ -22,38 +41,44 @@ pub fn profile(options: &Options) -> Measured {
         let served = handle.spawn(rmcp::serve(stream));
         Box::pin(async { drop(served.await) })
     }));
-    let before = microseconds_run("/proc/self")?;
+    let before = Usage::of("/proc/self")?.own;
     let messages = messages(target, options, 1)?;
-    let all = microseconds_run("/proc/self")? - before;
+    let all = Usage::of("/proc/self")?.own - before;
     let mut server = 0.0;
     for thread in std::fs::read_dir("/proc/self/task")? {
         let thread = thread?.path().display().to_string();
         let name = std::fs::read_to_string(format!("{thread}/comm"));
         if name.is_ok_and(|name| name.trim() == SERVER_THREAD) {
-            server += microseconds_run(&thread)?;
+            server += Usage::of(&thread)?.own;
         }
     }
-    let cores = std::thread::available_parallelism()?.get() as f64;
-    let columns = ["Part", "Microseconds a message", "Messages a second, if it had every core"];
-    table("Processor time in process", &columns);
-    for (part, time) in [("rmcp", server), ("mcp-lockstep", all - server)] {
-        println!("| {part} | {:.1} | {:.0} |", time / messages, 1e6 * cores * messages / time);
-    }
-    Ok(())
+    Ok([server, all - server].map(|time| time / messages))
 }
 
 fn messages(target: Target, options: &Options, seed: u64) -> Measured<f64> {
     let mut settings = Settings::new(target);
     settings.search.seed = Some(seed);
     settings.search.time = Some(options.time);
-    Ok(runs::fuzz_until(&settings, |_| false)?.stats.messages as f64)
+    Ok(runs::fuzz_until(&settings, None)?.stats.messages as f64)
 }
 
-/// In user and kernel mode, for the process or thread with this folder in `/proc`.
-fn microseconds_run(folder: &str) -> Measured<f64> {
-    const TICK: f64 = 10_000.0;
-    let stat = std::fs::read_to_string(format!("{folder}/stat"))?;
-    let (_, after_name) = stat.rsplit_once(')').ok_or("a stat file has no name")?;
-    let ticks = after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
-    Ok(ticks.sum::<Result<f64, _>>()? * TICK)
+/// Microseconds in user and kernel mode.
+struct Usage {
+    own: f64,
+    children: f64,
+}
+
+impl Usage {
+    /// Of the process or thread with this folder in `/proc`.
+    fn of(folder: &str) -> Measured<Self> {
+        const TICK: f64 = 10_000.0;
+        let stat = std::fs::read_to_string(format!("{folder}/stat"))?;
+        let (_, after_name) = stat.rsplit_once(')').ok_or("a stat file has no name")?;
+        let ticks = after_name.split_whitespace().skip(11).take(4).map(str::parse);
+        let ticks: Vec<f64> = ticks.collect::<Result<_, _>>()?;
+        let [user, kernel, children_user, children_kernel] = ticks[..] else {
+            return Err("a stat file is too short".into());
+        };
+        Ok(Self { own: (user + kernel) * TICK, children: (children_user + children_kernel) * TICK })
+    }
 }

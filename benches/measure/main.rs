@@ -60,7 +60,7 @@ struct Options {
 enum Section {
     /// Messages a second on rmcp over stdio, beside a bare client, mcp-assert and a run in process
     Stdio,
-    /// The processor time that rmcp and mcp-lockstep each take for a message, in process
+    /// The processor time that rmcp and mcp-lockstep each take for a message
     Profile,
     /// Messages a second over HTTP, beside a bare keep-alive client
     Http,

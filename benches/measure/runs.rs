@@ -2,7 +2,7 @@
 
 use crate::Measured;
 use mcp_lockstep::campaign::{self, Job, News};
-use mcp_lockstep::finding::{Finding, Report};
+use mcp_lockstep::finding::Report;
 use mcp_lockstep::settings::Settings;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -57,14 +57,11 @@ pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
     command(&[&["fuzz", &seed, &time], target].concat())
 }
 
-/// Fuzzes in this process until the time is up, or a finding is the `sought` one.
-pub fn fuzz_until(
-    settings: &Settings,
-    sought: impl Fn(&Finding) -> bool + Sync,
-) -> Measured<Report> {
+/// Fuzzes in this process until the time is up, or the `sought` rule is first seen broken.
+pub fn fuzz_until(settings: &Settings, sought: Option<&str>) -> Measured<Report> {
     let stop = CancellationToken::new();
     let mut listen = |news: News<'_>| {
-        if matches!(news, News::Found { finding, .. } if sought(finding)) {
+        if matches!(news, News::Suspected { rule } if Some(rule) == sought) {
             stop.cancel();
         }
     };

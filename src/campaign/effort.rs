@@ -17,6 +17,8 @@ const CONFIRMATIONS: u32 = 3;
 const JOBS_PER_CORE: usize = 3;
 /// A quick server is done with a case in far less time than one wait for a deadline takes.
 const JOBS_PER_CORE_IF_LIGHT: usize = 5;
+/// One in our own process is quicker still. It has the runtime's threads, not the machine's cores.
+const JOBS_PER_THREAD_IN_PROCESS: usize = 12;
 const MOST_JOBS: usize = 32;
 const REMOTE_JOBS: usize = 2;
 /// What `check` may spend in all on a server that is slow to start.
@@ -41,16 +43,21 @@ impl Effort {
     pub fn of(settings: &Settings, mode: Mode, probed: &Probed) -> Self {
         let search = &settings.search;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = |per_core: usize| match search.jobs {
+        let threads = || tokio::runtime::Handle::current().metrics().num_workers();
+        let jobs = |usual: usize| match search.jobs {
             Some(jobs) => jobs.max(1),
             None if probed.runner.is_remote() => REMOTE_JOBS,
-            None => (cores * per_core).min(MOST_JOBS),
+            None => usual.min(MOST_JOBS),
         };
-        let is_http = matches!(settings.target, Target::Http { .. });
+        let usual_if_light = match settings.target {
+            Target::Http { .. } => cores * JOBS_PER_CORE,
+            Target::Stdio(_) => cores * JOBS_PER_CORE_IF_LIGHT,
+            Target::InProcess(_) => threads() * JOBS_PER_THREAD_IN_PROCESS,
+        };
         let search_time = search.time.or(search.cases.is_none().then_some(SEARCH_TIME));
         Self {
-            jobs: jobs(JOBS_PER_CORE),
-            jobs_if_light: jobs(if is_http { JOBS_PER_CORE } else { JOBS_PER_CORE_IF_LIGHT }),
+            jobs: jobs(cores * JOBS_PER_CORE),
+            jobs_if_light: jobs(usual_if_light),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
             is_thrifty: mode == Mode::Check

@@ -5,7 +5,7 @@ use super::effort::Effort;
 use super::feedback::{self, Feedback};
 use super::ledger::Ledger;
 use super::worker::{Mishap, guarded, run_case};
-use super::{INTERRUPTED, Listener, Mode};
+use super::{INTERRUPTED, Listener, Mode, News};
 use crate::corpus::Sequence;
 use crate::generate;
 use crate::probe::Probed;
@@ -171,6 +171,9 @@ impl<'a, 'run> Engine<'a, 'run> {
         let (suspicions, demands) = triage::suspicions(&case, &self.triage.options.facts, seen);
         self.ledger.gate.demands.extend(demands);
         for suspicion in suspicions {
+            if let Some(violation) = suspicion.violation() {
+                (self.news)(News::Suspected { rule: violation.rule.id });
+            }
             self.docket.file(position, suspicion);
         }
         if origin == Origin::Tour

@@ -47,6 +47,10 @@ pub enum News<'a> {
         findings: usize,
         activity: &'a str,
     },
+    /// A case broke this rule. That has yet to be confirmed.
+    Suspected {
+        rule: &'a str,
+    },
     /// Its repro is already on disk, and `so_far` includes it.
     Found {
         finding: &'a Finding,

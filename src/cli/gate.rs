@@ -79,6 +79,7 @@ impl<'a> Watcher<'a> {
             News::Progress { stats, findings, activity } => {
                 self.progress.set_message(terminal::progress(stats, findings, activity));
             }
+            News::Suspected { .. } => {}
             News::Found { finding, so_far, provisional } => {
                 self.so_far = so_far.clone();
                 self.save_unfinished("the run did not finish");

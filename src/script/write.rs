@@ -25,7 +25,7 @@ impl Header {
             ("why", text(&self.why)),
             ("cites", list(&self.cites)),
         ]);
-        format!("{}\n", Value::Object(header))
+        line(&Value::Object(header))
     }
 }
 
@@ -34,13 +34,11 @@ impl Step {
     pub fn to_line(&self) -> String {
         let options = self.options();
         match self.message() {
-            Some(message) if options.is_empty() && can_stand_bare(message) => {
-                format!("{message}\n")
-            }
+            Some(message) if options.is_empty() && can_stand_bare(message) => line(message),
             _ => {
                 let mut step = self.action.members();
                 step.extend(options);
-                format!("{}\n", Value::Object(step))
+                line(&Value::Object(step))
             }
         }
     }
@@ -62,6 +60,10 @@ impl Step {
             ("cites", list(&self.cites)),
         ])
     }
+}
+
+fn line(json: &Value) -> String {
+    serde_json::to_string(json).unwrap_or_default() + "\n"
 }
 
 impl Action {

@@ -3,6 +3,7 @@
 use super::http::is_excused;
 use super::incoming::{self, Arrival};
 use super::reply;
+use crate::call::ID_IN_FLIGHT;
 use crate::call::Wait;
 use crate::channel::Kind;
 use crate::client::http::Verb;
@@ -58,7 +59,8 @@ pub fn received(
                 part.get("result").is_some()
                     || (part.get("error").is_some() && !part["id"].is_null())
             });
-            out.require(&rules::HTTP_GET_NO_RESPONSE, resumes || !has_response, || {
+            let is_excused = resumes || !has_response || has_shared_id(ledger, channel, message);
+            out.require(&rules::HTTP_GET_NO_RESPONSE, is_excused, || {
                 Breach::new(
                     "response",
                     format!("a response came on the GET stream: {}", quote(message.text())),
@@ -117,6 +119,12 @@ fn settle_from_get(
     if let Some(index) = open {
         reply::settle(ledger, out, index, Some((message, 0)));
     }
+}
+
+/// A client that has one id in flight twice leaves the server no one stream for the response.
+fn has_shared_id(ledger: &Ledger, channel: usize, response: &Message) -> bool {
+    let users = Id::in_message(response, 0).and_then(|id| ledger.channels[channel].by_id.get(&id));
+    users.into_iter().flatten().any(|index| ledger.calls[*index].oddities.contains(&ID_IN_FLIGHT))
 }
 
 /// Judges an event's fields, and says whether its data is meant as a message.

@@ -13,7 +13,15 @@ pub fn reason(stderr: &str) -> Option<String> {
     // Node.js and Rust end a crash with lines that say nothing of it.
     let is_telling =
         |line: &&str| !["at ", "Node.js v", "note: "].iter().any(|start| line.starts_with(start));
-    uncaught(stderr).or_else(|| lines(stderr).rfind(is_telling)).map(quote)
+    let reason = uncaught(stderr).or_else(|| head_of_long_exception(stderr));
+    reason.or_else(|| lines(stderr).rfind(is_telling)).map(quote)
+}
+
+/// A Python exception's message may go on for many indented lines, of which the first says most.
+fn head_of_long_exception(stderr: &str) -> Option<&str> {
+    let (_, after_last_frame) = stderr.rsplit_once("File \"")?;
+    let goes_on = after_last_frame.lines().next_back()?.starts_with(' ');
+    lines(after_last_frame).find(|line| goes_on && exception_type(line).is_some())
 }
 
 /// The type of the uncaught exception, which tells two crashes apart and holds none of their values.
@@ -51,6 +59,12 @@ mod tests {
         assert_eq!(exception(grouped), Some("anyio.ClosedResourceError"));
         assert_eq!(exception(node), Some("TypeError"));
         assert_eq!(reason(node).unwrap(), "TypeError: a is not b");
+    }
+
+    #[test]
+    fn a_long_exception_is_told_by_its_first_line() {
+        assert_eq!(reason(&format!("{PYTHON}field\n  see the manual\n")).unwrap(), "KeyError: 'b'");
+        assert_eq!(reason(&format!("{PYTHON}shutting down\n")).unwrap(), "shutting down");
     }
 
     #[test]

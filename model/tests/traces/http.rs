@@ -169,3 +169,11 @@ fn a_call_is_not_hung_when_the_answer_that_it_waits_for_is_turned_away() {
     assert_eq!(after_answer(429), NONE);
     assert_ne!(after_answer(202), NONE);
 }
+
+#[test]
+fn a_response_on_the_get_stream_is_excused_only_by_an_id_in_flight_twice() {
+    let asked = session().http("POST", &IN_SESSION, Some(ping(1)));
+    let on_get = |trace: Trace| trace.http("GET", &IN_SESSION, None).stream(&[pong(1)]).broken();
+    assert_eq!(on_get(asked.clone()), ["http.get-no-response"]);
+    assert_eq!(on_get(asked.http("POST", &IN_SESSION, Some(ping(1)))), NONE);
+}

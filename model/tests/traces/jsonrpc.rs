@@ -96,9 +96,15 @@ fn batches_are_owed_in_2025_03_26_alone() {
     assert_eq!(batch("2025-03-26").get(json!([pong(1)])).broken(), NONE);
     assert_eq!(batch("2025-03-26").deadline().broken(), ["jsonrpc.batch"]);
     assert_eq!(batch("2025-03-26").get(error(Value::Null, -32600)).broken(), ["jsonrpc.batch"]);
-    assert_eq!(batch("2025-03-26").get(json!([error(1, -32600)])).broken(), NONE);
     assert_eq!(batch(LATEST).deadline().broken(), NONE);
     assert_eq!(batch(LATEST).get(error(Value::Null, -32600)).broken(), NONE);
+}
+
+#[test]
+fn a_member_that_is_refused_under_its_own_id_has_been_served() {
+    let call = request(2, "tools/call", json!({"name": "echo", "arguments": {}}));
+    let batch = Trace::opened("2025-03-26").send(json!([ping(1), call]));
+    assert_eq!(batch.get(json!([pong(1), error(2, -32600)])).broken(), NONE);
 }
 
 #[test]
