@@ -3,6 +3,7 @@
 use crate::{Measured, Options, median, runs, table};
 use mcp_lockstep::settings::{Command, Settings, Target};
 use mcp_lockstep::specimen::{FAULTS, Fault};
+use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::Transport;
 use std::time::Duration;
 
@@ -54,11 +55,13 @@ fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sighting
     settings.search.time = Some(options.time);
     settings.search.shrink_time = Some(Duration::ZERO);
     settings.search.unguided = unguided;
+    // After illegal input a failure goes by another rule, until it is shrunk.
+    let sought = family(fault.rule());
     let (mut messages, mut seconds) = (Vec::new(), Vec::new());
     for seed in 1..=options.seeds {
         settings.search.seed = Some(seed);
-        let report = runs::fuzz_until(&settings, Some(fault.rule()))?;
-        let found = report.findings.iter().find(|finding| finding.rule == fault.rule());
+        let report = runs::fuzz_until(&settings, Some(sought))?;
+        let found = report.findings.iter().find(|finding| family(&finding.rule) == sought);
         messages.push(found.map_or(f64::INFINITY, |found| found.found_after_messages as f64));
         seconds.push(found.map_or(f64::INFINITY, |found| found.found_after_seconds));
     }

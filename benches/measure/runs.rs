@@ -4,6 +4,7 @@ use crate::Measured;
 use mcp_lockstep::campaign::{self, Job, News};
 use mcp_lockstep::finding::Report;
 use mcp_lockstep::settings::Settings;
+use mcp_lockstep_model::judgement::family;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -57,11 +58,11 @@ pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
     command(&[&["fuzz", &seed, &time], target].concat())
 }
 
-/// Fuzzes in this process until the time is up, or the `sought` rule is first seen broken.
+/// Fuzzes in this process until the time is up, or a rule of the `sought` family is broken.
 pub fn fuzz_until(settings: &Settings, sought: Option<&str>) -> Measured<Report> {
     let stop = CancellationToken::new();
     let mut listen = |news: News<'_>| {
-        if matches!(news, News::Suspected { rule } if Some(rule) == sought) {
+        if matches!(news, News::Suspected { rule } if Some(family(rule)) == sought) {
             stop.cancel();
         }
     };
