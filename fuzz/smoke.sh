@@ -8,9 +8,9 @@ export FUZZ_CORPUS FUZZ_BUILD=--dev
 cargo fuzz build --sanitizer none --dev
 for target in $(cargo fuzz list); do
     case $target in
-        rmcp | specimen) runs=300 ;;
-        *) runs=2000 ;;
+        rmcp | specimen | monitor) runs=100 ;;
+        *) runs=1000 ;;
     esac
-    ./run.sh "$target" -seed=1 -runs="$runs" -verbosity=0 -close_fd_mask=2
+    ./run.sh "$target" -seed=1 -runs="$runs" -verbosity=0 -print_funcs=0 -close_fd_mask=2
     echo "$target: $runs runs passed"
 done

@@ -18,8 +18,7 @@ Job = Callable[[Path], object]
 # Nearly all the time goes on starting servers, so the checks stop at the shrinker's first guess.
 QUICK = ["--seed", "1", "--shrink-time", "0s"]
 CASES = 3
-# `fuzz` begins with the tour, which `check` runs in fewer starts.
-SEARCHES = [["check"], ["fuzz", *QUICK, "--cases", "300"]]
+FUZZ = ["fuzz", *QUICK, "--cases", "300"]
 GATE = {"must", "robustness"}
 
 
@@ -64,6 +63,7 @@ class Bug:
     sends: str = ""
     transport: str = "stdio"
     flags: list[str] = field(default_factory=list)
+    hangs_often: bool = False
 
     def among(self, out: Path) -> Finding | None:
         for f in findings(out):
@@ -76,7 +76,8 @@ class Bug:
     def find(self, lockstep: Lockstep, out: Path) -> Finding:
         """Finds the bug unaided, and sees its repro pass on the clean release."""
         target = lockstep.target(self.affected, self.transport)
-        for search in SEARCHES:
+        # `check` runs the tour of `fuzz` in fewer starts, but confirms nothing until its end.
+        for search in [FUZZ] if self.hangs_often else [["check"], FUZZ]:
             words = [*search, *self.flags, *target]
             lockstep.run(words, out, (0, 1), enough=lambda: bool(self.among(out)))
             if found := self.among(out):
