@@ -11,6 +11,9 @@ pub struct Report {
     pub target: String,
     pub seed: u64,
     pub strict: bool,
+    /// `--shard I/N`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<(u64, u64)>,
     pub passed: bool,
     pub stats: Stats,
     /// Sorted by level, then id.

@@ -2,7 +2,7 @@
 
 use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
-use crate::script::{Answer, Expect, Header, Kind, Script, Step};
+use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
 use mcp_lockstep_model::{Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, rules};
@@ -90,6 +90,11 @@ fn describe(found: &Violation) -> String {
 fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
     let request = step.message().unwrap_or(&Value::Null);
     let reply = answer.reply.as_ref().unwrap_or(&Value::Null);
+    // Any success will do for ending a session, and the next request shows that it ended.
+    let deletes = matches!(&step.action, Action::Http { method, .. } if method == "DELETE");
+    if deletes && matches!(answer.status, Some(200..300)) {
+        return None;
+    }
     let mut expect = Expect::default();
     if let Some(result) = reply.get("result") {
         expect.result = Some(essentials(request, result));

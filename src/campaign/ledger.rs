@@ -12,6 +12,7 @@ use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool, Verdict};
 use crate::probe::{self, Probed};
 use crate::profile::Profile;
 use crate::runner::Runner;
+use crate::script::Step;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::triage::{Case, Diagnosis, Triage, saved_trace};
@@ -38,6 +39,8 @@ pub struct Ledger<'a> {
     tools_not_called: Vec<UncalledTool>,
     notes: BTreeSet<String>,
     incomplete: Option<String>,
+    /// Whether `--setup` has ever met its expectations, or else how it first fell short.
+    setup: Option<Result<(), String>>,
 }
 
 impl<'a> Ledger<'a> {
@@ -66,6 +69,7 @@ impl<'a> Ledger<'a> {
             tools_not_called: Vec::new(),
             notes: BTreeSet::new(),
             incomplete: None,
+            setup: None,
         }
     }
 
@@ -127,10 +131,18 @@ impl<'a> Ledger<'a> {
                 self.wrote(write_atomically(&path, triage.saved(&case.trace).as_bytes()));
                 self.note(&format!("saved the trace {}", path.display()));
             }
-            (Origin::Tour, _) if settings.setup.is_some() && !case.trace.unmet.is_empty() => {
-                self.note("a step of --setup did not meet its expectation in some cases");
-            }
+            (Origin::Tour, _) if settings.setup.is_some() => self.count_setup(case),
             _ => {}
+        }
+    }
+
+    /// In a case of the tour, only the steps of `--setup` expect anything.
+    fn count_setup(&mut self, case: &Case) {
+        if let Some(unmet) = case.trace.unmet.first() {
+            self.note("a step of --setup did not meet its expectation in some cases");
+            self.setup.get_or_insert_with(|| Err(unmet.shortfall.clone()));
+        } else if case.script.steps.iter().any(Step::has_expectation) {
+            self.setup = Some(Ok(()));
         }
     }
 
@@ -169,6 +181,9 @@ impl<'a> Ledger<'a> {
         if self.tally.messages == 0 {
             self.fall_short("nothing was judged");
         }
+        if let Some(Err(shortfall)) = self.setup.take() {
+            self.fall_short(&format!("a step of --setup failed in every case: {shortfall}"));
+        }
         let is_complete = self.incomplete.is_none();
         if self.settings.update_baseline {
             let removed = self.gate.update_baseline(&self.diagnoses, is_complete);
@@ -196,6 +211,7 @@ impl<'a> Ledger<'a> {
             target: self.target.clone(),
             seed: self.seed,
             strict: self.settings.strict,
+            shard: self.settings.search.shard,
             passed: false,
             stats: self.stats(),
             rules: self.tally.outcomes(&findings, profile, self.gate.mode),

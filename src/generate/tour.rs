@@ -26,6 +26,11 @@ pub fn tour(profile: &Profile) -> Vec<Script> {
     let risk_taker = older.iter().max();
     let briefs =
         (older.iter()).map(|revision| brief(profile, *revision, Some(revision) == risk_taker));
+    // After unusual input an error without an id is excused, and that is how batches are refused.
+    let batching = Revision::V2025_03_26;
+    let has_plain_case = older.contains(&batching) && risk_taker != Some(&batching);
+    let lacks_case = profile.revisions.contains(&batching) && !has_plain_case;
+    let briefs = briefs.chain(lacks_case.then(|| brief(profile, batching, false)));
     let newest = modern.into_iter().chain(legacy);
     let thoroughs = newest.map(|revision| thorough(profile, revision, risk_taker.is_none()));
     let routes = routes::cases(profile).into_iter();

@@ -12,8 +12,8 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Members of a message that hold credentials, in lower case and without punctuation. The list is
-/// narrow because a replay sends whatever is left, and names such as `key` are usually plain data.
+/// How the names of members that hold credentials end, in lower case and without punctuation. The
+/// list is narrow because a replay sends whatever is left, and a name such as `key` is usually plain data.
 const CREDENTIALS: [&str; 9] = [
     "authorization",
     "apikey",
@@ -149,7 +149,7 @@ fn remove_credentials(value: &mut Value) {
             for (name, member) in members {
                 let name = name.rsplit('/').next().unwrap_or(name);
                 let plain = name.replace(['-', '_'], "").to_ascii_lowercase();
-                if member.is_string() && CREDENTIALS.contains(&plain.as_str()) {
+                if member.is_string() && CREDENTIALS.iter().any(|it| plain.ends_with(it)) {
                     *member = REDACTED.into();
                 }
                 remove_credentials(member);

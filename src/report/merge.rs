@@ -15,12 +15,14 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
             "the shards ran with different seeds, {seeds:?}, so their work may overlap"
         ));
     }
-    let causes = union(shards, |shard| shard.incomplete.clone());
+    let mut causes = union(shards, |shard| shard.incomplete.clone());
+    causes.extend(missing(shards));
     let mut merged = Report {
         format: REPORT_FORMAT,
         target: union(shards, |shard| [shard.target.clone()]).join("; "),
         seed: seeds.first().copied().unwrap_or_default(),
         strict: shards.iter().any(|shard| shard.strict),
+        shard: None,
         passed: false,
         stats: stats(shards),
         findings,
@@ -34,6 +36,14 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
     };
     merged.passed = merged.exit_code() == 0;
     (merged, sources)
+}
+
+/// A machine that was lost leaves no report, and its share must not count as passed.
+fn missing(shards: &[Report]) -> Option<String> {
+    let present = union(shards, |shard| shard.shard);
+    let mut expected = present.iter().flat_map(|&(_, of)| (1..=of).map(move |number| (number, of)));
+    let (number, of) = expected.find(|shard| !present.contains(shard))?;
+    Some(format!("shard {number}/{of} is missing"))
 }
 
 /// Of each id, the most telling form: one that fails the gate, was reproduced, and is short.

@@ -145,6 +145,11 @@ impl Step {
         Self::new(Action::Send(message))
     }
 
+    /// With no `expect`, `until` expects success.
+    pub fn has_expectation(&self) -> bool {
+        self.expect.is_some() || self.until
+    }
+
     pub fn forget_expectation(&mut self) {
         (self.expect, self.why, self.cites) = (None, None, Vec::new());
     }

@@ -76,7 +76,7 @@ impl Piece {
 
     /// An expectation is about the very request that it was written for.
     pub(super) fn is_frozen(&self) -> bool {
-        self.expect.is_some()
+        self.has_expectation()
     }
 
     pub(super) fn at(&self, pointer: &str) -> Option<&Value> {

@@ -35,6 +35,7 @@ struct Request {
     #[serde(default)]
     headers: Vec<Pair>,
     post_data: Option<Body>,
+    body_size: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,11 +60,14 @@ struct Body {
 
 /// One entry, decoded.
 struct Call {
+    line: usize,
     method: String,
     /// The URL without its query.
     endpoint: String,
     headers: Headers,
     body: Vec<u8>,
+    /// As the archive states it, which may have left the body out.
+    body_size: i64,
     status: u16,
     response_headers: Headers,
     response: Vec<u8>,
@@ -77,9 +81,12 @@ pub fn entries_in(item: Item<'_>) -> Option<Item<'_>> {
 }
 
 pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
-    let decode = |item: Item| Call::of(item.json).map_err(|cause| Flaw::at(item.line, cause));
+    let decode = |item: Item| Call::of(item).map_err(|cause| Flaw::at(item.line, cause));
     let mut calls = elements(entries)?.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
     keep_mcp(&mut calls).map_err(|cause| Flaw::at(entries.line, cause))?;
+    if let Some(call) = calls.iter().find(|call| call.method == "POST" && call.body.is_empty()) {
+        return Err(Flaw::at(call.line, "the archive left out this request's body"));
+    }
     if calls.iter().all(|call| call.span.is_some()) {
         calls.sort_by_key(|call| call.span.map(|(start, _)| start));
     }
@@ -126,7 +133,7 @@ fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
             && call.headers.get("accept").is_some_and(|a| a.contains("event-stream"));
         let in_session = call.headers.get(SESSION_HEADER).is_some();
         let is_mcp = match &*call.method {
-            "POST" => !call.body.is_empty(),
+            "POST" => !call.body.is_empty() || call.body_size > 0,
             "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
             other => other == "DELETE",
         };
@@ -136,8 +143,8 @@ fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
 }
 
 impl Call {
-    fn of(json: &str) -> Result<Self, String> {
-        let entry: Entry = serde_json::from_str(json)
+    fn of(item: Item<'_>) -> Result<Self, String> {
+        let entry: Entry = serde_json::from_str(item.json)
             .map_err(|error| format!("not a HAR entry: {}", without_position(&error)))?;
         let (request, response) = (entry.request, entry.response.unwrap_or_default());
         let start = entry.started_date_time.as_deref().and_then(instant);
@@ -145,6 +152,8 @@ impl Call {
             Duration::try_from_secs_f64(entry.time.unwrap_or(0.0) / 1000.0).unwrap_or_default();
         let endpoint = request.url.split('?').next().unwrap_or_default();
         Ok(Self {
+            line: item.line,
+            body_size: request.body_size.unwrap_or_default(),
             method: request.method.trim().to_uppercase(),
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             headers: headers(request.headers),

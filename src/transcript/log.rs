@@ -16,10 +16,13 @@ const TRUNCATION: &str = " chars truncated]";
 pub fn entries(text: &str) -> Result<Option<Vec<Entry<'_>>>, Flaw> {
     let mut cursor = Cursor::new(text);
     let (mut entries, mut is_log, mut server) = (Vec::new(), false, None);
+    // Words that announce the next message: on the line before it, or before another on its own.
+    let mut announced = None;
     while cursor.skip_filler() {
         let (line, whole) = (cursor.line, cursor.rest_of_line());
-        if let Some((prefix, side, content)) = take_message(&mut cursor, None) {
-            is_log |= !prefix.is_empty();
+        let known = announced.take().filter(|_| json_start(whole) == Some(0));
+        if let Some((prefix, side, content)) = take_message(&mut cursor, known) {
+            is_log |= !prefix.is_empty() || known.is_some();
             if let Some(name) = server_name(prefix)
                 && let first = *server.get_or_insert(name)
                 && first != name
@@ -31,9 +34,17 @@ pub fn entries(text: &str) -> Result<Option<Vec<Entry<'_>>>, Flaw> {
                     ),
                 ));
             }
+            let is_followed = matches!(content, Content::Captured(_))
+                && json_start(cursor.rest_of_line().trim_start_matches([' ', ','])) == Some(0);
             entries.push(Entry { line, side, content });
+            if is_followed {
+                announced = Some(side).filter(|side| *side != Side::Unknown);
+                continue;
+            }
         } else if RESTARTS.iter().any(|marker| whole.contains(marker)) {
             entries.push(Entry { line, side: Side::Unknown, content: Content::Restart });
+        } else if whole.trim_end().ends_with(':') && json_start(whole).is_none() {
+            announced = Some(Side::named_in(whole)).filter(|side| *side != Side::Unknown);
         }
         cursor.skip_line();
     }
@@ -74,11 +85,17 @@ fn take_message<'a>(
         Ok(item) if !is_message(item.json) => return None,
         Ok(item) if !is_named && !item.json.contains("\"jsonrpc\"") => return None,
         Ok(item) if !item.json.contains(TRUNCATION) => Content::Captured(item.json.into()),
-        _ if !is_named && !rest.contains("\"method\"") => return None,
+        _ if !is_named && !may_be_request(rest) => return None,
         Ok(_) => Content::Damaged("the log cut this message short".to_owned()),
         Err(flaw) => Content::Damaged(flaw.cause),
     };
     Some((prefix, side, content))
+}
+
+/// For what is left of a message that was cut short.
+fn may_be_request(text: &str) -> bool {
+    let has = |member: &str| text.contains(&format!("\"{member}\""));
+    has("method") || (has("jsonrpc") && !has("result") && !has("error"))
 }
 
 /// Where the first JSON object, or batch of them, begins. Other braces are not followed by a quote.

@@ -105,8 +105,19 @@ pub fn reasoning(case: &Case, script: &Script, step: usize) -> Option<String> {
 
 fn is_vendors(script: &Script, unmet: &Unmet, ruling: Option<&Ruling>) -> bool {
     let expect = script.steps.get(unmet.step).and_then(|step| step.expect.as_ref());
+    if expect.zip(ruling).is_some_and(|(it, ruling)| wants_other_reply(it, &unmet.answer, ruling)) {
+        return false;
+    }
     ruling.is_some_and(|ruling| ruling.vendor)
         || expect.is_some_and(|expect| only_content_differs(expect, &unmet.answer))
+}
+
+/// The whole reply is prescribed for `ping`, and for a notification, which gets none.
+fn wants_other_reply(expect: &Expect, answer: &Answer, ruling: &Ruling) -> bool {
+    let prescribing =
+        [&rules::PING_ANSWERED, &rules::LIFECYCLE_EARLY_PING, &rules::JSONRPC_NOTIFICATION_SILENCE];
+    prescribing.iter().any(|rule| rule.id == ruling.rule.id)
+        && expect.without_http().shortfall(answer).is_some()
 }
 
 /// The outcome is the expected one, and only what the vendor puts in it (names, its own headers) is not.

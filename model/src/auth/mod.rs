@@ -85,7 +85,7 @@ impl Judge<'_> {
                 }
             }
             Found::Document(..) | Found::Nothing(_) => {
-                let summary = "the server demands credentials, but has no OAuth metadata";
+                let summary = "the server demands credentials, but offers no OAuth flow for them";
                 self.check(refused, &rules::AUTH_PLAIN, Some(Breach::new("no metadata", summary)));
                 self.statuses(&rules::AUTH_PLAIN);
             }

@@ -12,8 +12,12 @@ use serde_json::Value;
 
 /// Whether the message was turned away before its method was looked at.
 pub fn is_bounce(reply: &Reply<'_>) -> bool {
-    // An error in an array of replies is about one member, whatever its code.
-    let is_members_own = reply.call.answer.as_ref().is_some_and(|(answer, _)| answer.is_batch());
+    // In an array of replies, an error is about one member if others were served, or if the
+    // server's own code, which may give any code, ran for it.
+    let replies = reply.call.answer.as_ref().filter(|(answer, _)| answer.is_batch());
+    let is_members_own = replies.is_some_and(|(replies, _)| {
+        reply.call.target().is_some() || replies.parts().iter().any(|it| it.get("result").is_some())
+    });
     let is_unread = matches!(reply.code(), None | Some(INVALID_REQUEST | PARSE_ERROR));
     reply.result.is_none()
         && ((is_unread && !is_members_own) || reply.status.is_some_and(|status| status >= 400))

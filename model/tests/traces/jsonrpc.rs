@@ -96,6 +96,7 @@ fn batches_are_owed_in_2025_03_26_alone() {
     assert_eq!(batch("2025-03-26").get(json!([pong(1)])).broken(), NONE);
     assert_eq!(batch("2025-03-26").deadline().broken(), ["jsonrpc.batch"]);
     assert_eq!(batch("2025-03-26").get(error(Value::Null, -32600)).broken(), ["jsonrpc.batch"]);
+    assert_eq!(batch("2025-03-26").get(json!([error(1, -32600)])).broken(), ["jsonrpc.batch"]);
     assert_eq!(batch(LATEST).deadline().broken(), NONE);
     assert_eq!(batch(LATEST).get(error(Value::Null, -32600)).broken(), NONE);
 }

@@ -3,7 +3,7 @@
 use super::Case;
 use crate::failure::Failure;
 use crate::runner::link::{Link, Outgoing};
-use crate::script::{Action, Answer, Expect, Step};
+use crate::script::{Action, Answer, Step};
 use crate::trace::Unmet;
 use mcp_lockstep_model::Exchange;
 use std::time::Duration;
@@ -22,11 +22,7 @@ impl<L: Link> Case<'_, L> {
         while let Some(exchange) = self.ask(step, &outgoing).await? {
             last = Some(exchange);
             let answer = self.watch.journal.answer(exchange);
-            let went_well = match &step.expect {
-                Some(expect) => self.shortfall(expect, &answer).is_none(),
-                None => succeeded(&answer),
-            };
-            if went_well || Instant::now() >= end {
+            if self.shortfall(step, &answer).is_none() || Instant::now() >= end {
                 break;
             }
             let resume = Instant::now() + UNTIL_PAUSE;
@@ -58,7 +54,10 @@ impl<L: Link> Case<'_, L> {
         Ok(())
     }
 
-    fn shortfall(&self, expect: &Expect, answer: &Answer) -> Option<String> {
+    fn shortfall(&self, step: &Step, answer: &Answer) -> Option<String> {
+        let Some(expect) = &step.expect else {
+            return (!succeeded(answer)).then(|| "it never succeeded".to_owned());
+        };
         let applicable = if self.is_stdio() { &expect.without_http() } else { expect };
         match self.filler().expectation(applicable) {
             Some(filled) => filled.shortfall(answer),
@@ -67,14 +66,14 @@ impl<L: Link> Case<'_, L> {
     }
 
     pub(super) fn unmet(&self, index: usize, step: &Step) -> Option<Unmet> {
-        let expect = step.expect.as_ref()?;
-        if self.is_stdio() && matches!(step.action, Action::Http { .. }) {
+        let is_skipped = self.is_stdio() && matches!(step.action, Action::Http { .. });
+        if !step.has_expectation() || is_skipped {
             return None;
         }
         let exchange = self.exchanges.get(index).copied().flatten();
         let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
         let answer = answer.unwrap_or_default();
-        Some(Unmet { step: index, shortfall: self.shortfall(expect, &answer)?, answer })
+        Some(Unmet { step: index, shortfall: self.shortfall(step, &answer)?, answer })
     }
 }
 

@@ -125,7 +125,10 @@ fn a_sites_own_login_does_not_make_a_key_an_oauth_token() {
         _ => respond(out, 401, "www-authenticate: ApiKey\r\n", ""),
     });
     let (_, found) = check(&server.url, &["--header", &format!("X-API-Key: {TOKEN}")]);
-    assert_eq!(found, ["auth.plain: the server demands credentials, but has no OAuth metadata"]);
+    assert_eq!(
+        found,
+        ["auth.plain: the server demands credentials, but offers no OAuth flow for them"]
+    );
 }
 
 #[test]

@@ -54,6 +54,47 @@ fn a_script_is_the_authority_on_the_vendors_own_behaviour() {
 }
 
 #[test]
+fn a_script_is_no_authority_against_the_specification() {
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/vendor"});
+    for (message, expect) in [
+        (notification, json!({"error": {}})),
+        (request(2, "ping", json!({})), json!({"result": {"pong": true}})),
+        (request(2, "ping", json!({})), json!({"error": {}})),
+    ] {
+        let script = opened(json!({"lockstep": 1}), expecting(message, expect));
+        assert_eq!(replay(&script, &small(&[])).verdict, Verdict::ModelError, "{script}");
+    }
+}
+
+#[test]
+fn a_warm_up_that_never_succeeds_is_no_pass() {
+    let (sandbox, server) = (Sandbox::new(), small(&[]));
+    let warm_up = json!({"send": request(2, "vendor/never", json!({})), "until": true});
+    sandbox.write("setup.jsonl", lines([warm_up.clone()]));
+    sandbox.write("script.jsonl", opened(json!({"lockstep": 1}), warm_up));
+    let target = ["--startup-timeout", "2s", "--stdio", &server];
+    let run = |command: &[&str]| sandbox.run(&[command, &target].concat());
+    run(&["replay", "script.jsonl"]).exits(1).says("it never succeeded");
+    run(&["check", "--setup", "setup.jsonl"]).exits(3).says("failed in every case");
+}
+
+#[cfg(unix)]
+#[test]
+fn check_sees_a_refused_batch_in_a_server_of_that_one_revision() {
+    let sandbox = Sandbox::new();
+    let refusal = r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"no"}}"#;
+    let server = specimen(&["--style", "only-2025-03-26", "--style", "no-capabilities"]);
+    // It answers each batch itself, and passes the rest on.
+    let program = format!(
+        "exec 3>&1; while IFS= read -r line; do case $line in \\[*) echo '{refusal}' >&3;; \
+         *) printf '%s\\n' \"$line\";; esac; done | {server}"
+    );
+    let gateway = shell_words::join(["sh", "-c", &program]);
+    sandbox.run(&["check", "--shrink-time", "0s", "--stdio", &gateway]).exits(1);
+    assert!(rules(&sandbox.report()).contains(&"jsonrpc.batch"));
+}
+
+#[test]
 fn a_broken_pin_fails_check_and_shows_its_reasoning() {
     let sandbox = Sandbox::new();
     let header = json!({"lockstep": 1, "kind": "pin", "why": "A session initializes once."});

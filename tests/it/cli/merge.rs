@@ -45,6 +45,18 @@ fn passes_when_every_shard_does() {
 }
 
 #[test]
+fn a_missing_shard_is_no_pass() {
+    let sandbox = Sandbox::new();
+    for number in [1, 2] {
+        let mut shard = report(&[]);
+        shard["shard"] = json!([number, 2]);
+        write_shard(&sandbox, &number.to_string(), &shard);
+    }
+    sandbox.run(&["merge", "1"]).exits(3).says("shard 2/2 is missing");
+    sandbox.run(&["merge", "1", "2"]).exits(0);
+}
+
+#[test]
 fn names_what_is_wrong_with_a_folder() {
     let sandbox = Sandbox::new();
     write_shard(&sandbox, "good", &report(&[]));

@@ -87,3 +87,9 @@ fn a_damaged_entry_is_refused_with_its_line() {
     let text = archive(&[json!({"response": {}})]);
     assert_eq!(refusal(text), "input:5: not a HAR entry: missing field `request`");
 }
+
+#[test]
+fn a_request_whose_body_was_left_out_is_refused() {
+    let bodiless = json!({"request": {"method": "POST", "url": URL, "bodySize": 99}});
+    assert!(refusal(archive(&[opening("a"), bodiless])).contains("left out this request's body"));
+}

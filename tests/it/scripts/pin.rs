@@ -56,6 +56,7 @@ fn on_http_a_status_is_pinned() {
     run.exits(0);
     let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
     assert_eq!((&pinned[1]["status"], &pinned[3]["status"]), (&json!(202), &json!(404)));
+    assert!(pinned[2]["status"].is_null(), "200 and 204 are both right for DELETE");
     sandbox.run(&["replay", "pin.jsonl", "--http", &server.url]).exits(0);
 }
 

@@ -195,6 +195,17 @@ fn a_log_may_cut_the_servers_messages_short_but_not_the_clients() {
 }
 
 #[test]
+fn no_message_in_a_log_is_lost_to_its_layout() {
+    let [first, second] = [1, 2].map(|id| request(id, "ping", json!({})));
+    let both = Script::of(vec![Step::send(first.clone()), Step::send(second.clone())]);
+    assert_eq!(parse(format!("12:00 client: {first}{second}\n")), both);
+    let announced = |message| format!("12:00 Message from client:\n{message:#}\n");
+    assert_eq!(parse(announced(&first) + &announced(&second)), both);
+    let cut = format!("12:00 mcp {first}\n12:00 mcp {{\"jsonrpc\": \"2.0\", \"id\":");
+    assert!(refusal(cut).starts_with("input:2: "));
+}
+
+#[test]
 fn the_runs_in_a_log_share_one_handshake_and_one_server() {
     let twice = parse(claude_log().repeat(2));
     assert_eq!(twice.steps, [&clean().steps[..], &clean().steps[2..]].concat());
