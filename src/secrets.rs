@@ -12,6 +12,7 @@ pub const TOKEN_VARIABLES: [&str; 3] =
 /// Removing anything shorter would garble ordinary text.
 const SHORTEST_GIVEN: usize = 3;
 const SHORTEST_GUESSED: usize = 6;
+const SHORTEST_LINE: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -57,6 +58,9 @@ impl Secrets {
             secret.to_owned(),
             ascii_escaped(&escaped),
             escaped.replace('/', "\\/"),
+            // As Go writes JSON, and as a JSON Pointer names a member.
+            escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e"),
+            secret.replace('~', "~0").replace('/', "~1"),
             json_escaped(&escaped),
             escaped,
             form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
@@ -65,6 +69,10 @@ impl Secrets {
             if !self.forms.contains(&form) {
                 self.forms.push(form);
             }
+        }
+        // Output is taken line by line, and so is a key in it.
+        if secret.contains('\n') {
+            secret.lines().filter(|line| line.len() >= SHORTEST_LINE).for_each(|it| self.add(it));
         }
     }
 
@@ -266,5 +274,15 @@ mod tests {
     fn a_secret_cut_in_half_is_removed_from_a_tail() {
         let redacted = knowing(&["hunter2-long"]).redact_tail("2-long, hunter2-long");
         assert_eq!(redacted, ", [redacted]");
+    }
+
+    #[test]
+    fn a_secret_is_found_in_lines_pointers_and_the_json_of_go() {
+        let mut secrets = Secrets::default();
+        secrets.add("first-line-of-a-key\nsecond-line-of-a-key");
+        secrets.add("a&b/c~d");
+        for shown in ["second-line-of-a-key", r"a\u0026b/c~d", "a&b~1c~0d"] {
+            assert_eq!(secrets.redact(shown), REDACTED);
+        }
     }
 }

@@ -37,6 +37,9 @@ pub struct Offer {
     pub listed: BTreeSet<String>,
 }
 
+/// Of a longer list, only this many items are kept.
+pub const MOST_ITEMS: usize = 10_000;
+
 /// Shared, since a server may list tens of thousands of items, and the same in every revision.
 pub type List = Arc<Vec<Value>>;
 
@@ -148,7 +151,8 @@ impl Offer {
             "resources/list" => &mut self.resources,
             _ => &mut self.templates,
         };
-        Arc::make_mut(list).extend(page.iter().filter(|item| item.is_object()).cloned());
+        let room = MOST_ITEMS.saturating_sub(list.len());
+        Arc::make_mut(list).extend(page.iter().filter(|item| item.is_object()).take(room).cloned());
         if result["nextCursor"].is_null() {
             self.listed.insert(method.to_owned());
         }

@@ -16,6 +16,7 @@ use crate::script::Step;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::triage::{Case, Diagnosis, Triage, saved_trace};
+use mcp_lockstep_model::facts::MOST_ITEMS;
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -84,6 +85,9 @@ impl<'a> Ledger<'a> {
         }
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
             self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
+        }
+        if probed.profile.facts.offers.values().any(|offer| offer.tools.len() == MOST_ITEMS) {
+            self.note(&format!("no tool after the first {MOST_ITEMS} is called or counted here"));
         }
         let mut uncalled = tally::uncalled_tools(&probed.profile);
         if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {

@@ -51,6 +51,8 @@ pub(super) fn compare(
 ) -> Vec<String> {
     let (mut same, mut otherwise, mut keeping) = (Vec::new(), Vec::new(), Vec::new());
     let mut worded_alike = Vec::new();
+    // Traits narrow a rule to one kind of input, of which its usual answers say nothing.
+    let is_typical = violation.traits.is_empty();
     let wording = outcome::wording(violation, trace).filter(|w| w.len() >= DISTINCTIVE);
     for recording in recordings {
         let Some(conduct) = recording.conduct(trace.transport, violation.rule.id) else {
@@ -65,8 +67,9 @@ pub(super) fn compare(
                 same.push(sdk);
             }
             Some(_) => same.push(sdk),
-            None if conduct.breaches.is_empty() => keeping.push(sdk + &outcomes(conduct)),
-            None => otherwise.push(sdk),
+            None if !conduct.breaches.is_empty() => otherwise.push(sdk),
+            None if is_typical => keeping.push(sdk + &outcomes(conduct)),
+            None => keeping.push(sdk),
         }
     }
     let inherited = match lineage {
@@ -83,7 +86,7 @@ pub(super) fn compare(
         sentence("SDKs that keep the rule:", &keeping),
     ];
     let recorded = lists.into_iter().chain([inherited]).flatten();
-    recorded.chain(unrecorded(recordings, violation.rule)).collect()
+    recorded.chain(unrecorded(recordings, violation.rule).filter(|_| is_typical)).collect()
 }
 
 /// What the rule's own entry says of the SDKs that have no recording.

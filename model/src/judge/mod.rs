@@ -38,8 +38,10 @@ pub struct Memory {
     pages: lists::Pages,
     /// Tools as this channel listed them; none for one that it never listed.
     tools: FnvHashMap<String, Option<Arc<ToolSchemas>>>,
-    /// A digest of each page of tools that has been judged, and its names in order.
-    tool_pages: FnvHashMap<u64, Vec<String>>,
+    /// Digests of the pages of tools that have been judged.
+    tool_pages: FnvHashSet<u64>,
+    /// A digest of the order of each page's names, by a digest of their set and their number.
+    tool_orders: FnvHashMap<(u64, usize), u64>,
     lists_changed: bool,
     pub changes: changes::Changes,
     /// The ids of the URL elicitations that the server has sent.

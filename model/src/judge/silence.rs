@@ -60,6 +60,11 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         _ => None,
     };
     if let Some(rule) = lifecycle_rule {
+        // A server that stopped at an earlier request has not ignored this one.
+        let since = channel.last_answered.map_or(0, |answered| answered + 1).min(index);
+        if channel.open.range(since..index).any(|earlier| !ledger.calls[*earlier].illegal) {
+            return;
+        }
         return out.broke(
             rule,
             Breach::new("ignored", format!("{} got no reply", call.name())).timed_out(),

@@ -6,8 +6,8 @@ use crate::client::mirror::{self, ANNOTATION};
 use crate::tool_schema::{ToolSchemas, digest};
 use crate::verdicts::{Breach, Verdicts, quote};
 use mcp_lockstep_spec::rules;
-use serde_json::Value;
-use std::collections::{BTreeMap, HashSet};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 /// Checking a schema is slow, and a server may list any number.
@@ -20,21 +20,21 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
     };
     let memory = &mut channel.memory;
     let page_digest = digest(page);
-    if memory.tool_pages.contains_key(&page_digest) {
+    if !memory.tool_pages.insert(page_digest) {
         return out.held(&rules::TOOLS_STABLE_ORDER);
     }
     let names: Vec<String> =
         tools.iter().filter_map(|tool| tool["name"].as_str()).map(str::to_owned).collect();
     judge_names(&names, out);
-    if !memory.lists_changed
-        && memory.tool_pages.values().any(|earlier| is_reordering(earlier, &names))
-    {
+    let members = digest(&json!(BTreeSet::from_iter(&names)));
+    let order = digest(&json!(names));
+    let earlier_order = memory.tool_orders.insert((members, names.len()), order);
+    if !memory.lists_changed && earlier_order.is_some_and(|earlier| earlier != order) {
         out.broke(
             &rules::TOOLS_STABLE_ORDER,
             Breach::new("reordered", "tools/list returned the same tools in another order"),
         );
     }
-    memory.tool_pages.insert(page_digest, names);
     judge_parameter_naming(tools, out);
     for tool in tools.iter().filter(|_| reply.is_exact) {
         let Some(name) = tool["name"].as_str() else {
@@ -52,12 +52,6 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
         }
         memory.tools.insert(name.to_owned(), Some(Arc::new(schemas)));
     }
-}
-
-fn is_reordering(earlier: &[String], later: &[String]) -> bool {
-    earlier.len() == later.len()
-        && earlier != later
-        && earlier.iter().collect::<HashSet<_>>() == later.iter().collect()
 }
 
 fn judge_names(names: &[String], out: &mut Verdicts) {

@@ -107,3 +107,11 @@ fn a_crash_after_illegal_input_shrinks_to_the_crash_on_legal_input() {
     assert!(legal.is_form_of(&tainted) && legal.explains(&tainted));
     assert!(!tainted.is_form_of(&legal));
 }
+
+#[test]
+fn a_server_that_has_stopped_has_not_ignored_a_second_initialize() {
+    let again = |trace: Trace| trace.send(initialize(2, LATEST)).deadline().broken();
+    assert_eq!(again(Trace::opened(LATEST)), ["lifecycle.init-once"]);
+    let stuck = Trace::opened(LATEST).send(list(1)).send(ping(3)).get(pong(3)).send(list(4));
+    assert!(!again(stuck).contains(&"lifecycle.init-once"));
+}

@@ -63,14 +63,41 @@ impl Flights {
 
     pub fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
         if self.signals.is_empty() {
-            let signals = &mut self.signals;
-            self.flights.retain_mut(|flight| flight.poll_end(context, signals).is_pending());
+            self.poll_flights(context);
         }
         self.buffered().map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Unfinished messages are weighed together. Once they fill two limits, the longest is read
+    /// alone, until it ends or passes its limit.
+    fn poll_flights(&mut self, context: &mut Context<'_>) {
+        let longest = self.flights.iter().max_by_key(|flight| flight.buffered());
+        let longest = longest.map(|flight| flight.exchange);
+        let mut held: usize = self.flights.iter().map(Flight::buffered).sum();
+        let (signals, mut is_bulky) = (&mut self.signals, false);
+        self.flights.retain_mut(|flight| {
+            let must_wait = held / 2 > flight.limit && Some(flight.exchange) != longest;
+            if is_bulky || must_wait {
+                return true;
+            }
+            let (before, others) = (held, held - flight.buffered());
+            let is_open = flight.poll_end(context, signals).is_pending();
+            held = others + if is_open { flight.buffered() } else { 0 };
+            is_bulky = became_bulky(before, held);
+            is_open
+        });
+        signals.extend(is_bulky.then_some(Signal::Bulk));
     }
 }
 
 impl Flight {
+    fn buffered(&self) -> usize {
+        match &self.stage {
+            Stage::Head(_) => 0,
+            Stage::Body(body) => body.1.buffered(),
+        }
+    }
+
     /// Queues what has arrived, and is ready when the exchange is over.
     fn poll_end(&mut self, context: &mut Context<'_>, signals: &mut VecDeque<Signal>) -> Poll<()> {
         let exchange = self.exchange;
@@ -133,7 +160,6 @@ impl Decoder {
         limit: usize,
         signals: &mut VecDeque<Signal>,
     ) -> Result<(), TooLong> {
-        let before = self.buffered();
         match self {
             Self::Whole(body) if body.len() + chunk.len() > limit => return Err(TooLong),
             Self::Whole(body) => body.extend_from_slice(chunk),
@@ -145,7 +171,6 @@ impl Decoder {
                 });
             })?,
         }
-        signals.extend(became_bulky(before, self.buffered()).then_some(Signal::Bulk));
         Ok(())
     }
 

@@ -91,6 +91,18 @@ fn it_sends_an_endless_event_body_or_header() {
 }
 
 #[test]
+fn it_sends_endless_bodies_to_many_requests_at_once() {
+    let stub = Stub::start(except("ping", |_: &Asked, out: &mut dyn Write| {
+        stub::begin(out, "application/json").and(forever(out, "x"))
+    }));
+    let sandbox = Sandbox::new();
+    let pings = (1..=16).map(|id| json!({"send": ping(id), "wait": false}));
+    sandbox.write("pings.jsonl", session(pings).to_jsonl());
+    let replay = ["replay", "pings.jsonl", "--http", &stub.url, "--max-message-size", "24MiB"];
+    Observed::start(sandbox, &replay).end().exits(1).says("server.bounded-output");
+}
+
+#[test]
 fn it_nests_json_100_000_deep() {
     let deep = except("tools/list", |asked: &Asked, out: &mut dyn Write| {
         let nest = "[".repeat(100_000) + &"]".repeat(100_000);
@@ -126,7 +138,8 @@ fn it_lists_100_000_tools() {
 }
 
 #[test]
-fn it_lists_as_many_tools_as_the_limit_allows_in_every_revision() {
+fn it_lists_as_many_tools_as_the_limit_allows() {
+    // A script with this request makes the probe ask in every revision.
     let stub = Stub::start(listing_tools(30_000));
     let sandbox = Sandbox::new();
     sandbox.write("discover.jsonl", session([request(1, "server/discover", json!({}))]).to_jsonl());
