@@ -15,7 +15,6 @@ use mcp_lockstep::{generate, specimen};
 use mcp_lockstep_model::Violation;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
