@@ -2,6 +2,7 @@
 //!
 //! Validity is an aim, not a promise. The model judges what was sent against the schema itself.
 
+mod examples;
 mod numbers;
 mod pattern;
 mod plan;
@@ -67,7 +68,7 @@ pub struct Surroundings<'a> {
 
 impl Surroundings<'_> {
     /// A path in the fixture, by preference one that looks like a file's.
-    fn file(&self) -> Option<&str> {
+    pub fn file(&self) -> Option<&str> {
         let file = self.paths.iter().find(|path| path.contains('.'));
         file.or(self.paths.first()).copied()
     }

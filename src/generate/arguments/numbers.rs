@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 /// Beyond this, a float no longer holds every integer.
 const MAX_EXACT: f64 = 9_007_199_254_740_991.0;
+const MAX_SIZE: f64 = 10_000.0;
 const WIDE: [f64; 4] = [10.0, 101.0, 256.0, 1000.0];
 const HUGE: [f64; 4] = [65_536.0, 2_147_483_648.0, MAX_EXACT, -MAX_EXACT];
 
@@ -58,7 +59,7 @@ impl Range {
         number(self.nearest(match self.quantity {
             Quantity::Milliseconds => 200.0,
             Quantity::Seconds => 0.25,
-            Quantity::Size | Quantity::Other => 1.0,
+            Quantity::Size | Quantity::Effort | Quantity::Other => 1.0,
         }))
     }
 
@@ -69,7 +70,11 @@ impl Range {
                 <= match self.quantity {
                     Quantity::Seconds => 0.1,
                     Quantity::Milliseconds => 100.0,
-                    Quantity::Size => 1000.0,
+                    // The server has said that it can take its maximum.
+                    Quantity::Size if self.high.is_some_and(|high| high <= MAX_SIZE) => {
+                        MAX_SIZE + 1.0
+                    }
+                    Quantity::Size | Quantity::Effort => 1000.0,
                     Quantity::Other => MAX_EXACT,
                 }
     }

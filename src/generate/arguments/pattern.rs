@@ -1,9 +1,17 @@
 //! Strings that match a schema's `pattern`.
 
+use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 const MAX_PATTERN: usize = 512;
 const MAX_WORK: usize = 2048;
+const MAX_COMPILED_BYTES: usize = 1 << 20;
+
+/// None for a pattern that needs look-around or is too big.
+pub fn compiled(pattern: &str) -> Option<Regex> {
+    let pattern = (pattern.len() <= MAX_PATTERN).then_some(pattern)?;
+    RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build().ok()
+}
 
 /// A match that takes each open-ended repetition `stretch` times beyond its minimum. None for a
 /// pattern that needs look-around or is too big.

@@ -41,7 +41,7 @@ pub struct Member {
 }
 
 pub struct Planner<'a> {
-    root: &'a Value,
+    pub(super) root: &'a Value,
     around: &'a Surroundings<'a>,
     /// What the tool's numbers are taken for when their own wording says nothing.
     quantity: Quantity,
@@ -51,9 +51,10 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(tool: &'a Value, is_slow: bool, around: &'a Surroundings<'a>) -> Self {
         let name = tool["name"].as_str().unwrap_or_default();
-        let quantity = match Wording::new(name, tool["description"].as_str()).quantity() {
+        let wording = Wording::new(name, tool["description"].as_str()).without_time();
+        let quantity = match wording.quantity() {
             quantity if quantity.is_time() => quantity,
-            _ if is_slow => Quantity::Size,
+            _ if is_slow => Quantity::Effort,
             _ => Quantity::Other,
         };
         Self { root: &tool["inputSchema"], around, quantity, nodes_left: MAX_NODES }
@@ -80,39 +81,30 @@ impl<'a> Planner<'a> {
     }
 
     fn shaped(&mut self, shape: &Shape<'a>, name: &str, depth: usize) -> Node {
-        let wording = || Wording::new(name, shape.text("description"));
+        let examples = self.examples(shape, name);
         let mut samples = match shape.kind {
-            Kind::Object => return self.object(shape, depth),
-            Kind::Array => return self.array(shape, name, depth),
-            Kind::Integer | Kind::Number => return self.number(shape, name),
+            Kind::Object => return self.object(shape, depth).or(examples),
+            Kind::Array => return self.array(shape, name, depth).or(examples),
+            Kind::Integer | Kind::Number => {
+                let range = self.range(shape, name);
+                let samples = [range.samples(), examples, vec![(Flavour::Miss, json!("a"))]];
+                return Node::Scalar { samples: samples.concat(), lasting: Some(range.lasting()) };
+            }
             Kind::Null => return scalar(vec![(Flavour::Plain, Value::Null)]),
             Kind::Listed => listed(shape.listed()),
             Kind::Boolean => vec![(Flavour::Plain, json!(false)), (Flavour::Enum, json!(true))],
-            Kind::String => strings::samples(shape, &wording(), self.around),
+            Kind::String => {
+                [strings::samples(shape, &wording(shape, name), self.around), examples].concat()
+            }
         };
-        if shape.kind == Kind::String {
-            // An example of a host or a path is somebody's real one.
-            let is_safe = |value: &Value| value.as_str().is_some_and(strings::is_harmless);
-            let is_free = wording().place().is_none();
-            samples.extend(examples(shape).filter(|(_, value)| is_free && is_safe(value)));
-        }
         samples.push((Flavour::Miss, json!([])));
         scalar(samples)
     }
 
-    fn number(&self, shape: &Shape<'_>, name: &str) -> Node {
-        let range = self.range(shape, name);
-        let is_cheap = |value: &Value| value.as_f64().is_some_and(|n| range.is_cheap(n));
-        let mut samples = range.samples();
-        samples.extend(examples(shape).filter(|(_, value)| is_cheap(value)));
-        samples.push((Flavour::Miss, json!("a")));
-        Node::Scalar { samples, lasting: Some(range.lasting()) }
-    }
-
-    fn range(&self, shape: &Shape<'_>, name: &str) -> Range {
-        let quantity = match Wording::new(name, shape.text("description")).quantity() {
+    pub(super) fn range(&self, shape: &Shape<'_>, name: &str) -> Range {
+        let quantity = match wording(shape, name).quantity() {
             Quantity::Other => self.quantity,
-            Quantity::Size if self.quantity.is_time() => self.quantity,
+            Quantity::Size if self.quantity != Quantity::Other => self.quantity,
             quantity => quantity,
         };
         Range::new(shape, quantity)
@@ -153,7 +145,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn sleeps_by_default(&self, member: &schema::Member<'a>) -> bool {
+    pub(super) fn sleeps_by_default(&self, member: &schema::Member<'a>) -> bool {
         let Some(default) = member.schema["default"].as_f64() else {
             return false;
         };
@@ -164,6 +156,10 @@ impl<'a> Planner<'a> {
 }
 
 impl Node {
+    fn or(self, examples: Vec<Sample>) -> Self {
+        if examples.is_empty() { self } else { Self::Either(vec![self, scalar(examples)]) }
+    }
+
     /// Makes a scalar's valid sample number `index` its plainest, so that array items differ.
     fn prefer(&mut self, index: usize) {
         if let Self::Scalar { samples, .. } = self {
@@ -193,7 +189,6 @@ fn listed(values: &[Value]) -> Vec<Sample> {
     members.chain([miss]).collect()
 }
 
-fn examples<'a>(shape: &Shape<'a>) -> impl Iterator<Item = Sample> + 'a {
-    let given = shape.get("default").into_iter().chain(shape.list("examples"));
-    given.take(8).map(|value| (Flavour::Real, value.clone()))
+pub fn wording(shape: &Shape<'_>, name: &str) -> Wording {
+    Wording::new(name, shape.text("description"))
 }

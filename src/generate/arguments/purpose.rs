@@ -22,6 +22,8 @@ pub enum Quantity {
     Milliseconds,
     /// How much the tool makes or allocates.
     Size,
+    /// Whatever it is, the tool is slow and may be so because of it.
+    Effort,
     Other,
 }
 
@@ -32,6 +34,12 @@ const PLACES: [(Place, &[&str]); 6] = [
     (Place::Address, &["ip", "ipv4"]),
     (Place::Folder, &["dir", "directory", "folder", "cwd", "root", "repo"]),
     (Place::File, &["path", "file", "filename", "filepath", "source", "destination"]),
+];
+
+/// A name that ends in one of these tells of a place, and is none: `source_language`, `file_content`.
+const ABOUT_A_PLACE: [&str; 14] = [
+    "body", "code", "content", "encoding", "format", "kind", "lang", "language", "owner", "query",
+    "subject", "title", "type", "version",
 ];
 
 const QUANTITIES: [(Quantity, &[&str]); 3] = [
@@ -59,7 +67,17 @@ impl Wording {
         Self { name: words(name), description: words(description.unwrap_or_default()) }
     }
 
+    /// For a tool's own wording, in which "time" is far more often told than spent.
+    pub fn without_time(mut self) -> Self {
+        self.name.retain(|word| word != "time");
+        self.description.retain(|word| word != "time");
+        self
+    }
+
     pub fn place(&self) -> Option<Place> {
+        if self.name.last().is_some_and(|word| ABOUT_A_PLACE.contains(&word.as_str())) {
+            return None;
+        }
         // Descriptions mention files and servers in passing, so only the plainest words count there.
         const DESCRIBED: [(Place, &[&str]); 2] =
             [(Place::Url, &["url", "uri"]), (Place::File, &["path"])];

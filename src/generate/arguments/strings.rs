@@ -11,6 +11,10 @@ pub const HOST: &str = "lockstep.invalid";
 pub const ODD_TEXT: [&str; 8] =
     ["", "\u{1f980}", "a\u{2028}b\u{2029}c\u{85}", "a\nb\r\n", "é世", " a ", "\"a\\\t", "a\u{0}b"];
 
+const SOME_FILE: &str = "a.txt";
+/// Stands for the fixture's copy, whose path is not known yet.
+const SOME_FOLDER: &str = "/a/a";
+
 const LONG: usize = 10_000;
 const VERY_LONG: usize = 100_000;
 /// Real values offered for one parameter.
@@ -29,18 +33,60 @@ const FORMATS: [(&str, &str); 8] = [
 
 /// The plainest comes first.
 pub fn samples(shape: &Shape<'_>, wording: &Wording, around: &Surroundings<'_>) -> Vec<Sample> {
-    let format = shape.text("format").or(shape.text("contentEncoding"));
-    if let Some((_, text)) = FORMATS.iter().find(|(name, _)| Some(*name) == format) {
+    if let Some((_, text)) = FORMATS.iter().find(|(name, _)| Some(*name) == format(shape)) {
         return vec![(Flavour::Plain, json!(text)), (Flavour::Miss, json!("a"))];
     }
-    let formatted = format.and_then(|format| Wording::new(format, None).place());
-    if let Some(place) = formatted.or_else(|| wording.place()) {
-        return places(place, around);
+    match (place(shape, wording), shape.text("pattern")) {
+        (Some(Place::File | Place::Folder), _)
+            if !path_test(shape)(around.file().unwrap_or(SOME_FILE)) =>
+        {
+            constrained_paths(shape, around)
+        }
+        (Some(place), _) => places(place, around),
+        (None, Some(pattern)) => patterned(shape, pattern),
+        (None, None) => free(shape, around),
     }
-    match shape.text("pattern") {
+}
+
+fn format<'a>(shape: &Shape<'a>) -> Option<&'a str> {
+    shape.text("format").or(shape.text("contentEncoding"))
+}
+
+pub fn place(shape: &Shape<'_>, wording: &Wording) -> Option<Place> {
+    let formatted = format(shape).and_then(|format| Wording::new(format, None).place());
+    formatted.or_else(|| wording.place())
+}
+
+/// Tells which paths the schema allows.
+fn path_test(shape: &Shape<'_>) -> impl Fn(&str) -> bool + use<> {
+    let pattern = shape.text("pattern").and_then(pattern::compiled);
+    let lengths =
+        shape.count("minLength").unwrap_or(0)..=shape.count("maxLength").unwrap_or(usize::MAX);
+    move |path| {
+        let path = path.replace("{fixture}", SOME_FOLDER);
+        lengths.contains(&path.chars().count())
+            && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&path))
+    }
+}
+
+/// Real paths that fit, and then made-up ones: in the fixture, unless the schema rules that out.
+fn constrained_paths(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+    let admits = path_test(shape);
+    let real = around.paths.iter().filter(|path| admits(path)).take(MAX_REAL);
+    let mut samples: Vec<_> = real.map(|path| (Flavour::Real, json!(path))).collect();
+    let made_up = match shape.text("pattern") {
         Some(pattern) => patterned(shape, pattern),
-        None => free(shape, around),
+        None => free(shape, &Surroundings::default()),
+    };
+    for (flavour, name) in made_up.into_iter().filter(|(flavour, _)| *flavour <= Flavour::Bound) {
+        let inside = name.as_str().map(|name| format!("{{fixture}}/{name}"));
+        let inside = inside.filter(|path| around.file().is_some() && admits(path));
+        samples.push((flavour.max(Flavour::Bound), inside.map_or(name, Value::from)));
     }
+    if let Some((flavour, _)) = samples.first_mut() {
+        *flavour = Flavour::Plain;
+    }
+    samples
 }
 
 /// Whether text leads nowhere outside the fixture, should the server take it for a URL or a path.
@@ -74,7 +120,7 @@ fn places(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
 
 fn paths(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
     let Some(file) = around.file() else {
-        let names = [(Flavour::Plain, "a.txt"), (Flavour::Text, "a \u{1f980}")];
+        let names = [(Flavour::Plain, SOME_FILE), (Flavour::Text, "a \u{1f980}")];
         return names.map(|(flavour, name)| (flavour, json!(name))).into();
     };
     let plain = if place == Place::File { file } else { "{fixture}" };

@@ -37,7 +37,15 @@ fn pick_template<'a>(case: &mut Case<'a>) -> &'a str {
 fn from_template(case: &mut Case<'_>) {
     let template = pick_template(case);
     let value = case.dice.of(["1", "a", "0", "%F0%9F%A6%80", "a%20b"]);
-    read(case, "read.template", &expand(template, value));
+    let real = case.stock.around.file().filter(|_| takes_any_file(template) && value == "1");
+    let uri = real.map_or_else(|| expand(template, value), |path| format!("file://{path}"));
+    read(case, "read.template", &uri);
+}
+
+/// As `file:///{path}` does.
+fn takes_any_file(template: &str) -> bool {
+    let rest = template.strip_prefix("file://").unwrap_or_default().trim_start_matches('/');
+    rest.starts_with('{') && rest.find('}') == Some(rest.len() - 1)
 }
 
 /// Fills in each variable, such that the URI leads to no real host and no file.

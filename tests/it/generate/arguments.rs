@@ -128,6 +128,59 @@ fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
     assert!(profile.fixture_paths.iter().all(|path| paths.contains(&path.as_str())));
 }
 
+/// What the tour sends as valid values of a tool's one parameter.
+fn valid_values(description: &str, name: &str, schema: &Value, paths: &[&str]) -> Vec<Value> {
+    let mut tool = tool("t", json!({"properties": {name: schema}, "required": [name]}));
+    tool["description"] = json!(description);
+    let fixture_paths = paths.iter().map(|path| path.to_string()).collect();
+    let scripts = tour(&Profile { fixture_paths, ..profile_with(vec![tool]) });
+    tagged(&scripts, &VALID).into_iter().map(|sent| sent[name].clone()).collect()
+}
+
+#[test]
+fn a_guess_from_wording_does_not_keep_a_value_from_being_reached() {
+    let cases = json!([
+        ["repo", {"pattern": "^[a-z]+/[a-z]+$"}, "aa/aa"],
+        ["source", {"minLength": 2, "maxLength": 2}, "aa"],
+        ["source_language", {"default": "en"}, "en"],
+        ["query", {"description": "Text to find in the title or URL"}, ""],
+        ["limit", {"type": "integer", "maximum": 50}, 50],
+        ["page_size", {"type": "integer", "maximum": 5000}, 5000],
+        ["fields", {"type": "array", "default": ["id", "title"]}, ["id", "title"]],
+        ["filter", {"type": "object", "examples": [{"k": [1]}]}, {"k": [1]}],
+    ]);
+    for case in cases.as_array().unwrap() {
+        let sent = valid_values("Lists orders by time.", case[0].as_str().unwrap(), &case[1], &[]);
+        assert!(sent.contains(&case[2]), "{case}: {sent:?}");
+    }
+}
+
+#[test]
+fn a_path_with_a_pattern_stays_in_the_fixture() {
+    let paths = ["{fixture}/a.txt", "{fixture}/b.md"];
+    let sent = valid_values("", "path", &json!({"pattern": "\\.md$"}), &paths);
+    assert_eq!(sent[0], paths[1]);
+    let fits = |path: &str| path.starts_with("{fixture}/") && path.ends_with(".md");
+    assert!(sent.iter().all(|path| fits(path.as_str().unwrap())), "{sent:?}");
+}
+
+#[test]
+fn an_example_is_not_sent_if_any_part_of_it_is_unsafe() {
+    let sleeper = json!({"delay": {"type": "number", "default": 60}});
+    let cases = json!([
+        ["files", {"type": "array", "default": ["README.md"]}],
+        ["hosts", {"type": "object", "default": {"main": "db"}}],
+        ["options", {"type": "object", "default": {"a": ["https://example.com"]}}],
+        ["options", {"type": "object", "default": {"timeout": 60}}],
+        ["options", {"type": "object", "default": {"$nest": 9}}],
+        ["options", {"properties": sleeper, "default": {"a": true}}],
+    ]);
+    for case in cases.as_array().unwrap() {
+        let sent = valid_values("", case[0].as_str().unwrap(), &case[1], &[]);
+        assert!(!sent.is_empty() && !sent.contains(&case[1]["default"]), "{case}");
+    }
+}
+
 #[test]
 fn no_call_asks_for_a_long_sleep() {
     let schema =
