@@ -11,6 +11,8 @@ use crate::trace::Trace;
 const TRIES_OF_THE_ORIGINAL: usize = 16;
 /// And this many once in 57, which at worst leaves a repro less simple than it could be.
 const TRIES_WHEN_FLAKY: usize = 10;
+/// However late it is, for a crash that hangs on a race is still a crash.
+const TRIES_OWED: usize = 6;
 /// Silence that does not come back is nearly always a busy machine, and not worth many starts.
 const TRIES_OF_A_HANG: usize = 6;
 /// Whatever the budget, a long script is not handed back whole before this many guesses.
@@ -131,12 +133,13 @@ impl<'a> Live<'a> {
         &mut self,
         forms: &[&'f [Piece]],
     ) -> Result<Option<&'f [Piece]>, Spent> {
-        let tries = match self.silence {
-            Some(_) => TRIES_OF_A_HANG,
-            None => TRIES_OF_THE_ORIGINAL,
+        let (owed, tries) = match self.silence {
+            Some(_) => (1, TRIES_OF_A_HANG),
+            None => (TRIES_OWED, TRIES_OF_THE_ORIGINAL),
         };
         for (tried, &steps) in forms.iter().cycle().take(tries).enumerate() {
-            if tried > 0 && (self.trials.runs_left() == 0 || self.trials.is_late()) {
+            let is_spent = tried > 0 && self.trials.runs_left() == 0;
+            if is_spent || (tried >= owed && self.trials.is_late()) {
                 break;
             }
             let trace = self.trials.run(steps, Manner::FromScratch).await?;

@@ -64,16 +64,30 @@ fn three_scattered_messages_are_found_among_a_thousand() {
     assert_eq!(from_another, repro);
 }
 
-#[test]
-fn a_failure_that_shows_one_time_in_three_is_shrunk_and_counted() {
+/// The specimen's own flaky fault is random, and a test must not be.
+fn with_flaky_server() -> Sandbox {
     let sandbox = Sandbox::new();
-    // The specimen's own flaky fault is random, and a test must not be.
     let script = format!(
         "echo >> starts; if [ $(($(wc -l < starts) % 3)) = 0 ]; then exec {}; else exec {}; fi",
         faulty(&["server.crash:three-steps"]),
         specimen(&[])
     );
     sandbox.write("flaky.sh", script);
+    sandbox
+}
+
+#[test]
+fn a_flaky_failure_is_confirmed_even_with_no_time_to_shrink() {
+    let sandbox = with_flaky_server();
+    sandbox.write("in.jsonl", lines(session(12, &three_steps())));
+    let hurried = ["--shrink-time", "0s", "--stdio", "sh flaky.sh"];
+    sandbox.run(&[&["shrink", "in.jsonl", "-o", "out.jsonl"][..], &hurried].concat()).exits(0);
+    assert_ne!(sandbox.report().findings[0].reproduced[0], 0);
+}
+
+#[test]
+fn a_failure_that_shows_one_time_in_three_is_shrunk_and_counted() {
+    let sandbox = with_flaky_server();
     let repro = shrink(&sandbox, &session(12, &three_steps()), &["--stdio", "sh flaky.sh"]);
     assert_methods(&repro, &THREE_METHODS);
     let [failed, runs] = sandbox.report().findings[0].reproduced;
