@@ -60,6 +60,7 @@ class Bug:
     affected: str
     clean: str
     rules: list[str]
+    verdict: str = "server-bug"
     sends: str = ""
     transport: str = "stdio"
     flags: list[str] = field(default_factory=list)
@@ -67,7 +68,7 @@ class Bug:
 
     def among(self, out: Path) -> Finding | None:
         for f in findings(out):
-            if f.rule in self.rules and f.verdict in ("server-bug", "underspecified"):
+            if f.rule in self.rules and f.verdict == self.verdict:
                 _header, steps = f.repro.read_text().split("\n", 1)
                 if re.search(self.sends, steps):
                     return f

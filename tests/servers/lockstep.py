@@ -43,6 +43,8 @@ class Lockstep:
 
     def target(self, server: str, transport: str) -> list[str]:
         release = None if server == "rmcp" else RELEASES[server]
+        if release:
+            release.warm_up()
         command = release.command() if release else shlex.quote(str(self.rmcp))
         if transport == "http":
             url = "http://127.0.0.1:{port}/mcp"

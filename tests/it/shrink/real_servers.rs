@@ -8,7 +8,8 @@ use mcp_lockstep::campaign::{self, Job};
 use mcp_lockstep::finding::Verdict;
 use mcp_lockstep::settings::{Settings, Target};
 use mcp_lockstep::transcript;
-use mcp_lockstep::triage::saved_trace::SavedTrace;
+use mcp_lockstep::triage::saved_trace::{KnownGood, SavedTrace};
+use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Level, rules};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,11 +24,14 @@ fn strings(list: &toml::Value) -> BTreeSet<&str> {
     items.map(|item| item.as_str().unwrap()).collect()
 }
 
-fn rules_broken(bug: &str, side: &str) -> BTreeSet<&'static str> {
+fn violations(bug: &str, side: &str) -> Vec<Violation> {
     let name = format!("corpus/bugs/{bug}/{side}.trace");
     let text = std::fs::read_to_string(repository(&name)).unwrap();
-    let judgement = SavedTrace::parse(&name, &text).unwrap().judge();
-    judgement.violations.iter().map(|it| it.rule.id).collect()
+    SavedTrace::parse(&name, &text).unwrap().judge().violations
+}
+
+fn rules_broken(bug: &str, side: &str) -> BTreeSet<&'static str> {
+    violations(bug, side).iter().map(|it| it.rule.id).collect()
 }
 
 #[test]
@@ -38,6 +42,19 @@ fn each_reported_bug_shows_in_its_trace_and_not_in_the_clean_releases() {
         let clean = rules_broken(&name, "clean");
         assert!(clean.is_disjoint(&rules), "{name}: {clean:?}");
         assert!(clean.is_subset(&affected), "{name}: {clean:?}");
+    }
+}
+
+#[test]
+fn each_reported_bug_gets_its_verdict() {
+    for (name, bug) in table("tests/servers/bugs.toml") {
+        let expected = bug.get("verdict").map_or("server-bug", |it| it.as_str().unwrap());
+        let mut shown = violations(&name, "affected");
+        shown.retain(|it| strings(&bug["rules"]).contains(it.rule.id));
+        let is_excused = KnownGood::load(None).unwrap().rejected_like(&shown[0]).is_some();
+        assert!(!is_excused, "{name}");
+        let is_bug = shown[0].rule.level <= Level::Should;
+        assert_eq!(if is_bug { "server-bug" } else { "underspecified" }, expected, "{name}");
     }
 }
 
