@@ -3,7 +3,7 @@
 use crate::auth;
 use crate::call::Call;
 use crate::event::PAGE_LIMIT;
-use crate::judge::{death, http, http_body, http_end, incoming, reply, silence, strays};
+use crate::judge::{death, http, http_body, http_end, incoming, recovery, reply, silence, strays};
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::Verdicts;
 use crate::{Ending, Event, Exchange, Facts, Judgement, Ruling, Violation, client, ruling};
@@ -51,7 +51,8 @@ impl Monitor {
                 out.judgement.messages += u64::from(step.is_some() && !self.is_gone);
             }
             Event::Head { exchange, status, headers } => {
-                http::head(ledger, out, *exchange, *status, headers)
+                http::head(ledger, out, *exchange, *status, headers);
+                recovery::head(ledger, out, *exchange, headers);
             }
             Event::Received { exchange: Some(exchange), message, sse } => {
                 http_body::received(ledger, out, *exchange, message, sse.as_ref())
@@ -67,6 +68,7 @@ impl Monitor {
             }
             Event::Deadline { .. } if self.is_gone || ledger.input_closed => {}
             Event::Deadline { exchange } => {
+                recovery::deadline(ledger, out, *exchange);
                 http_end::deadline(ledger, out, *exchange);
                 silence::deadline(ledger, out, *exchange);
                 ledger.channels[MAIN].memory.changes.deadline(*exchange, out);
@@ -110,7 +112,18 @@ impl Monitor {
 
     /// The server is gone or no longer answers, so further steps would show nothing.
     pub fn is_over(&self) -> bool {
-        self.is_gone || silence::has_stopped(&self.ledger)
+        self.is_gone || self.ledger.web.is_down || silence::has_stopped(&self.ledger)
+    }
+
+    /// Whether the server has turned a request away with an HTTP status, and served none since.
+    pub fn is_turning_away(&self) -> bool {
+        self.ledger.web.outage.is_some()
+    }
+
+    /// Whether this is such a request, and so plain that it has to be served if it is tried again.
+    /// A deadline on it says that the client has tried for long enough.
+    pub fn is_worth_retrying(&self, exchange: Exchange) -> bool {
+        recovery::is_overdue(&self.ledger, exchange)
     }
 
     pub fn finish(mut self) -> Judgement {

@@ -79,7 +79,7 @@ pub fn of(rule: &str, is_error: bool) -> Symptom {
         "server.crash" | "server.survives" => Death,
         "server.bounded-output" | "jsonrpc.reply-id" | "http.stream-reply" => Lacks("answered"),
         "subscriptions.acknowledged" => Lacks(ACKNOWLEDGED),
-        "subscriptions.graceful-end" => Elusive,
+        "subscriptions.graceful-end" | "http.recovers" => Elusive,
         "http.stream-closes" => Lacks("ended"),
         "http.error-body" => Lacks("/error/code"),
         "stdio.only-messages" => Pattern(&["output", "!/jsonrpc"]),

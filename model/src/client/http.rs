@@ -3,6 +3,7 @@
 use super::mirror::{self, Agreement};
 use crate::call::{Call, Wait};
 use crate::channel::Kind;
+use crate::judge::recovery::Outage;
 use crate::ledger::{Ledger, MAIN, SESSIONLESS};
 use crate::lifecycle::Phase;
 use crate::names::{self, EVENT_STREAM, JSON, META_VERSION, SESSION_HEADER, VERSION_HEADER};
@@ -24,6 +25,9 @@ pub struct Web {
     pub relayed: bool,
     /// A stream stayed open after its response, so waiting for others to close is no use.
     pub streams_linger: bool,
+    pub outage: Option<Outage>,
+    /// An outage has outlasted the client's patience.
+    pub is_down: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

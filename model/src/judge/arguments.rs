@@ -1,22 +1,16 @@
 //! A tool's behaviour, against its own schemas.
 
+use super::refusals::{self, Refusal, texts};
 use super::reply::Reply;
 use crate::call::Form;
 use crate::channel::Channel;
-use crate::names::{self, INVALID_PARAMS};
+use crate::names;
 use crate::tool_schema::{Schema, ToolSchemas};
 use crate::verdicts::{Breach, Verdicts, quote};
 use jsonschema::Validator;
 use mcp_lockstep_spec::rules;
 use serde_json::{Map, Value};
 use std::sync::Arc;
-
-/// How a tool turned a call down.
-struct Refusal {
-    text: String,
-    lower_case: String,
-    is_invalid_params: bool,
-}
 
 pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let call = reply.call;
@@ -25,7 +19,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     else {
         return;
     };
-    let refusal = refusal(reply);
+    let refusal = Refusal::of(reply);
     let success = reply.complete_result().filter(|_| refusal.is_none());
     let Some(schemas) = schemas(reply, name, channel) else {
         if names::is_made_up(name)
@@ -53,13 +47,8 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     } else if !input.is_valid(arguments) {
         judge_invalid(name, input, arguments, success.is_some(), out);
     } else if success.is_some() || refusal.is_some() {
-        judge_valid(
-            name,
-            &schemas.input.json,
-            call.params().get("arguments"),
-            refusal.as_ref(),
-            out,
-        );
+        let given = call.params().get("arguments");
+        refusals::judge(name, &schemas.input.json, given, refusal.as_ref(), out);
     }
 }
 
@@ -79,37 +68,6 @@ fn schemas(reply: &Reply<'_>, name: &str, channel: &mut Channel) -> Option<Arc<T
         .map(|(tool, revision)| Arc::new(ToolSchemas::of(tool, revision)));
     memory.tools.insert(name.to_owned(), schemas.clone());
     schemas
-}
-
-fn texts(result: &Value) -> impl Iterator<Item = &str> {
-    result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
-}
-
-fn refusal(reply: &Reply<'_>) -> Option<Refusal> {
-    let text = match (reply.error, reply.result) {
-        (Some(error), _) => error["message"].as_str().unwrap_or_default().to_owned(),
-        (_, Some(result)) if result["isError"] == true => {
-            texts(result).collect::<Vec<_>>().join(" ")
-        }
-        _ => return None,
-    };
-    Some(Refusal {
-        lower_case: text.to_lowercase(),
-        text,
-        is_invalid_params: reply.code() == Some(INVALID_PARAMS),
-    })
-}
-
-impl Refusal {
-    fn says(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.lower_case.contains(phrase))
-    }
-
-    fn names(&self, parameter: &str) -> bool {
-        self.text
-            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
-            .any(|word| word == parameter)
-    }
 }
 
 fn judge_structured(tool: &str, result: &Value, output: Option<&Schema>, out: &mut Verdicts) {
@@ -174,85 +132,4 @@ fn judge_invalid(
             )
         });
     }
-}
-
-fn judge_valid(
-    tool: &str,
-    schema: &Value,
-    arguments: Option<&Value>,
-    refusal: Option<&Refusal>,
-    out: &mut Verdicts,
-) {
-    const OWN_RESULT: [&str; 5] = [
-        "output validation",
-        "invalid tools/call result",
-        "invalid result",
-        "output schema",
-        "structured content",
-    ];
-    const ABSENT: [&str; 2] = ["required", "missing"];
-    const INVALID: [&str; 7] = [
-        "invalid",
-        "must be",
-        "validation",
-        "out of range",
-        "not allowed",
-        "unsupported",
-        "unknown",
-    ];
-    let breach = |cause: &str, what: String, refusal: &Refusal| {
-        Breach::new(
-            format!("{} {cause}", quote(tool)).trim_end(),
-            format!("{} {what}: {}", quote(tool), quote(&refusal.text)),
-        )
-    };
-    let own_result = refusal.filter(|refusal| refusal.says(&OWN_RESULT));
-    out.check(
-        &rules::TOOLS_OWN_RESULT_REJECTED,
-        own_result.map(|refusal| breach("", "rejected its own result".into(), refusal)),
-    );
-    let (Some(arguments), None) = (arguments.and_then(Value::as_object), own_result) else {
-        return;
-    };
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        match arguments.get(name) {
-            None => {
-                let needed = refusal.filter(|refusal| refusal.names(name) && refusal.says(&ABSENT));
-                let what = || format!("needs {}, which its schema calls optional", quote(name));
-                out.check(
-                    &rules::TOOLS_OPTIONAL_REQUIRED,
-                    needed.map(|refusal| breach(name, what(), refusal)),
-                );
-            }
-            Some(value) if is_singled_out(value, property) => {
-                let blames = |refusal: &&Refusal| {
-                    (refusal.names(name) || arguments.len() == 1)
-                        && (refusal.is_invalid_params
-                            || refusal.says(&INVALID)
-                            || (refusal.names(name) && refusal.says(&ABSENT)))
-                };
-                let what = || {
-                    format!("refused {} for {}, which its schema allows", quote(value), quote(name))
-                };
-                out.check(
-                    &rules::TOOLS_VALID_REFUSED,
-                    refusal.filter(blames).map(|refusal| breach(name, what(), refusal)),
-                );
-            }
-            Some(_) => {}
-        }
-    }
-}
-
-/// Whether the schema itself puts this value forward. Any other may be wrong in ways that no schema can say.
-fn is_singled_out(value: &Value, property: &Value) -> bool {
-    let is_bound = |keyword| {
-        value.is_number()
-            && property[keyword].as_f64() == value.as_f64()
-            && value.as_f64().is_some_and(|n| n.abs() < 1e15)
-    };
-    is_bound("minimum")
-        || is_bound("maximum")
-        || ["default", "const"].iter().any(|keyword| property.get(keyword) == Some(value))
-        || property["enum"].as_array().is_some_and(|members| members.contains(value))
 }

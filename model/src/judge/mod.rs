@@ -2,6 +2,7 @@
 
 mod arguments;
 mod changes;
+mod corners;
 pub mod death;
 mod errors;
 mod handshake;
@@ -14,9 +15,12 @@ mod lists;
 mod meta_keys;
 mod modern;
 mod modern_results;
+mod naming;
 mod negotiation;
 mod notifications;
 mod questions;
+pub mod recovery;
+mod refusals;
 pub mod reply;
 mod results;
 mod server_requests;

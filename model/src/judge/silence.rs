@@ -142,7 +142,7 @@ pub fn culprit<'a>(suspects: &[&'a Call]) -> Option<&'a Call> {
     telling.or(suspects.first()).copied()
 }
 
-fn is_plain(call: &Call) -> bool {
+pub fn is_plain(call: &Call) -> bool {
     call.traits().iter().all(|name| name == PLAIN_TRAIT)
 }
 

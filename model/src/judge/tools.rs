@@ -1,5 +1,6 @@
 //! Tool definitions.
 
+use super::naming;
 use super::reply::Reply;
 use crate::channel::Channel;
 use crate::client::mirror::{self, ANNOTATION};
@@ -7,7 +8,7 @@ use crate::tool_schema::{ToolSchemas, digest};
 use crate::verdicts::{Breach, Verdicts, quote};
 use mcp_lockstep_spec::rules;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 /// Checking a schema is slow, and a server may list any number.
@@ -35,7 +36,7 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
             Breach::new("reordered", "tools/list returned the same tools in another order"),
         );
     }
-    judge_parameter_naming(tools, out);
+    naming::judge(tools, out);
     for tool in tools.iter().filter(|_| reply.is_exact) {
         let Some(name) = tool["name"].as_str() else {
             continue;
@@ -142,36 +143,5 @@ fn count_annotations(node: &Value) -> usize {
             below + usize::from(node[ANNOTATION].is_string())
         }
         _ => 0,
-    }
-}
-
-fn judge_parameter_naming(tools: &[Value], out: &mut Verdicts) {
-    let mut spellings: BTreeMap<String, BTreeMap<&str, Vec<&Value>>> = BTreeMap::new();
-    for tool in tools {
-        for name in
-            tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.keys())
-        {
-            let letters = name.replace(['_', '-'], "").to_lowercase();
-            spellings.entry(letters).or_default().entry(name).or_default().push(&tool["name"]);
-        }
-    }
-    for users in spellings.values() {
-        let Some((usual, siblings)) = users.iter().find(|(_, tools)| tools.len() > 1) else {
-            continue;
-        };
-        let odd = users.iter().find(|(_, tools)| users.len() == 2 && tools.len() == 1);
-        out.check(
-            &rules::TOOLS_PARAMETER_NAMING,
-            odd.map(|(odd, tool)| {
-                let summary = format!(
-                    "{} names a parameter {}, which {} other tools call {}",
-                    quote(tool[0]),
-                    quote(odd),
-                    siblings.len(),
-                    quote(usual)
-                );
-                Breach::new(quote(odd), summary)
-            }),
-        );
     }
 }

@@ -37,6 +37,23 @@ fn a_server_may_end_a_session_or_shed_load_at_any_time() {
 }
 
 #[test]
+fn only_a_plain_request_that_is_turned_away_for_good_shows_that_the_server_is_down() {
+    let given_up = |message, status, headers: &[(&str, &str)]| {
+        let sent = session().http("POST", &IN_SESSION, Some(message));
+        sent.respond(status, headers, "no").deadline().broken()
+    };
+    for status in [413, 502, 504] {
+        assert_eq!(given_up(ping(1), status, &[]), ["http.recovers"]);
+        assert_eq!(given_up(ping(1), status, &[("retry-after", "60")]), NONE);
+        assert_eq!(given_up(slow_call(1), status, &[]), NONE);
+    }
+    let long = request(1, "ping", json!({"_meta": {"a": "a".repeat(2000)}}));
+    assert_eq!(given_up(long, 413, &[]), NONE);
+    assert_eq!(given_up(ping(1), 429, &[]), NONE);
+    assert_eq!(given_up(ping(1), 503, &[]), NONE);
+}
+
+#[test]
 fn a_foreign_origin_must_get_403_from_2025_11_25() {
     let foreign = |version| {
         Trace::on(Transport::Http).http(

@@ -4,4 +4,5 @@ mod http;
 mod jsonrpc;
 mod lifecycle;
 mod modern;
+mod tools;
 mod trace;

@@ -1,6 +1,7 @@
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_SERVER_INFO, META_VERSION};
 use mcp_lockstep_model::{
-    Ending, Event, Facts, Headers, HttpRequest, Message, Offer, SseFields, Violation, judge,
+    Ending, Event, Facts, Headers, HttpRequest, Judgement, Message, Offer, SseFields, Violation,
+    judge,
 };
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
@@ -214,8 +215,12 @@ impl Trace {
         self.then(Event::Exit { status: status.into(), stderr: String::new() })
     }
 
+    pub fn judgement(self) -> Judgement {
+        judge(self.transport, Arc::new(self.facts), &self.events)
+    }
+
     pub fn violations(self) -> Vec<Violation> {
-        judge(self.transport, Arc::new(self.facts), &self.events).violations
+        self.judgement().violations
     }
 
     pub fn broken(self) -> Vec<&'static str> {

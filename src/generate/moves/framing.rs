@@ -85,7 +85,17 @@ fn sizeable(case: &mut Case<'_>) {
         _ => ("frame.long", repeated("a", 5000)),
     };
     let request = carrying(case, value);
-    case.send(tag, request);
+    send_bulky(case, tag, request);
+}
+
+/// HTTP has a status to refuse it with, after which the server has to serve again.
+fn send_bulky(case: &mut Case<'_>, tag: &'static str, request: Value) {
+    if case.is_stdio() {
+        case.send(tag, request);
+    } else {
+        case.send_and_wait(tag, request);
+        case.check_liveness();
+    }
 }
 
 fn bad_text(case: &mut Case<'_>) {
@@ -131,7 +141,7 @@ fn bottomless(case: &mut Case<'_>) {
 fn large(case: &mut Case<'_>) {
     let length = case.dice.of([1_100_000, 300_000, 2_000_000]);
     let request = carrying(case, repeated("a", length));
-    case.send("frame.large", request);
+    send_bulky(case, "frame.large", request);
 }
 
 fn deep(case: &mut Case<'_>) {

@@ -1,6 +1,7 @@
 //! Runs a script's steps over a link.
 
 mod expectations;
+mod retries;
 
 use super::answers::{self, Answers};
 use super::follow::{Follower, FreshIds, Next};
@@ -16,9 +17,6 @@ use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
-
-/// How often one request is sent again after a 429.
-const MAX_RESENDS: usize = 4;
 
 pub struct Case<'a, L> {
     steps: &'a [&'a Step],
@@ -56,7 +54,8 @@ impl<'a, L: Link> Case<'a, L> {
         self.answer_requests().await?;
         self.wait_for_room(0).await?;
         self.link.finish(&mut self.watch).await?;
-        self.watch.server.is_suspect |= self.watch.is_over();
+        self.watch.server.is_suspect |=
+            self.watch.is_over() || self.watch.monitor().is_turning_away();
         Ok(self.into_trace())
     }
 
@@ -122,30 +121,6 @@ impl<'a, L: Link> Case<'a, L> {
             return Ok(None);
         }
         self.link.send(&mut self.watch, outgoing).await
-    }
-
-    /// Sends, and waits for the answer.
-    async fn ask(
-        &mut self,
-        step: &Step,
-        outgoing: &Outgoing<'_>,
-    ) -> Result<Option<Exchange>, Failure> {
-        let expects_status = step.expect.as_ref().and_then(|expect| expect.status);
-        let resends = if expects_status == Some(429) { 0 } else { MAX_RESENDS };
-        let is_single = outgoing.message.json().is_some_and(Value::is_object);
-        let mut last = None;
-        for _ in 0..=resends {
-            let Some(exchange) = self.send(outgoing).await? else {
-                break;
-            };
-            last = Some(exchange);
-            self.wait(exchange, is_single).await?;
-            if !self.link.is_throttled(exchange) {
-                self.wait_for_expected(step, exchange).await?;
-                break;
-            }
-        }
-        Ok(last)
     }
 
     async fn follow(

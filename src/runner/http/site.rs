@@ -7,7 +7,7 @@ use crate::target::Address;
 use crate::transport::http::Client;
 use mcp_lockstep_model::Headers;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use url::{Origin, Url};
@@ -66,11 +66,18 @@ impl Site {
 
     /// Holds back every case for as long as a 429 asks.
     pub(super) fn back_off(&self, headers: &Headers) {
-        let seconds = headers.get("retry-after").and_then(|text| text.trim().parse().ok());
-        let asked = seconds.map_or(USUAL_RETRY_AFTER, Duration::from_secs);
+        let asked = headers.get("retry-after").and_then(|text| delay(text, SystemTime::now()));
+        let asked = asked.unwrap_or(USUAL_RETRY_AFTER);
         let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
         *next = (Instant::now() + asked.min(LONGEST_RETRY_AFTER)).max(*next);
     }
+}
+
+/// `Retry-After` holds seconds or a date.
+fn delay(retry_after: &str, now: SystemTime) -> Option<Duration> {
+    let text = retry_after.trim();
+    let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(now).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(until_date)
 }
 
 fn parse_origin(text: &str) -> Result<Origin, Failure> {
@@ -78,4 +85,16 @@ fn parse_origin(text: &str) -> Result<Origin, Failure> {
     origin.filter(Origin::is_tuple).ok_or_else(|| {
         Failure::Usage(format!("`{text}` is not an origin like https://login.example.com"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let read = |text| delay(text, SystemTime::UNIX_EPOCH).map(|delay| delay.as_secs());
+        let texts = [" 3", "Thu, 01 Jan 1970 00:00:07 GMT", "soon"];
+        assert_eq!(texts.map(read), [Some(3), Some(7), None]);
+    }
 }

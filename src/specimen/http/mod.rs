@@ -24,7 +24,7 @@ use mcp_lockstep_spec::Transport;
 use responses::{Response, header, plain, with_header};
 use sessions::Sessions;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use url::Url;
@@ -38,6 +38,7 @@ struct Server {
     guard: Guard,
     sessions: Arc<Sessions>,
     requests: AtomicU64,
+    is_jammed: AtomicBool,
     /// Numbers SSE events across all streams.
     events: Arc<AtomicU64>,
     exit: UnboundedSender<Exit>,
@@ -65,6 +66,7 @@ pub async fn listen(
         guard,
         sessions: Arc::default(),
         requests: AtomicU64::new(0),
+        is_jammed: AtomicBool::new(false),
         events: Arc::default(),
         exit,
     });
@@ -108,6 +110,11 @@ impl Server {
         let foreign = header(head, "origin").is_some_and(|origin| !is_local(origin));
         if foreign && !self.config.fault("http.origin") {
             Some(self.error(StatusCode::FORBIDDEN))
+        } else if self.is_jammed.load(Ordering::Relaxed) {
+            Some(self.error(StatusCode::GATEWAY_TIMEOUT))
+        } else if self.config.fault("http.recovers") && body_size > SMALL_BODY {
+            self.is_jammed.store(true, Ordering::Relaxed);
+            Some(self.error(StatusCode::PAYLOAD_TOO_LARGE))
         } else if self.config.style("small-bodies") && body_size > SMALL_BODY {
             Some(self.error(StatusCode::PAYLOAD_TOO_LARGE))
         } else if self.config.style("rate-limited") && number.is_multiple_of(RATE_LIMIT_PERIOD) {

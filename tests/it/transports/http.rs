@@ -3,11 +3,14 @@
 use super::harness::*;
 use super::stub::{self, Asked, Stub, except, respond, serve};
 use crate::support::{HttpSpecimen, Sandbox};
-use mcp_lockstep::runner::Runner;
-use mcp_lockstep_model::{Ending, Event};
+use mcp_lockstep::runner::{RunOptions, Runner};
+use mcp_lockstep_model::{Ending, Event, Facts, Offer};
+use mcp_lockstep_spec::Revision;
 use serde_json::json;
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 fn endings(events: &[Event]) -> Vec<&Ending> {
     let endings = events.iter().filter_map(|event| match event {
@@ -84,6 +87,24 @@ async fn a_throttled_request_is_sent_again() {
     let trace = run(&at(&stub.url), &session([ping(2)])).await;
     assert_eq!(result(&trace, 2), json!({}));
     assert_eq!(sent_by(&trace, Some(2)).len(), 2);
+    assert_eq!(broken_rules(&trace), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_gateway_that_fails_for_a_while_is_asked_again() {
+    let failures = AtomicUsize::new(0);
+    let stub = Stub::start(except("ping", move |asked: &Asked, out: &mut dyn Write| {
+        if failures.fetch_add(1, Ordering::SeqCst) < 2 {
+            return respond(out, 504, "", "");
+        }
+        serve(asked, out)
+    }));
+    let offers = [(Revision::V2025_11_25, Offer::default())].into();
+    let facts = Arc::new(Facts { offers, ..Facts::default() });
+    let options = RunOptions { facts, timeout: Duration::from_secs(16), ..patient() };
+    let trace = try_run(&at(&stub.url), &session([ping(2)]), &options).await.unwrap();
+    assert_eq!(result(&trace, 2), json!({}));
+    assert_eq!(sent_by(&trace, Some(2)).len(), 3);
     assert_eq!(broken_rules(&trace), [""; 0]);
 }
 

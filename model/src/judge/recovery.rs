@@ -1,0 +1,84 @@
+//! A server may turn requests away with an HTTP status, but has to serve again afterwards.
+
+use super::silence::is_plain;
+use crate::call::{Call, Form};
+use crate::client::http::{Request, Verb};
+use crate::ledger::Ledger;
+use crate::lifecycle::Phase;
+use crate::verdicts::{Breach, Verdicts};
+use crate::{Exchange, Headers};
+use mcp_lockstep_spec::rules;
+
+/// Too large, and a gateway's two ways to say that nothing answers behind it. 429 and 503 are left
+/// out, since a quota or a limit on sessions may rightly last for as long as we do.
+const TURNED_AWAY: [u16; 3] = [413, 502, 504];
+/// No limit on size is lower than this.
+const SMALL_BYTES: usize = 1024;
+
+/// The requests that were turned away since the server last served one.
+#[derive(Clone, Copy)]
+pub struct Outage {
+    first: Exchange,
+    last: Exchange,
+}
+
+pub fn head(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, headers: &Headers) {
+    let web = &mut ledger.web;
+    let Some(request) = web.requests.get(&exchange).filter(|it| it.verb == Verb::Post) else {
+        return;
+    };
+    let is_turned_away = request.status.is_some_and(|status| TURNED_AWAY.contains(&status));
+    if is_turned_away && headers.get("retry-after").is_none() {
+        web.outage.get_or_insert(Outage { first: exchange, last: exchange }).last = exchange;
+    } else if request.is_success() && web.outage.take_if(|it| it.first < exchange).is_some() {
+        out.held(&rules::HTTP_RECOVERS);
+    }
+}
+
+/// Whether this was turned away, though nothing about the request itself can be the cause.
+pub fn is_overdue(ledger: &Ledger, exchange: Exchange) -> bool {
+    overdue(ledger, exchange).is_some()
+}
+
+/// The client has tried again for as long as it waits for any answer.
+pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
+    let (Some((request, call)), Some(outage)) = (overdue(ledger, exchange), ledger.web.outage)
+    else {
+        return;
+    };
+    let first = ledger.web.requests.get(&outage.first).unwrap_or(request);
+    let mut summary = format!("{} got {} on every try", call.name(), status(request));
+    if first.subject.step != request.subject.step {
+        summary = format!("after one {}, {summary}", status(first));
+    }
+    out.subject = call.subject();
+    // The step to avoid from now on is the one that began it.
+    out.subject.step = first.subject.step.or(call.step);
+    let breach = Breach::new("turned away", summary).allowing("a result, sooner or later");
+    out.broke(&rules::HTTP_RECOVERS, breach.timed_out());
+    ledger.web.is_down = true;
+}
+
+fn status(request: &Request) -> String {
+    format!("HTTP {}", request.status.unwrap_or_default())
+}
+
+fn overdue(ledger: &Ledger, exchange: Exchange) -> Option<(&Request, &Call)> {
+    ledger.web.outage.filter(|outage| outage.last == exchange)?;
+    let request = ledger.web.requests.get(&exchange)?;
+    let [call] = &ledger.calls[ledger.calls_of(exchange)] else {
+        return None;
+    };
+    let revision = match call.input.is_initialize() {
+        true => call.asked_revision(),
+        false => call.revision.filter(|_| call.is_modern() || call.phases.is(Phase::Ready)),
+    };
+    let is_servable = revision.is_some_and(|revision| ledger.facts.serves(revision))
+        && request.flaws.is_empty()
+        && call.id.is_some()
+        && call.form == Form::Legal
+        && !call.illegal
+        && is_plain(call)
+        && call.message.bytes().len() <= SMALL_BYTES;
+    is_servable.then_some((request, call))
+}
