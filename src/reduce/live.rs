@@ -145,6 +145,7 @@ impl<'a> Live<'a> {
             let trace = self.trials.run(steps, Manner::FromScratch).await?;
             if self.symptom.shown(steps, &trace).is_none() {
                 self.symptom.loosen();
+                self.turn_to_death(&trace);
             }
             if self.keep(steps, trace, (tried / forms.len()) as u32) {
                 self.flaky = tried >= forms.len();
@@ -160,11 +161,15 @@ impl<'a> Live<'a> {
         let (Some(Silence::Untested), Some(showing)) = (self.silence, &self.proven) else {
             return Ok(true);
         };
+        let steps = showing.steps.clone();
         for _ in 0..TRIES_OF_A_HANG {
-            let trace = self.trials.run(&showing.steps, Manner::Patient).await?;
-            if self.symptom.shown(&showing.steps, &trace).is_some() {
+            let trace = self.trials.run(&steps, Manner::Patient).await?;
+            if self.symptom.shown(&steps, &trace).is_some() {
                 self.silence = Some(Silence::Lasting);
                 return Ok(true);
+            }
+            if self.turn_to_death(&trace) {
+                return Ok(self.keep(&steps, trace, 0));
             }
             if self.trials.was_slow(&trace) || self.trials.runs_left() == 0 {
                 break;
@@ -173,6 +178,16 @@ impl<'a> Live<'a> {
         }
         self.silence = Some(Silence::Passing);
         Ok(false)
+    }
+
+    /// A server that is slow to die looks silent at first. Then its death is the failure to keep.
+    fn turn_to_death(&mut self, trace: &Trace) -> bool {
+        let Some(death) = Symptom::of_death(trace).filter(|_| self.silence.is_some()) else {
+            return false;
+        };
+        (self.symptom, self.silence) = (death, None);
+        self.trials.is_always_patient = true;
+        true
     }
 
     /// Bisection trusts every answer, so it is worth a few runs to learn whether it can.

@@ -3,7 +3,7 @@
 use super::Goal;
 use crate::shrink::Piece;
 use crate::trace::{Trace, Unmet};
-use mcp_lockstep_model::Violation;
+use mcp_lockstep_model::{Event, Violation};
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
@@ -51,6 +51,13 @@ impl Symptom {
                 }
             }
         }
+    }
+
+    /// The server's exit, if the run ended in one that breaks a rule.
+    pub(super) fn of_death(trace: &Trace) -> Option<Self> {
+        let is_exit =
+            |it: &&Violation| matches!(trace.events.get(it.event), Some(Event::Exit { .. }));
+        trace.judgement.violations.iter().find(is_exit).cloned().map(Self::Violation)
     }
 
     pub(super) fn rests_on_a_deadline(&self) -> bool {

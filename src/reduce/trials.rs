@@ -42,6 +42,7 @@ pub(super) struct Trials<'a> {
     pub budget: &'a Budget,
     began: Instant,
     pub runs: usize,
+    pub is_always_patient: bool,
     /// Why the server could no longer be run.
     pub failure: Option<Failure>,
 }
@@ -53,7 +54,16 @@ impl<'a> Trials<'a> {
         header: &'a Header,
         budget: &'a Budget,
     ) -> Self {
-        Self { runner, options, header, budget, began: Instant::now(), runs: 0, failure: None }
+        Self {
+            runner,
+            options,
+            header,
+            budget,
+            began: Instant::now(),
+            runs: 0,
+            is_always_patient: false,
+            failure: None,
+        }
     }
 
     pub fn runs_left(&self) -> usize {
@@ -100,7 +110,7 @@ impl<'a> Trials<'a> {
             let shorter = |usual: Duration| (usual / HASTE).max(LEAST_HASTE).min(usual);
             options.timeout = shorter(options.timeout);
             options.call_timeout = shorter(options.call_timeout);
-        } else if manner == Manner::Patient {
+        } else if manner == Manner::Patient || self.is_always_patient {
             let longer = |usual: Duration| usual.saturating_mul(PATIENCE);
             options.timeout = longer(options.timeout).max(LEAST_PATIENCE);
             options.call_timeout = longer(options.call_timeout).max(LEAST_PATIENCE_FOR_CALLS);

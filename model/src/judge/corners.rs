@@ -41,7 +41,7 @@ struct Walk<'a, 'f> {
 impl<'a> Walk<'a, '_> {
     fn value(&mut self, schemas: &[&'a Value], value: &'a Value) {
         let mut parts = Vec::new();
-        schemas.iter().for_each(|schema| gather(self.root, schema, &mut parts));
+        schemas.iter().for_each(|schema| gather(self.root, schema, value, &mut parts));
         if self.place.path.is_empty() {
             // The arguments as a whole are no parameter.
         } else if parts.iter().any(|part| is_named(value, part)) {
@@ -79,13 +79,33 @@ impl<'a> Walk<'a, '_> {
     }
 }
 
-/// Adds a schema and all that it refers to or offers. The value is valid, whichever branch made it so.
-fn gather<'a>(root: &'a Value, schema: &'a Value, parts: &mut Vec<&'a Value>) {
+/// Adds a schema, all that it refers to, and those of its alternatives that the value may have taken.
+fn gather<'a>(root: &'a Value, schema: &'a Value, value: &Value, parts: &mut Vec<&'a Value>) {
     parts.push(schema);
+    let list = |keyword| schema[keyword].as_array().into_iter().flatten();
     let pointer = schema["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
     let target = pointer.and_then(|pointer| root.pointer(pointer));
-    let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array());
-    target.into_iter().chain(branches.flatten()).for_each(|part| gather(root, part, parts));
+    target.into_iter().chain(list("allOf")).for_each(|part| gather(root, part, value, parts));
+    for alternative in list("anyOf").chain(list("oneOf")) {
+        let start = parts.len();
+        gather(root, alternative, value, parts);
+        if parts[start..].iter().any(|part| rules_out(part, value)) {
+            parts.truncate(start);
+        }
+    }
+}
+
+/// By the members that tell one kind of object from another.
+fn rules_out(schema: &Value, object: &Value) -> bool {
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut members = object.as_object().into_iter().flatten();
+    required.any(|name| object.get(name).is_none())
+        || members.any(|(name, value)| {
+            let member = &schema["properties"][name];
+            member.get("const").is_some_and(|only| only != value)
+                || member["enum"].as_array().is_some_and(|listed| !listed.contains(value))
+        })
 }
 
 fn item_schema(array: &Value, index: usize) -> Option<&Value> {

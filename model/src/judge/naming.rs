@@ -30,15 +30,25 @@ pub fn judge(tools: &[Value], out: &mut Verdicts) {
     for (odd, own) in &uses {
         let [(tool, schema)] = own[..] else { continue };
         let spelled = letters(odd);
+        let text = description(schema);
         let qualified = variants(&spelled).filter_map(|variant| by_letters.get(&variant));
-        let described = description(schema).map(|text| &by_description[text]);
-        let described = described.filter(|names| names.len() == 2).into_iter().flatten();
+        // An id and a name may be two things, which their descriptions would say.
+        let qualified = qualified.filter(|usual| {
+            let agrees = |other: Option<&str>| text.zip(other).is_none_or(|(a, b)| a == b);
+            format!("{spelled} {}", letters(usual)).contains("path")
+                || uses[**usual].iter().any(|(_, other)| agrees(description(other)))
+        });
+        // A description that names neither, such as "The unique identifier", fits many things.
+        let described = text.map(|text| (letters(text), &by_description[text]));
+        let described = described.filter(|(text, names)| {
+            names.len() == 2 && names.iter().any(|name| text.contains(&letters(name)))
+        });
         let is_alike = |usual: &&&str| {
-            let siblings = &uses[**usual];
-            siblings.len() > 1 && siblings.iter().all(|(_, other)| other["type"] == schema["type"])
+            let (siblings, kind) = (&uses[**usual], &schema["type"]);
+            siblings.len() > 1 && !kind.is_null() && siblings.iter().all(|it| it.1["type"] == *kind)
         };
         let usual = (by_letters.get(&spelled).into_iter())
-            .chain(qualified.chain(described).filter(is_alike))
+            .chain(qualified.chain(described.into_iter().flat_map(|it| it.1)).filter(is_alike))
             .find(|usual| tool["inputSchema"]["properties"].get(usual).is_none());
         if let Some(usual) = usual {
             let summary = format!(

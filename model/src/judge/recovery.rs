@@ -1,8 +1,9 @@
 //! A server may turn requests away with an HTTP status, but has to serve again afterwards.
 
-use super::silence::is_plain;
+use super::silence::{is_plain, slow_calls};
 use crate::call::{Call, Form};
 use crate::client::http::{Request, Verb};
+use crate::client::values::may_take_long;
 use crate::ledger::Ledger;
 use crate::lifecycle::Phase;
 use crate::verdicts::{Breach, Verdicts};
@@ -20,16 +21,23 @@ const SMALL_BYTES: usize = 1024;
 pub struct Outage {
     first: Exchange,
     last: Exchange,
+    /// The server has asked for time, or may still be at work that was meant to take long.
+    is_excused: bool,
 }
 
 pub fn head(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, headers: &Headers) {
+    let is_long_work = ledger.calls[ledger.calls_of(exchange)].iter().any(may_take_long);
     let web = &mut ledger.web;
     let Some(request) = web.requests.get(&exchange).filter(|it| it.verb == Verb::Post) else {
         return;
     };
     let is_turned_away = request.status.is_some_and(|status| TURNED_AWAY.contains(&status));
-    if is_turned_away && headers.get("retry-after").is_none() {
-        web.outage.get_or_insert(Outage { first: exchange, last: exchange }).last = exchange;
+    let asks_for_time = !request.is_success() && headers.get("retry-after").is_some();
+    if is_turned_away || asks_for_time {
+        let fresh = Outage { first: exchange, last: exchange, is_excused: false };
+        let outage = web.outage.get_or_insert(fresh);
+        outage.last = exchange;
+        outage.is_excused |= asks_for_time || is_long_work;
     } else if request.is_success() && web.outage.take_if(|it| it.first < exchange).is_some() {
         out.held(&rules::HTTP_RECOVERS);
     }
@@ -64,7 +72,7 @@ fn status(request: &Request) -> String {
 }
 
 fn overdue(ledger: &Ledger, exchange: Exchange) -> Option<(&Request, &Call)> {
-    ledger.web.outage.filter(|outage| outage.last == exchange)?;
+    ledger.web.outage.filter(|outage| outage.last == exchange && !outage.is_excused)?;
     let request = ledger.web.requests.get(&exchange)?;
     let [call] = &ledger.calls[ledger.calls_of(exchange)] else {
         return None;
@@ -79,6 +87,7 @@ fn overdue(ledger: &Ledger, exchange: Exchange) -> Option<(&Request, &Call)> {
         && call.form == Form::Legal
         && !call.illegal
         && is_plain(call)
+        && slow_calls(ledger).next().is_none()
         && call.message.bytes().len() <= SMALL_BYTES;
     is_servable.then_some((request, call))
 }

@@ -17,8 +17,8 @@ const OWN_RESULT: [&str; 5] = [
 const ABSENT: [&str; 2] = ["required", "missing"];
 const INVALID: [&str; 7] =
     ["invalid", "must be", "validation", "out of range", "not allowed", "unsupported", "unknown"];
-const LENGTH: [&str; 7] =
-    ["length", "too long", "too short", "too few", "at least", "at most", "empty"];
+const LENGTH: [&str; 4] = ["length", "too few", "at least", "at most"];
+const TOO_LONG_OR_SHORT: [&str; 2] = ["too long", "too short"];
 
 /// How a tool turned a call down.
 pub struct Refusal {
@@ -53,15 +53,33 @@ impl Refusal {
         words.any(|word| place.path.last() == Some(&word))
     }
 
-    fn blames(&self, place: &Place<'_>, corner: Corner<'_>) -> bool {
+    fn blames(&self, place: &Place<'_>, corner: Corner<'_>, arguments: &Value) -> bool {
         let is_named = self.names(place);
         let is_missed = is_named && self.says(&ABSENT);
+        let is_invalid = self.is_invalid_params || self.says(&INVALID);
         match corner {
-            Corner::Absent => is_missed,
+            // It may speak of a namesake at another depth.
+            Corner::Absent => {
+                is_missed && !place.path.last().is_some_and(|name| has_member(arguments, name))
+            }
             _ if !is_named && !place.is_alone => false,
-            Corner::Named(_) => is_missed || self.is_invalid_params || self.says(&INVALID),
-            Corner::Length(_) => self.says(&LENGTH),
+            Corner::Named(_) => is_missed || is_invalid,
+            Corner::Length(value) => {
+                let is_empty = value == "" || value.as_array().is_some_and(Vec::is_empty);
+                let is_plain = self.says(&TOO_LONG_OR_SHORT) || (is_empty && self.says(&["empty"]));
+                (is_plain && (is_named || is_invalid)) || (is_invalid && self.says(&LENGTH))
+            }
         }
+    }
+}
+
+fn has_member(value: &Value, name: &str) -> bool {
+    match value {
+        Value::Object(members) => {
+            members.iter().any(|(key, it)| key == name || has_member(it, name))
+        }
+        Value::Array(items) => items.iter().any(|item| has_member(item, name)),
+        _ => false,
     }
 }
 
@@ -92,7 +110,7 @@ pub fn judge(
             Corner::Absent => &rules::TOOLS_OPTIONAL_REQUIRED,
             _ => &rules::TOOLS_VALID_REFUSED,
         };
-        let blaming = refusal.filter(|refusal| refusal.blames(place, corner));
+        let blaming = refusal.filter(|refusal| refusal.blames(place, corner, arguments));
         let describe = |refusal| {
             let path = place.path.join(".");
             let what = match corner {

@@ -54,6 +54,18 @@ fn only_a_plain_request_that_is_turned_away_for_good_shows_that_the_server_is_do
 }
 
 #[test]
+fn a_server_that_asked_for_time_or_has_long_work_is_not_down() {
+    let after = |message, headers: &[(&str, &str)]| {
+        let refused =
+            session().http("POST", &IN_SESSION, Some(message)).respond(504, headers, "no");
+        refused.http("POST", &IN_SESSION, Some(ping(2))).respond(504, &[], "no").deadline().broken()
+    };
+    assert_eq!(after(list(1), &[]), ["http.recovers"]);
+    assert_eq!(after(list(1), &[("retry-after", "60")]), NONE);
+    assert_eq!(after(slow_call(1), &[]), NONE);
+}
+
+#[test]
 fn a_foreign_origin_must_get_403_from_2025_11_25() {
     let foreign = |version| {
         Trace::on(Transport::Http).http(

@@ -30,7 +30,7 @@ fn a_refused_corner_is_found_wherever_the_schema_has_it() {
         (json!({"items": mode}), json!(["b"]), "unknown mode", "for p,"),
         (page.clone(), json!({"limit": 0, "b": 1}), "invalid limit", "refused 0 for p.limit,"),
         (page, json!({}), "limit is required", "needs p.limit,"),
-        (json!({"maxLength": 2}), json!("aa"), "too long", "for p,"),
+        (json!({"maxLength": 2}), json!("aa"), "p is too long", "for p,"),
         (json!({"minItems": 0}), json!([]), "p may not be empty", "refused [] for p,"),
     ];
     for (schema, value, text, expected) in cases {
@@ -46,12 +46,21 @@ fn a_refusal_that_may_be_about_something_else_is_no_finding() {
     assert_eq!(refusing(page.clone(), json!({"limit": 7}), "invalid limit"), NONE);
     assert_eq!(refusing(page, json!({}), "a login is required"), NONE);
     assert_eq!(refusing(json!({"maxLength": 2}), json!("aa"), "p: invalid country"), NONE);
+    for text in ["the index is empty", "at least one p was not found", "it took too long"] {
+        assert_eq!(refusing(json!({"minLength": 1}), json!("a"), text), NONE);
+    }
+    let namesakes = json!({"properties": {"id": {}, "filter": {"properties": {"id": {}}}}});
+    assert_eq!(refusing(namesakes, json!({"id": "", "filter": {}}), "id is required"), NONE);
+    let dog = json!({"properties": {"kind": {"const": "dog"}, "owner": {}}});
+    let pet = json!({"anyOf": [dog, {"properties": {"kind": {"const": "cat"}}}]});
+    assert_eq!(refusing(pet, json!({"kind": "cat"}), "its owner is missing"), NONE);
 }
 
 #[test]
 fn a_parameter_is_odd_only_if_it_is_likely_to_be_its_siblings() {
     let text = json!({"type": "string"});
-    let whom = json!({"type": "string", "description": "Whom to ask"});
+    let described = |text| json!({"type": "string", "description": text});
+    let (whom, vague) = (described("The user to ask"), described("The unique identifier"));
     let cases = [
         (json!({"userId": text}), json!({"user_id": text}), true),
         (json!({"user_id": text}), json!({"user": text}), true),
@@ -60,6 +69,9 @@ fn a_parameter_is_odd_only_if_it_is_likely_to_be_its_siblings() {
         (json!({"user": text}), json!({"user_id": {"type": "integer"}}), false),
         (json!({"user": text}), json!({"user": text, "user_id": text}), false),
         (json!({"user_id": text}), json!({"user_name": text}), false),
+        (json!({"team": vague}), json!({"issue": vague}), false),
+        (json!({"user": whom}), json!({"user_id": vague}), false),
+        (json!({"file": {"$ref": "#/$defs/mode"}}), json!({"file_id": {}}), false),
         (json!({"id": text}), json!({"parent_id": text}), false),
         (json!({"path": text}), json!({"source_path": text}), false),
         (json!({"user": whom}), json!({"first": whom, "second": whom}), false),

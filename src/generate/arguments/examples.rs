@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 const MAX_EXAMPLES: usize = 8;
 const MAX_BYTES: usize = 4096;
+/// Enough for `10m`, `PT1H30M` and `90 seconds`, and too little for a date and time.
+const LONGEST_DURATION: usize = 12;
 
 impl<'a> Planner<'a> {
     pub(super) fn examples(&self, shape: &Shape<'a>, name: &str) -> Vec<Sample> {
@@ -21,34 +23,33 @@ impl<'a> Planner<'a> {
     }
 
     fn is_safe(&self, shape: &Shape<'a>, name: &str, value: &Value) -> bool {
+        let wording = wording(shape, name);
+        let is_place = strings::place(shape, &wording).is_some();
+        let is_time = wording.quantity().is_time();
         match value {
             // An example of a host or a path is somebody's real one.
             Value::String(text) => {
-                strings::place(shape, &wording(shape, name)).is_none() && strings::is_harmless(text)
+                let is_duration = is_time && text.len() <= LONGEST_DURATION;
+                !is_place && !is_duration && leads_nowhere(text)
             }
             Value::Number(number) => {
                 number.as_f64().is_some_and(|number| self.range(shape, name).is_cheap(number))
             }
             Value::Array(items) => (items.iter().enumerate())
                 .all(|(index, item)| self.is_safe_under(shape.item(index), name, item)),
-            Value::Object(given) => self.is_safe_object(shape, name, given),
+            Value::Object(given) => !is_place && !is_time && self.is_safe_object(shape, given),
             Value::Bool(_) | Value::Null => true,
         }
     }
 
-    fn is_safe_object(&self, shape: &Shape<'a>, outer: &str, given: &Map<String, Value>) -> bool {
+    fn is_safe_object(&self, shape: &Shape<'a>, given: &Map<String, Value>) -> bool {
         let members = shape.members();
         let mut left_out = members.iter().filter(|member| !given.contains_key(member.name));
         let is_safe = |(name, value): (&String, &Value)| {
-            match members.iter().find(|member| member.name == name) {
-                // It could be taken for a hole in the script.
-                _ if name.starts_with('$') => false,
-                Some(member) => self.is_safe_under(member.schema, name, value),
-                // In a map such as `files` or `hosts`, it is the outer name that says what it holds.
-                None => {
-                    [name, outer].iter().all(|name| self.is_safe_under(&Value::Null, name, value))
-                }
-            }
+            let member = members.iter().find(|member| member.name == name);
+            let schema = member.map_or(&Value::Null, |member| member.schema);
+            // With `$` it could be taken for a hole in the script.
+            !name.starts_with('$') && leads_nowhere(name) && self.is_safe_under(schema, name, value)
         };
         given.iter().all(is_safe) && !left_out.any(|member| self.sleeps_by_default(member))
     }
@@ -58,6 +59,19 @@ impl<'a> Planner<'a> {
         let shape = shapes.iter().find(|shape| holds(shape.kind, value)).or(shapes.first());
         shape.is_some_and(|shape| self.is_safe(shape, name, value))
     }
+}
+
+/// Besides URLs and paths, this rules out `db.example`, `db:5432` and `git@db`.
+fn leads_nowhere(text: &str) -> bool {
+    let is_host_like = |around: &[u8]| match *around {
+        [_, b'@', after] => after.is_ascii_alphanumeric(),
+        [before, b'.', after] => before.is_ascii_alphanumeric() && after.is_ascii_alphabetic(),
+        _ => false,
+    };
+    let port = text.rsplit_once(':').filter(|(host, _)| !host.contains(':'));
+    strings::is_harmless(text)
+        && !text.as_bytes().windows(3).any(is_host_like)
+        && port.is_none_or(|(_, port)| port.parse::<u16>().is_err())
 }
 
 /// The other kinds have so few values that all are sent anyway.

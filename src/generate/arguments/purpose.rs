@@ -48,7 +48,7 @@ const QUANTITIES: [(Quantity, &[&str]); 3] = [
         Quantity::Seconds,
         &[
             "seconds", "sec", "time", "minute", "duration", "delay", "sleep", "wait", "timeout",
-            "interval",
+            "interval", "pause",
         ],
     ),
     (
@@ -69,8 +69,14 @@ impl Wording {
 
     /// For a tool's own wording, in which "time" is far more often told than spent.
     pub fn without_time(mut self) -> Self {
-        self.name.retain(|word| word != "time");
-        self.description.retain(|word| word != "time");
+        for words in [&mut self.name, &mut self.description] {
+            // As in "for the given time" and "an amount of time".
+            let mut may_be_spent = false;
+            words.retain(|word| {
+                may_be_spent |= word == "for" || word == "of";
+                may_be_spent || word != "time"
+            });
+        }
         self
     }
 

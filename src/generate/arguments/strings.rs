@@ -12,8 +12,8 @@ pub const ODD_TEXT: [&str; 8] =
     ["", "\u{1f980}", "a\u{2028}b\u{2029}c\u{85}", "a\nb\r\n", "é世", " a ", "\"a\\\t", "a\u{0}b"];
 
 const SOME_FILE: &str = "a.txt";
-/// Stands for the fixture's copy, whose path is not known yet.
-const SOME_FOLDER: &str = "/a/a";
+/// Stands for the fixture's copy, whose path is not known yet but is about this long.
+const SOME_FOLDER: &str = "/temporary/folder/of/one/case/copy";
 
 const LONG: usize = 10_000;
 const VERY_LONG: usize = 100_000;

@@ -31,7 +31,7 @@ impl<L: Link> Case<'_, L> {
                 self.watch.journal.record(Event::Deadline { exchange });
                 break;
             };
-            let resume = Instant::now() + self.watch.options.timeout * pause / 16;
+            let resume = Instant::now() + self.watch.clock.patience() * pause / 16;
             self.watch.linger(&mut self.link, resume, |_| false).await?;
             // Behind a gateway, the server may have seen the id.
             let again = Outgoing { message: self.renumbered(request.clone()), ..outgoing.clone() };

@@ -156,6 +156,14 @@ fn a_guess_from_wording_does_not_keep_a_value_from_being_reached() {
 }
 
 #[test]
+fn a_tool_that_spends_time_gets_small_numbers() {
+    let number = json!({"type": "integer", "maximum": 50});
+    for description in ["Idles for the given time.", "Pauses."] {
+        assert!(!valid_values(description, "amount", &number, &[]).contains(&json!(50)));
+    }
+}
+
+#[test]
 fn a_path_with_a_pattern_stays_in_the_fixture() {
     let paths = ["{fixture}/a.txt", "{fixture}/b.md"];
     let sent = valid_values("", "path", &json!({"pattern": "\\.md$"}), &paths);
@@ -173,6 +181,13 @@ fn an_example_is_not_sent_if_any_part_of_it_is_unsafe() {
         ["options", {"type": "object", "default": {"a": ["https://example.com"]}}],
         ["options", {"type": "object", "default": {"timeout": 60}}],
         ["options", {"type": "object", "default": {"$nest": 9}}],
+        ["options", {"type": "object", "default": {"delay": "10m"}}],
+        ["options", {"type": "object", "default": {"/outside": 1}}],
+        ["timeout", {"properties": {"value": {}}, "default": {"value": 600}}],
+        ["server", {"properties": {"name": {}}, "default": {"name": "db"}}],
+        ["target", {"default": "db.example"}],
+        ["target", {"default": "192.0.2.7:6379"}],
+        ["source_code", {"default": "git@db"}],
         ["options", {"properties": sleeper, "default": {"a": true}}],
     ]);
     for case in cases.as_array().unwrap() {

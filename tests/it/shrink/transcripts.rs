@@ -106,6 +106,19 @@ fn a_hang_is_shrunk() {
 }
 
 #[test]
+fn a_server_that_is_slow_to_die_is_reported_for_its_crash() {
+    let sandbox = Sandbox::new();
+    let forward =
+        r#"while read -r line; do case $line in *doom*) break ;; esac; echo "$line"; done"#;
+    sandbox.write("slow.sh", format!("{{ {forward}; sleep 1; }} | {}; exit 3", specimen(&[])));
+    sandbox.write("in.jsonl", lines([opening(), vec![request(2, "doom", json!({}))]].concat()));
+    let target = ["--stdio", "sh slow.sh", "--timeout", "500ms", "--shrink-time", "0s"];
+    sandbox.run(&[&["replay", "in.jsonl"][..], &target].concat()).exits(1);
+    let rules: Vec<_> = sandbox.report().findings.into_iter().map(|it| it.rule).collect();
+    assert_eq!(rules, ["server.crash"]);
+}
+
+#[test]
 fn an_unmet_expectation_keeps_its_request_and_its_handshake() {
     let call = json!({"name": "add", "arguments": {"a": 20, "b": 22}});
     let expect = json!({"result": {"content": [{"text": "43"}]}});
