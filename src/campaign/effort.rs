@@ -35,6 +35,8 @@ pub struct Effort {
     pub is_thrifty: bool,
     /// The run waits where going on would make its cases depend on timing.
     pub is_repeatable: bool,
+    /// Unlike variants of one cause are investigated side by side.
+    pub overlaps_variants: bool,
     /// The runs that each finding gets when thrifty; fixed at the first.
     share: Option<usize>,
 }
@@ -63,6 +65,9 @@ impl Effort {
             is_thrifty: mode == Mode::Check
                 && probed.profile.costly_starts
                 && search.shrink_time.is_none(),
+            overlaps_variants: mode == Mode::Fuzz
+                && search.cases.is_none()
+                && probed.profile.costly_starts,
             share: None,
             is_repeatable: search.cases.is_some(),
         }
@@ -72,6 +77,7 @@ impl Effort {
     pub fn observe(&mut self, origin: &Origin, trace: &Trace) {
         let is_quick = trace.startup <= SLOW_START;
         self.is_thrifty &= !is_quick;
+        self.overlaps_variants &= !(is_quick && *origin == Origin::Probe);
         // Later cases may get a process that was started ahead of need.
         if is_quick && *origin == Origin::Probe {
             self.jobs = self.jobs_if_light;

@@ -212,7 +212,8 @@ impl<'a, 'run> Engine<'a, 'run> {
         }
         while self.investigations.len() < self.effort.jobs {
             let causes = self.docket.untouched();
-            let Some(suspicion) = self.docket.next(self.settled()) else {
+            let Some(suspicion) = self.docket.next(self.settled(), self.effort.overlaps_variants)
+            else {
                 return;
             };
             let triage = self.triage.clone();

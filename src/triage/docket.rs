@@ -2,12 +2,13 @@
 //!
 //! Those of one cause are taken one at a time, in the order of their cases. The first to be
 //! confirmed usually explains the rest, and which one that is does not depend on `--jobs`.
+//! Where shrinking is slow, that would use up a timed run on the first, so unlike ones go side by side.
 
 use super::{Diagnosis, Suspicion, identity};
 use crate::finding::Verdict;
 use crate::reduce::Goal;
 use mcp_lockstep_model::Violation;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How often one cause is looked into, since a server that fails at random never stops giving reason.
 const MOST_INVESTIGATIONS: usize = 10;
@@ -26,7 +27,8 @@ pub struct Docket {
 #[derive(Default)]
 struct Lane {
     waiting: BTreeMap<Rank, Suspicion>,
-    is_busy: bool,
+    /// The marks of each suspicion under investigation.
+    busy: Vec<BTreeSet<String>>,
     investigations: usize,
     confirmed: Vec<Violation>,
 }
@@ -40,24 +42,26 @@ impl Docket {
         }
     }
 
-    /// The earliest suspicion of a cause that is not under investigation. All cases before
+    /// The earliest suspicion that need not wait for one under investigation. All cases before
     /// `settled` have ended, so no earlier one can still arrive.
-    pub fn next(&mut self, settled: u64) -> Option<Suspicion> {
-        let idle = self.lanes.values_mut().filter(|lane| !lane.is_busy);
-        let firsts = idle.filter_map(|lane| Some((*lane.waiting.keys().next()?, lane)));
+    pub fn next(&mut self, settled: u64, side_by_side: bool) -> Option<Suspicion> {
+        let open = self.lanes.values_mut().filter(|lane| side_by_side || lane.busy.is_empty());
+        let firsts = open.filter_map(|lane| Some((lane.first_ready()?, lane)));
         // Every cause gets its first look before any gets another.
         let (rank, lane) = firsts
             .filter(|((position, _), _)| *position <= settled)
             .min_by_key(|(rank, lane)| (lane.investigations, *rank))?;
-        lane.is_busy = true;
+        let suspicion = lane.waiting.remove(&rank)?;
+        lane.busy.push(marks(&suspicion));
         lane.investigations += 1;
-        lane.waiting.remove(&rank)
+        Some(suspicion)
     }
 
     /// Ends the investigation of a suspicion, and drops those that its outcome explains.
     pub fn close(&mut self, suspicion: &Suspicion, outcome: Option<&Diagnosis>) {
         let lane = self.lanes.entry(cause_of(suspicion)).or_default();
-        lane.is_busy = false;
+        let own = marks(suspicion);
+        lane.busy.retain(|other| *other != own);
         let confirmed = outcome.filter(|it| it.finding.verdict != Verdict::Unconfirmed);
         lane.confirmed.extend(confirmed.and_then(|it| it.violation.clone()));
         let mut waiting = std::mem::take(&mut lane.waiting);
@@ -103,6 +107,16 @@ impl Docket {
 }
 
 impl Lane {
+    fn first_ready(&self) -> Option<Rank> {
+        let is_unlike = |suspicion: &Suspicion| {
+            let own = marks(suspicion);
+            self.investigations < MOST_INVESTIGATIONS
+                && self.busy.iter().all(|other| *other != own && other.is_disjoint(&own))
+        };
+        let mut ready = self.waiting.iter().filter(|(_, it)| self.busy.is_empty() || is_unlike(it));
+        ready.next().map(|(rank, _)| *rank)
+    }
+
     fn is_worth_a_look(&self, suspicion: &Suspicion) -> bool {
         let is_known = |new| self.confirmed.iter().any(|known| known.explains(new));
         !suspicion.violation().is_some_and(is_known)
@@ -117,9 +131,66 @@ impl Lane {
     }
 }
 
+fn marks(suspicion: &Suspicion) -> BTreeSet<String> {
+    suspicion.violation().map(Violation::marks).unwrap_or_default()
+}
+
 fn cause_of(suspicion: &Suspicion) -> String {
     match &suspicion.goal {
         Goal::Violation(violation) => format!("{} {}", violation.family(), violation.cause),
         Goal::Unmet(step) => identity::of_expectation(&suspicion.case.script, *step),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::Script;
+    use crate::trace::Trace;
+    use crate::triage::Case;
+    use mcp_lockstep_spec::{Revision, Transport, rules};
+    use std::sync::Arc;
+
+    fn crash_after(traits: &[&str]) -> Suspicion {
+        let trace = Trace {
+            transport: Transport::Stdio,
+            events: Vec::new(),
+            judgement: Default::default(),
+            steps_run: 0,
+            unmet: Vec::new(),
+            slowest_answer: Default::default(),
+            slow_calls: Vec::new(),
+            startup: Default::default(),
+            fixture: None,
+        };
+        let violation = Violation {
+            rule: &rules::SERVER_CRASH,
+            revision: Revision::MODERN,
+            cause: "exit code 1".into(),
+            traits: traits.iter().map(ToString::to_string).collect(),
+            earlier_traits: BTreeSet::new(),
+            summary: traits.join(" "),
+            allowed: String::new(),
+            exchange: None,
+            step: None,
+            event: 0,
+            timed_out: false,
+        };
+        let script = Arc::new(Script::of(Vec::new()));
+        let case = Arc::new(Case { script, trace, file: None, may_shrink: true });
+        Suspicion { case, goal: Goal::Violation(violation), seen: Default::default() }
+    }
+
+    #[test]
+    fn only_unlike_variants_go_side_by_side() {
+        for (side_by_side, expected) in [(false, &["a b"][..]), (true, &["a b", "d"])] {
+            let mut docket = Docket::default();
+            for traits in [&["a", "b"][..], &["b", "c"], &["d"]] {
+                docket.file(0, crash_after(traits));
+            }
+            let begun = std::iter::from_fn(|| docket.next(0, side_by_side));
+            let begun: Vec<_> = begun.map(|it| it.violation().unwrap().summary.clone()).collect();
+            assert_eq!(begun, expected);
+        }
     }
 }
