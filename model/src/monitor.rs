@@ -123,7 +123,7 @@ impl Monitor {
     /// Whether this is such a request, and so plain that it has to be served if it is tried again.
     /// A deadline on it says that the client has tried for long enough.
     pub fn is_worth_retrying(&self, exchange: Exchange) -> bool {
-        recovery::is_overdue(&self.ledger, exchange)
+        recovery::overdue(&self.ledger, exchange).is_some()
     }
 
     pub fn finish(mut self) -> Judgement {

@@ -77,10 +77,10 @@ impl Effort {
     pub fn observe(&mut self, origin: &Origin, trace: &Trace) {
         let is_quick = trace.startup <= SLOW_START;
         self.is_thrifty &= !is_quick;
-        self.overlaps_variants &= !(is_quick && *origin == Origin::Probe);
         // Later cases may get a process that was started ahead of need.
         if is_quick && *origin == Origin::Probe {
             self.jobs = self.jobs_if_light;
+            self.overlaps_variants = false;
         }
     }
 

@@ -10,6 +10,7 @@ mod verdict;
 
 pub use docket::Docket;
 pub use suspicion::{Case, Demand, Moment, Suspicion, suspicions};
+pub use verdict::verdict_for;
 
 use crate::baseline::Erratum;
 use crate::failure::Failure;

@@ -14,15 +14,20 @@ struct Excuse {
     citation: Option<String>,
 }
 
+/// For a confirmed violation that nothing excuses.
+pub fn verdict_for(level: Level) -> Verdict {
+    match level {
+        Level::Must | Level::Robustness | Level::Should => Verdict::ServerBug,
+        Level::Reference | Level::Advice => Verdict::Underspecified,
+    }
+}
+
 pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood) -> Assessment {
     let rule = violation.rule;
     let mut assessment = Assessment {
         id: identity::of_violation(violation),
         rule,
-        verdict: match rule.level {
-            Level::Must | Level::Robustness | Level::Should => Verdict::ServerBug,
-            Level::Reference | Level::Advice => Verdict::Underspecified,
-        },
+        verdict: verdict_for(rule.level),
         summary: violation.summary.clone(),
         citation: citation(rule, violation.revision),
         allowed: violation.allowed.clone(),

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from releases import HERE, RELEASES
@@ -43,8 +44,8 @@ class Lockstep:
 
     def target(self, server: str, transport: str) -> list[str]:
         release = None if server == "rmcp" else RELEASES[server]
-        if release:
-            release.warm_up()
+        if release and release.registry == "pypi":
+            warm_up(release.command())
         command = release.command() if release else shlex.quote(str(self.rmcp))
         if transport == "http":
             url = "http://127.0.0.1:{port}/mcp"
@@ -73,6 +74,13 @@ class Lockstep:
         if process.returncode not in exits:
             told = f"{shlex.join(command)} exited {process.returncode}"
             raise Mismatch(f"{told}:\n{log.read_text()}")
+
+
+@cache
+def warm_up(command: str) -> None:
+    """One start writes Python's bytecode, which many at once would each compile."""
+    words = shlex.split(command)
+    subprocess.run(words, input=b"", capture_output=True, check=False, timeout=180)
 
 
 def has_ended(process: subprocess.Popen[bytes]) -> bool:

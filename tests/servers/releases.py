@@ -37,14 +37,6 @@ class Release:
         command = shlex.join(["node", str(self.folder / self.program)])
         return f"{command} {{fixture}}" if self.fixture else command
 
-    def warm_up(self) -> None:
-        """One start writes Python's bytecode, which many at once would each compile."""
-        if self.registry == "pypi":
-            words = shlex.split(self.command())
-            subprocess.run(
-                words, input=b"", capture_output=True, check=False, timeout=180
-            )
-
     def install(self) -> None:
         packages = self.packages + (TABLE["early_mcp_needs"] if self.early else [])
         wanted = json.dumps([TABLE["as_of"], packages])

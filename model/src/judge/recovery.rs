@@ -26,7 +26,7 @@ pub struct Outage {
 }
 
 pub fn head(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, headers: &Headers) {
-    let is_long_work = ledger.calls[ledger.calls_of(exchange)].iter().any(may_take_long);
+    let calls = &ledger.calls[ledger.calls_of(exchange)];
     let web = &mut ledger.web;
     let Some(request) = web.requests.get(&exchange).filter(|it| it.verb == Verb::Post) else {
         return;
@@ -37,15 +37,10 @@ pub fn head(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, headers
         let fresh = Outage { first: exchange, last: exchange, is_excused: false };
         let outage = web.outage.get_or_insert(fresh);
         outage.last = exchange;
-        outage.is_excused |= asks_for_time || is_long_work;
+        outage.is_excused |= asks_for_time || calls.iter().any(may_take_long);
     } else if request.is_success() && web.outage.take_if(|it| it.first < exchange).is_some() {
         out.held(&rules::HTTP_RECOVERS);
     }
-}
-
-/// Whether this was turned away, though nothing about the request itself can be the cause.
-pub fn is_overdue(ledger: &Ledger, exchange: Exchange) -> bool {
-    overdue(ledger, exchange).is_some()
 }
 
 /// The client has tried again for as long as it waits for any answer.
@@ -71,7 +66,8 @@ fn status(request: &Request) -> String {
     format!("HTTP {}", request.status.unwrap_or_default())
 }
 
-fn overdue(ledger: &Ledger, exchange: Exchange) -> Option<(&Request, &Call)> {
+/// The request, if it was turned away though nothing about it can be the cause.
+pub fn overdue(ledger: &Ledger, exchange: Exchange) -> Option<(&Request, &Call)> {
     ledger.web.outage.filter(|outage| outage.last == exchange && !outage.is_excused)?;
     let request = ledger.web.requests.get(&exchange)?;
     let [call] = &ledger.calls[ledger.calls_of(exchange)] else {

@@ -36,15 +36,19 @@ pub fn samples(shape: &Shape<'_>, wording: &Wording, around: &Surroundings<'_>) 
     if let Some((_, text)) = FORMATS.iter().find(|(name, _)| Some(*name) == format(shape)) {
         return vec![(Flavour::Plain, json!(text)), (Flavour::Miss, json!("a"))];
     }
-    match (place(shape, wording), shape.text("pattern")) {
-        (Some(Place::File | Place::Folder), _)
-            if !path_test(shape)(around.file().unwrap_or(SOME_FILE)) =>
-        {
-            constrained_paths(shape, around)
+    match place(shape, wording) {
+        Some(place @ (Place::File | Place::Folder)) => {
+            constrained_paths(shape, around).unwrap_or_else(|| places(place, around))
         }
-        (Some(place), _) => places(place, around),
-        (None, Some(pattern)) => patterned(shape, pattern),
-        (None, None) => free(shape, around),
+        Some(place) => places(place, around),
+        None => texts(shape, around),
+    }
+}
+
+fn texts(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+    match shape.text("pattern") {
+        Some(pattern) => patterned(shape, pattern),
+        None => free(shape, around),
     }
 }
 
@@ -70,14 +74,15 @@ fn path_test(shape: &Shape<'_>) -> impl Fn(&str) -> bool + use<> {
 }
 
 /// Real paths that fit, and then made-up ones: in the fixture, unless the schema rules that out.
-fn constrained_paths(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+/// None if the schema allows the usual path.
+fn constrained_paths(shape: &Shape<'_>, around: &Surroundings<'_>) -> Option<Vec<Sample>> {
     let admits = path_test(shape);
+    if admits(around.file().unwrap_or(SOME_FILE)) {
+        return None;
+    }
     let real = around.paths.iter().filter(|path| admits(path)).take(MAX_REAL);
     let mut samples: Vec<_> = real.map(|path| (Flavour::Real, json!(path))).collect();
-    let made_up = match shape.text("pattern") {
-        Some(pattern) => patterned(shape, pattern),
-        None => free(shape, &Surroundings::default()),
-    };
+    let made_up = texts(shape, &Surroundings::default());
     for (flavour, name) in made_up.into_iter().filter(|(flavour, _)| *flavour <= Flavour::Bound) {
         let inside = name.as_str().map(|name| format!("{{fixture}}/{name}"));
         let inside = inside.filter(|path| around.file().is_some() && admits(path));
@@ -86,7 +91,7 @@ fn constrained_paths(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample
     if let Some((flavour, _)) = samples.first_mut() {
         *flavour = Flavour::Plain;
     }
-    samples
+    Some(samples)
 }
 
 /// Whether text leads nowhere outside the fixture, should the server take it for a URL or a path.

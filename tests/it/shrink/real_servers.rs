@@ -9,6 +9,7 @@ use mcp_lockstep::finding::Verdict;
 use mcp_lockstep::settings::{Settings, Target};
 use mcp_lockstep::transcript;
 use mcp_lockstep::triage::saved_trace::{KnownGood, SavedTrace};
+use mcp_lockstep::triage::verdict_for;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Level, rules};
 use std::collections::BTreeSet;
@@ -47,14 +48,13 @@ fn each_reported_bug_shows_in_its_trace_and_not_in_the_clean_releases() {
 
 #[test]
 fn each_reported_bug_gets_its_verdict() {
+    let known_good = KnownGood::load(None).unwrap();
     for (name, bug) in table("tests/servers/bugs.toml") {
         let expected = bug.get("verdict").map_or("server-bug", |it| it.as_str().unwrap());
         let mut shown = violations(&name, "affected");
         shown.retain(|it| strings(&bug["rules"]).contains(it.rule.id));
-        let is_excused = KnownGood::load(None).unwrap().rejected_like(&shown[0]).is_some();
-        assert!(!is_excused, "{name}");
-        let is_bug = shown[0].rule.level <= Level::Should;
-        assert_eq!(if is_bug { "server-bug" } else { "underspecified" }, expected, "{name}");
+        assert!(known_good.rejected_like(&shown[0]).is_none(), "{name}");
+        assert_eq!(verdict_for(shown[0].rule.level).as_str(), expected, "{name}");
     }
 }
 
