@@ -82,3 +82,35 @@ fn a_signal_ends_the_run_with_complete_reports() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_terminal_shows_the_progress_of_a_run() {
+    use rustix::process::{Pid, Signal, kill_process};
+    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+    use std::io::{BufRead, BufReader};
+
+    let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
+    let name = ptsname(&screen, Vec::new()).unwrap();
+    let flags = rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::NOCTTY;
+    let terminal = rustix::fs::open(name, flags | rustix::fs::OFlags::CLOEXEC, 0.into()).unwrap();
+    let sandbox = Sandbox::new();
+    let mut child = (sandbox.command(&["fuzz", "--time", "2m", "--stdio", &specimen(&[])]))
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR")
+        .stdout(std::process::Stdio::piped())
+        .stderr(terminal)
+        .spawn()
+        .unwrap();
+
+    let redraws = BufReader::new(std::fs::File::from(screen)).split(b'\r').map_while(Result::ok);
+    let mut redraws = redraws.map(|line| String::from_utf8_lossy(&line).into_owned());
+    let is_shown = redraws.any(|line| line.contains(" messages · 0 findings · "));
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let stdout = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    child.wait().unwrap();
+
+    assert!(is_shown);
+    assert!(!stdout.contains("0 findings ·"), "stdout is no terminal:\n{stdout}");
+}

@@ -128,6 +128,24 @@ fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
     assert!(profile.fixture_paths.iter().all(|path| paths.contains(&path.as_str())));
 }
 
+#[test]
+fn a_file_template_reads_only_the_fixture_or_a_missing_file() {
+    let read_from = |template: &str| {
+        let mut profile = profile_with(Vec::new());
+        profile.fixture_paths = vec!["{fixture}/a.txt".into()];
+        for offer in std::sync::Arc::make_mut(&mut profile.facts).offers.values_mut() {
+            offer.templates = vec![json!({"uriTemplate": template, "name": "t"})].into();
+        }
+        let scripts = toured_and_searched(&profile);
+        let reads = steps(&scripts).filter(|step| step.tag == "read.template");
+        let uris = reads.filter_map(|step| step.message()?["params"]["uri"].as_str());
+        uris.filter(|uri| !uri.contains("lockstep-missing")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let real = read_from("file:///{+path}");
+    assert!(!real.is_empty() && real.iter().all(|uri| uri == "file://{fixture}/a.txt"), "{real:?}");
+    assert_eq!(read_from("file:///etc/{name}"), [""; 0]);
+}
+
 /// What the tour sends as valid values of a tool's one parameter.
 fn valid_values(description: &str, name: &str, schema: &Value, paths: &[&str]) -> Vec<Value> {
     let mut tool = tool("t", json!({"properties": {name: schema}, "required": [name]}));
