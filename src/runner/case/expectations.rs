@@ -65,6 +65,18 @@ impl<L: Link> Case<'_, L> {
         }
     }
 
+    /// So that a pass is not taken to cover them.
+    pub(super) fn unchecked_expectations(&self) -> Option<String> {
+        let needs_http = |step: &&Step| {
+            step.expect.as_ref().is_some_and(|expect| {
+                matches!(step.action, Action::Http { .. }) || *expect != expect.without_http()
+            })
+        };
+        (self.is_stdio() && self.steps.iter().any(needs_http)).then(|| {
+            "what a script expects of HTTP was not checked, since this is stdio".to_owned()
+        })
+    }
+
     pub(super) fn unmet(&self, index: usize, step: &Step) -> Option<Unmet> {
         let is_skipped = self.is_stdio() && matches!(step.action, Action::Http { .. });
         if !step.has_expectation() || is_skipped {

@@ -202,9 +202,11 @@ impl<'a, L: Link> Case<'a, L> {
     fn into_trace(self) -> Trace {
         let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
+        let unchecked = self.unchecked_expectations();
         let Watch { journal, clock, .. } = self.watch;
         let transport = journal.transport;
-        let (events, judgement) = journal.finish();
+        let (events, mut judgement) = journal.finish();
+        judgement.skips.extend(unchecked);
         Trace {
             transport,
             events,

@@ -55,6 +55,21 @@ fn a_run_that_skips_every_script_does_not_pass() {
 }
 
 #[test]
+fn a_pass_on_stdio_says_that_expectations_of_http_went_unchecked() {
+    let (sandbox, ping) = (Sandbox::new(), request(2, "ping", json!({})));
+    for (step, is_noted) in [
+        (json!({"send": ping, "expect": {"result": {}}}), false),
+        (json!({"send": ping, "expect": {"result": {}, "status": 418}}), true),
+        (json!({"send": ping, "expect": {"headers": {"etag": {}}}}), true),
+        (json!({"http": "GET", "expect": {"error": {}}}), true),
+    ] {
+        sandbox.write("both.jsonl", opened(json!({"lockstep": 1}), step.clone()));
+        let run = sandbox.run(&["replay", "both.jsonl", "--stdio", &small(&[])]).exits(0);
+        assert_eq!(run.stdout.contains("expects of HTTP was not checked"), is_noted, "{step}");
+    }
+}
+
+#[test]
 fn behind_a_401_only_a_script_about_authorization_is_judged() {
     let (sandbox, server) =
         (Sandbox::new(), HttpSpecimen::start(&["--require-token", "open-sesame"]));
