@@ -83,7 +83,10 @@ pub(super) fn compare(
     let lists = [
         sentence("SDKs that do the same:", &same),
         sentence("SDKs that break the rule in another way:", &otherwise),
-        sentence("SDKs that keep the rule:", &keeping),
+        sentence(
+            "SDKs that kept the rule in the recorded cases, which may lack this one:",
+            &keeping,
+        ),
     ];
     let recorded = lists.into_iter().chain([inherited]).flatten();
     recorded.chain(unrecorded(recordings, violation.rule).filter(|_| is_typical)).collect()

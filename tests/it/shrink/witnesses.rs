@@ -38,6 +38,17 @@ fn a_violation_that_the_servers_sdk_shares_is_called_inherited() {
 }
 
 #[test]
+fn a_recorded_pass_is_not_claimed_for_input_that_was_never_recorded() {
+    let (sandbox, server) = (Sandbox::new(), faulty(&["server.keeps-serving"]));
+    let mut steps = opening();
+    steps.extend([serde_json::json!({"raw": "{"}), request(9, "ping", serde_json::json!({}))]);
+    sandbox.write("deaf.jsonl", lines(&steps));
+    sandbox.run(&["replay", "deaf.jsonl", "--timeout=300ms", "--stdio", &server]).exits(1);
+    let evidence = sandbox.report().findings[0].evidence.join("\n");
+    assert!(evidence.contains("in the recorded cases, which may lack this one"), "{evidence}");
+}
+
+#[test]
 fn explain_tells_what_each_sdk_does() {
     let run = Sandbox::new().run(&["explain", "jsonrpc.batch"]).exits(0);
     run.says("PyPI mcp 2.4.1").says("crate rmcp").says("breaks the rule");
