@@ -48,7 +48,9 @@ class Expected:
             legal = f.level in ("reference", "advice")
             verdict = "underspecified" if legal else "server-bug"
             if accused or f.rule in self.never or f.verdict != verdict:
-                problems.append(f"unexpected {f.verdict} {f.rule}: {f.summary}")
+                problems.append(
+                    f"unexpected {f.verdict} {f.rule}: {f.summary}{f.grounds()}"
+                )
         if problems:
             raise Mismatch("\n".join(problems))
         return found

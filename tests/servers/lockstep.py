@@ -11,6 +11,8 @@ from pathlib import Path
 from releases import HERE, RELEASES
 
 POLL_SECONDS = 0.2
+SHOWN_EVENTS = 12
+SHOWN_CHARS = 200
 # For a machine that is busy with other work.
 PATIENT = ["--startup-timeout", "3m"]
 
@@ -26,13 +28,28 @@ class Finding:
     verdict: str
     summary: str
     repro: Path
+    exchange: list[str]
+    evidence: list[str]
+
+    def grounds(self) -> str:
+        """Enough to judge the finding from a CI log, when its folder is gone."""
+        lines = [*self.exchange[-SHOWN_EVENTS:], *self.evidence]
+        return "".join(f"\n    {line[:SHOWN_CHARS]}" for line in lines)
 
 
 def findings(out: Path) -> list[Finding]:
     report = out / "report.json"
     listed = json.loads(report.read_text())["findings"] if report.exists() else []
     return [
-        Finding(f["rule"], f["level"], f["verdict"], f["summary"], out / f["repro"])
+        Finding(
+            f["rule"],
+            f["level"],
+            f["verdict"],
+            f["summary"],
+            out / f["repro"],
+            [f"{event['from']}: {event['text']}" for event in f["exchange"]],
+            f["evidence"],
+        )
         for f in listed
     ]
 
