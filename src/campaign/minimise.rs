@@ -8,7 +8,7 @@ use super::{INTERRUPTED, Job, Mode, learn, with_runner};
 use crate::failure::Failure;
 use crate::finding::{Report, Verdict};
 use crate::probe::Obstacle;
-use crate::script::Script;
+use crate::script::{Script, Step};
 use crate::settings::Settings;
 use crate::triage::{self, Case, Suspicion, Triage};
 use mcp_lockstep_spec::Level;
@@ -40,6 +40,19 @@ enum Likelihood {
     Incidental(Level),
 }
 
+impl Likelihood {
+    /// The least that ends the search of this script.
+    fn enough_for(script: &Script) -> Self {
+        if script.header.broken_rule().is_some() {
+            Self::NamedInHeader
+        } else if script.steps.iter().any(Step::has_expectation) {
+            Self::Expected
+        } else {
+            Self::Incidental(Level::Robustness)
+        }
+    }
+}
+
 pub async fn minimise(
     settings: &Settings,
     file: &Path,
@@ -58,6 +71,7 @@ pub async fn minimise(
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         // A long script takes tens of megabytes, so it is moved and never copied.
         let script = inputs.scripts.pop().map(|(_, script)| script).unwrap_or_default();
+        let names_its_failure = script.header.broken_rule().is_some();
         let search = worst_failure(&triage, file, Arc::new(script), tries, &mut ledger);
         let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
@@ -68,13 +82,19 @@ pub async fn minimise(
         let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
         budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
         budget.confirmations = CONFIRMATIONS;
+        let is_another = names_its_failure
+            && worst.as_ref().is_some_and(|(it, _)| *it != Likelihood::NamedInHeader);
         let diagnosis = match worst {
-            Some(suspicion) => triage.investigate(&suspicion, budget).await,
+            Some((_, suspicion)) => triage.investigate(&suspicion, budget).await,
             None => None,
         };
         triage.witnesses.shutdown().await;
         let repro = diagnosis.as_ref().map(|it| it.repro.clone());
-        if let Some(diagnosis) = diagnosis {
+        if let Some(mut diagnosis) = diagnosis {
+            if is_another {
+                let caveat = "the failure that the file names did not show, so this is another";
+                diagnosis.finding.evidence.push(caveat.to_owned());
+            }
             if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
                 ledger.note(
                     "shrinking stopped early; a longer --shrink-time may give a smaller repro",
@@ -89,14 +109,15 @@ pub async fn minimise(
 }
 
 /// Runs the script until it fails in a way that is unlikely to be incidental, since a flaky
-/// failure may hide behind a steady but harmless one.
+/// failure may hide behind another.
 async fn worst_failure(
     triage: &Triage,
     file: &Path,
     script: Arc<Script>,
     tries: usize,
     ledger: &mut Ledger<'_>,
-) -> Result<Option<Suspicion>, Failure> {
+) -> Result<Option<(Likelihood, Suspicion)>, Failure> {
+    let enough = Likelihood::enough_for(&script);
     let mut worst: Option<(Likelihood, Suspicion)> = None;
     for _ in 0..tries {
         let case = Arc::new(Case {
@@ -111,11 +132,11 @@ async fn worst_failure(
         let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &demands), it));
         worst = worst.into_iter().chain(ranked).min_by_key(|(likelihood, _)| *likelihood);
         ledger.gate.demands.extend(demands);
-        if worst.as_ref().is_some_and(|(it, _)| *it <= Likelihood::Incidental(Level::Robustness)) {
+        if worst.as_ref().is_some_and(|(it, _)| *it <= enough) {
             break;
         }
     }
-    Ok(worst.map(|(_, suspicion)| suspicion))
+    Ok(worst)
 }
 
 fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {

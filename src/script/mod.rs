@@ -43,6 +43,13 @@ pub struct Header {
     pub transport: Option<Transport>,
 }
 
+impl Header {
+    /// The rule that the script was written to break.
+    pub(crate) fn broken_rule(&self) -> Option<&str> {
+        self.rule.as_deref().filter(|_| self.kind != Some(Kind::Pin))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {

@@ -2,7 +2,7 @@
 
 use super::{expectation, violation_of};
 use crate::reduce::{Goal, Reduced};
-use crate::script::{Kind, Script};
+use crate::script::Script;
 use crate::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Violation, rulings};
 use std::path::PathBuf;
@@ -55,8 +55,7 @@ impl Case {
 
     /// The violations that this script was written to show.
     fn divergences(&self) -> impl Iterator<Item = &Violation> {
-        let header = &self.script.header;
-        let rule = header.rule.as_deref().filter(|_| header.kind != Some(Kind::Pin));
+        let rule = self.script.header.broken_rule();
         let violations = self.trace.judgement.violations.iter();
         violations.filter(move |it| Some(it.rule.id) == rule || Some(it.family()) == rule)
     }

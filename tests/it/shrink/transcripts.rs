@@ -1,5 +1,6 @@
 use super::opening;
 use crate::support::*;
+use mcp_lockstep::finding::Finding;
 use serde_json::{Value, json};
 
 const OPENING: [&str; 2] = ["initialize", "notifications/initialized"];
@@ -74,6 +75,40 @@ fn with_flaky_server() -> Sandbox {
     );
     sandbox.write("flaky.sh", script);
     sandbox
+}
+
+const STEADY: &str = "jsonrpc.method-not-found";
+
+/// What `shrink` settles on, when the server is `later` only from its tenth start on.
+fn shrunk_beside_a_steady_fault(header: Value, step: Value, later: &str) -> Finding {
+    let (sandbox, earlier) = (Sandbox::new(), faulty(&[STEADY]));
+    let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {later}; fi");
+    sandbox.write("late.sh", format!("echo >> starts; {choice}; exec {earlier}"));
+    let steps =
+        [vec![header], opening(), vec![request(2, "lockstep/unknown", json!({})), step]].concat();
+    shrink(&sandbox, &steps, &["--stdio", "sh late.sh"]);
+    sandbox.report().findings.remove(0)
+}
+
+#[test]
+fn the_failure_that_a_file_states_is_awaited_though_another_shows_first() {
+    let (later, ping) = (faulty(&[STEADY, "ping.answered"]), request(3, "ping", json!({})));
+    let named = json!({"lockstep": 1, "kind": "repro", "rule": "ping.answered"});
+    let expecting = json!({"send": ping, "expect": {"result": {}}});
+    for (header, step) in [(named, ping), (json!({"lockstep": 1}), expecting)] {
+        assert_eq!(shrunk_beside_a_steady_fault(header, step, &later).rule, "ping.answered");
+    }
+}
+
+#[test]
+fn shrinking_another_failure_than_the_named_one_is_said() {
+    for (named, is_other) in [("ping.answered", true), (STEADY, false)] {
+        let header = json!({"lockstep": 1, "kind": "repro", "rule": named});
+        let ping = request(3, "ping", json!({}));
+        let finding = shrunk_beside_a_steady_fault(header, ping, &faulty(&[STEADY]));
+        assert_eq!(finding.rule, STEADY);
+        assert_eq!(finding.evidence.iter().any(|it| it.contains("this is another")), is_other);
+    }
 }
 
 #[test]
