@@ -77,7 +77,10 @@ pub fn of(rule: &str, is_error: bool) -> Symptom {
         _ if is_error && REFUSED.contains(&rule) => Values(&["status", "/error/code"]),
         _ if !is_error && SERVED.contains(&rule) => Pattern(&["/result", "!/result/isError=true"]),
         "server.crash" | "server.survives" => Death,
-        "server.bounded-output" | "jsonrpc.reply-id" | "http.stream-reply" => Lacks("answered"),
+        "server.bounded-output"
+        | "jsonrpc.reply-id"
+        | "http.stream-reply"
+        | "http.session-dropped" => Lacks("answered"),
         "subscriptions.acknowledged" => Lacks(ACKNOWLEDGED),
         "subscriptions.graceful-end" | "http.recovers" => Elusive,
         "http.stream-closes" => Lacks("ended"),

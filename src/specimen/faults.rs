@@ -183,6 +183,7 @@ pub const FAULTS: &[Fault] = &[
     fault("http.no-buffering", HTTP, 1, "sends streams without X-Accel-Buffering").with(&["sse-replies"]),
     fault("http.session-unknown", HTTP, 1, "answers a session id that it never issued with 400"),
     fault("http.session-isolation", HTTP, 5, "ends every session when one is deleted"),
+    fault("http.session-dropped", HTTP, 3, "ends the session at a prompts/get, which gets no response"),
     fault("http.recovers", HTTP, 4, "answers a body over 32 KiB with 413, and all that follows with 504"),
     fault("http.server-error", WEB, 1, "answers bad JSON with 500"),
     fault("auth.invalid-token", HTTP, 2, "accepts any bearer token"),

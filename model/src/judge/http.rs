@@ -1,6 +1,6 @@
 //! The head of an HTTP response, and how long a client should wait for the rest.
 
-use super::sessions;
+use super::{lost_replies, sessions};
 use crate::call::{Call, Form, Wait};
 use crate::channel::Kind;
 use crate::client::http::{Request, Verb};
@@ -113,7 +113,12 @@ pub fn head(
         }
         _ => {}
     }
-    if request.verb == Verb::Delete {
+    let verb = request.verb;
+    if is_in_session && status == 404 && lost_replies::session_gone(ledger, out, channel) {
+        // It ended with that request, so no other session is to blame.
+        ledger.channels[channel].muddled = true;
+    }
+    if verb == Verb::Delete {
         sessions::deleted(ledger, out, channel, is_success);
     } else if is_in_session {
         sessions::judge_live(ledger, out, channel, exchange, status);

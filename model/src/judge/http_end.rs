@@ -2,7 +2,7 @@
 
 use super::http::{WRONG_TYPE, focus, is_fully_answered};
 use super::http_body::refuse;
-use super::{death, silence, subscriptions};
+use super::{death, lost_replies, silence, subscriptions};
 use crate::call::Wait;
 use crate::client::http::{Request, Verb};
 use crate::ledger::Ledger;
@@ -41,7 +41,10 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
             ledger.channels[channel].muddled = true;
         }
         Ending::Finished | Ending::Broken(_) => {
-            judge_end(ledger, out, exchange, request, *ending == Ending::Finished)
+            judge_end(ledger, out, exchange, request, *ending == Ending::Finished);
+            if let Some(owed) = first_owed(ledger, exchange).filter(|_| request.is_stream) {
+                lost_replies::remember(ledger, owed);
+            }
         }
         Ending::ClosedByClient | Ending::Unreachable(_) => {}
     }
@@ -51,6 +54,10 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
     for index in ledger.calls_of(exchange) {
         ledger.calls[index].wait = Wait::Abandoned;
     }
+}
+
+fn first_owed(ledger: &Ledger, exchange: Exchange) -> Option<usize> {
+    ledger.calls_of(exchange).find(|index| ledger.calls[*index].wait == Wait::Owed)
 }
 
 fn judge_end(
@@ -64,12 +71,14 @@ fn judge_end(
     for call in ledger.calls[calls.clone()].iter().filter(|_| is_orderly) {
         subscriptions::judge_stream_end(call, out);
     }
-    if request.is_stream && is_fully_answered(&ledger.calls[calls.clone()]) {
+    if request.is_stream && is_fully_answered(&ledger.calls[calls]) {
         out.held(&rules::HTTP_STREAM_REPLY);
+        if request.has_session_id {
+            out.held(&rules::HTTP_SESSION_DROPPED);
+        }
         return out.held(&rules::HTTP_STREAM_CLOSES);
     }
-    let Some(index) = calls.into_iter().find(|index| ledger.calls[*index].wait == Wait::Owed)
-    else {
+    let Some(index) = first_owed(ledger, exchange) else {
         return;
     };
     let call = &ledger.calls[index];
@@ -84,14 +93,8 @@ fn judge_end(
         // It may be resumed, was cut off for its size, or has been reported as what it got instead.
     } else if is_orderly && call.message.is_batch() {
         out.broke(&rules::JSONRPC_BATCH, super::errors::unserved_batch("was not answered in full"));
-    } else if is_orderly && request.is_stream && !call.is_modern() {
-        out.broke(
-            &rules::HTTP_STREAM_REPLY,
-            Breach::new(
-                "no response",
-                format!("the stream for {} ended without its response", call.name()),
-            ),
-        );
+    } else if request.is_stream && !call.is_modern() {
+        lost_replies::judge(call, out, is_orderly);
     } else {
         dropped(ledger, out, index);
     }

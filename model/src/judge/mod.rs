@@ -12,6 +12,7 @@ pub mod http_end;
 pub mod incoming;
 mod last_words;
 mod lists;
+mod lost_replies;
 mod meta_keys;
 mod modern;
 mod modern_results;
@@ -39,6 +40,7 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Memory {
     strays: Vec<strays::Stray>,
+    losses: Vec<lost_replies::Loss>,
     pages: lists::Pages,
     /// Tools as this channel listed them; none for one that it never listed.
     tools: FnvHashMap<String, Option<Arc<ToolSchemas>>>,

@@ -169,6 +169,42 @@ fn an_event_id_excuses_an_early_end_only_where_streams_can_be_resumed() {
     assert_eq!(cut_short(modern), ["jsonrpc.reply"]);
 }
 
+const ENDINGS: [fn(Trace) -> Trace; 2] = [Trace::end_stream, Trace::break_off];
+
+fn unanswered_stream() -> Trace {
+    session().http("POST", &IN_SESSION, Some(ping(1))).stream(&[])
+}
+
+#[test]
+fn a_stream_that_loses_its_response_breaks_only_a_should_however_it_ends() {
+    for end in ENDINGS {
+        assert_eq!(end(unanswered_stream()).broken(), ["http.stream-reply"]);
+    }
+    assert_eq!(unanswered_stream().break_off().exit("signal 9").broken(), ["server.crash"]);
+    let no_stream = session().http("POST", &IN_SESSION, Some(ping(1))).break_off();
+    assert_eq!(no_stream.broken(), ["jsonrpc.reply"]);
+}
+
+#[test]
+fn a_response_that_is_lost_with_its_session_is_only_advised_against() {
+    let gone = |trace: Trace, verb, body| {
+        trace.http(verb, &IN_SESSION, body).respond(404, &[], "").broken()
+    };
+    for end in ENDINGS {
+        let lost = end(unanswered_stream());
+        assert_eq!(gone(lost.clone(), "POST", Some(ping(2))), ["http.session-dropped"]);
+        assert_eq!(gone(lost.clone(), "DELETE", None), ["http.session-dropped"]);
+
+        let other = lost.clone().http("POST", &[], Some(initialize(0, LATEST)));
+        let other = other.respond(200, &[("mcp-session-id", "s2")], &agreed(0, LATEST).to_string());
+        assert_eq!(gone(other, "POST", Some(ping(2))), ["http.session-dropped"]);
+
+        let lived_on = lost.http("POST", &IN_SESSION, Some(ping(2)));
+        let lived_on = lived_on.respond(200, &[], &pong(2).to_string());
+        assert_eq!(gone(lived_on, "POST", Some(ping(3))), ["http.stream-reply"]);
+    }
+}
+
 #[test]
 fn a_server_may_cancel_a_request_of_its_own_that_we_never_saw() {
     let cancel = [notification("notifications/cancelled", json!({"requestId": 1}))];

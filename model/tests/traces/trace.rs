@@ -206,6 +206,11 @@ impl Trace {
         self.then(Event::StreamEnd { exchange, ending: Ending::Finished })
     }
 
+    pub fn break_off(self) -> Self {
+        let exchange = self.exchanges - 1;
+        self.then(Event::StreamEnd { exchange, ending: Ending::Broken("reset".into()) })
+    }
+
     pub fn deadline(self) -> Self {
         let exchange = self.exchanges - 1;
         self.then(Event::Deadline { exchange })

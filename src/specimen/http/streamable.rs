@@ -83,6 +83,12 @@ impl Server {
             }
             (false, _) => self.session(head).await?,
         };
+        if self.config.fault("http.session-dropped")
+            && request.is_some_and(|request| request.method == "prompts/get")
+        {
+            self.sessions.close(header(head, SESSION).unwrap_or_default(), &self.config).await;
+            return Ok(self.event_stream(String::new(), stream::empty(), false));
+        }
         Ok(self.exchange(&session, input).await)
     }
 
