@@ -5,7 +5,7 @@ use crate::rehearsal::Rehearsal;
 use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
 use mcp_lockstep_model::{Ruling, Violation, rulings};
-use mcp_lockstep_spec::{Level, Rule, rules};
+use mcp_lockstep_spec::{Level, Rule, Transport, rules};
 use serde_json::{Map, Value, json};
 use std::collections::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
@@ -63,6 +63,10 @@ pub async fn pin(
         if is_unmet {
             note("did not get what it expected, so that expectation is dropped");
             step.forget_expectation();
+        }
+        if traces[0].transport == Transport::Stdio && step.expects_http() {
+            note("expects something of HTTP, which stdio cannot confirm, so that is dropped");
+            step.forget_expectation_of_http();
         }
         // Advice is about legal behaviour, which may be pinned.
         if let Some(found) =

@@ -6,11 +6,12 @@ use super::inputs::Inputs;
 use super::ledger::Ledger;
 use super::{INTERRUPTED, Job, Mode, learn, with_runner};
 use crate::failure::Failure;
-use crate::finding::{Report, Verdict};
+use crate::finding::{Finding, Report, Verdict};
 use crate::probe::Obstacle;
-use crate::script::{Script, Step};
+use crate::script::{Header, Script};
 use crate::settings::Settings;
 use crate::triage::{self, Case, Suspicion, Triage};
+use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::Level;
 use std::path::Path;
 use std::sync::Arc;
@@ -33,7 +34,8 @@ pub struct Minimised {
 /// What a user who asks to shrink a script most likely means, likeliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likelihood {
-    NamedInHeader,
+    NamedFinding,
+    NamedRule,
     CrashOrHang,
     Expected,
     /// A divergence that the script may show only in passing.
@@ -44,11 +46,11 @@ impl Likelihood {
     /// The least that ends the search of this script.
     fn enough_for(script: &Script) -> Self {
         if script.header.broken_rule().is_some() {
-            Self::NamedInHeader
-        } else if script.steps.iter().any(Step::has_expectation) {
+            Self::NamedRule
+        } else if script.steps.iter().any(|step| step.expect.is_some() && !step.until) {
             Self::Expected
         } else {
-            Self::Incidental(Level::Robustness)
+            Self::CrashOrHang
         }
     }
 }
@@ -71,7 +73,7 @@ pub async fn minimise(
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         // A long script takes tens of megabytes, so it is moved and never copied.
         let script = inputs.scripts.pop().map(|(_, script)| script).unwrap_or_default();
-        let names_its_failure = script.header.broken_rule().is_some();
+        let header = script.header.clone();
         let search = worst_failure(&triage, file, Arc::new(script), tries, &mut ledger);
         let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
@@ -82,19 +84,15 @@ pub async fn minimise(
         let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
         budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
         budget.confirmations = CONFIRMATIONS;
-        let is_another = names_its_failure
-            && worst.as_ref().is_some_and(|(it, _)| *it != Likelihood::NamedInHeader);
         let diagnosis = match worst {
-            Some((_, suspicion)) => triage.investigate(&suspicion, budget).await,
+            Some(suspicion) => triage.investigate(&suspicion, budget).await,
             None => None,
         };
         triage.witnesses.shutdown().await;
         let repro = diagnosis.as_ref().map(|it| it.repro.clone());
         if let Some(mut diagnosis) = diagnosis {
-            if is_another {
-                let caveat = "the failure that the file names did not show, so this is another";
-                diagnosis.finding.evidence.push(caveat.to_owned());
-            }
+            let caveat = departure(&header, &diagnosis.finding);
+            diagnosis.finding.evidence.extend(caveat.map(str::to_owned));
             if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
                 ledger.note(
                     "shrinking stopped early; a longer --shrink-time may give a smaller repro",
@@ -116,7 +114,7 @@ async fn worst_failure(
     script: Arc<Script>,
     tries: usize,
     ledger: &mut Ledger<'_>,
-) -> Result<Option<(Likelihood, Suspicion)>, Failure> {
+) -> Result<Option<Suspicion>, Failure> {
     let enough = Likelihood::enough_for(&script);
     let mut worst: Option<(Likelihood, Suspicion)> = None;
     for _ in 0..tries {
@@ -136,7 +134,7 @@ async fn worst_failure(
             break;
         }
     }
-    Ok(worst)
+    Ok(worst.map(|(_, suspicion)| suspicion))
 }
 
 fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {
@@ -144,9 +142,23 @@ fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {
         return Likelihood::Expected;
     };
     match demands.iter().find(|it| it.violation == *violation) {
-        Some(demand) if demand.by_repro => Likelihood::NamedInHeader,
+        _ if suspicion.is_the_named_finding() => Likelihood::NamedFinding,
+        Some(demand) if demand.by_repro => Likelihood::NamedRule,
         _ if suspicion.case.is_fatal(violation) => Likelihood::CrashOrHang,
         Some(_) => Likelihood::Expected,
         None => Likelihood::Incidental(violation.rule.level),
+    }
+}
+
+/// Says so if what was shrunk is not what the file set out to show.
+fn departure(header: &Header, finding: &Finding) -> Option<&'static str> {
+    // A finding keeps its digits, and its family, when the illegal input goes.
+    let digits = |id: &str| id.rsplit('-').next().map(str::to_owned);
+    if family(header.broken_rule()?) != family(&finding.rule) {
+        Some("the failure that the file names did not show, so this is another")
+    } else if digits(header.finding.as_ref()?) != digits(&finding.id) {
+        Some("the file names another finding of this rule, so this is another or a plainer form")
+    } else {
+        None
     }
 }

@@ -2,6 +2,8 @@ use super::flags::Flags;
 use super::{Outcome, console, session};
 use crate::export::{Form, export};
 use crate::files::{refuse_to_replace, write_atomically};
+use crate::script::Step;
+use crate::settings::Target;
 use crate::transcript;
 use std::path::PathBuf;
 
@@ -30,6 +32,9 @@ pub fn run(args: Args) -> Outcome {
     let name = input.file_stem().unwrap_or_default().to_string_lossy();
     let test =
         session::run(&settings, async |stop| export(&settings, &name, &script, form, stop).await)?;
+    if matches!(settings.target, Target::Stdio(_)) && script.steps.iter().any(Step::expects_http) {
+        console::note("What the script expects of HTTP is left out, since this is stdio.");
+    }
     match (test, output) {
         (Some(test), Some(output)) => {
             write_atomically(&output, test.as_bytes())?;

@@ -2,7 +2,7 @@ use super::flags::Flags;
 use super::{Outcome, console, session};
 use crate::failure::Failure;
 use crate::files::{refuse_to_replace, write_atomically};
-use crate::report::terminal;
+use crate::report::{terminal, text};
 use crate::{campaign, transcript};
 use std::path::PathBuf;
 
@@ -34,6 +34,9 @@ pub fn run(args: Args) -> Outcome {
     console::say(&terminal::opening(&report.target, report.seed));
     for finding in &report.findings {
         console::say(&terminal::finding(finding, console::width()));
+    }
+    for note in &report.notes {
+        console::say(&format!("Note: {}", text::line(note)));
     }
     if let Some(out) = &settings.out {
         crate::report::write(report, out)?;

@@ -6,7 +6,7 @@ use super::symptom::Symptom;
 use super::turns::Turns;
 use super::{Call, expectations};
 use crate::runner::http::headers::basic;
-use crate::script::{Action, Kind, Script};
+use crate::script::{Action, Script};
 use crate::settings::Credentials;
 use crate::trace::Trace;
 use mcp_lockstep_model::{Credential, Facts, Violation};
@@ -22,10 +22,8 @@ const PING_ID: &str = "\"still-there\"";
 /// The violation that the script is about, in one run. A script with expectations is about those.
 pub fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation> {
     let mut violations = trace.judgement.violations.iter();
-    match &script.header.rule {
-        Some(rule) if script.header.kind != Some(Kind::Pin) => {
-            violations.find(|found| found.rule.id == rule)
-        }
+    match script.header.broken_rule() {
+        Some(_) => violations.find(|found| script.header.names(found)),
         _ if has_expectations(script) => None,
         _ => violations.min_by_key(|found| found.rule.level),
     }

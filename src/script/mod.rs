@@ -14,8 +14,8 @@ mod write;
 
 pub use hole::Hole;
 
-use mcp_lockstep_model::Credential;
-use mcp_lockstep_spec::Transport;
+use mcp_lockstep_model::{Credential, Violation};
+use mcp_lockstep_spec::{Transport, rules};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -46,7 +46,14 @@ pub struct Header {
 impl Header {
     /// The rule that the script was written to break.
     pub(crate) fn broken_rule(&self) -> Option<&str> {
-        self.rule.as_deref().filter(|_| self.kind != Some(Kind::Pin))
+        let rule = self.rule.as_deref().filter(|rule| *rule != rules::SCRIPT_EXPECT.id);
+        rule.filter(|_| self.kind != Some(Kind::Pin))
+    }
+
+    /// Whether it is that rule, or the one that the same failure falls under on legal input.
+    pub(crate) fn names(&self, violation: &Violation) -> bool {
+        self.broken_rule()
+            .is_some_and(|rule| [violation.rule.id, violation.family()].contains(&rule))
     }
 }
 
@@ -155,6 +162,22 @@ impl Step {
     /// With no `expect`, `until` expects success.
     pub fn has_expectation(&self) -> bool {
         self.expect.is_some() || self.until
+    }
+
+    /// Whether it expects something that stdio cannot show.
+    pub(crate) fn expects_http(&self) -> bool {
+        match self.action {
+            Action::Http { .. } => self.has_expectation(),
+            _ => self.expect.as_ref().is_some_and(|expect| *expect != expect.without_http()),
+        }
+    }
+
+    pub(crate) fn forget_expectation_of_http(&mut self) {
+        let is_http = matches!(self.action, Action::Http { .. });
+        match self.expect.as_ref().map(Expect::without_http) {
+            Some(rest) if !is_http && rest != Expect::default() => self.expect = Some(rest),
+            _ => self.forget_expectation(),
+        }
     }
 
     pub fn forget_expectation(&mut self) {

@@ -1,6 +1,6 @@
 //! What a case gives cause to look into.
 
-use super::{expectation, violation_of};
+use super::{expectation, identity, violation_of};
 use crate::reduce::{Goal, Reduced};
 use crate::script::Script;
 use crate::trace::Trace;
@@ -55,15 +55,19 @@ impl Case {
 
     /// The violations that this script was written to show.
     fn divergences(&self) -> impl Iterator<Item = &Violation> {
-        let rule = self.script.header.broken_rule();
-        let violations = self.trace.judgement.violations.iter();
-        violations.filter(move |it| Some(it.rule.id) == rule || Some(it.family()) == rule)
+        self.trace.judgement.violations.iter().filter(|it| self.script.header.names(it))
     }
 }
 
 impl Suspicion {
     pub fn violation(&self) -> Option<&Violation> {
         violation_of(&self.goal)
+    }
+
+    /// Whether it has the very id that its script's header gives.
+    pub(crate) fn is_the_named_finding(&self) -> bool {
+        let named = self.case.script.header.finding.as_ref();
+        named.zip(self.violation()).is_some_and(|(id, it)| *id == identity::of_violation(it))
     }
 
     /// The failure just as it was first seen.

@@ -29,7 +29,7 @@ pub fn recorded(rule: &str) -> Vec<String> {
 fn tell(conduct: &Conduct) -> String {
     let summaries: Vec<&str> = conduct.breaches.iter().map(|b| &*b.summary).collect();
     if summaries.is_empty() {
-        format!("keeps the rule{}", outcomes(conduct))
+        format!("kept the rule in the recorded cases{}", outcomes(conduct))
     } else {
         format!("breaks the rule: {}", summaries.join("; "))
     }

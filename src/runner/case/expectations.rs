@@ -67,12 +67,7 @@ impl<L: Link> Case<'_, L> {
 
     /// So that a pass is not taken to cover them.
     pub(super) fn unchecked_expectations(&self) -> Option<String> {
-        let needs_http = |step: &&Step| {
-            step.expect.as_ref().is_some_and(|expect| {
-                matches!(step.action, Action::Http { .. }) || *expect != expect.without_http()
-            })
-        };
-        (self.is_stdio() && self.steps.iter().any(needs_http)).then(|| {
+        (self.is_stdio() && self.steps.iter().any(|step| step.expects_http())).then(|| {
             "what a script expects of HTTP was not checked, since this is stdio".to_owned()
         })
     }

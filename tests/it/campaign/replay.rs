@@ -62,6 +62,7 @@ fn a_pass_on_stdio_says_that_expectations_of_http_went_unchecked() {
         (json!({"send": ping, "expect": {"result": {}, "status": 418}}), true),
         (json!({"send": ping, "expect": {"headers": {"etag": {}}}}), true),
         (json!({"http": "GET", "expect": {"error": {}}}), true),
+        (json!({"http": "GET", "until": true}), true),
     ] {
         sandbox.write("both.jsonl", opened(json!({"lockstep": 1}), step.clone()));
         let run = sandbox.run(&["replay", "both.jsonl", "--stdio", &small(&[])]).exits(0);

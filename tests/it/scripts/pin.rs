@@ -107,3 +107,18 @@ fn the_shipped_pins_hold_on_stdio_and_http_and_break_on_their_faults() {
         sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(1).says("is right");
     }
 }
+
+#[test]
+fn what_stdio_cannot_confirm_is_neither_pinned_nor_passed_over_in_silence() {
+    let expecting = |id, expect| json!({"send": request(id, "ping", json!({})), "expect": expect});
+    let steps =
+        [expecting(1, json!({"result": {}, "status": 418})), expecting(2, json!({"status": 418}))];
+    let server = specimen(&[]);
+    let (sandbox, run) = pin(&steps, &["--stdio", &server]);
+    run.exits(0).says("Step 3 expects something of HTTP").says("Step 4 expects");
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!([&pinned[2], &pinned[3]], [&json!({"result": {}}); 2]);
+
+    sandbox.run(&["shrink", "in.jsonl", "-o", "o", "--stdio", &server]).exits(1).says("of HTTP");
+    sandbox.run(&["export", "in.jsonl", "--as", "sh", "--stdio", &server]).exits(0).says("of HTTP");
+}

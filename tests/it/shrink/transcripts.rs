@@ -101,14 +101,40 @@ fn the_failure_that_a_file_states_is_awaited_though_another_shows_first() {
 }
 
 #[test]
+fn a_crash_that_shows_late_comes_before_a_steady_divergence() {
+    let astral = request(3, "tools/call", json!({"name": "echo", "arguments": {"text": "🚀"}}));
+    let later = faulty(&[STEADY, "server.crash:astral"]);
+    let finding = shrunk_beside_a_steady_fault(json!({"lockstep": 1}), astral, &later);
+    assert_eq!(finding.rule, "server.crash");
+}
+
+#[test]
 fn shrinking_another_failure_than_the_named_one_is_said() {
-    for (named, is_other) in [("ping.answered", true), (STEADY, false)] {
-        let header = json!({"lockstep": 1, "kind": "repro", "rule": named});
+    for (named, is_other) in [
+        (json!({"lockstep": 1, "rule": "ping.answered"}), true),
+        (json!({"lockstep": 1, "rule": STEADY, "finding": format!("{STEADY}-0000")}), true),
+        (json!({"lockstep": 1, "rule": STEADY}), false),
+    ] {
         let ping = request(3, "ping", json!({}));
-        let finding = shrunk_beside_a_steady_fault(header, ping, &faulty(&[STEADY]));
+        let finding = shrunk_beside_a_steady_fault(named, ping, &faulty(&[STEADY]));
         assert_eq!(finding.rule, STEADY);
         assert_eq!(finding.evidence.iter().any(|it| it.contains("this is another")), is_other);
     }
+}
+
+#[test]
+fn a_crash_is_the_named_one_with_or_without_illegal_input() {
+    let (sandbox, server) = (Sandbox::new(), faulty(&["server.crash:astral"]));
+    let astral = request(3, "tools/call", json!({"name": "echo", "arguments": {"text": "🚀"}}));
+    let header = |rule| vec![json!({"lockstep": 1, "rule": rule})];
+    let steps = [header("server.crash"), opening(), vec![json!({"raw": "{"}), astral.clone()]];
+    shrink(&sandbox, &steps.concat(), &["--stdio", &server]);
+    let finding = sandbox.report().findings.remove(0);
+    assert_eq!(finding.rule, "server.crash");
+    assert!(!finding.evidence.join("\n").contains("this is another"), "{:?}", finding.evidence);
+
+    sandbox.write("in.jsonl", lines([header("server.survives"), opening(), vec![astral]].concat()));
+    sandbox.run(&["export", "in.jsonl", "--as", "sh", "--stdio", &server]).exits(0);
 }
 
 #[test]
