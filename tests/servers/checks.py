@@ -30,6 +30,7 @@ class Expected:
     transport: str
     gate: list[str]
     may: list[str] = field(default_factory=list)
+    race: str = ""
     also: list[str] = field(default_factory=list)
     never: list[str] = field(default_factory=list)
 
@@ -45,6 +46,7 @@ class Expected:
         problems = [f"missed {rule}" for rule in {*self.gate, *self.also} - rules]
         for f in found:
             accused = f.level in GATE and f.rule not in self.gate + self.may
+            accused = accused and not self.is_the_race(lockstep, f, target)
             legal = f.level in ("reference", "advice")
             verdict = "underspecified" if legal else "server-bug"
             if accused or f.rule in self.never or f.verdict != verdict:
@@ -54,6 +56,16 @@ class Expected:
         if problems:
             raise Mismatch("\n".join(problems))
         return found
+
+    def is_the_race(self, lockstep: Lockstep, f: Finding, target: list[str]) -> bool:
+        if not self.race:
+            return False
+        shrunk = f.repro.with_suffix(".shrunk")
+        words = ["shrink", str(f.repro), "-o", str(shrunk), "--shrink-time", "5m"]
+        lockstep.run(words + target, f.repro.with_suffix(""), exits=(0, 1))
+        # A race may not show again, which leaves the whole repro.
+        repro = shrunk if shrunk.exists() else f.repro
+        return bool(re.search(self.race, repro.read_text()))
 
 
 @dataclass(frozen=True)
