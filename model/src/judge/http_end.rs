@@ -91,10 +91,10 @@ fn judge_end(
         || out.judgement.violations.iter().any(is_reported)
     {
         // It may be resumed, was cut off for its size, or has been reported as what it got instead.
-    } else if is_orderly && call.message.is_batch() {
-        out.broke(&rules::JSONRPC_BATCH, super::errors::unserved_batch("was not answered in full"));
     } else if request.is_stream && !call.is_modern() {
         lost_replies::judge(call, out, is_orderly);
+    } else if is_orderly && call.message.is_batch() {
+        out.broke(&rules::JSONRPC_BATCH, super::errors::unserved_batch("was not answered in full"));
     } else {
         dropped(ledger, out, index);
     }

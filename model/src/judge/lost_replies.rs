@@ -41,8 +41,7 @@ pub fn session_gone(ledger: &mut Ledger, out: &mut Verdicts, channel: usize) -> 
         let before = out.judgement.violations.len();
         out.retract(|violation| {
             violation.exchange == Some(loss.exchange)
-                && [rules::HTTP_STREAM_REPLY.id, rules::JSONRPC_BATCH.id]
-                    .contains(&violation.rule.id)
+                && violation.rule.id == rules::HTTP_STREAM_REPLY.id
         });
         if out.judgement.violations.len() < before {
             let call = &ledger.calls[loss.call];

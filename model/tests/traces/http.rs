@@ -180,6 +180,16 @@ fn a_stream_that_loses_its_response_breaks_only_a_should_however_it_ends() {
     for end in ENDINGS {
         assert_eq!(end(unanswered_stream()).broken(), ["http.stream-reply"]);
     }
+    let batching = Trace::on(Transport::Http)
+        .http("POST", &[], Some(initialize(0, "2025-03-26")))
+        .respond(200, &[SESSION], &agreed(0, "2025-03-26").to_string())
+        .http("POST", &[SESSION], Some(initialized()))
+        .respond(202, &[], "")
+        .http("POST", &[SESSION], Some(json!([ping(1), ping(2)])));
+    assert_eq!(batching.clone().stream(&[]).end_stream().broken(), ["http.stream-reply"]);
+    let in_part =
+        batching.respond(200, &[("content-type", "application/json")], &pong(1).to_string());
+    assert_eq!(in_part.broken(), ["jsonrpc.batch"]);
     assert_eq!(unanswered_stream().break_off().exit("signal 9").broken(), ["server.crash"]);
     let no_stream = session().http("POST", &IN_SESSION, Some(ping(1))).break_off();
     assert_eq!(no_stream.broken(), ["jsonrpc.reply"]);
