@@ -45,7 +45,10 @@ pub async fn pin(
     let Rehearsal { traces, facts } =
         Rehearsal::hold(settings, script, |traces| traces.len() == RUNS, stop).await?;
     let violations = || traces.iter().flat_map(|trace| &trace.judgement.violations);
-    if let Some(found) = violations().find(|found| found.rule.level <= Level::Robustness) {
+    // Dropping a session is legal, but the answers that follow are not ones to keep.
+    let spoils_all =
+        |rule: &Rule| rule.level <= Level::Robustness || rule.id == rules::HTTP_SESSION_DROPPED.id;
+    if let Some(found) = violations().find(|found| spoils_all(found.rule)) {
         return Ok(Pinned {
             script: None,
             notes: vec![format!("The server breaks {}.", describe(found))],
@@ -54,8 +57,15 @@ pub async fn pin(
     let rulings = rulings(traces[0].transport, facts, &traces[0].events);
     let rulings: HashMap<_, _> = rulings.iter().map(|ruling| (ruling.step, ruling)).collect();
     let (mut steps, mut notes) = (script.steps.clone(), Vec::new());
-    for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| !step.until) {
+    for (index, step) in steps.iter_mut().enumerate() {
         let mut note = |text: &str| notes.push(format!("Step {} {text}.", index + 1));
+        if traces[0].transport == Transport::Stdio && step.expects_http() {
+            note("expects something of HTTP, which stdio cannot confirm, so that is dropped");
+            step.forget_expectation_of_http();
+        }
+        if step.until {
+            continue;
+        }
         let outcomes: Vec<_> =
             traces.iter().map(|trace| outcome(step, &trace.answer(index))).collect();
         let is_unmet =
@@ -63,10 +73,6 @@ pub async fn pin(
         if is_unmet {
             note("did not get what it expected, so that expectation is dropped");
             step.forget_expectation();
-        }
-        if traces[0].transport == Transport::Stdio && step.expects_http() {
-            note("expects something of HTTP, which stdio cannot confirm, so that is dropped");
-            step.forget_expectation_of_http();
         }
         // Advice is about legal behaviour, which may be pinned.
         if let Some(found) =

@@ -122,3 +122,22 @@ fn what_stdio_cannot_confirm_is_neither_pinned_nor_passed_over_in_silence() {
     sandbox.run(&["shrink", "in.jsonl", "-o", "o", "--stdio", &server]).exits(1).says("of HTTP");
     sandbox.run(&["export", "in.jsonl", "--as", "sh", "--stdio", &server]).exits(0).says("of HTTP");
 }
+
+#[test]
+fn a_set_up_step_is_pinned_without_its_status_on_stdio() {
+    let waiting =
+        json!({"send": request(1, "ping", json!({})), "until": true, "expect": {"status": 418}});
+    let (sandbox, run) = pin(&[waiting], &["--stdio", &specimen(&[])]);
+    run.exits(0).says("Step 3 expects something of HTTP");
+    assert!(!sandbox.read("pin.jsonl").contains("418"));
+}
+
+#[test]
+fn the_answers_of_a_dropped_session_are_not_pinned() {
+    let server = HttpSpecimen::start(&["--fault", "http.session-dropped"]);
+    let steps =
+        [request(1, "prompts/get", json!({"name": "greeting"})), request(2, "ping", json!({}))];
+    let (sandbox, run) = pin(&steps, &["--http", &server.url]);
+    run.exits(1).says("Nothing was pinned");
+    assert!(!sandbox.path("pin.jsonl").exists());
+}
