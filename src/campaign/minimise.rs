@@ -46,7 +46,7 @@ impl Likelihood {
     /// The least that ends the search of this script.
     fn enough_for(script: &Script) -> Self {
         if script.header.broken_rule().is_some() {
-            Self::NamedRule
+            if script.header.finding.is_some() { Self::NamedFinding } else { Self::NamedRule }
         } else if script.steps.iter().any(|step| step.expect.is_some() && !step.until) {
             Self::Expected
         } else {

@@ -101,6 +101,23 @@ fn the_failure_that_a_file_states_is_awaited_though_another_shows_first() {
 }
 
 #[test]
+fn the_named_finding_is_awaited_though_its_rule_is_broken_in_another_way() {
+    let call =
+        |id, text| request(id, "tools/call", json!({"name": "echo", "arguments": {"text": text}}));
+    let (sandbox, named) = (Sandbox::new(), faulty(&["server.crash:astral"]));
+    shrink(&sandbox, &[opening(), vec![call(2, "🚀")]].concat(), &["--stdio", &named]);
+    let id = sandbox.report().findings.remove(0).id;
+
+    let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {named}; fi");
+    let other = faulty(&["server.crash:three-steps"]);
+    sandbox.write("late.sh", format!("echo >> starts; {choice}; exec {other}"));
+    let header = json!({"lockstep": 1, "rule": "server.crash", "finding": id});
+    let steps = [vec![header], opening(), vec![call(2, "🚀")], three_steps().into()].concat();
+    shrink(&sandbox, &steps, &["--stdio", "sh late.sh"]);
+    assert_eq!(sandbox.report().findings[0].id, id);
+}
+
+#[test]
 fn a_crash_that_shows_late_comes_before_a_steady_divergence() {
     let astral = request(3, "tools/call", json!({"name": "echo", "arguments": {"text": "🚀"}}));
     let later = faulty(&[STEADY, "server.crash:astral"]);
