@@ -188,7 +188,7 @@ impl<'a, 'run> Engine<'a, 'run> {
         if self.mishaps.len() >= MOST_FAILURES_IN_A_ROW
             && let Some(last) = std::mem::take(&mut self.mishaps).pop()
         {
-            self.ledger.fall_short(&format!("the target was lost during the run: {}", last.0));
+            self.ledger.lose_target(&last.0);
             self.agenda.clear();
             self.running.clear();
             self.cases.abort_all();

@@ -112,6 +112,10 @@ impl<'a> Ledger<'a> {
         self.incomplete.get_or_insert_with(|| self.secrets.redact(reason));
     }
 
+    pub fn lose_target(&mut self, cause: impl std::fmt::Display) {
+        self.fall_short(&format!("the target was lost during the run: {cause}"));
+    }
+
     /// A file that cannot be written costs the run its pass, but not its findings.
     pub fn wrote(&mut self, outcome: Result<(), Failure>) {
         if let Err(failure) = outcome {
@@ -152,6 +156,9 @@ impl<'a> Ledger<'a> {
 
     /// Adds a finding, unless it adds nothing, and puts its repro on disk.
     pub fn record(&mut self, mut new: Diagnosis, news: Listener<'_>) {
+        if let Some(cause) = &new.target_lost {
+            self.lose_target(cause);
+        }
         if self.diagnoses.iter().any(|old| covers(old, &new)) {
             return;
         }

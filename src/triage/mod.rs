@@ -50,6 +50,8 @@ pub struct Diagnosis {
     pub minimal: bool,
     /// A pin no longer holds.
     pub is_regression: bool,
+    /// Why the target could not be asked again.
+    pub target_lost: Option<String>,
 }
 
 /// What the evidence comes to.
@@ -82,7 +84,12 @@ impl Triage {
             // A stop can come before the longer wait is over, which clears nobody.
             Ok(reduced) if reduced.only_slow && !budget.stop.is_cancelled() => return None,
             Ok(reduced) => reduced,
-            Err(failure) => return Some(self.shelve(suspicion, &failure.to_string())),
+            Err(failure) => {
+                let cause = failure.to_string();
+                let shelved = self.shelve(suspicion, &cause);
+                let target_lost = matches!(failure, Failure::Untestable(_)).then_some(cause);
+                return Some(Diagnosis { target_lost, ..shelved });
+            }
         };
         let mut evidence = vec![match reduced.reproduced {
             (_, 0) => "not tried again: the run was stopped".to_owned(),
@@ -220,6 +227,7 @@ impl Triage {
             trace: None,
             minimal: false,
             is_regression: false,
+            target_lost: None,
         }
     }
 }

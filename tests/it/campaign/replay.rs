@@ -55,6 +55,15 @@ fn a_run_that_skips_every_script_does_not_pass() {
 }
 
 #[test]
+fn a_replay_that_kills_a_server_which_is_not_ours_does_not_pass() {
+    let (sandbox, server) =
+        (Sandbox::new(), HttpSpecimen::start(&["--fault", "server.crash:astral"]));
+    let astral = request(2, "tools/call", json!({"name": "echo", "arguments": {"text": "🚀"}}));
+    sandbox.write("fatal.jsonl", opened(json!({"lockstep": 1}), astral));
+    sandbox.run(&["replay", "fatal.jsonl", "--http", &server.url]).exits(3).says("target was lost");
+}
+
+#[test]
 fn a_pass_on_stdio_says_that_expectations_of_http_went_unchecked() {
     let (sandbox, ping) = (Sandbox::new(), request(2, "ping", json!({})));
     for (step, is_noted) in [
