@@ -61,7 +61,10 @@ pub async fn pin(
         let mut note = |text: &str| notes.push(format!("Step {} {text}.", index + 1));
         if traces[0].transport == Transport::Stdio && step.expects_http() {
             note("expects something of HTTP, which stdio cannot confirm, so that is dropped");
-            step.forget_expectation_of_http();
+            match step.expectation_on(Transport::Stdio) {
+                None => step.forget_expectation(),
+                left => step.expect = left,
+            }
         }
         if step.until {
             continue;

@@ -47,7 +47,7 @@ impl Likelihood {
     fn enough_for(script: &Script) -> Self {
         if script.header.broken_rule().is_some() {
             if script.header.finding.is_some() { Self::NamedFinding } else { Self::NamedRule }
-        } else if script.steps.iter().any(|step| step.expect.is_some() && !step.until) {
+        } else if script.has_expectations() {
             Self::Expected
         } else {
             Self::CrashOrHang

@@ -115,7 +115,7 @@ pub async fn export(
         (Some(&first), Some(&again)) => {
             plan::for_violation(script, [first, again], &rehearsal.facts, &settings.credentials)
         }
-        _ if plan::has_expectations(script) => {
+        _ if script.has_expectations() => {
             plan::for_expectations(script, &traces[0], &settings.credentials)
         }
         _ => return Ok(None),
@@ -134,7 +134,7 @@ pub async fn export(
 fn is_enough(script: &Script, traces: &[Trace]) -> bool {
     let shown: Vec<_> = traces.iter().filter_map(|trace| plan::violation(script, trace)).collect();
     match shown[..] {
-        [] if plan::has_expectations(script) => true,
+        [] if script.has_expectations() => true,
         // A silence has no values that vary, and is slow to show.
         [first, ..] if first.timed_out => true,
         [_, _, ..] => traces.len() >= STEADY_RUNS,

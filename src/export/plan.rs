@@ -24,14 +24,9 @@ pub fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation>
     let mut violations = trace.judgement.violations.iter();
     match script.header.broken_rule() {
         Some(_) => violations.find(|found| script.header.names(found)),
-        _ if has_expectations(script) => None,
+        _ if script.has_expectations() => None,
         _ => violations.min_by_key(|found| found.rule.level),
     }
-}
-
-/// Whether it has any but those of set-up steps.
-pub fn has_expectations(script: &Script) -> bool {
-    script.steps.iter().any(|step| step.expect.is_some() && !step.until)
 }
 
 pub fn for_expectations(
@@ -43,17 +38,7 @@ pub fn for_expectations(
     let mut calls = turns.calls(credentials)?;
     let mut checks = Vec::new();
     for (index, step) in script.steps.iter().enumerate() {
-        let Some(expect) = &step.expect else { continue };
-        let expect = if trace.transport == Transport::Stdio {
-            expect.without_http()
-        } else {
-            expect.clone()
-        };
-        if expect == Default::default()
-            || (trace.transport == Transport::Stdio && matches!(step.action, Action::Http { .. }))
-        {
-            continue;
-        }
+        let Some(expect) = step.expectation_on(trace.transport) else { continue };
         let unsent = || {
             format!(
                 "step {} was never sent to this server; export against one that gets that far",

@@ -172,12 +172,15 @@ impl Step {
         }
     }
 
-    pub(crate) fn forget_expectation_of_http(&mut self) {
-        let is_http = matches!(self.action, Action::Http { .. });
-        match self.expect.as_ref().map(Expect::without_http) {
-            Some(rest) if !is_http && rest != Expect::default() => self.expect = Some(rest),
-            _ => self.forget_expectation(),
-        }
+    /// What is left of its `expect` on this transport, if anything.
+    pub(crate) fn expectation_on(&self, transport: Transport) -> Option<Expect> {
+        let expect = self.expect.as_ref()?;
+        let left = match (transport, &self.action) {
+            (Transport::Stdio, Action::Http { .. }) => return None,
+            (Transport::Stdio, _) => expect.without_http(),
+            _ => expect.clone(),
+        };
+        (left != Expect::default()).then_some(left)
     }
 
     pub fn forget_expectation(&mut self) {
@@ -196,5 +199,10 @@ impl Step {
 impl Script {
     pub fn of(steps: Vec<Step>) -> Self {
         Self { header: Header::default(), steps }
+    }
+
+    /// Whether it has any but those of set-up steps.
+    pub(crate) fn has_expectations(&self) -> bool {
+        self.steps.iter().any(|step| step.expect.is_some() && !step.until)
     }
 }

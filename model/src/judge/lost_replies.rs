@@ -4,7 +4,6 @@
 //! session that has expired.
 
 use super::death;
-use crate::Exchange;
 use crate::call::Call;
 use crate::ledger::Ledger;
 use crate::verdicts::{Breach, Verdicts};
@@ -12,7 +11,6 @@ use mcp_lockstep_spec::rules;
 
 /// A stream that ended while a reply was owed on it.
 pub struct Loss {
-    exchange: Exchange,
     call: usize,
     sent_by_then: usize,
 }
@@ -26,9 +24,8 @@ pub fn judge(call: &Call, out: &mut Verdicts, is_orderly: bool) {
 }
 
 pub fn remember(ledger: &mut Ledger, call: usize) {
-    let Call { exchange, channel, .. } = ledger.calls[call];
-    let loss = Loss { exchange, call, sent_by_then: ledger.calls.len() };
-    ledger.channels[channel].memory.losses.push(loss);
+    let loss = Loss { call, sent_by_then: ledger.calls.len() };
+    ledger.channels[ledger.calls[call].channel].memory.losses.push(loss);
 }
 
 /// A 404 excuses each loss after which the session served nothing new. Tells whether there was one.
@@ -38,13 +35,13 @@ pub fn session_gone(ledger: &mut Ledger, out: &mut Verdicts, channel: usize) -> 
     losses.retain(|loss| channel.last_answered < Some(loss.sent_by_then));
     let subject = out.subject;
     for loss in &losses {
+        let call = &ledger.calls[loss.call];
         let before = out.judgement.violations.len();
         out.retract(|violation| {
-            violation.exchange == Some(loss.exchange)
+            violation.exchange == Some(call.exchange)
                 && violation.rule.id == rules::HTTP_STREAM_REPLY.id
         });
         if out.judgement.violations.len() < before {
-            let call = &ledger.calls[loss.call];
             let summary =
                 format!("{} lost its response, and the session then got HTTP 404", call.name());
             out.subject = call.subject();

@@ -80,14 +80,17 @@ fn with_flaky_server() -> Sandbox {
 const STEADY: &str = "jsonrpc.method-not-found";
 
 /// What `shrink` settles on, when the server is `later` only from its tenth start on.
-fn shrunk_beside_a_steady_fault(header: Value, step: Value, later: &str) -> Finding {
-    let (sandbox, earlier) = (Sandbox::new(), faulty(&[STEADY]));
+fn shrunk_on_a_changing_server(steps: &[Value], earlier: &str, later: &str) -> Finding {
+    let sandbox = Sandbox::new();
     let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {later}; fi");
     sandbox.write("late.sh", format!("echo >> starts; {choice}; exec {earlier}"));
-    let steps =
-        [vec![header], opening(), vec![request(2, "lockstep/unknown", json!({})), step]].concat();
-    shrink(&sandbox, &steps, &["--stdio", "sh late.sh"]);
+    shrink(&sandbox, steps, &["--stdio", "sh late.sh"]);
     sandbox.report().findings.remove(0)
+}
+
+fn shrunk_beside_a_steady_fault(header: Value, step: Value, later: &str) -> Finding {
+    let steps = [vec![header], opening(), vec![request(2, "lockstep/unknown", json!({})), step]];
+    shrunk_on_a_changing_server(&steps.concat(), &faulty(&[STEADY]), later)
 }
 
 #[test]
@@ -108,13 +111,10 @@ fn the_named_finding_is_awaited_though_its_rule_is_broken_in_another_way() {
     shrink(&sandbox, &[opening(), vec![call(2, "🚀")]].concat(), &["--stdio", &named]);
     let id = sandbox.report().findings.remove(0).id;
 
-    let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {named}; fi");
     let other = faulty(&["server.crash:three-steps"]);
-    sandbox.write("late.sh", format!("echo >> starts; {choice}; exec {other}"));
     let header = json!({"lockstep": 1, "rule": "server.crash", "finding": id});
     let steps = [vec![header], opening(), vec![call(2, "🚀")], three_steps().into()].concat();
-    shrink(&sandbox, &steps, &["--stdio", "sh late.sh"]);
-    assert_eq!(sandbox.report().findings[0].id, id);
+    assert_eq!(shrunk_on_a_changing_server(&steps, &other, &named).id, id);
 }
 
 #[test]
