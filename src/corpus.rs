@@ -85,6 +85,9 @@ impl Corpus {
 
     /// Stores these, and makes room for them by deleting other kept sequences.
     pub fn keep<'a>(&mut self, useful: impl Iterator<Item = &'a Sequence>) -> Result<(), Failure> {
+        // Even with nothing to keep, since `check` and `merge` refuse a corpus that is not there.
+        let folder = self.folder.join(KEPT_FOLDER);
+        std::fs::create_dir_all(&folder).map_err(|cause| Failure::unwritable(&folder, &cause))?;
         let named = useful.map(|sequence| (sequence.file_name(), sequence));
         let useful: BTreeMap<_, _> = named.take(MOST_SEQUENCES).collect();
         for (name, sequence) in &useful {

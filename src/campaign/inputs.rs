@@ -2,7 +2,7 @@
 
 use super::{Job, Mode};
 use crate::baseline::Baseline;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Sequence};
 use crate::failure::Failure;
 use crate::probe::Probed;
 use crate::script::Script;
@@ -55,6 +55,14 @@ impl Inputs {
             baseline,
             known_good: KnownGood::load(folder)?,
         })
+    }
+
+    /// Only `fuzz` writes to the corpus.
+    pub fn keep<'a>(&mut self, useful: impl Iterator<Item = &'a Sequence>) -> Result<(), Failure> {
+        match &mut self.corpus {
+            Some(corpus) if self.mode == Mode::Fuzz => corpus.keep(useful),
+            _ => Ok(()),
+        }
     }
 
     pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {

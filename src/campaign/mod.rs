@@ -85,6 +85,7 @@ pub async fn run(
         ledger.announce("probing", news);
         let Some(probed) = stop.run_until_cancelled(learn(runner, settings, &inputs)).await else {
             ledger.fall_short(INTERRUPTED);
+            ledger.wrote(inputs.keep(std::iter::empty()));
             return Ok(ledger.report());
         };
         let mut probed = probed?;
@@ -98,9 +99,7 @@ pub async fn run(
         {
             return Err(Failure::Untestable(cause));
         }
-        if let Some(corpus) = inputs.corpus.as_mut().filter(|_| inputs.mode == Mode::Fuzz) {
-            ledger.wrote(corpus.keep(sequences.iter().rev()));
-        }
+        ledger.wrote(inputs.keep(sequences.iter().rev()));
         Ok(ledger.close())
     })
     .await

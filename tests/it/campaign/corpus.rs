@@ -81,3 +81,16 @@ fn check_does_not_take_a_misspelt_corpus_for_an_empty_one() {
     let args = ["check", "--stdio", &small(&[]), "--corpus", "pnis"];
     Sandbox::new().run(&args).exits(2).says("pnis");
 }
+
+#[test]
+fn a_run_that_keeps_nothing_leaves_a_corpus_that_check_and_merge_take() {
+    let (sandbox, server) = (Sandbox::new(), small(&[]));
+    let target = ["--stdio", &server, "--corpus", "corpus"];
+    let fuzz = ["fuzz", "--seed", "1", "--cases", "0", "--out", "shard"];
+    sandbox.run(&[&fuzz[..], &target].concat()).exits(0);
+    assert_eq!(kept(&sandbox.path("corpus")), []);
+
+    sandbox.run(&[&["check"][..], &target].concat()).exits(0);
+    sandbox.run(&["merge", "shard", "corpus", "--corpus", "all"]).exits(0);
+    assert!(sandbox.path("all").is_dir());
+}
