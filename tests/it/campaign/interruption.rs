@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 /// Signals an endless run once its first finding is on disk.
 fn signalled(signal: &str) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    let args = ["fuzz", "--stdio", &small(&[ECHOES_VERSION]), "--time", "10m", "--jobs", "2"];
+    let server = small(&[ECHOES_VERSION]);
+    let args = ["fuzz", "--seed", "1", "--stdio", &server, "--time", "10m", "--jobs", "2"];
     let mut command = sandbox.command(&args);
     let mut fuzz = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     while !sandbox.path("lockstep-out/report.json").exists() {
@@ -81,8 +82,8 @@ fn a_server_that_dies_for_good_ends_the_run() {
     // Without a request to go unanswered, the case may end before the server has.
     let ping = lines([json!({"jsonrpc": "2.0", "id": 2, "method": "ping"})]);
     sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8) + &ping);
-    let args =
-        ["fuzz", "--http", &server.url, "--corpus", "corpus", "--time", "10m", "--jobs", "1"];
+    let search = ["fuzz", "--seed", "1", "--time", "10m", "--jobs", "1"];
+    let args = [&search[..], &["--http", &server.url, "--corpus", "corpus"]].concat();
     sandbox.run(&args).exits(3).says("the target was lost");
     let finding = only_finding(sandbox.report());
     assert!(finding.rule.starts_with("server."), "{finding:#?}");

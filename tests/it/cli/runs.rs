@@ -65,7 +65,8 @@ fn a_signal_ends_the_run_with_complete_reports() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
         let server = faulty(&["lifecycle.version-negotiation"]);
-        let mut command = sandbox.command(&["fuzz", "--time", "1h", "--stdio", &server]);
+        let mut command =
+            sandbox.command(&["fuzz", "--seed", "1", "--time", "1h", "--stdio", &server]);
         let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
         assert!(lines.any(|line| line.contains("fails the gate")));
@@ -96,7 +97,8 @@ fn a_terminal_shows_the_progress_of_a_run() {
     let flags = rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::NOCTTY;
     let terminal = rustix::fs::open(name, flags | rustix::fs::OFlags::CLOEXEC, 0.into()).unwrap();
     let sandbox = Sandbox::new();
-    let mut child = (sandbox.command(&["fuzz", "--time", "2m", "--stdio", &specimen(&[])]))
+    let args = ["fuzz", "--seed", "1", "--time", "2m", "--stdio", &specimen(&[])];
+    let mut child = (sandbox.command(&args))
         .env("TERM", "xterm")
         .env_remove("NO_COLOR")
         .stdout(std::process::Stdio::piped())

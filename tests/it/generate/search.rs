@@ -4,7 +4,7 @@ use mcp_lockstep::profile::{Profile, Trigger};
 use mcp_lockstep::script::{Action, Script, Step};
 use mcp_lockstep::{generate, transcript};
 use mcp_lockstep_spec::{Revision, Transport};
-use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
+use proptest::test_runner::{TestCaseError, TestError, TestRunner};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -49,7 +49,7 @@ fn zero_bytes_make_a_handshake_and_a_ping() {
 
 #[test]
 fn proptest_shrinks_a_failing_case_to_a_short_one() {
-    let mut runner = TestRunner::new(Config::default());
+    let mut runner = TestRunner::deterministic();
     let outcome = runner.run(&generate::strategy(profile()), |script| match script.steps.len() {
         ..50 => Ok(()),
         _ => Err(TestCaseError::fail("long")),

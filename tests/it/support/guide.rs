@@ -19,6 +19,7 @@ pub fn run_guide(page: &str) -> Sandbox {
             continue;
         }
         for command in commands(&body) {
+            assert!(is_repeatable(&command, &sandbox), "{page}: {command} needs a seed");
             let run = Run::from(sandbox.program("sh").args(["-c", &command]).output().unwrap());
             let expected = Some(expected_code(&command));
             assert_eq!(run.code, expected, "{page}: {command}\n{}", run.output());
@@ -27,6 +28,14 @@ pub fn run_guide(page: &str) -> Sandbox {
     }
     assert!(commands_run > 0, "{page} shows no command");
     sandbox
+}
+
+/// Without a seed `fuzz` draws one, and the page could fail on some runs only.
+fn is_repeatable(command: &str, sandbox: &Sandbox) -> bool {
+    let config = std::fs::read_to_string(sandbox.path("lockstep.toml")).unwrap_or_default();
+    !command.contains("mcp-lockstep fuzz")
+        || command.contains("--seed")
+        || config.lines().any(|line| line.starts_with("seed ="))
 }
 
 fn blocks(text: &str) -> Vec<(&str, Vec<&str>)> {

@@ -187,7 +187,7 @@ fn it_writes_markup_and_terminal_escapes() {
 fn no_signal_to_us_leaves_a_process_or_a_fixture() {
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
         let program = "trap '' TERM; sleep 600 & read -r _; touch up; sleep 600";
-        let mut observed = start(&["fuzz"], program, &["--timeout", "10m"]);
+        let mut observed = start(&["fuzz", "--seed", "1"], program, &["--timeout", "10m"]);
         observed.wait_until("a server came up", |it| it.sandbox.path("up").exists());
         observed.signal(signal);
         assert_ne!(observed.end().code, Some(0));
