@@ -6,12 +6,11 @@ use super::inputs::Inputs;
 use super::ledger::Ledger;
 use super::{INTERRUPTED, Job, Mode, learn, with_runner};
 use crate::failure::Failure;
-use crate::finding::{Finding, Report, Verdict};
+use crate::finding::{Report, Verdict};
 use crate::probe::Obstacle;
-use crate::script::{Header, Script};
+use crate::script::Script;
 use crate::settings::Settings;
-use crate::triage::{self, Case, Suspicion, Triage};
-use mcp_lockstep_model::judgement::family;
+use crate::triage::{self, Case, Suspicion, Triage, identity};
 use mcp_lockstep_spec::Level;
 use std::path::Path;
 use std::sync::Arc;
@@ -91,8 +90,9 @@ pub async fn minimise(
         triage.witnesses.shutdown().await;
         let repro = diagnosis.as_ref().map(|it| it.repro.clone());
         if let Some(mut diagnosis) = diagnosis {
-            let caveat = departure(&header, &diagnosis.finding);
-            diagnosis.finding.evidence.extend(caveat.map(str::to_owned));
+            let finding = &mut diagnosis.finding;
+            let caveat = identity::departure(&header, &finding.rule, &finding.id);
+            finding.evidence.extend(caveat.map(str::to_owned));
             if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
                 ledger.note(
                     "shrinking stopped early; a longer --shrink-time may give a smaller repro",
@@ -147,18 +147,5 @@ fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {
         _ if suspicion.case.is_fatal(violation) => Likelihood::CrashOrHang,
         Some(_) => Likelihood::Expected,
         None => Likelihood::Incidental(violation.rule.level),
-    }
-}
-
-/// Says so if what was shrunk is not what the file set out to show.
-fn departure(header: &Header, finding: &Finding) -> Option<&'static str> {
-    // A finding keeps its digits, and its family, when the illegal input goes.
-    let digits = |id: &str| id.rsplit('-').next().map(str::to_owned);
-    if family(header.broken_rule()?) != family(&finding.rule) {
-        Some("the failure that the file names did not show, so this is another")
-    } else if digits(header.finding.as_ref()?) != digits(&finding.id) {
-        Some("the file names another finding of this rule, so this is another or a plainer form")
-    } else {
-        None
     }
 }

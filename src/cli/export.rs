@@ -35,7 +35,10 @@ pub fn run(args: Args) -> Outcome {
     if matches!(settings.target, Target::Stdio(_)) && script.steps.iter().any(Step::expects_http) {
         console::note("What the script expects of HTTP is left out, since this is stdio.");
     }
-    match (test, output) {
+    if let Some(caveat) = test.as_ref().and_then(|test| test.caveat.as_ref()) {
+        console::note(caveat);
+    }
+    match (test.map(|test| test.source), output) {
         (Some(test), Some(output)) => {
             write_atomically(&output, test.as_bytes())?;
             console::say(&format!("Wrote {}. {}", output.display(), form.usage()));

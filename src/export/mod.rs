@@ -20,8 +20,9 @@ use crate::script::{Script, Step};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::trace::Trace;
-use mcp_lockstep_model::Event;
+use crate::triage::identity;
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
+use mcp_lockstep_model::{Event, Violation};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -45,6 +46,12 @@ pub enum Form {
     Pytest,
     /// A test for Node's test runner
     Node,
+}
+
+pub struct Exported {
+    pub source: String,
+    /// Set if the test is of another finding than the one that the script names.
+    pub caveat: Option<String>,
 }
 
 /// All that a template is filled with.
@@ -96,7 +103,7 @@ impl Call {
     }
 }
 
-/// The test's source, or none if the script has no expectations and nothing in it fails.
+/// The test, or none if the script has no expectations and nothing in it fails.
 /// `name` is the script's, without its extension.
 pub async fn export(
     settings: &Settings,
@@ -104,13 +111,12 @@ pub async fn export(
     script: &Script,
     form: Form,
     stop: CancellationToken,
-) -> Result<Option<String>, Failure> {
+) -> Result<Option<Exported>, Failure> {
     let script = &with_promise(script);
     let rehearsal =
         Rehearsal::hold(settings, script, |traces| is_enough(script, traces), stop).await?;
     let traces = &rehearsal.traces;
-    let showings: Vec<_> =
-        traces.iter().filter_map(|trace| Some((trace, plan::violation(script, trace)?))).collect();
+    let showings = plan::showings(script, traces);
     let calls = match (showings.first(), showings.last()) {
         (Some(&first), Some(&again)) => {
             plan::for_violation(script, [first, again], &rehearsal.facts, &settings.credentials)
@@ -128,15 +134,22 @@ pub async fn export(
     if (1..traces.len()).contains(&showings.len()) {
         test.rounds = FLAKY_ROUNDS;
     }
-    Ok(Some(Secrets::of(settings).redact(&form.render(&test))))
+    let source = Secrets::of(settings).redact(&form.render(&test));
+    Ok(Some(Exported { source, caveat: violation.and_then(|found| caveat(script, found)) }))
+}
+
+fn caveat(script: &Script, tested: &Violation) -> Option<String> {
+    let id = identity::of_violation(tested);
+    let departure = identity::departure(&script.header, tested.rule.id, &id)?;
+    Some(format!("The test is of {id}: {departure}."))
 }
 
 fn is_enough(script: &Script, traces: &[Trace]) -> bool {
-    let shown: Vec<_> = traces.iter().filter_map(|trace| plan::violation(script, trace)).collect();
-    match shown[..] {
+    match plan::showings(script, traces)[..] {
         [] if script.has_expectations() => true,
         // A silence has no values that vary, and is slow to show.
-        [first, ..] if first.timed_out => true,
+        [(_, first), ..] if first.timed_out => true,
+        [(_, first), ..] if caveat(script, first).is_some() => traces.len() >= MOST_RUNS,
         [_, _, ..] => traces.len() >= STEADY_RUNS,
         _ => traces.len() >= MOST_RUNS,
     }

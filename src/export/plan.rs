@@ -9,6 +9,7 @@ use crate::runner::http::headers::basic;
 use crate::script::{Action, Script};
 use crate::settings::Credentials;
 use crate::trace::Trace;
+use crate::triage::identity::is_named;
 use mcp_lockstep_model::{Credential, Facts, Violation};
 use mcp_lockstep_spec::Transport;
 use std::sync::Arc;
@@ -19,11 +20,20 @@ const QUIET_MILLISECONDS: usize = 300;
 const DYING_MILLISECONDS: usize = 1000;
 const PING_ID: &str = "\"still-there\"";
 
+/// The runs that show what the script is about, each with its violation. The finding that the file
+/// names comes before other breaches of its rule.
+pub fn showings<'t>(script: &Script, traces: &'t [Trace]) -> Vec<(&'t Trace, &'t Violation)> {
+    let shown = traces.iter().filter_map(|trace| Some((trace, violation(script, trace)?)));
+    let (named, others): (Vec<_>, Vec<_>) =
+        shown.partition(|(_, found)| is_named(&script.header, found));
+    if named.is_empty() { others } else { named }
+}
+
 /// The violation that the script is about, in one run. A script with expectations is about those.
-pub fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation> {
-    let mut violations = trace.judgement.violations.iter();
-    match script.header.broken_rule() {
-        Some(_) => violations.find(|found| script.header.names(found)),
+fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation> {
+    let (header, violations) = (&script.header, trace.judgement.violations.iter());
+    match header.broken_rule() {
+        Some(_) => violations.filter(|it| header.names(it)).min_by_key(|it| !is_named(header, it)),
         _ if script.has_expectations() => None,
         _ => violations.min_by_key(|found| found.rule.level),
     }

@@ -3,7 +3,7 @@
 mod docket;
 mod exchange;
 mod expectation;
-mod identity;
+pub(crate) mod identity;
 pub mod saved_trace;
 mod suspicion;
 mod verdict;

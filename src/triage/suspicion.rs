@@ -64,10 +64,8 @@ impl Suspicion {
         violation_of(&self.goal)
     }
 
-    /// Whether it has the very id that its script's header gives.
     pub(crate) fn is_the_named_finding(&self) -> bool {
-        let named = self.case.script.header.finding.as_ref();
-        named.zip(self.violation()).is_some_and(|(id, it)| *id == identity::of_violation(it))
+        self.violation().is_some_and(|it| identity::is_named(&self.case.script.header, it))
     }
 
     /// The failure just as it was first seen.

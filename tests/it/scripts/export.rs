@@ -1,6 +1,7 @@
 //! The shell form on stdio. `tests/exports/run` covers every form on both transports.
 
-use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
+use crate::support::{HttpSpecimen, Run, Sandbox, faulty, lines, repository, request, specimen};
+use serde_json::json;
 
 fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
     let script = repository(&format!("tests/exports/scripts/{script}.jsonl"));
@@ -36,4 +37,23 @@ fn no_test_is_written_that_could_not_fail() {
     let old = HttpSpecimen::listen("--sse", &["--fault", "lifecycle.version-negotiation"]);
     export(&sandbox, "unknown-version", &["--http", &old.url]).exits(2).says("HTTP+SSE");
     assert!(!sandbox.path("test.sh").exists());
+}
+
+#[test]
+fn the_named_finding_is_awaited_and_a_test_of_another_says_so() {
+    let sandbox = Sandbox::new();
+    let (named, other) = (faulty(&["jsonrpc.envelope:both"]), faulty(&["jsonrpc.envelope"]));
+    let list = request(2, "resources/list", json!({}));
+    sandbox.write("in.jsonl", lines([super::initialize(1), super::initialized(), list]));
+    sandbox.run(&["shrink", "in.jsonl", "-o", "repro.jsonl", "--stdio", &named]).exits(0);
+    let export = |server: &str| {
+        let run = sandbox.run(&["export", "repro.jsonl", "--as", "sh", "--stdio", server]).exits(0);
+        (run.stdout.contains("/error=null"), run.stderr)
+    };
+
+    for server in [&named, sandbox.changing_server(&other, &named)] {
+        assert_eq!(export(server), (true, String::new()));
+    }
+    let (tests_the_named, caveat) = export(&other);
+    assert!(!tests_the_named && caveat.contains("names another finding"), "{caveat}");
 }

@@ -79,12 +79,9 @@ fn with_flaky_server() -> Sandbox {
 
 const STEADY: &str = "jsonrpc.method-not-found";
 
-/// What `shrink` settles on, when the server is `later` only from its tenth start on.
 fn shrunk_on_a_changing_server(steps: &[Value], earlier: &str, later: &str) -> Finding {
     let sandbox = Sandbox::new();
-    let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {later}; fi");
-    sandbox.write("late.sh", format!("echo >> starts; {choice}; exec {earlier}"));
-    shrink(&sandbox, steps, &["--stdio", "sh late.sh"]);
+    shrink(&sandbox, steps, &["--stdio", sandbox.changing_server(earlier, later)]);
     sandbox.report().findings.remove(0)
 }
 

@@ -39,6 +39,13 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"))
     }
 
+    /// The command line of a server that is `later` only from its tenth start on.
+    pub fn changing_server(&self, earlier: &str, later: &str) -> &'static str {
+        let choice = format!("if [ $(wc -l < starts) -ge 10 ]; then exec {later}; fi");
+        self.write("late.sh", format!("echo >> starts; {choice}; exec {earlier}"));
+        "sh late.sh"
+    }
+
     /// Any program, set to run here with `mcp-lockstep` on its PATH and no settings inherited.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
