@@ -79,15 +79,21 @@ impl Corpus {
         Ok(corpus)
     }
 
+    /// Opens a corpus to add to. Its folder exists from then on, even if nothing is ever kept.
+    pub fn create(folder: &Path) -> Result<Self, Failure> {
+        let kept = folder.join(KEPT_FOLDER);
+        std::fs::create_dir_all(&kept).map_err(|cause| {
+            Failure::Usage(format!("--corpus: cannot create {}: {cause}", kept.display()))
+        })?;
+        Self::open(folder)
+    }
+
     pub fn sequences(&self) -> impl Iterator<Item = &Sequence> {
         self.kept.values()
     }
 
     /// Stores these, and makes room for them by deleting other kept sequences.
     pub fn keep<'a>(&mut self, useful: impl Iterator<Item = &'a Sequence>) -> Result<(), Failure> {
-        // Even with nothing to keep, since `check` and `merge` refuse a corpus that is not there.
-        let folder = self.folder.join(KEPT_FOLDER);
-        std::fs::create_dir_all(&folder).map_err(|cause| Failure::unwritable(&folder, &cause))?;
         let named = useful.map(|sequence| (sequence.file_name(), sequence));
         let useful: BTreeMap<_, _> = named.take(MOST_SEQUENCES).collect();
         for (name, sequence) in &useful {
@@ -113,7 +119,7 @@ impl Corpus {
 
 /// Adds the kept sequences of other corpus folders to `into`, and returns how many it then holds.
 pub fn merge(from: &[PathBuf], into: &Path) -> Result<usize, Failure> {
-    let mut target = Corpus::open(into)?;
+    let mut target = Corpus::create(into)?;
     let mut holders = BTreeMap::new();
     for folder in from {
         for (name, sequence) in Corpus::open(folder)?.kept {

@@ -2,7 +2,7 @@
 
 use super::{Job, Mode};
 use crate::baseline::Baseline;
-use crate::corpus::{Corpus, Sequence};
+use crate::corpus::Corpus;
 use crate::failure::Failure;
 use crate::probe::Probed;
 use crate::script::Script;
@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::triage::Triage;
 use crate::triage::saved_trace::KnownGood;
 use crate::witness::Witnesses;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Inputs {
     pub mode: Mode,
@@ -33,12 +33,7 @@ impl Inputs {
             Job::Replay(scripts) => (Mode::Replay, Some(scripts)),
         };
         let folder = settings.corpus.as_deref();
-        // Only `fuzz` creates a corpus. To `check`, a misspelt folder would be an empty one that passes.
-        if let Some(missing) = folder.filter(|it| mode == Mode::Check && !it.exists()) {
-            let missing = missing.display();
-            return Err(Failure::Usage(format!("--corpus: there is no folder {missing}")));
-        }
-        let mut corpus = folder.map(Corpus::open).transpose()?;
+        let mut corpus = folder.map(|folder| open_corpus(folder, mode)).transpose()?;
         let own = corpus.as_mut().map(|it| std::mem::take(&mut it.scripts)).unwrap_or_default();
         let scripts = own.iter().chain(replayed.iter().flatten());
         let files = scripts.map(|(path, _)| path).chain(&settings.setup).cloned().collect();
@@ -57,14 +52,6 @@ impl Inputs {
         })
     }
 
-    /// Only `fuzz` writes to the corpus.
-    pub fn keep<'a>(&mut self, useful: impl Iterator<Item = &'a Sequence>) -> Result<(), Failure> {
-        match &mut self.corpus {
-            Some(corpus) if self.mode == Mode::Fuzz => corpus.keep(useful),
-            _ => Ok(()),
-        }
-    }
-
     pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {
         Triage {
             runner: probed.runner.clone(),
@@ -74,5 +61,16 @@ impl Inputs {
             errata: self.baseline.errata.clone(),
             secrets: Secrets::of(settings),
         }
+    }
+}
+
+fn open_corpus(folder: &Path, mode: Mode) -> Result<Corpus, Failure> {
+    match mode {
+        Mode::Fuzz => Corpus::create(folder),
+        // A misspelt folder would be an empty one that passes.
+        Mode::Check if !folder.exists() => {
+            Err(Failure::Usage(format!("--corpus: there is no folder {}", folder.display())))
+        }
+        _ => Corpus::open(folder),
     }
 }

@@ -85,7 +85,6 @@ pub async fn run(
         ledger.announce("probing", news);
         let Some(probed) = stop.run_until_cancelled(learn(runner, settings, &inputs)).await else {
             ledger.fall_short(INTERRUPTED);
-            ledger.wrote(inputs.keep(std::iter::empty()));
             return Ok(ledger.report());
         };
         let mut probed = probed?;
@@ -99,7 +98,9 @@ pub async fn run(
         {
             return Err(Failure::Untestable(cause));
         }
-        ledger.wrote(inputs.keep(sequences.iter().rev()));
+        if let Some(corpus) = inputs.corpus.as_mut().filter(|_| inputs.mode == Mode::Fuzz) {
+            ledger.wrote(corpus.keep(sequences.iter().rev()));
+        }
         Ok(ledger.close())
     })
     .await

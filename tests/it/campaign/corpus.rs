@@ -94,3 +94,15 @@ fn a_run_that_keeps_nothing_leaves_a_corpus_that_check_and_merge_take() {
     sandbox.run(&["merge", "shard", "corpus", "--corpus", "all"]).exits(0);
     assert!(sandbox.path("all").is_dir());
 }
+
+#[test]
+fn the_corpus_is_created_or_refused_before_any_server_starts() {
+    let sandbox = Sandbox::new();
+    let fuzz =
+        |corpus| sandbox.run(&["fuzz", "--seed", "1", "--stdio", "./missing", "--corpus", corpus]);
+    fuzz("corpus").exits(3);
+    assert!(sandbox.path("corpus").is_dir());
+
+    sandbox.write("ping.jsonl", pings(0..1)[0].text());
+    fuzz("ping.jsonl").exits(2).says("--corpus: cannot create ping.jsonl");
+}

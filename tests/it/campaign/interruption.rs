@@ -119,15 +119,3 @@ fn a_full_disk_leaves_the_earlier_files_intact() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
     assert_eq!(sandbox.read("lockstep-out/report.json"), earlier);
 }
-
-#[tokio::test]
-async fn a_run_that_is_stopped_before_its_first_case_leaves_a_corpus() {
-    let sandbox = Sandbox::new();
-    let mut settings = Settings::new(Config::default().in_process());
-    settings.corpus = Some(sandbox.path("corpus"));
-    let stop = CancellationToken::new();
-    stop.cancel();
-    let report = campaign::run(&settings, Job::Fuzz, &mut |_| {}, stop).await.unwrap();
-    assert_eq!(report.stats.cases, 0);
-    assert!(sandbox.path("corpus").is_dir());
-}
