@@ -6,7 +6,8 @@ const FAULTS: [&str; 3] = [ECHOES_VERSION, "jsonrpc.reply-id", "server.survives"
 
 fn fuzz(sandbox: &Sandbox, out: &str, more: &[&str]) -> Report {
     let args = ["fuzz", "--stdio", &small(&FAULTS), "--seed", "7", "--out", out];
-    sandbox.run(&[&args[..], more].concat());
+    // Repros are only the same if shrinking ends in time.
+    sandbox.run(&[&args[..], &["--shrink-time", "10m"], more].concat());
     sandbox.report_in(out)
 }
 
