@@ -6,6 +6,7 @@ use super::symptom::{self, Symptom};
 use super::turns::{ACKNOWLEDGED, Turns};
 use crate::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Message, Violation, judge};
+use mcp_lockstep_spec::rules;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -76,9 +77,15 @@ impl<'a> Showing<'a> {
 
     pub fn symptom(&self) -> Symptom {
         let listed =
-            symptom::of(self.violation.rule.id, self.note().is_some_and(|note| note.has("/error")));
+            symptom::of(self.violation, self.note().is_some_and(|note| note.has("/error")));
         match (self.event(), listed) {
             (Some(Event::Exit { .. }), _) | (_, Symptom::Death) => Symptom::Death,
+            // On HTTP any reply on a request's stream counts as its answer, whatever its id.
+            (Some(Event::Received { exchange: Some(_), .. }), _)
+                if self.violation.rule.id == rules::JSONRPC_REPLY_ID.id =>
+            {
+                Symptom::Values(&["/jsonrpc", "/method", "/id"])
+            }
             (_, Symptom::Lacks(_) | Symptom::Elusive) => listed,
             (Some(Event::Deadline { .. }), _) => Symptom::Lacks("answered"),
             (Some(Event::Lingered), _) => Symptom::Lacks("exited"),
@@ -87,6 +94,12 @@ impl<'a> Showing<'a> {
                     && listed == Symptom::Whole =>
             {
                 Symptom::Lacks("answered")
+            }
+            // The rule does not take this one for a refusal.
+            (Some(Event::Received { .. }), Symptom::Pattern(["/result", ..]))
+                if self.note().is_some_and(|note| note.has("/result/isError=true")) =>
+            {
+                Symptom::Pattern(&["/result"])
             }
             (Some(Event::Received { .. }), _) => listed,
             (_, Symptom::Pattern(["/result", ..])) => Symptom::Whole,
@@ -111,6 +124,7 @@ impl<'a> Showing<'a> {
             }
             Symptom::Pattern(pattern) => pattern.iter().map(ToString::to_string).collect(),
             Symptom::Values(keys) => self.values(keys, again)?,
+            Symptom::Member(at) => self.member(at, again)?,
             Symptom::Whole => self.whole(again, facts),
         };
         let note = self
@@ -141,7 +155,7 @@ impl<'a> Showing<'a> {
         self.notes.iter().rfind(|note| note.event == self.violation.event)
     }
 
-    fn turn_at_fault(&self) -> Option<usize> {
+    pub fn turn_at_fault(&self) -> Option<usize> {
         let exchange = match self.event() {
             Some(Event::Deadline { exchange } | Event::StreamEnd { exchange, .. }) => *exchange,
             _ => self.violation.exchange?,
@@ -159,7 +173,7 @@ impl<'a> Showing<'a> {
         for &key in keys {
             match note.fact_of(key) {
                 Some(fact) if again.recurs(fact) => pattern.push(fact.clone()),
-                Some(_) => return Err(format!("the offending {key} differs from run to run")),
+                Some(_) => return Err(varies(key)),
                 None if key == "status" => {}
                 None => pattern.push(format!("!{key}")),
             }
@@ -169,6 +183,25 @@ impl<'a> Showing<'a> {
             keys.iter().any(|key| key.starts_with("/result/")).then(|| "/result".to_owned()),
         );
         Ok(pattern)
+    }
+
+    fn member(&self, at: &str, again: &Self) -> Result<Pattern, String> {
+        let [pattern, again] = [self, again].map(|showing| {
+            let document = showing.document()?;
+            let absent = || vec!["body".to_owned(), format!("!{at}")];
+            Some(document.pointer(at).map_or_else(absent, |member| describe(member, at)))
+        });
+        pattern.filter(|it| Some(it) == again.as_ref()).ok_or_else(|| varies(at))
+    }
+
+    /// The body of the response whose head broke the rule.
+    fn document(&self) -> Option<&'a Value> {
+        self.trace.events.iter().find_map(|event| match event {
+            Event::Received { exchange, message, .. } if *exchange == self.violation.exchange => {
+                message.json()
+            }
+            _ => None,
+        })
     }
 
     fn whole(&self, again: &Self, facts: &Arc<Facts>) -> Pattern {
@@ -238,6 +271,10 @@ impl<'a> Showing<'a> {
         let gives_value = |fact: &&String| fact.starts_with(at) && fact.contains('=');
         Ok(Check::Provided(note.facts.iter().filter(gives_value).cloned().collect()))
     }
+}
+
+fn varies(key: &str) -> String {
+    format!("the offending {key} differs from run to run")
 }
 
 fn is_of_head(fact: &str) -> bool {

@@ -127,7 +127,9 @@ pub async fn export(
         _ => return Ok(None),
     };
     let violation = showings.first().map(|&(_, violation)| violation);
+    let caveat = violation.and_then(|found| caveat(script, found));
     let mut test = preface::test(settings, name, script, violation, form);
+    test.comment.splice(..0, caveat.clone());
     let calls = within_reach(&traces[0], &test, form).and(calls);
     test.calls =
         calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
@@ -135,7 +137,7 @@ pub async fn export(
         test.rounds = FLAKY_ROUNDS;
     }
     let source = Secrets::of(settings).redact(&form.render(&test));
-    Ok(Some(Exported { source, caveat: violation.and_then(|found| caveat(script, found)) }))
+    Ok(Some(Exported { source, caveat }))
 }
 
 fn caveat(script: &Script, tested: &Violation) -> Option<String> {
@@ -161,6 +163,7 @@ fn with_promise(script: &Script) -> Script {
         script.steps.iter().filter_map(Step::message).any(|message| message["method"] == method)
     };
     let promise = script.header.rule.as_deref().and_then(symptom::promise);
+    let promise = promise.filter(|at| at.starts_with("/result/"));
     let is_shown = |at| asks("server/discover") || (at != symptom::VERSIONS && asks("initialize"));
     let mut script = script.clone();
     if promise.is_some_and(|at| !is_shown(at)) {

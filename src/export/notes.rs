@@ -3,7 +3,7 @@
 
 use super::turns::Turns;
 use crate::trace::parts;
-use mcp_lockstep_model::{Event, Exchange, Headers};
+use mcp_lockstep_model::{Ending, Event, Exchange, Headers};
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -114,6 +114,7 @@ impl Reader<'_> {
                     None => vec![context],
                 }
             }
+            Event::StreamEnd { ending: Ending::ClosedByClient, .. } => Vec::new(),
             Event::StreamEnd { exchange, .. } => {
                 let mut facts = self.head_with(*exchange, "ended");
                 if facts.iter().any(|fact| fact.starts_with("status=") && fact != "status=200") {

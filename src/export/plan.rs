@@ -96,6 +96,9 @@ pub fn for_violation(
     let closes_input = script.steps.iter().any(|step| step.action == Action::CloseInput);
     if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
+    } else if let (Symptom::Lacks("ended"), Some(number)) = (symptom, first.turn_at_fault()) {
+        let ended = vec![super::notes::step(number), "ended".into()];
+        calls.push(Call::new("wait_for").number(number).list(ended));
     } else if (symptom == Symptom::Death || !ends_answered) && !closes_input {
         let number = first.turns.all.len() + 1;
         calls.extend(ping(number, first.trace.transport, credentials));

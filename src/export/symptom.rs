@@ -1,10 +1,12 @@
 //! Where a broken rule shows in what the server said.
 //!
 //! A rule that is not listed shows in the whole offending message, which a correct server does not
-//! send. List a rule if it is broken by what another message says or by a missing one, or to give
-//! it a narrower symptom, which outlives unrelated changes to the server.
+//! send; of an HTTP head, that is its status alone. List a rule if it is broken by a header, by what
+//! another message says or by a missing one, or to give it a narrower symptom, which outlives
+//! unrelated changes to the server.
 
 use super::turns::ACKNOWLEDGED;
+use mcp_lockstep_model::Violation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
@@ -15,6 +17,8 @@ pub enum Symptom {
     Pattern(&'static [&'static str]),
     /// The offending note has these values, or lacks them.
     Values(&'static [&'static str]),
+    /// The document that the step fetched has this member as it is, or lacks it.
+    Member(&'static str),
     Whole,
     /// No check could both catch it and pass every correct server.
     Elusive,
@@ -71,9 +75,11 @@ const REFUSED: [&str; 26] = [
 ];
 
 /// `is_error`: the offending message is an error reply.
-pub fn of(rule: &str, is_error: bool) -> Symptom {
+pub fn of(violation: &Violation, is_error: bool) -> Symptom {
     use Symptom::{Death, Elusive, Lacks, Pattern, Values, Whole};
+    let rule = violation.rule.id;
     match rule {
+        _ if rule.starts_with("auth.") => of_authorization(rule, &violation.cause),
         _ if is_error && REFUSED.contains(&rule) => Values(&["status", "/error/code"]),
         _ if !is_error && SERVED.contains(&rule) => Pattern(&["/result", "!/result/isError=true"]),
         "server.crash" | "server.survives" => Death,
@@ -116,9 +122,30 @@ pub fn of(rule: &str, is_error: bool) -> Symptom {
     }
 }
 
+/// These rules are reported at a head, though most are not about its status.
+fn of_authorization(rule: &str, cause: &str) -> Symptom {
+    use Symptom::{Elusive, Member, Values, Whole};
+    match (rule, cause) {
+        // Metadata may be put at any of several addresses.
+        (_, "no metadata") => Elusive,
+        ("auth.invalid-token" | "auth.plain", _) => Whole,
+        ("auth.challenge", _) | ("auth.scope", "no scope") => {
+            Values(&["status", "header:www-authenticate"])
+        }
+        ("auth.metadata-cors", _) => Values(&["status", "header:access-control-allow-origin"]),
+        ("auth.metadata", "resource") => Member("/resource"),
+        ("auth.metadata", "bearer_methods_supported") => Member("/bearer_methods_supported"),
+        ("auth.metadata", "authorization_servers") | ("auth.issuer", "no HTTPS") => {
+            Member("/authorization_servers")
+        }
+        ("auth.issuer", "another issuer") => Member("/issuer"),
+        _ => Elusive,
+    }
+}
+
 pub const VERSIONS: &str = "/result/supportedVersions";
 
-/// For a rule that holds a server to its word, where in an earlier result it gave that word.
+/// For a rule that holds a server to its word, where in a result or a document it gave that word.
 /// Taking the word back mends the fault too.
 pub fn promise(rule: &str) -> Option<&'static str> {
     match rule {
@@ -128,6 +155,8 @@ pub fn promise(rule: &str) -> Option<&'static str> {
         | "capability.declared-unserved"
         | "logging.capability" => Some("/result/capabilities"),
         "discover.versions-work" => Some(VERSIONS),
+        "auth.issuer" => Some("/authorization_servers"),
+        "auth.scope" => Some("/scopes_supported"),
         _ => None,
     }
 }
@@ -137,8 +166,12 @@ mod tests {
     #[test]
     fn every_rule_named_here_exists() {
         let quoted = include_str!("symptom.rs").split('"').skip(1).step_by(2);
-        let is_rule_id =
-            |text: &&str| text.contains('.') && !text.contains('/') && !text.ends_with(".rs");
+        let is_rule_id = |text: &&str| {
+            text.contains('.')
+                && !text.contains('/')
+                && !text.ends_with('.')
+                && !text.ends_with(".rs")
+        };
         for id in quoted.take_while(|text| *text != "symptom.rs").filter(is_rule_id) {
             assert!(mcp_lockstep_spec::rules::find(id).is_some(), "{id}");
         }

@@ -48,6 +48,7 @@ fn the_named_finding_is_awaited_and_a_test_of_another_says_so() {
     sandbox.run(&["shrink", "in.jsonl", "-o", "repro.jsonl", "--stdio", &named]).exits(0);
     let export = |server: &str| {
         let run = sandbox.run(&["export", "repro.jsonl", "--as", "sh", "--stdio", server]).exits(0);
+        assert_eq!(run.stdout.contains("The test is of"), !run.stderr.is_empty());
         (run.stdout.contains("/error=null"), run.stderr)
     };
 
@@ -56,4 +57,22 @@ fn the_named_finding_is_awaited_and_a_test_of_another_says_so() {
     }
     let (tests_the_named, caveat) = export(&other);
     assert!(!tests_the_named && caveat.contains("names another finding"), "{caveat}");
+}
+
+#[test]
+fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
+    let sandbox = Sandbox::new();
+    let export_from = |fault| {
+        let server = HttpSpecimen::start(&["--require-token", "s3cret", "--fault", fault]);
+        export(&sandbox, "oauth", &["--http", &server.url, "--token", "s3cret"])
+    };
+    for (fault, offender) in [
+        ("auth.metadata", "'/resource=\""),
+        ("auth.issuer", "'/issuer=\""),
+        ("auth.scope", "'header:www-authenticate="),
+    ] {
+        export_from(fault).exits(0);
+        assert!(sandbox.read("test.sh").contains(offender), "{fault}");
+    }
+    export_from("auth.metadata:dead-link").exits(2).says("ways to mend it");
 }
