@@ -57,8 +57,7 @@ pub fn for_expectations(
         };
         let turn = turns.last_of_step(index).ok_or_else(unsent)?;
         let mut pattern = expectations::pattern(turn)?;
-        if turn.http.is_none() && turn.id().is_none_or(|id| id == "null") {
-            // Its reply has no id to know the step by.
+        if turn.expects_anonymous_reply() {
             pattern[0] = "output".to_owned();
             calls.push(Call::new("wait_for").number(turn.number).list(pattern.clone()));
         }

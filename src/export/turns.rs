@@ -61,6 +61,15 @@ impl Turn<'_> {
             && message.get("params").is_none_or(Value::is_object)
     }
 
+    /// Whether the reply that its step expects may have no id to know the step by.
+    pub fn expects_anonymous_reply(&self) -> bool {
+        let Some(expect) = self.step.expect.as_ref().filter(|_| self.http.is_none()) else {
+            return false;
+        };
+        self.id().is_none_or(|id| id == "null")
+            || (expect.error.is_some() && !self.is_plain_request())
+    }
+
     /// What shows that the client need wait no longer.
     pub fn awaited(&self) -> Option<Pattern> {
         let fact = match self.http {
@@ -68,6 +77,7 @@ impl Turn<'_> {
                 return Some(vec![ACKNOWLEDGED.into()]);
             }
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
+            None if self.expects_anonymous_reply() && !self.got_its_reply() => return None,
             None if !self.is_plain_request()
                 && !self.got_its_reply()
                 && !self.json().is_array() =>
