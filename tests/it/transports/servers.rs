@@ -103,8 +103,8 @@ async fn each_process_has_its_own_fixture_until_the_end() {
 async fn a_server_that_cannot_run_twice_is_run_one_at_a_time() {
     let sandbox = Sandbox::new();
     let (lock, server) = (sandbox.path("lock"), specimen(&[]));
-    let program =
-        format!("mkdir {0} || exit 1; trap 'rmdir {0}' EXIT TERM; {server}", lock.display());
+    // This lock ends with the process, even one that has to be killed.
+    let program = format!("exec flock --nonblock {} {server}", lock.display());
     let runner = Runner::new(&on_stdio(&program)).unwrap();
     let (script, options) = (session([call(2, "wait", json!({"ms": 20}))]), patient());
     let cases = (0..4).map(|_| runner.run(&script, &options));
