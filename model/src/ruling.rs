@@ -2,7 +2,7 @@
 
 use crate::Ruling;
 use crate::call::{Call, Form, SECOND_INITIALIZE};
-use crate::client::http::Flaw;
+use crate::client::http::{Flaw, Verb};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
 use crate::shapes;
@@ -55,10 +55,11 @@ static SERVING: &[&Rule] = &[
 
 pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
     let tested = out.tested.take().unwrap_or_default();
-    let calls = ledger.calls.iter().map(|call| (call.subject(), Some(call)));
-    let bodiless = ledger.web.requests.values().map(|request| (request.subject, None));
+    let calls = ledger.calls.iter().map(|call| (call.subject(), Some(call), nearest_rule(call)));
+    let requests = ledger.web.requests.values();
+    let bodiless = requests.map(|request| (request.subject, None, nearest_to_verb(request.verb)));
     let mut rulings = std::collections::BTreeMap::new();
-    for (subject, call) in calls.chain(bodiless) {
+    for (subject, call, nearest) in calls.chain(bodiless) {
         let Some(step) = subject.step.filter(|step| !rulings.contains_key(step)) else {
             continue;
         };
@@ -67,7 +68,7 @@ pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
         let rule = decisive
             .map(|(rule, _)| *rule)
             .or_else(|| SERVING.iter().copied().find(|rule| was_tested(rule)));
-        let rule = rule.unwrap_or_else(|| nearest_rule(call));
+        let rule = rule.unwrap_or(nearest);
         out.subject = subject;
         let cited = rule.citations.last().map(|citation| citation.revision);
         let Some(revision) = out.revision_for(rule).or(cited) else {
@@ -89,18 +90,19 @@ pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
 }
 
 /// The rule nearest to a step that none decides.
-fn nearest_rule(call: Option<&Call>) -> &'static Rule {
-    match call {
-        None => &rules::HTTP_SESSION_ENDED,
-        Some(call) if call.form >= Form::Invalid => &rules::JSONRPC_INVALID_REQUEST,
-        Some(call) if call.id.is_none() => &rules::JSONRPC_NOTIFICATION_SILENCE,
-        Some(call) if call.oddities.contains(&SECOND_INITIALIZE) => &rules::LIFECYCLE_INIT_ONCE,
-        Some(call) if call.input.is_initialize() => &rules::LIFECYCLE_VERSION_NEGOTIATION,
-        Some(call) if call.input == Input::Request && !call.phases.is(Phase::Ready) => {
-            &rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL
-        }
-        Some(_) => &rules::JSONRPC_REPLY,
+fn nearest_rule(call: &Call) -> &'static Rule {
+    match call.input {
+        _ if call.form >= Form::Invalid => &rules::JSONRPC_INVALID_REQUEST,
+        _ if call.id.is_none() => &rules::JSONRPC_NOTIFICATION_SILENCE,
+        _ if call.oddities.contains(&SECOND_INITIALIZE) => &rules::LIFECYCLE_INIT_ONCE,
+        input if input.is_initialize() => &rules::LIFECYCLE_VERSION_NEGOTIATION,
+        Input::Request if !call.phases.is(Phase::Ready) => &rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL,
+        _ => &rules::JSONRPC_REPLY,
     }
+}
+
+fn nearest_to_verb(verb: Verb) -> &'static Rule {
+    if verb == Verb::Get { &rules::HTTP_GET_STREAM } else { &rules::HTTP_SESSION_ENDED }
 }
 
 fn is_vendors(call: &Call) -> bool {

@@ -141,3 +141,11 @@ fn the_answers_of_a_dropped_session_are_not_pinned() {
     run.exits(1).says("Nothing was pinned");
     assert!(!sandbox.path("pin.jsonl").exists());
 }
+
+#[test]
+fn a_pinned_get_rests_on_the_rule_for_streams_even_before_the_handshake_ends() {
+    let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&[]));
+    sandbox.write("in.jsonl", lines([initialize(0), json!({"http": "GET"})]));
+    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--http", &server.url]).exits(0);
+    assert_eq!(parse(sandbox.read("pin.jsonl")).header.rule.as_deref(), Some("http.get-stream"));
+}
