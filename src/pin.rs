@@ -20,6 +20,7 @@ pub const SHIPPED: [(&str, &str); 2] = [
 const RUNS: usize = 2;
 const VENDOR: &str =
     "The specification leaves this answer to the server, which gave it when it was pinned.";
+const UNDECIDED: &str = "No rule asks for this answer, which the server gave when it was pinned.";
 
 pub struct Pinned {
     /// None if the answers break the specification.
@@ -137,9 +138,11 @@ fn essentials(request: &Value, result: &Value) -> Value {
 }
 
 fn explain(step: &mut Step, ruling: Option<&Ruling>) {
+    let ruling = ruling.filter(|ruling| ruling.rule.id != rules::SCRIPT_EXPECT.id);
     // A rule may settle the outcome even where the contents are the vendor's.
     let is_settled = |ruling: &&Ruling| !ruling.vendor || ruling.rule.id != rules::JSONRPC_REPLY.id;
     let why = match ruling.filter(is_settled) {
+        Some(ruling) if !ruling.upholds => UNDECIDED.to_owned(),
         Some(ruling) if is_refusal(step) => reasoning(ruling.rule),
         Some(ruling) => ruling.rule.text.to_owned(),
         None => VENDOR.to_owned(),
@@ -186,7 +189,9 @@ fn header(
         kind: Some(Kind::Pin),
         why: authored.and_then(|old| old.why.clone()).or_else(|| main?.1.why.clone()),
         cites: distinct(cites.chain(steps.iter().flat_map(|step| &step.cites))),
-        rule: main.and_then(|(index, _)| rule_of(index)).map(str::to_owned),
+        rule: main
+            .and_then(|(index, _)| rule_of(index).filter(|_| rulings[&index].upholds))
+            .map(str::to_owned),
         finding: None,
         transport: old.transport,
     }

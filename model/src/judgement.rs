@@ -120,9 +120,11 @@ pub struct Ruling {
     pub rule: &'static Rule,
     pub revision: Revision,
     pub allowed: String,
-    /// The outcome is the vendor's to define: a method outside the specification, or a legal call
-    /// of the server's own tools, prompts or resources.
+    /// The outcome is the vendor's to define: a method or URL outside the specification, or a legal
+    /// call of the server's own tools, prompts or resources.
     pub vendor: bool,
+    /// The rule speaks for the answer that came, and is not just the nearest to the step.
+    pub upholds: bool,
     /// The rule prescribes the error code or status, so that any other is wrong.
     pub exact: bool,
 }

@@ -175,5 +175,5 @@ pub fn rulings(transport: Transport, facts: Arc<Facts>, events: &[Event]) -> Vec
     monitor.out.tested = Some(Default::default());
     monitor.observe_all(events);
     auth::judge(&monitor.auth, &monitor.ledger.facts, &mut monitor.out);
-    ruling::of_trace(&monitor.ledger, &mut monitor.out)
+    ruling::of_trace(events, &monitor.ledger, &mut monitor.out)
 }

@@ -1,5 +1,6 @@
 use super::{initialize, initialized, lines, parse, request};
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
+use mcp_lockstep::finding::Verdict;
 use mcp_lockstep::script::{Kind, Script};
 use serde_json::{Value, json};
 
@@ -143,9 +144,44 @@ fn the_answers_of_a_dropped_session_are_not_pinned() {
 }
 
 #[test]
-fn a_pinned_get_rests_on_the_rule_for_streams_even_before_the_handshake_ends() {
-    let (sandbox, server) = (Sandbox::new(), HttpSpecimen::start(&[]));
-    sandbox.write("in.jsonl", lines([initialize(0), json!({"http": "GET"})]));
-    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--http", &server.url]).exits(0);
-    assert_eq!(parse(sandbox.read("pin.jsonl")).header.rule.as_deref(), Some("http.get-stream"));
+fn a_pin_rests_on_no_rule_but_one_that_asks_for_its_answer() {
+    let server = HttpSpecimen::start(&[]);
+    let get = |headers| json!({"http": "GET", "headers": headers});
+    let early = request(1, "tools/list", json!({}));
+    for (steps, rule, cited) in [
+        (vec![initialize(0), get(json!({}))], Some("http.get-stream"), Some("#listening")),
+        (vec![get(json!({}))], Some("http.session-missing"), Some("#session-management")),
+        (vec![initialize(0), get(json!({"mcp-session-id": ""}))], None, Some("#listening")),
+        (vec![json!({"http": "GET", "url": "{origin}/health"})], None, None),
+        (vec![initialize(0), early], None, Some("lifecycle")),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in.jsonl", lines(&steps));
+        sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--http", &server.url]).exits(0);
+        let Script { header, mut steps } = parse(sandbox.read("pin.jsonl"));
+        let last = steps.pop().unwrap();
+        assert_eq!(header.rule.as_deref(), rule, "{last:?}");
+        assert_eq!(last.why.unwrap().ends_with("when it was pinned."), rule.is_none());
+        assert_eq!(last.cites.len(), cited.iter().len());
+        assert!(last.cites.iter().zip(cited).all(|(url, part)| url.contains(part)), "{rule:?}");
+    }
+}
+
+#[test]
+fn a_script_is_the_authority_on_urls_that_the_specification_does_not_know() {
+    let server = HttpSpecimen::start(&[]);
+    for (path, verdict) in [
+        ("/health", Verdict::ServerBug),
+        ("/mcp?again", Verdict::ModelError),
+        ("/.well-known/oauth-protected-resource", Verdict::ModelError),
+    ] {
+        let sandbox = Sandbox::new();
+        let url = format!("{{origin}}{path}");
+        sandbox.write(
+            "in.jsonl",
+            lines([json!({"http": "GET", "url": url, "expect": {"status": 200}})]),
+        );
+        sandbox.run(&["replay", "in.jsonl", "--http", &server.url]).exits(1);
+        assert_eq!(sandbox.report().findings[0].verdict, verdict, "{path}");
+    }
 }

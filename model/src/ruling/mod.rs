@@ -1,12 +1,13 @@
 //! Which rule speaks of each step of a script.
 
-use crate::Ruling;
-use crate::call::{Call, Form, SECOND_INITIALIZE};
-use crate::client::http::{Flaw, Verb};
+mod nearest;
+
+use crate::call::{Call, Form};
+use crate::client::http::Flaw;
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
-use crate::shapes;
 use crate::verdicts::Verdicts;
+use crate::{Event, Ruling, Violation, shapes};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 
 /// Rules that decide whether a step is served, most telling first, and whether each fixes the code.
@@ -53,11 +54,17 @@ static SERVING: &[&Rule] = &[
     &rules::LIFECYCLE_REQUEST_SERVED,
 ];
 
-pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
+pub fn of_trace(events: &[Event], ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
     let tested = out.tested.take().unwrap_or_default();
-    let calls = ledger.calls.iter().map(|call| (call.subject(), Some(call), nearest_rule(call)));
-    let requests = ledger.web.requests.values();
-    let bodiless = requests.map(|request| (request.subject, None, nearest_to_verb(request.verb)));
+    let requests = &ledger.web.requests;
+    let calls = ledger.calls.iter().map(|call| {
+        (call.subject(), Some(call), nearest::to_call(call, requests.get(&call.exchange)))
+    });
+    let bodiless = events.iter().filter_map(|event| {
+        let Event::Sent { exchange, http: Some(http), .. } = event else { return None };
+        let request = requests.get(exchange)?;
+        Some((request.subject, None, nearest::to_request(request, http)))
+    });
     let mut rulings = std::collections::BTreeMap::new();
     for (subject, call, nearest) in calls.chain(bodiless) {
         let Some(step) = subject.step.filter(|step| !rulings.contains_key(step)) else {
@@ -65,11 +72,13 @@ pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
         };
         let was_tested = |rule: &Rule| tested.contains(&(step, rule.id));
         let decisive = DECISIVE.iter().find(|(rule, _)| was_tested(rule));
-        let rule = decisive
+        let deciding = decisive
             .map(|(rule, _)| *rule)
             .or_else(|| SERVING.iter().copied().find(|rule| was_tested(rule)));
-        let rule = rule.unwrap_or(nearest);
+        let rule = deciding.unwrap_or(nearest.rule);
         out.subject = subject;
+        let breaks_it = |found: &Violation| found.step == Some(step) && found.rule.id == rule.id;
+        let fits = deciding.is_some() || (nearest.fits && out.revision_for(rule).is_some());
         let cited = rule.citations.last().map(|citation| citation.revision);
         let Some(revision) = out.revision_for(rule).or(cited) else {
             continue;
@@ -81,28 +90,14 @@ pub fn of_trace(ledger: &Ledger, out: &mut Verdicts) -> Vec<Ruling> {
                 rule,
                 revision,
                 allowed: rule.text.to_owned(),
-                vendor: decisive.is_none() && call.is_some_and(is_vendors),
+                vendor: decisive.is_none()
+                    && call.map_or(rule.id == rules::SCRIPT_EXPECT.id, is_vendors),
+                upholds: fits && !out.judgement.violations.iter().any(breaks_it),
                 exact: decisive.is_some_and(|(_, exact)| *exact),
             },
         );
     }
     rulings.into_values().collect()
-}
-
-/// The rule nearest to a step that none decides.
-fn nearest_rule(call: &Call) -> &'static Rule {
-    match call.input {
-        _ if call.form >= Form::Invalid => &rules::JSONRPC_INVALID_REQUEST,
-        _ if call.id.is_none() => &rules::JSONRPC_NOTIFICATION_SILENCE,
-        _ if call.oddities.contains(&SECOND_INITIALIZE) => &rules::LIFECYCLE_INIT_ONCE,
-        input if input.is_initialize() => &rules::LIFECYCLE_VERSION_NEGOTIATION,
-        Input::Request if !call.phases.is(Phase::Ready) => &rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL,
-        _ => &rules::JSONRPC_REPLY,
-    }
-}
-
-fn nearest_to_verb(verb: Verb) -> &'static Rule {
-    if verb == Verb::Get { &rules::HTTP_GET_STREAM } else { &rules::HTTP_SESSION_ENDED }
 }
 
 fn is_vendors(call: &Call) -> bool {
