@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// Without an `expect`, any result.
 pub fn pattern(turn: &Turn) -> Result<Pattern, String> {
-    let mut pattern = vec![notes::step(turn.number)];
+    let owner = if turn.expects_anonymous_refusal() { notes::refuses } else { notes::step };
+    let mut pattern = vec![owner(turn.number)];
     let Some(expect) = &turn.step.expect else {
         return Ok([pattern, vec!["/result".into(), "!/result/isError=true".into()]].concat());
     };

@@ -41,6 +41,11 @@ pub fn step(number: usize) -> String {
     format!("step={number}")
 }
 
+/// Only expectations use this fact, so no note here has it.
+pub fn refuses(number: usize) -> String {
+    format!("refuses={number}")
+}
+
 pub fn pointer_to(parent: &str, key: &str) -> String {
     let quoted = Value::from(key).to_string();
     format!("{parent}/{}", quoted[1..quoted.len() - 1].replace('/', "~1"))

@@ -4,7 +4,7 @@ use super::checks::{Check, Showing};
 use super::scenario::credential_headers;
 use super::symptom::Symptom;
 use super::turns::Turns;
-use super::{Call, expectations};
+use super::{Call, expectations, notes};
 use crate::runner::http::headers::basic;
 use crate::script::{Action, Script};
 use crate::settings::Credentials;
@@ -56,16 +56,20 @@ pub fn for_expectations(
             )
         };
         let turn = turns.last_of_step(index).ok_or_else(unsent)?;
-        let mut pattern = expectations::pattern(turn)?;
-        if turn.expects_anonymous_reply() {
-            pattern[0] = "output".to_owned();
-            calls.push(Call::new("wait_for").number(turn.number).list(pattern.clone()));
-        }
+        let pattern = expectations::pattern(turn)?;
         let claim = format!("step {} gets {}", turn.number, expect.to_json());
+        // A late error for an earlier step could pass for this one's, but a result settles it.
+        if turn.expects_anonymous_refusal() && !step.until {
+            let pattern = vec![notes::step(turn.number), "/result".into()];
+            checks.push(Check::Forbid { claim: claim.clone(), tolerated: 0, pattern });
+        }
         checks.push(Check::Expect { claim, pattern });
     }
     if checks.is_empty() {
         return Err("none of its expectations applies on this transport".to_owned());
+    }
+    if checks.iter().any(|check| matches!(check, Check::Forbid { .. })) {
+        calls.push(Call::new("pause").number(QUIET_MILLISECONDS));
     }
     calls.extend(checks.into_iter().map(Check::call));
     Ok(calls)
@@ -96,7 +100,7 @@ pub fn for_violation(
     if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
     } else if let (Symptom::Lacks("ended"), Some(number)) = (symptom, first.turn_at_fault()) {
-        let ended = vec![super::notes::step(number), "ended".into()];
+        let ended = vec![notes::step(number), "ended".into()];
         calls.push(Call::new("wait_for").number(number).list(ended));
     } else if (symptom == Symptom::Death || !ends_answered) && !closes_input {
         let number = first.turns.all.len() + 1;
@@ -135,5 +139,5 @@ fn ping(number: usize, transport: Transport, credentials: &Credentials) -> [Call
 
 fn still_answers(number: usize, transport: Transport) -> Vec<String> {
     let fact = if transport == Transport::Stdio { "answered" } else { "status" };
-    vec![super::notes::step(number), fact.to_owned()]
+    vec![notes::step(number), fact.to_owned()]
 }

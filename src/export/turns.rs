@@ -1,5 +1,6 @@
 //! The messages and requests that one run of a script sent, numbered as its test numbers them.
 
+use super::expectations;
 use super::notes::{self, Pattern, spelling};
 use super::text::Substitute;
 use crate::script::read::Members;
@@ -23,6 +24,8 @@ pub struct Turn<'a> {
     pub message: &'a Message,
     pub http: Option<&'a HttpRequest>,
     pub answer: Answer,
+    /// A later step expects an error, and a late one of this turn's could pass for it.
+    precedes_refusal: bool,
 }
 
 pub struct Turns<'a> {
@@ -61,13 +64,15 @@ impl Turn<'_> {
             && message.get("params").is_none_or(Value::is_object)
     }
 
-    /// Whether the reply that its step expects may have no id to know the step by.
-    pub fn expects_anonymous_reply(&self) -> bool {
-        let Some(expect) = self.step.expect.as_ref().filter(|_| self.http.is_none()) else {
-            return false;
-        };
-        self.id().is_none_or(|id| id == "null")
-            || (expect.error.is_some() && !self.is_plain_request())
+    /// Whether its step expects an error that may have no id to know the step by.
+    pub fn expects_anonymous_refusal(&self) -> bool {
+        expects_error(self.step) && self.http.is_none() && !self.is_plain_request()
+    }
+
+    /// Whether an error with no id came for it on stdio.
+    fn got_anonymous_refusal(&self) -> bool {
+        let is_one = |reply: &Value| reply.get("error").is_some() && reply["id"].is_null();
+        self.http.is_none() && self.answer.reply.as_ref().is_some_and(is_one)
     }
 
     /// What shows that the client need wait no longer.
@@ -77,7 +82,11 @@ impl Turn<'_> {
                 return Some(vec![ACKNOWLEDGED.into()]);
             }
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
-            None if self.expects_anonymous_reply() && !self.got_its_reply() => return None,
+            // The whole pattern, lest a late error for an earlier step end the wait.
+            None if self.expects_anonymous_refusal() => return expectations::pattern(self).ok(),
+            None if self.precedes_refusal && self.got_anonymous_refusal() => {
+                return Some(vec![notes::refuses(self.number)]);
+            }
             None if !self.is_plain_request()
                 && !self.got_its_reply()
                 && !self.json().is_array() =>
@@ -97,6 +106,7 @@ impl Turn<'_> {
 impl<'a> Turns<'a> {
     pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
         let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
+        let last_refused = script.steps.iter().rposition(expects_error);
         for (at, event) in trace.events.iter().enumerate() {
             let Event::Sent { exchange, step: Some(index), message, http } = event else {
                 continue;
@@ -115,6 +125,7 @@ impl<'a> Turns<'a> {
                 message,
                 http: http.as_deref(),
                 answer,
+                precedes_refusal: last_refused > Some(*index),
             });
         }
         Self { all, by_exchange, script, trace }
@@ -168,4 +179,8 @@ impl<'a> Turns<'a> {
         };
         named.chain(followed).filter_map(capture).collect()
     }
+}
+
+fn expects_error(step: &Step) -> bool {
+    step.expect.as_ref().is_some_and(|expect| expect.error.is_some())
 }
