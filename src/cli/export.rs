@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Outcome {
     if matches!(settings.target, Target::Stdio(_)) && script.steps.iter().any(Step::expects_http) {
         console::note("What the script expects of HTTP is left out, since this is stdio.");
     }
-    if let Some(caveat) = test.as_ref().and_then(|test| test.caveat.as_ref()) {
+    for caveat in test.iter().flat_map(|test| &test.caveats) {
         console::note(caveat);
     }
     match (test.map(|test| test.source), output) {

@@ -188,7 +188,7 @@ impl<'a> Showing<'a> {
     fn member(&self, at: &str, again: &Self) -> Result<Pattern, String> {
         let [pattern, again] = [self, again].map(|showing| {
             let document = showing.document()?;
-            let absent = || vec!["body".to_owned(), format!("!{at}")];
+            let absent = || vec!["status=200".to_owned(), "body".to_owned(), format!("!{at}")];
             Some(document.pointer(at).map_or_else(absent, |member| describe(member, at)))
         });
         pattern.filter(|it| Some(it) == again.as_ref()).ok_or_else(|| varies(at))
@@ -274,7 +274,7 @@ impl<'a> Showing<'a> {
 }
 
 fn varies(key: &str) -> String {
-    format!("the offending {key} differs from run to run")
+    format!("the offending {key} differs from run to run; if it holds the URL, use a fixed port")
 }
 
 fn is_of_head(fact: &str) -> bool {

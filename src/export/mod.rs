@@ -50,8 +50,8 @@ pub enum Form {
 
 pub struct Exported {
     pub source: String,
-    /// Set if the test is of another finding than the one that the script names.
-    pub caveat: Option<String>,
+    /// What the test does otherwise than its user would think. Its comment says the same.
+    pub caveats: Vec<String>,
 }
 
 /// All that a template is filled with.
@@ -127,20 +127,31 @@ pub async fn export(
         _ => return Ok(None),
     };
     let violation = showings.first().map(|&(_, violation)| violation);
-    let caveat = violation.and_then(|found| caveat(script, found));
     let mut test = preface::test(settings, name, script, violation, form);
-    test.comment.splice(..0, caveat.clone());
     let calls = within_reach(&traces[0], &test, form).and(calls);
     test.calls =
         calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
     if (1..traces.len()).contains(&showings.len()) {
         test.rounds = FLAKY_ROUNDS;
     }
+    let other_finding = violation.and_then(|found| other_finding(script, found));
+    let caveats: Vec<_> = other_finding.into_iter().chain(bound_to_origin(&test)).collect();
+    test.comment.splice(..0, caveats.clone());
     let source = Secrets::of(settings).redact(&form.render(&test));
-    Ok(Some(Exported { source, caveat }))
+    Ok(Some(Exported { source, caveats }))
 }
 
-fn caveat(script: &Script, tested: &Violation) -> Option<String> {
+fn bound_to_origin(test: &Test) -> Option<String> {
+    let origin = url::Url::parse(test.url.as_ref()?).ok()?.origin().ascii_serialization();
+    let checks = test.calls.iter().filter(|call| matches!(call.name, "forbid" | "provided"));
+    let names_it =
+        checks.flat_map(|call| call.list.iter().flatten()).any(|it| it.contains(&origin));
+    names_it.then(|| {
+        format!("Run the test against {origin} only: its checks name that origin, so they miss the fault on any other.")
+    })
+}
+
+fn other_finding(script: &Script, tested: &Violation) -> Option<String> {
     let id = identity::of_violation(tested);
     let departure = identity::departure(&script.header, tested.rule.id, &id)?;
     Some(format!("The test is of {id}: {departure}."))
@@ -151,7 +162,7 @@ fn is_enough(script: &Script, traces: &[Trace]) -> bool {
         [] if script.has_expectations() => true,
         // A silence has no values that vary, and is slow to show.
         [(_, first), ..] if first.timed_out => true,
-        [(_, first), ..] if caveat(script, first).is_some() => traces.len() >= MOST_RUNS,
+        [(_, first), ..] if other_finding(script, first).is_some() => traces.len() >= MOST_RUNS,
         [_, _, ..] => traces.len() >= STEADY_RUNS,
         _ => traces.len() >= MOST_RUNS,
     }

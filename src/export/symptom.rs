@@ -88,7 +88,7 @@ pub fn of(violation: &Violation, is_error: bool) -> Symptom {
         | "http.stream-reply"
         | "http.session-dropped" => Lacks("answered"),
         "subscriptions.acknowledged" => Lacks(ACKNOWLEDGED),
-        "subscriptions.graceful-end" | "http.recovers" => Elusive,
+        "subscriptions.graceful-end" | "http.recovers" | "capability.list-changed" => Elusive,
         "http.stream-closes" => Lacks("ended"),
         "http.error-body" => Lacks("/error/code"),
         "stdio.only-messages" => Pattern(&["output", "!/jsonrpc"]),
@@ -110,7 +110,6 @@ pub fn of(violation: &Violation, is_error: bool) -> Symptom {
         | "logging.capability"
         | "modern.no-server-requests"
         | "lifecycle.early-server-request"
-        | "capability.list-changed"
         | "capability.client"
         | "capability.negotiated"
         | "resources.unsubscribed-update" => Values(&["/method"]),
@@ -150,7 +149,6 @@ pub const VERSIONS: &str = "/result/supportedVersions";
 pub fn promise(rule: &str) -> Option<&'static str> {
     match rule {
         "capability.undeclared"
-        | "capability.list-changed"
         | "tools.embedded-capability"
         | "capability.declared-unserved"
         | "logging.capability" => Some("/result/capabilities"),

@@ -1,7 +1,9 @@
 //! The shell form on stdio. `tests/exports/run` covers every form on both transports.
 
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, lines, repository, request, specimen};
+use crate::transports::stub::{Asked, Stub, respond};
 use serde_json::json;
+use std::io::Write;
 
 fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
     let script = repository(&format!("tests/exports/scripts/{script}.jsonl"));
@@ -74,5 +76,27 @@ fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
         export_from(fault).exits(0);
         assert!(sandbox.read("test.sh").contains(offender), "{fault}");
     }
+    export_from("auth.metadata").exits(0).says("miss the fault on any other");
+    assert!(export_from("auth.challenge").exits(0).stderr.is_empty());
     export_from("auth.metadata:dead-link").exits(2).says("ways to mend it");
+}
+
+#[test]
+fn a_member_is_missed_only_in_a_document_that_is_there() {
+    let lacking = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
+        "/mcp" => respond(out, 401, "www-authenticate: Bearer\r\n", ""),
+        _ => respond(
+            out,
+            200,
+            "content-type: application/json\r\n",
+            r#"{"authorization_servers": ["https://a.invalid"]}"#,
+        ),
+    });
+    let sandbox = Sandbox::new();
+    let fetch = json!({"http": "GET", "url": "{origin}/.well-known/oauth-protected-resource/mcp"});
+    sandbox.write("in.jsonl", lines([json!({"lockstep": 1, "rule": "auth.metadata"}), fetch]));
+    let export = ["export", "in.jsonl", "--as", "sh", "--http", &lacking.url];
+    let test = sandbox.run(&export).exits(0).stdout;
+    let words: Vec<_> = test.split_whitespace().filter(|word| *word != "\\").collect();
+    assert!(words.join(" ").contains("'status=200' 'body' '!/resource'"), "{test}");
 }
