@@ -4,6 +4,7 @@ use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
 use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
+use crate::trace::{Trace, is_nameless_error, is_sound_notification};
 use mcp_lockstep_model::{Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, Transport, rules};
 use serde_json::{Map, Value, json};
@@ -20,7 +21,8 @@ pub const SHIPPED: [(&str, &str); 2] = [
 const RUNS: usize = 2;
 const VENDOR: &str =
     "The specification leaves this answer to the server, which gave it when it was pinned.";
-const UNDECIDED: &str = "No rule asks for this answer, which the server gave when it was pinned.";
+const ALLOWED: &str =
+    "The specification allows this answer, which the server gave when it was pinned.";
 
 pub struct Pinned {
     /// None if the answers break the specification.
@@ -44,7 +46,7 @@ pub async fn pin(
     stop: CancellationToken,
 ) -> Result<Pinned, Failure> {
     let Rehearsal { traces, facts } =
-        Rehearsal::hold(settings, script, |traces| traces.len() == RUNS, stop).await?;
+        Rehearsal::hold(settings, script, true, |traces| traces.len() == RUNS, stop).await?;
     let violations = || traces.iter().flat_map(|trace| &trace.judgement.violations);
     // Dropping a session is legal, but the answers that follow are not ones to keep.
     let spoils_all =
@@ -86,14 +88,27 @@ pub async fn pin(
             step.forget_expectation();
         } else if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
             note("is not pinned, because its outcome differs from run to run");
+        } else if step.expect.is_none() && may_be_anothers(script, &traces[0], index) {
+            note("is not pinned, because its error has no id and may be for a pipelined step");
         } else if let Some(outcome) = &outcomes[0] {
             step.expect.get_or_insert_with(|| outcome.clone());
-            explain(step, rulings.get(&index).copied());
+            explain(step, outcome, rulings.get(&index).copied());
         }
     }
     let is_rewritten = traces.iter().any(|trace| !trace.unmet.is_empty());
     let header = header(&script.header, is_rewritten, &steps, &rulings);
     Ok(Pinned { script: Some(Script { header, steps }), notes })
+}
+
+fn may_be_anothers(script: &Script, trace: &Trace, index: usize) -> bool {
+    let is_open = |(earlier, step): (usize, &Step)| {
+        !step.wait
+            && !step.message().is_some_and(is_sound_notification)
+            && trace.answer(earlier).reply.is_none()
+    };
+    trace.transport == Transport::Stdio
+        && trace.answer(index).reply.as_ref().is_some_and(is_nameless_error)
+        && script.steps[..index].iter().enumerate().any(is_open)
 }
 
 fn describe(found: &Violation) -> String {
@@ -137,13 +152,13 @@ fn essentials(request: &Value, result: &Value) -> Value {
     kept.into()
 }
 
-fn explain(step: &mut Step, ruling: Option<&Ruling>) {
+fn explain(step: &mut Step, outcome: &Expect, ruling: Option<&Ruling>) {
     let ruling = ruling.filter(|ruling| ruling.rule.id != rules::SCRIPT_EXPECT.id);
     // A rule may settle the outcome even where the contents are the vendor's.
     let is_settled = |ruling: &&Ruling| !ruling.vendor || ruling.rule.id != rules::JSONRPC_REPLY.id;
     let why = match ruling.filter(is_settled) {
-        Some(ruling) if !ruling.upholds => UNDECIDED.to_owned(),
-        Some(ruling) if is_refusal(step) => reasoning(ruling.rule),
+        Some(ruling) if !ruling.upholds => ALLOWED.to_owned(),
+        Some(ruling) if is_refusal(outcome) => reasoning(ruling.rule),
         Some(ruling) => ruling.rule.text.to_owned(),
         None => VENDOR.to_owned(),
     };
@@ -161,8 +176,8 @@ fn reasoning(rule: &Rule) -> String {
     format!("{} {}", rule.text, rule.why)
 }
 
-fn is_refusal(step: &Step) -> bool {
-    step.expect.as_ref().is_some_and(|expect| expect.error.is_some() || expect.status >= Some(400))
+fn is_refusal(outcome: &Expect) -> bool {
+    outcome.error.is_some() || outcome.status >= Some(400)
 }
 
 /// Takes its reasoning from the step that the script is about: the one that a repro was made for,
@@ -177,7 +192,11 @@ fn header(
         |index| rulings.get(&index).filter(|ruling| !ruling.vendor).map(|ruling| ruling.rule.id);
     let pinned = steps.iter().enumerate().filter(|(_, step)| step.expect.is_some());
     let main = pinned.max_by_key(|&(index, step)| {
-        (old.rule.is_some() && rule_of(index) == old.rule.as_deref(), is_refusal(step), index)
+        (
+            old.rule.is_some() && rule_of(index) == old.rule.as_deref(),
+            step.expect.as_ref().is_some_and(is_refusal),
+            index,
+        )
     });
     let authored =
         Some(old).filter(|old| matches!(old.kind, None | Some(Kind::Pin)) && !is_rewritten);

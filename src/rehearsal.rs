@@ -22,9 +22,11 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     /// Runs `script` until the traces so far are `enough`. No server outlives it.
+    /// `hears_refusals` is as in [`RunOptions`].
     pub async fn hold(
         settings: &Settings,
         script: &Script,
+        hears_refusals: bool,
         enough: impl Fn(&[Trace]) -> bool,
         stop: CancellationToken,
     ) -> Result<Self, Failure> {
@@ -32,7 +34,7 @@ impl Rehearsal {
         let runs = async {
             let probed = probe::for_scripts(&runner, settings, &[script]).await?;
             let timeout = settings.timeout.unwrap_or(probed.options.timeout.max(LEAST_PATIENCE));
-            let options = RunOptions { timeout, fresh: true, ..probed.options };
+            let options = RunOptions { timeout, fresh: true, hears_refusals, ..probed.options };
             let mut traces = Vec::new();
             while traces.is_empty() || !enough(&traces) {
                 traces.push(probed.runner.run(script, &options).await?);

@@ -56,6 +56,12 @@ pub fn answer_in(events: &[Event]) -> Answer {
     let (mut unnamed, mut is_latest) = (None, true);
     for event in later {
         match event {
+            // It has been refused, so a reply with its id is for the request that reuses the id.
+            Event::Sent { step: Some(_), message, http: None, .. }
+                if unnamed.is_some() && message.json().and_then(request_id) == id =>
+            {
+                break;
+            }
             Event::Sent { step: Some(_), .. } => is_latest = false,
             Event::Head { exchange: of, status, headers } if of == exchange => {
                 (answer.status, answer.headers) = (Some(*status), headers.clone());
@@ -66,9 +72,8 @@ pub fn answer_in(events: &[Event]) -> Answer {
                 let named = parts(json).find(|part| id.is_some() && response_id(part) == id);
                 answer.reply = answer.reply.take().or_else(|| named.cloned());
                 let is_own = *on == Some(*exchange);
-                let is_nameless_error = json.get("error").is_some() && json["id"].is_null();
                 let is_body = is_own && (sse.is_none() || json.get("method").is_none());
-                if is_body || (is_nameless_error && is_latest) {
+                if is_body || (is_nameless_error(json) && is_latest) {
                     unnamed.get_or_insert(json);
                 }
             }
@@ -98,6 +103,18 @@ pub fn parts(json: &Value) -> std::slice::Iter<'_, Value> {
         Value::Array(batch) => batch.iter(),
         single => std::slice::from_ref(single).iter(),
     }
+}
+
+pub(crate) fn is_nameless_error(message: &Value) -> bool {
+    message.get("error").is_some() && message["id"].is_null()
+}
+
+/// Whether no server has cause to answer it.
+pub(crate) fn is_sound_notification(message: &Value) -> bool {
+    message["jsonrpc"] == "2.0"
+        && message["method"].is_string()
+        && message.get("id").is_none()
+        && message.get("params").is_none_or(Value::is_object)
 }
 
 fn request_id(message: &Value) -> Option<&Value> {

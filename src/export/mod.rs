@@ -114,7 +114,7 @@ pub async fn export(
 ) -> Result<Option<Exported>, Failure> {
     let script = &with_promise(script);
     let rehearsal =
-        Rehearsal::hold(settings, script, |traces| is_enough(script, traces), stop).await?;
+        Rehearsal::hold(settings, script, false, |traces| is_enough(script, traces), stop).await?;
     let traces = &rehearsal.traces;
     let showings = plan::showings(script, traces);
     let calls = match (showings.first(), showings.last()) {
@@ -143,11 +143,12 @@ pub async fn export(
 
 fn bound_to_origin(test: &Test) -> Option<String> {
     let origin = url::Url::parse(test.url.as_ref()?).ok()?.origin().ascii_serialization();
-    let checks = test.calls.iter().filter(|call| matches!(call.name, "forbid" | "provided"));
+    let checks =
+        test.calls.iter().filter(|call| matches!(call.name, "expect" | "forbid" | "provided"));
     let names_it =
         checks.flat_map(|call| call.list.iter().flatten()).any(|it| it.contains(&origin));
     names_it.then(|| {
-        format!("Run the test against {origin} only: its checks name that origin, so they miss the fault on any other.")
+        format!("Run the test against {origin} only: its checks name that origin, and prove nothing on any other.")
     })
 }
 

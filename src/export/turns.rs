@@ -5,7 +5,7 @@ use super::notes::{self, Pattern, spelling};
 use super::text::Substitute;
 use crate::script::read::Members;
 use crate::script::{Action, Answer, Hole, Script, Step};
-use crate::trace::{Trace, answer_in, parts};
+use crate::trace::{Trace, answer_in, is_nameless_error, parts};
 use crate::transcript::HANDLE_POINTERS;
 use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
 use serde_json::Value;
@@ -24,8 +24,8 @@ pub struct Turn<'a> {
     pub message: &'a Message,
     pub http: Option<&'a HttpRequest>,
     pub answer: Answer,
-    /// A later step expects an error, and a late one of this turn's could pass for it.
-    precedes_refusal: bool,
+    /// Its script has expectations, so its test is for a server that answers as this one did.
+    is_typical: bool,
 }
 
 pub struct Turns<'a> {
@@ -66,13 +66,12 @@ impl Turn<'_> {
 
     /// Whether its step expects an error that may have no id to know the step by.
     pub fn expects_anonymous_refusal(&self) -> bool {
-        expects_error(self.step) && self.http.is_none() && !self.is_plain_request()
+        self.step.expects_error() && self.http.is_none() && !self.is_plain_request()
     }
 
     /// Whether an error with no id came for it on stdio.
     fn got_anonymous_refusal(&self) -> bool {
-        let is_one = |reply: &Value| reply.get("error").is_some() && reply["id"].is_null();
-        self.http.is_none() && self.answer.reply.as_ref().is_some_and(is_one)
+        self.http.is_none() && self.answer.reply.as_ref().is_some_and(is_nameless_error)
     }
 
     /// What shows that the client need wait no longer.
@@ -84,7 +83,7 @@ impl Turn<'_> {
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
             // The whole pattern, lest a late error for an earlier step end the wait.
             None if self.expects_anonymous_refusal() => return expectations::pattern(self).ok(),
-            None if self.precedes_refusal && self.got_anonymous_refusal() => {
+            None if self.is_typical && self.got_anonymous_refusal() => {
                 return Some(vec![notes::refuses(self.number)]);
             }
             None if !self.is_plain_request()
@@ -106,7 +105,7 @@ impl Turn<'_> {
 impl<'a> Turns<'a> {
     pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
         let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
-        let last_refused = script.steps.iter().rposition(expects_error);
+        let is_typical = script.has_expectations();
         for (at, event) in trace.events.iter().enumerate() {
             let Event::Sent { exchange, step: Some(index), message, http } = event else {
                 continue;
@@ -125,7 +124,7 @@ impl<'a> Turns<'a> {
                 message,
                 http: http.as_deref(),
                 answer,
-                precedes_refusal: last_refused > Some(*index),
+                is_typical,
             });
         }
         Self { all, by_exchange, script, trace }
@@ -179,8 +178,4 @@ impl<'a> Turns<'a> {
         };
         named.chain(followed).filter_map(capture).collect()
     }
-}
-
-fn expects_error(step: &Step) -> bool {
-    step.expect.as_ref().is_some_and(|expect| expect.error.is_some())
 }

@@ -89,6 +89,7 @@ impl<'a> Survey<'a> {
             call_timeout: given.unwrap_or(calibrated * CALL_MARGIN),
             startup,
             fresh: false,
+            hears_refusals: false,
         }
     }
 

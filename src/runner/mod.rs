@@ -56,6 +56,9 @@ pub struct RunOptions {
     pub startup: Duration,
     /// Insists on a process that no other case has used, where we start the server.
     pub fresh: bool,
+    /// Waits a moment after each malformed message on stdio, so that an error with no id is known
+    /// to be that message's. Scripts that expect an error do so anyway.
+    pub hears_refusals: bool,
 }
 
 impl Runner {

@@ -164,6 +164,10 @@ impl Step {
         self.expect.is_some() || self.until
     }
 
+    pub(crate) fn expects_error(&self) -> bool {
+        self.expect.as_ref().is_some_and(|expect| expect.error.is_some())
+    }
+
     /// Whether it expects something that stdio cannot show.
     pub(crate) fn expects_http(&self) -> bool {
         match self.action {

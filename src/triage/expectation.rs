@@ -65,7 +65,7 @@ pub fn assess(
     let mut evidence = vec![evidence.to_owned()];
     let rule = &rules::SCRIPT_EXPECT;
     let (citation, allowed) = match ruling {
-        Some(ruling) if !is_vendors => {
+        Some(ruling) if !is_vendors && ruling.rule.id != rule.id => {
             evidence.push(format!("the step falls under {}: {}", ruling.rule.id, ruling.rule.text));
             (citation(ruling.rule, ruling.revision), ruling.allowed.clone())
         }

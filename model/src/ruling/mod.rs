@@ -58,15 +58,15 @@ pub fn of_trace(events: &[Event], ledger: &Ledger, out: &mut Verdicts) -> Vec<Ru
     let tested = out.tested.take().unwrap_or_default();
     let requests = &ledger.web.requests;
     let calls = ledger.calls.iter().map(|call| {
-        (call.subject(), Some(call), nearest::to_call(call, requests.get(&call.exchange)))
+        (call.subject(), is_vendors(call), nearest::to_call(call, requests.get(&call.exchange)))
     });
     let bodiless = events.iter().filter_map(|event| {
         let Event::Sent { exchange, http: Some(http), .. } = event else { return None };
         let request = requests.get(exchange)?;
-        Some((request.subject, None, nearest::to_request(request, http)))
+        Some((request.subject, nearest::is_vendors_url(http), nearest::to_request(request, http)))
     });
     let mut rulings = std::collections::BTreeMap::new();
-    for (subject, call, nearest) in calls.chain(bodiless) {
+    for (subject, vendor, nearest) in calls.chain(bodiless) {
         let Some(step) = subject.step.filter(|step| !rulings.contains_key(step)) else {
             continue;
         };
@@ -90,8 +90,7 @@ pub fn of_trace(events: &[Event], ledger: &Ledger, out: &mut Verdicts) -> Vec<Ru
                 rule,
                 revision,
                 allowed: rule.text.to_owned(),
-                vendor: decisive.is_none()
-                    && call.map_or(rule.id == rules::SCRIPT_EXPECT.id, is_vendors),
+                vendor: decisive.is_none() && vendor,
                 upholds: fits && !out.judgement.violations.iter().any(breaks_it),
                 exact: decisive.is_some_and(|(_, exact)| *exact),
             },

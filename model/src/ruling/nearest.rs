@@ -2,9 +2,10 @@
 
 use crate::HttpRequest;
 use crate::call::{Call, Form, SECOND_INITIALIZE};
-use crate::client::http::{Flaw, Request, Verb};
+use crate::client::http::{Flaw, Request};
 use crate::lifecycle::{Input, Phase};
-use mcp_lockstep_spec::{Rule, rules};
+use crate::names::METHOD_NOT_FOUND;
+use mcp_lockstep_spec::{Revision, Rule, rules};
 use url::Url;
 
 const METADATA_PATHS: [&str; 2] = ["/.well-known/oauth-", "/.well-known/openid-configuration"];
@@ -23,6 +24,9 @@ pub fn to_call(call: &Call, request: Option<&Request>) -> Nearest {
     let (rule, fits) = match call.input {
         // Its refusal may have no id, and so be nobody's reply.
         _ if call.form >= Form::Invalid => (&rules::JSONRPC_INVALID_REQUEST, !is_served),
+        _ if call.message.is_batch() && call.revision > Some(Revision::V2025_03_26) => {
+            (&rules::JSONRPC_BATCH_REMOVED, !is_served)
+        }
         _ if call.id.is_none() => (&rules::JSONRPC_NOTIFICATION_SILENCE, !is_refused),
         _ if call.oddities.contains(&SECOND_INITIALIZE) => {
             (&rules::LIFECYCLE_INIT_ONCE, is_refused)
@@ -31,7 +35,10 @@ pub fn to_call(call: &Call, request: Option<&Request>) -> Nearest {
         Input::Request if !call.phases.is(Phase::Ready) => {
             (&rules::LIFECYCLE_PRE_HANDSHAKE_REFUSAL, is_refused)
         }
-        _ => (&rules::JSONRPC_REPLY, !call.illegal),
+        _ if call.reply().is_some_and(|reply| reply["error"]["code"] == METHOD_NOT_FOUND) => {
+            (&rules::JSONRPC_METHOD_NOT_FOUND, true)
+        }
+        _ => (&rules::JSONRPC_REPLY, !call.illegal && is_served),
     };
     Nearest { rule, fits }
 }
@@ -40,18 +47,14 @@ pub fn to_call(call: &Call, request: Option<&Request>) -> Nearest {
 pub fn to_request(request: &Request, http: &HttpRequest) -> Nearest {
     let status = request.status.unwrap_or_default();
     let explains = |flaw: &Flaw| refusal_for(*flaw).filter(|(_, due)| *due == status);
-    let (rule, fits) = match (request.flaws.iter().find_map(explains), http.url.as_deref()) {
-        (_, Some(url)) if METADATA_PATHS.iter().any(|path| url.contains(path)) => {
-            (&rules::AUTH_METADATA, false)
-        }
-        _ if request.verb == Verb::Other && !is_for_endpoint(http) => {
-            (&rules::SCRIPT_EXPECT, false)
-        }
-        (Some((rule, _)), _) => (rule, true),
+    let (rule, fits) = match request.flaws.iter().find_map(explains) {
+        _ if is_for_metadata(http) => (&rules::AUTH_METADATA, false),
+        _ if is_vendors_url(http) => (&rules::SCRIPT_EXPECT, false),
+        Some((rule, _)) => (rule, true),
         _ if http.method == "GET" => {
             (&rules::HTTP_GET_STREAM, status == 405 || (request.is_success() && request.is_stream))
         }
-        _ if http.method == "DELETE" => (&rules::HTTP_SESSION_ENDED, status == 405),
+        _ if http.method == "DELETE" => (&rules::HTTP_SESSION_ENDED, false),
         _ => (&rules::SCRIPT_EXPECT, false),
     };
     Nearest { rule, fits }
@@ -68,12 +71,22 @@ fn refusal_for(flaw: Flaw) -> Option<(&'static Rule, u16)> {
     }
 }
 
-/// A `url` may spell the MCP endpoint out.
+/// Whether it goes to a URL that the specification does not know.
+pub fn is_vendors_url(http: &HttpRequest) -> bool {
+    http.channel.is_none() && !is_for_metadata(http) && !is_for_endpoint(http)
+}
+
+fn is_for_metadata(http: &HttpRequest) -> bool {
+    http.url.as_ref().is_some_and(|url| METADATA_PATHS.iter().any(|path| url.contains(path)))
+}
+
+/// A `url` may spell the MCP endpoint out, and many servers redirect to it with a slash.
 fn is_for_endpoint(http: &HttpRequest) -> bool {
     let Some(url) = &http.url else { return true };
+    let place = |url: &Url| (url.origin(), url.path().trim_end_matches('/').to_owned());
     let endpoint = http.endpoint.as_deref().and_then(|endpoint| Url::parse(endpoint).ok());
     endpoint.is_some_and(|endpoint| {
         let url = endpoint.join(url.trim_start_matches("{origin}"));
-        url.is_ok_and(|url| url.origin() == endpoint.origin() && url.path() == endpoint.path())
+        url.is_ok_and(|url| place(&url) == place(&endpoint))
     })
 }

@@ -4,12 +4,14 @@ use super::Case;
 use crate::failure::Failure;
 use crate::runner::link::{Link, Outgoing};
 use crate::script::{Action, Answer, Step};
-use crate::trace::Unmet;
+use crate::trace::{Unmet, is_sound_notification};
 use mcp_lockstep_model::Exchange;
 use std::time::Duration;
 use tokio::time::Instant;
 
 const UNTIL_PAUSE: Duration = Duration::from_millis(100);
+/// For a refusal that nothing promises.
+const REFUSAL_WAIT: Duration = Duration::from_secs(1);
 
 impl<L: Link> Case<'_, L> {
     /// Tries a step until it goes well, for as long as a server may take to come up.
@@ -34,19 +36,26 @@ impl<L: Link> Case<'_, L> {
         Ok(last)
     }
 
-    /// A script may expect a reply that the specification does not promise.
+    /// A script may expect a reply that the specification does not promise. And an error with no id
+    /// goes to the latest step, so one that comes unasked must not be left for the next.
     pub(super) async fn wait_for_expected(
         &mut self,
         step: &Step,
+        outgoing: &Outgoing<'_>,
         exchange: Exchange,
     ) -> Result<(), Failure> {
+        if !self.is_stdio() || self.watch.clock.silences > 0 {
+            return Ok(());
+        }
         let expected = step.expect.as_ref();
         let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
-        if !wants_reply || !self.is_stdio() || self.watch.clock.silences > 0 {
+        let may_be_refused = || !outgoing.message.json().is_some_and(is_sound_notification);
+        if !(wants_reply || (self.hears_refusals && may_be_refused())) {
             return Ok(());
         }
         self.watch.await_startup(&mut self.link).await?;
-        let end = Instant::now() + self.watch.clock.patience();
+        let patience = self.watch.clock.patience();
+        let end = Instant::now() + if wants_reply { patience } else { patience.min(REFUSAL_WAIT) };
         while !self.watch.is_over()
             && self.watch.journal.answer(exchange).reply.is_none()
             && self.watch.listen(&mut self.link, end).await?

@@ -27,12 +27,15 @@ pub struct Case<'a, L> {
     /// The last exchange of each step that was begun.
     exchanges: Vec<Option<Exchange>>,
     fresh_ids: Option<FreshIds>,
+    hears_refusals: bool,
 }
 
 impl<'a, L: Link> Case<'a, L> {
     pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
         Self {
             steps,
+            hears_refusals: watch.options.hears_refusals
+                || steps.iter().any(|it| it.expects_error()),
             answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
             watch,
             link,

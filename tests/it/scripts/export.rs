@@ -76,7 +76,7 @@ fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
         export_from(fault).exits(0);
         assert!(sandbox.read("test.sh").contains(offender), "{fault}");
     }
-    export_from("auth.metadata").exits(0).says("miss the fault on any other");
+    export_from("auth.metadata").exits(0).says("prove nothing on any other");
     assert!(export_from("auth.challenge").exits(0).stderr.is_empty());
     export_from("auth.metadata:dead-link").exits(2).says("ways to mend it");
 }

@@ -153,6 +153,7 @@ fn a_pin_rests_on_no_rule_but_one_that_asks_for_its_answer() {
         (vec![get(json!({}))], Some("http.session-missing"), Some("#session-management")),
         (vec![initialize(0), get(json!({"mcp-session-id": ""}))], None, Some("#listening")),
         (vec![json!({"http": "GET", "url": "{origin}/health"})], None, None),
+        (vec![json!({"http": "OPTIONS"})], None, None),
         (vec![initialize(0), early], None, Some("lifecycle")),
     ] {
         let sandbox = Sandbox::new();
@@ -170,18 +171,71 @@ fn a_pin_rests_on_no_rule_but_one_that_asks_for_its_answer() {
 #[test]
 fn a_script_is_the_authority_on_urls_that_the_specification_does_not_know() {
     let server = HttpSpecimen::start(&[]);
-    for (path, verdict) in [
-        ("/health", Verdict::ServerBug),
-        ("/mcp?again", Verdict::ModelError),
-        ("/.well-known/oauth-protected-resource", Verdict::ModelError),
+    for (method, path, verdict) in [
+        ("GET", "/health", Verdict::ServerBug),
+        ("GET", "/mcp?again", Verdict::ModelError),
+        ("GET", "/mcp/", Verdict::ModelError),
+        ("OPTIONS", "/mcp", Verdict::ModelError),
+        ("GET", "/.well-known/oauth-protected-resource", Verdict::ModelError),
     ] {
         let sandbox = Sandbox::new();
         let url = format!("{{origin}}{path}");
         sandbox.write(
             "in.jsonl",
-            lines([json!({"http": "GET", "url": url, "expect": {"status": 200}})]),
+            lines([json!({"http": method, "url": url, "expect": {"status": 200}})]),
         );
         sandbox.run(&["replay", "in.jsonl", "--http", &server.url]).exits(1);
         assert_eq!(sandbox.report().findings[0].verdict, verdict, "{path}");
     }
+}
+
+#[test]
+fn an_error_with_no_id_stays_with_the_step_that_earned_it() {
+    let server = specimen(&[]);
+    let (garbage, null_id) = (json!({"raw": "{"}), json!({"send": request((), "ping", json!({}))}));
+    let notice = json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"});
+    let (sandbox, run) = pin(&[null_id.clone(), garbage.clone(), notice], &["--stdio", &server]);
+    run.exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    let codes = [2, 3, 4].map(|step| pinned[step]["error"]["code"].as_i64());
+    assert_eq!(codes, [Some(-32600), Some(-32700), None]);
+    sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(0);
+
+    let expecting = json!({"send": null_id["send"], "expect": {"error": {"code": -32600}}});
+    sandbox.write("in.jsonl", lines([initialize(0), initialized(), garbage, expecting]));
+    sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
+}
+
+#[test]
+fn a_refusal_that_no_verdict_needs_still_gets_its_rule() {
+    for (step, style, rule) in [
+        (json!({"send": [request(1, "ping", json!({}))]}), &[][..], "jsonrpc.batch-removed"),
+        (
+            request(1, "tools/list", json!({})),
+            &["--style", "no-capabilities"],
+            "jsonrpc.method-not-found",
+        ),
+    ] {
+        let (sandbox, run) = pin(&[step], &["--stdio", &specimen(style)]);
+        run.exits(0);
+        assert_eq!(parse(sandbox.read("pin.jsonl")).header.rule.as_deref(), Some(rule));
+    }
+}
+
+#[test]
+fn an_answer_that_may_be_another_steps_is_not_pinned() {
+    let server = specimen(&[]);
+    let null_id = json!({"send": request((), "ping", json!({}))});
+    let (sandbox, run) = pin(&[json!({"raw": "{", "wait": false}), null_id], &["--stdio", &server]);
+    run.exits(0).says("Step 4 is not pinned");
+    assert_eq!(parse(sandbox.read("pin.jsonl")).steps[3].expect, None);
+
+    let ping = request(1, "ping", json!({}));
+    let (sandbox, run) = pin(&[json!({"send": [ping]}), ping], &["--stdio", &server]);
+    run.exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!(
+        [&pinned[2], &pinned[3]],
+        [&json!({"error": {"code": -32600}}), &json!({"result": {}})]
+    );
 }

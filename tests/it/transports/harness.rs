@@ -22,6 +22,7 @@ pub fn patient() -> RunOptions {
         call_timeout: PATIENT,
         startup: PATIENT,
         fresh: false,
+        hears_refusals: false,
     }
 }
 
