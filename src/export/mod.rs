@@ -3,6 +3,7 @@
 //! A test repeats the messages of a live run. For a pin it checks each `expect`. A repro has none,
 //! so its test checks that what the model found wrong in that run does not happen again.
 
+mod caveats;
 mod checks;
 mod expectations;
 mod notes;
@@ -20,9 +21,8 @@ use crate::script::{Script, Step};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::trace::Trace;
-use crate::triage::identity;
+use mcp_lockstep_model::Event;
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
-use mcp_lockstep_model::{Event, Violation};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -50,7 +50,7 @@ pub enum Form {
 
 pub struct Exported {
     pub source: String,
-    /// What the test does otherwise than its user would think. Its comment says the same.
+    /// Warnings for the user, which the test's comment repeats.
     pub caveats: Vec<String>,
 }
 
@@ -134,28 +134,11 @@ pub async fn export(
     if (1..traces.len()).contains(&showings.len()) {
         test.rounds = FLAKY_ROUNDS;
     }
-    let other_finding = violation.and_then(|found| other_finding(script, found));
-    let caveats: Vec<_> = other_finding.into_iter().chain(bound_to_origin(&test)).collect();
+    let secrets = Secrets::of(settings);
+    let caveats = caveats::of(&test, script, violation, &secrets);
     test.comment.splice(..0, caveats.clone());
-    let source = Secrets::of(settings).redact(&form.render(&test));
+    let source = secrets.redact(&form.render(&test));
     Ok(Some(Exported { source, caveats }))
-}
-
-fn bound_to_origin(test: &Test) -> Option<String> {
-    let origin = url::Url::parse(test.url.as_ref()?).ok()?.origin().ascii_serialization();
-    let checks =
-        test.calls.iter().filter(|call| matches!(call.name, "expect" | "forbid" | "provided"));
-    let names_it =
-        checks.flat_map(|call| call.list.iter().flatten()).any(|it| it.contains(&origin));
-    names_it.then(|| {
-        format!("Run the test against {origin} only: its checks name that origin, and prove nothing on any other.")
-    })
-}
-
-fn other_finding(script: &Script, tested: &Violation) -> Option<String> {
-    let id = identity::of_violation(tested);
-    let departure = identity::departure(&script.header, tested.rule.id, &id)?;
-    Some(format!("The test is of {id}: {departure}."))
 }
 
 fn is_enough(script: &Script, traces: &[Trace]) -> bool {
@@ -163,7 +146,9 @@ fn is_enough(script: &Script, traces: &[Trace]) -> bool {
         [] if script.has_expectations() => true,
         // A silence has no values that vary, and is slow to show.
         [(_, first), ..] if first.timed_out => true,
-        [(_, first), ..] if other_finding(script, first).is_some() => traces.len() >= MOST_RUNS,
+        [(_, first), ..] if caveats::other_finding(script, first).is_some() => {
+            traces.len() >= MOST_RUNS
+        }
         [_, _, ..] => traces.len() >= STEADY_RUNS,
         _ => traces.len() >= MOST_RUNS,
     }

@@ -100,3 +100,15 @@ fn a_member_is_missed_only_in_a_document_that_is_there() {
     let words: Vec<_> = test.split_whitespace().filter(|word| *word != "\\").collect();
     assert!(words.join(" ").contains("'status=200' 'body' '!/resource'"), "{test}");
 }
+
+#[test]
+fn a_command_that_lost_a_secret_has_to_be_given_again() {
+    let server = specimen(&["--http", "{port}", "--require-token", "s3cret-token"]);
+    let target = ["--http", "http://127.0.0.1:{port}/mcp", "--spawn", &server];
+    let sandbox = Sandbox::new();
+    export(&sandbox, "silent-stream", &[&target[..], &["--token", "s3cret-token"]].concat())
+        .exits(0)
+        .says("Set MCP_COMMAND");
+    let test = sandbox.read("test.sh");
+    assert!(test.contains("# Set MCP_COMMAND") && !test.contains("s3cret"));
+}
