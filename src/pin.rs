@@ -4,7 +4,7 @@ use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
 use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
-use crate::trace::{Trace, is_nameless_error, is_sound_notification};
+use crate::trace::{Trace, is_nameless_error};
 use mcp_lockstep_model::{Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, Transport, rules};
 use serde_json::{Map, Value, json};
@@ -102,9 +102,7 @@ pub async fn pin(
 
 fn may_be_anothers(script: &Script, trace: &Trace, index: usize) -> bool {
     let is_open = |(earlier, step): (usize, &Step)| {
-        !step.wait
-            && !step.message().is_some_and(is_sound_notification)
-            && trace.answer(earlier).reply.is_none()
+        !step.wait && !step.is_sound_notification() && trace.answer(earlier).reply.is_none()
     };
     trace.transport == Transport::Stdio
         && trace.answer(index).reply.as_ref().is_some_and(is_nameless_error)

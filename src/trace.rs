@@ -109,14 +109,6 @@ pub(crate) fn is_nameless_error(message: &Value) -> bool {
     message.get("error").is_some() && message["id"].is_null()
 }
 
-/// Whether no server has cause to answer it.
-pub(crate) fn is_sound_notification(message: &Value) -> bool {
-    message["jsonrpc"] == "2.0"
-        && message["method"].is_string()
-        && message.get("id").is_none()
-        && message.get("params").is_none_or(Value::is_object)
-}
-
 fn request_id(message: &Value) -> Option<&Value> {
     let is_response = message.get("result").or(message.get("error")).is_some();
     message.get("id").filter(|_| !is_response)

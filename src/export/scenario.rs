@@ -3,17 +3,21 @@
 use super::text::{Substitute, encode, mark};
 use super::turns::{Turn, Turns};
 use super::{Call, expectations};
-use crate::script::Action;
+use crate::script::{Action, Step};
 use crate::settings::Credentials;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Event, HttpRequest};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
+/// For an error with no id to come, which would otherwise pass for a later step's.
+const REFUSAL_MILLISECONDS: usize = 1000;
+
 impl Turns<'_> {
     /// Sends every step, and ends by waiting for those that were pipelined.
     pub fn calls(&self, credentials: &Credentials) -> Result<Vec<Call>, String> {
         let mut calls = Vec::new();
+        let last_refused = self.script.steps.iter().rposition(Step::expects_error);
         let mut turns = self.all.iter().peekable();
         for (index, step) in self.script.steps.iter().enumerate().take(self.trace.steps_run) {
             calls.extend(self.answers_during(index));
@@ -23,6 +27,9 @@ impl Turns<'_> {
                     None => calls.extend(self.line(turn)),
                 }
                 calls.extend(wait_for(turn).filter(|_| step.wait));
+                if step.wait && Some(index) < last_refused && turn.may_be_refused_unheard() {
+                    calls.push(Call::new("pause").number(REFUSAL_MILLISECONDS));
+                }
                 if step.until {
                     calls.push(Call::new("resend_until").list(expectations::pattern(turn)?));
                 }

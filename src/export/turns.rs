@@ -69,6 +69,11 @@ impl Turn<'_> {
         self.step.expects_error() && self.http.is_none() && !self.is_plain_request()
     }
 
+    /// Whether an error with no id may come for it on stdio, with nothing waiting for it.
+    pub fn may_be_refused_unheard(&self) -> bool {
+        self.http.is_none() && !self.step.is_sound_notification() && self.awaited().is_none()
+    }
+
     /// Whether an error with no id came for it on stdio.
     fn got_anonymous_refusal(&self) -> bool {
         self.http.is_none() && self.answer.reply.as_ref().is_some_and(is_nameless_error)
@@ -83,9 +88,7 @@ impl Turn<'_> {
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
             // The whole pattern, lest a late error for an earlier step end the wait.
             None if self.expects_anonymous_refusal() => return expectations::pattern(self).ok(),
-            None if self.is_typical && self.got_anonymous_refusal() => {
-                return Some(vec![notes::refuses(self.number)]);
-            }
+            None if self.is_typical && self.got_anonymous_refusal() => return None,
             None if !self.is_plain_request()
                 && !self.got_its_reply()
                 && !self.json().is_array() =>

@@ -57,7 +57,7 @@ pub struct RunOptions {
     /// Insists on a process that no other case has used, where we start the server.
     pub fresh: bool,
     /// Waits a moment after each malformed message on stdio, so that an error with no id is known
-    /// to be that message's. Scripts that expect an error do so anyway.
+    /// to be that message's. A script does so anyway up to the last error that it expects.
     pub hears_refusals: bool,
 }
 

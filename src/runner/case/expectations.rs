@@ -4,7 +4,7 @@ use super::Case;
 use crate::failure::Failure;
 use crate::runner::link::{Link, Outgoing};
 use crate::script::{Action, Answer, Step};
-use crate::trace::{Unmet, is_sound_notification};
+use crate::trace::Unmet;
 use mcp_lockstep_model::Exchange;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -41,7 +41,6 @@ impl<L: Link> Case<'_, L> {
     pub(super) async fn wait_for_expected(
         &mut self,
         step: &Step,
-        outgoing: &Outgoing<'_>,
         exchange: Exchange,
     ) -> Result<(), Failure> {
         if !self.is_stdio() || self.watch.clock.silences > 0 {
@@ -49,8 +48,8 @@ impl<L: Link> Case<'_, L> {
         }
         let expected = step.expect.as_ref();
         let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
-        let may_be_refused = || !outgoing.message.json().is_some_and(is_sound_notification);
-        if !(wants_reply || (self.hears_refusals && may_be_refused())) {
+        let may_be_refused = self.exchanges.len() < self.heard_out && !step.is_sound_notification();
+        if !wants_reply && !may_be_refused {
             return Ok(());
         }
         self.watch.await_startup(&mut self.link).await?;
@@ -59,7 +58,9 @@ impl<L: Link> Case<'_, L> {
         while !self.watch.is_over()
             && self.watch.journal.answer(exchange).reply.is_none()
             && self.watch.listen(&mut self.link, end).await?
-        {}
+        {
+            self.answer_requests().await?;
+        }
         Ok(())
     }
 
@@ -93,9 +94,32 @@ impl<L: Link> Case<'_, L> {
     }
 }
 
+/// How many steps come before the last that expects an error. Set-up steps do not count, or every
+/// generated case would be slowed.
+pub(super) fn steps_before_last_refusal(steps: &[&Step]) -> usize {
+    steps.iter().rposition(|step| step.expects_error() && step.tag.is_empty()).unwrap_or(0)
+}
+
 fn succeeded(answer: &Answer) -> bool {
     match &answer.reply {
         Some(reply) => reply.get("error").is_none() && reply["result"]["isError"] != true,
         None => matches!(answer.status, Some(200..300)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::Expect;
+    use serde_json::json;
+
+    #[test]
+    fn only_steps_before_a_scripts_own_expected_error_are_heard_out() {
+        let plain = Step::send(json!({}));
+        let expect = Some(Expect { error: Some(json!({})), ..Expect::default() });
+        let refused = Step { expect, ..plain.clone() };
+        let set_up = Step { tag: "open", ..refused.clone() };
+        assert_eq!(steps_before_last_refusal(&[&plain, &plain, &refused, &plain]), 2);
+        assert_eq!(steps_before_last_refusal(&[&plain, &set_up, &plain]), 0);
     }
 }

@@ -27,15 +27,19 @@ pub struct Case<'a, L> {
     /// The last exchange of each step that was begun.
     exchanges: Vec<Option<Exchange>>,
     fresh_ids: Option<FreshIds>,
-    hears_refusals: bool,
+    /// After each of this many first steps, a refusal that nothing promises is waited for.
+    heard_out: usize,
 }
 
 impl<'a, L: Link> Case<'a, L> {
     pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
         Self {
             steps,
-            hears_refusals: watch.options.hears_refusals
-                || steps.iter().any(|it| it.expects_error()),
+            heard_out: if watch.options.hears_refusals {
+                steps.len()
+            } else {
+                expectations::steps_before_last_refusal(steps)
+            },
             answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
             watch,
             link,
@@ -160,6 +164,8 @@ impl<'a, L: Link> Case<'a, L> {
     /// With `reply_suffices`, the end of an SSE stream is left to be read beside the next step.
     async fn wait(&mut self, exchange: Exchange, reply_suffices: bool) -> Result<(), Failure> {
         let reply_suffices = reply_suffices && self.watch.journal.transport == Transport::Http;
+        // The reply may hang on a request that came while something else was waited for.
+        self.answer_requests().await?;
         while self.watch.is_owed(exchange) {
             if reply_suffices && self.watch.monitor().reply(exchange).is_some() {
                 break;

@@ -57,7 +57,7 @@ impl<L: Link> Case<'_, L> {
             last = Some(exchange);
             self.wait(exchange, is_single).await?;
             if !self.link.is_throttled(exchange) {
-                self.wait_for_expected(step, outgoing, exchange).await?;
+                self.wait_for_expected(step, exchange).await?;
                 break;
             }
         }

@@ -202,8 +202,12 @@ fn an_error_with_no_id_stays_with_the_step_that_earned_it() {
     sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(0);
 
     let expecting = json!({"send": null_id["send"], "expect": {"error": {"code": -32600}}});
-    sandbox.write("in.jsonl", lines([initialize(0), initialized(), garbage, expecting]));
-    sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
+    // {"jsonrpc":"2.0","method":"x","params":{"a":"é"}}, in Latin-1.
+    let latin = json!({"raw_base64": "eyJqc29ucnBjIjoiMi4wIiwibWV0aG9kIjoieCIsInBhcmFtcyI6eyJhIjoi6SJ9fQ=="});
+    for malformed in [garbage, latin] {
+        sandbox.write("in.jsonl", lines([&initialize(0), &initialized(), &malformed, &expecting]));
+        sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
+    }
 }
 
 #[test]
@@ -238,4 +242,18 @@ fn an_answer_that_may_be_another_steps_is_not_pinned() {
         [&pinned[2], &pinned[3]],
         [&json!({"error": {"code": -32600}}), &json!({"result": {}})]
     );
+}
+
+#[test]
+fn the_servers_requests_are_answered_while_a_refusal_is_waited_for() {
+    let ask = request(1, "tools/call", json!({"name": "ask", "arguments": {"what": "roots"}}));
+    let mut opening = initialize(0);
+    opening["params"]["capabilities"] = json!({"roots": {}});
+    let asking = json!({"send": ask, "wait": false, "label": "a"});
+    let sandbox = Sandbox::new();
+    let steps = [opening, initialized(), asking, json!({"raw": "{"}), json!({"await": "a"})];
+    sandbox.write("in.jsonl", lines(steps));
+    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!(pinned[2], json!({"result": {"isError": false}}));
 }
