@@ -4,8 +4,8 @@ use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
 use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use crate::settings::Settings;
-use crate::trace::{Trace, is_nameless_error};
-use mcp_lockstep_model::{Ruling, Violation, rulings};
+use crate::trace::{Trace, is_nameless_error, is_sound_notification};
+use mcp_lockstep_model::{Event, Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, Transport, rules};
 use serde_json::{Map, Value, json};
 use std::collections::{HashMap, HashSet};
@@ -101,12 +101,17 @@ pub async fn pin(
 }
 
 fn may_be_anothers(script: &Script, trace: &Trace, index: usize) -> bool {
-    let is_open = |(earlier, step): (usize, &Step)| {
-        !step.wait && !step.is_sound_notification() && trace.answer(earlier).reply.is_none()
+    let is_open = |event: &Event| match *event {
+        Event::Sent { step: Some(earlier), ref message, .. } if earlier < index => {
+            !script.steps[earlier].wait
+                && !is_sound_notification(message)
+                && trace.answer(earlier).reply.is_none()
+        }
+        _ => false,
     };
     trace.transport == Transport::Stdio
         && trace.answer(index).reply.as_ref().is_some_and(is_nameless_error)
-        && script.steps[..index].iter().enumerate().any(is_open)
+        && trace.events.iter().any(is_open)
 }
 
 fn describe(found: &Violation) -> String {

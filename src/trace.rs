@@ -1,7 +1,7 @@
 //! What happened when one script ran.
 
-use crate::script::Answer;
-use mcp_lockstep_model::{Event, Exchange, Judgement};
+use crate::script::{Action, Answer};
+use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::time::Duration;
@@ -107,6 +107,22 @@ pub fn parts(json: &Value) -> std::slice::Iter<'_, Value> {
 
 pub(crate) fn is_nameless_error(message: &Value) -> bool {
     message.get("error").is_some() && message["id"].is_null()
+}
+
+/// The model reads more than a server has to: bad UTF-8, repeated keys, great depth.
+pub(crate) fn is_sound_call(message: &Message) -> bool {
+    let is_call = |json: &Value| {
+        json["jsonrpc"] == "2.0"
+            && json["method"].is_string()
+            && json.get("params").is_none_or(Value::is_object)
+    };
+    message.json().is_some_and(is_call)
+        && matches!(Action::captured(message.bytes()), Action::Send(_))
+}
+
+/// Whether no server has cause to answer it.
+pub(crate) fn is_sound_notification(message: &Message) -> bool {
+    message.json().is_some_and(|json| json.get("id").is_none()) && is_sound_call(message)
 }
 
 fn request_id(message: &Value) -> Option<&Value> {

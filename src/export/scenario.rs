@@ -18,31 +18,34 @@ impl Turns<'_> {
     pub fn calls(&self, credentials: &Credentials) -> Result<Vec<Call>, String> {
         let mut calls = Vec::new();
         let last_refused = self.script.steps.iter().rposition(Step::expects_error);
+        let mut waits = Waits::default();
         let mut turns = self.all.iter().peekable();
         for (index, step) in self.script.steps.iter().enumerate().take(self.trace.steps_run) {
+            waits.precedes_refusal = Some(index) < last_refused;
             calls.extend(self.answers_during(index));
             while let Some(turn) = turns.next_if(|turn| turn.index == index) {
                 match turn.http {
                     Some(http) => calls.push(self.request(turn, http, credentials)),
                     None => calls.extend(self.line(turn)),
                 }
-                calls.extend(wait_for(turn).filter(|_| step.wait));
-                if step.wait && Some(index) < last_refused && turn.may_be_refused_unheard() {
-                    calls.push(Call::new("pause").number(REFUSAL_MILLISECONDS));
+                if step.wait {
+                    calls.extend(waits.after(turn));
                 }
                 if step.until {
                     calls.push(Call::new("resend_until").list(expectations::pattern(turn)?));
                 }
             }
             let is_http = self.all.iter().any(|turn| turn.http.is_some());
-            calls.extend(match &step.action {
-                Action::Await(label) => self.labelled(label).and_then(wait_for),
-                Action::Close(label) if is_http => {
-                    self.labelled(label).map(|turn| Call::new("close_stream").number(turn.number))
+            match &step.action {
+                Action::Await(label) => {
+                    calls.extend(self.labelled(label).into_iter().flat_map(|it| waits.after(it)));
                 }
-                Action::CloseInput if !is_http => Some(Call::new("close_input")),
-                _ => None,
-            });
+                Action::Close(label) if is_http => calls.extend(
+                    self.labelled(label).map(|turn| Call::new("close_stream").number(turn.number)),
+                ),
+                Action::CloseInput if !is_http => calls.push(Call::new("close_input")),
+                _ => {}
+            }
         }
         let pipelined = self.all.iter().filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
         calls.extend(pipelined.filter_map(wait_for));
@@ -123,6 +126,28 @@ impl Turns<'_> {
 
     fn fixture(&self) -> Vec<Substitute> {
         self.trace.fixture.iter().map(|path| (path.clone(), "$FIXTURE".to_owned())).collect()
+    }
+}
+
+#[derive(Default)]
+struct Waits {
+    /// A later step expects an error.
+    precedes_refusal: bool,
+    /// Something has been waited for, so the server has had its time to start.
+    has_waited: bool,
+}
+
+impl Waits {
+    fn after(&mut self, turn: &Turn) -> Vec<Call> {
+        let mut calls = Vec::from_iter(wait_for(turn));
+        if self.precedes_refusal && turn.may_be_refused_unheard() {
+            if !self.has_waited {
+                calls.push(Call::new("wait_for").number(turn.number).list(vec!["output".into()]));
+            }
+            calls.push(Call::new("pause").number(REFUSAL_MILLISECONDS));
+        }
+        self.has_waited |= !calls.is_empty();
+        calls
     }
 }
 

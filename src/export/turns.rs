@@ -5,7 +5,9 @@ use super::notes::{self, Pattern, spelling};
 use super::text::Substitute;
 use crate::script::read::Members;
 use crate::script::{Action, Answer, Hole, Script, Step};
-use crate::trace::{Trace, answer_in, is_nameless_error, parts};
+use crate::trace::{
+    Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
+};
 use crate::transcript::HANDLE_POINTERS;
 use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
 use serde_json::Value;
@@ -55,13 +57,9 @@ impl Turn<'_> {
     /// Whether every server has to answer it, whatever it makes of the method.
     fn is_plain_request(&self) -> bool {
         let message = self.json();
-        // The model reads more than a server has to: bad UTF-8, repeated keys, great depth.
-        let is_sound = matches!(Action::captured(self.message.bytes()), Action::Send(_));
-        is_sound
-            && message["jsonrpc"] == "2.0"
+        is_sound_call(self.message)
             && (message["id"].is_string() || message["id"].is_i64() || message["id"].is_u64())
-            && message["method"].as_str().is_some_and(|method| method != LISTEN)
-            && message.get("params").is_none_or(Value::is_object)
+            && message["method"] != LISTEN
     }
 
     /// Whether its step expects an error that may have no id to know the step by.
@@ -71,7 +69,7 @@ impl Turn<'_> {
 
     /// Whether an error with no id may come for it on stdio, with nothing waiting for it.
     pub fn may_be_refused_unheard(&self) -> bool {
-        self.http.is_none() && !self.step.is_sound_notification() && self.awaited().is_none()
+        self.http.is_none() && !is_sound_notification(self.message) && self.awaited().is_none()
     }
 
     /// Whether an error with no id came for it on stdio.
@@ -88,6 +86,7 @@ impl Turn<'_> {
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
             // The whole pattern, lest a late error for an earlier step end the wait.
             None if self.expects_anonymous_refusal() => return expectations::pattern(self).ok(),
+            None if self.step.expects_result() => "answered",
             None if self.is_typical && self.got_anonymous_refusal() => return None,
             None if !self.is_plain_request()
                 && !self.got_its_reply()

@@ -3,7 +3,7 @@
 use crate::script::Answer;
 use crate::settings::Limits;
 use crate::trace;
-use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Monitor, judge};
+use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Message, Monitor, judge};
 use mcp_lockstep_spec::Transport;
 use std::sync::Arc;
 
@@ -97,6 +97,14 @@ impl Journal {
 
     pub fn last(&self) -> Option<&Event> {
         self.events.last()
+    }
+
+    /// The step that opened an exchange, and what it sent.
+    pub fn opening(&self, exchange: Exchange) -> Option<(usize, &Message)> {
+        match &self.events[*self.openings.get(exchange)?] {
+            Event::Sent { step, message, .. } => Some(((*step)?, message)),
+            _ => None,
+        }
     }
 
     pub fn answer(&self, exchange: Exchange) -> Answer {

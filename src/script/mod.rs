@@ -168,14 +168,8 @@ impl Step {
         self.expect.as_ref().is_some_and(|expect| expect.error.is_some())
     }
 
-    /// Whether no server has cause to answer it.
-    pub(crate) fn is_sound_notification(&self) -> bool {
-        self.message().is_some_and(|message| {
-            message["jsonrpc"] == "2.0"
-                && message["method"].is_string()
-                && message.get("id").is_none()
-                && message.get("params").is_none_or(Value::is_object)
-        })
+    pub(crate) fn expects_result(&self) -> bool {
+        self.expect.as_ref().is_some_and(|expect| expect.result.is_some())
     }
 
     /// Whether it expects something that stdio cannot show.

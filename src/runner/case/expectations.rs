@@ -4,8 +4,10 @@ use super::Case;
 use crate::failure::Failure;
 use crate::runner::link::{Link, Outgoing};
 use crate::script::{Action, Answer, Step};
-use crate::trace::Unmet;
+use crate::trace::{Unmet, is_nameless_error, is_sound_notification};
 use mcp_lockstep_model::Exchange;
+use serde_json::Value;
+use std::collections::HashMap;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -46,17 +48,25 @@ impl<L: Link> Case<'_, L> {
         if !self.is_stdio() || self.watch.clock.silences > 0 {
             return Ok(());
         }
-        let expected = step.expect.as_ref();
-        let wants_reply = expected.is_some_and(|it| it.result.is_some() || it.error.is_some());
-        let may_be_refused = self.exchanges.len() < self.heard_out && !step.is_sound_notification();
+        let Some((sender, message)) = self.watch.journal.opening(exchange) else {
+            return Ok(());
+        };
+        // They differ when `step` is an `await`.
+        let steps = [step, self.steps[sender]];
+        let wants_result = steps.into_iter().any(Step::expects_result);
+        let wants_reply = wants_result || steps.into_iter().any(Step::expects_error);
+        let is_heard_out = self.watch.options.hears_refusals
+            || self.last_refusals.get(step.tag) > Some(&self.exchanges.len());
+        let may_be_refused = is_heard_out && !is_sound_notification(message);
         if !wants_reply && !may_be_refused {
             return Ok(());
         }
         self.watch.await_startup(&mut self.link).await?;
         let patience = self.watch.clock.patience();
         let end = Instant::now() + if wants_reply { patience } else { patience.min(REFUSAL_WAIT) };
+        let may_be_anothers = |reply: Value| wants_result && is_nameless_error(&reply);
         while !self.watch.is_over()
-            && self.watch.journal.answer(exchange).reply.is_none()
+            && self.watch.journal.answer(exchange).reply.is_none_or(may_be_anothers)
             && self.watch.listen(&mut self.link, end).await?
         {
             self.answer_requests().await?;
@@ -94,10 +104,11 @@ impl<L: Link> Case<'_, L> {
     }
 }
 
-/// How many steps come before the last that expects an error. Set-up steps do not count, or every
-/// generated case would be slowed.
-pub(super) fn steps_before_last_refusal(steps: &[&Step]) -> usize {
-    steps.iter().rposition(|step| step.expects_error() && step.tag.is_empty()).unwrap_or(0)
+/// The index of the last step that expects an error, by tag: set-up steps wait only for each other,
+/// or every generated case would be slowed.
+pub(super) fn last_refusals(steps: &[&Step]) -> HashMap<&'static str, usize> {
+    let refused = steps.iter().enumerate().filter(|(_, step)| step.expects_error());
+    refused.map(|(index, step)| (step.tag, index)).collect()
 }
 
 fn succeeded(answer: &Answer) -> bool {
@@ -114,12 +125,12 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn only_steps_before_a_scripts_own_expected_error_are_heard_out() {
+    fn an_error_that_set_up_expects_holds_up_no_other_step() {
         let plain = Step::send(json!({}));
         let expect = Some(Expect { error: Some(json!({})), ..Expect::default() });
         let refused = Step { expect, ..plain.clone() };
         let set_up = Step { tag: "open", ..refused.clone() };
-        assert_eq!(steps_before_last_refusal(&[&plain, &plain, &refused, &plain]), 2);
-        assert_eq!(steps_before_last_refusal(&[&plain, &set_up, &plain]), 0);
+        assert_eq!(last_refusals(&[&refused, &plain, &refused, &plain]), [("", 2)].into());
+        assert_eq!(last_refusals(&[&plain, &set_up, &plain]), [("open", 1)].into());
     }
 }

@@ -27,19 +27,14 @@ pub struct Case<'a, L> {
     /// The last exchange of each step that was begun.
     exchanges: Vec<Option<Exchange>>,
     fresh_ids: Option<FreshIds>,
-    /// After each of this many first steps, a refusal that nothing promises is waited for.
-    heard_out: usize,
+    last_refusals: HashMap<&'static str, usize>,
 }
 
 impl<'a, L: Link> Case<'a, L> {
     pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
         Self {
             steps,
-            heard_out: if watch.options.hears_refusals {
-                steps.len()
-            } else {
-                expectations::steps_before_last_refusal(steps)
-            },
+            last_refusals: expectations::last_refusals(steps),
             answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
             watch,
             link,
@@ -85,7 +80,13 @@ impl<'a, L: Link> Case<'a, L> {
             self.answers.scripted.extend(result.map(|result| (method.clone(), result)));
         }
         match (&step.action, self.outgoing(index, step)) {
-            (Action::Await(label), _) => Ok(self.labels.get(label.as_str()).copied()),
+            (Action::Await(label), _) => {
+                let awaited = self.labels.get(label.as_str()).copied();
+                if let Some(exchange) = awaited {
+                    self.wait_for_expected(step, exchange).await?;
+                }
+                Ok(awaited)
+            }
             (Action::CloseInput, _) => self.link.close_input(&mut self.watch).await.map(|()| None),
             (_, None) => Ok(None),
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,

@@ -3,6 +3,7 @@
 mod export;
 mod format;
 mod har;
+mod nameless_errors;
 mod pin;
 mod record;
 mod transcripts;

@@ -4,14 +4,14 @@ use mcp_lockstep::finding::Verdict;
 use mcp_lockstep::script::{Kind, Script};
 use serde_json::{Value, json};
 
-fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
+pub fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
     sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
     let run = sandbox.run(&[&["pin", "in.jsonl", "-o", "pin.jsonl"], target].concat());
     (sandbox, run)
 }
 
-fn expectations(pin: &Script) -> Value {
+pub fn expectations(pin: &Script) -> Value {
     let expectation =
         |step: &mcp_lockstep::script::Step| step.expect.as_ref().map(|expect| expect.to_json());
     pin.steps.iter().map(expectation).collect()
@@ -190,27 +190,6 @@ fn a_script_is_the_authority_on_urls_that_the_specification_does_not_know() {
 }
 
 #[test]
-fn an_error_with_no_id_stays_with_the_step_that_earned_it() {
-    let server = specimen(&[]);
-    let (garbage, null_id) = (json!({"raw": "{"}), json!({"send": request((), "ping", json!({}))}));
-    let notice = json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"});
-    let (sandbox, run) = pin(&[null_id.clone(), garbage.clone(), notice], &["--stdio", &server]);
-    run.exits(0);
-    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
-    let codes = [2, 3, 4].map(|step| pinned[step]["error"]["code"].as_i64());
-    assert_eq!(codes, [Some(-32600), Some(-32700), None]);
-    sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(0);
-
-    let expecting = json!({"send": null_id["send"], "expect": {"error": {"code": -32600}}});
-    // {"jsonrpc":"2.0","method":"x","params":{"a":"é"}}, in Latin-1.
-    let latin = json!({"raw_base64": "eyJqc29ucnBjIjoiMi4wIiwibWV0aG9kIjoieCIsInBhcmFtcyI6eyJhIjoi6SJ9fQ=="});
-    for malformed in [garbage, latin] {
-        sandbox.write("in.jsonl", lines([&initialize(0), &initialized(), &malformed, &expecting]));
-        sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
-    }
-}
-
-#[test]
 fn a_refusal_that_no_verdict_needs_still_gets_its_rule() {
     for (step, style, rule) in [
         (json!({"send": [request(1, "ping", json!({}))]}), &[][..], "jsonrpc.batch-removed"),
@@ -224,36 +203,4 @@ fn a_refusal_that_no_verdict_needs_still_gets_its_rule() {
         run.exits(0);
         assert_eq!(parse(sandbox.read("pin.jsonl")).header.rule.as_deref(), Some(rule));
     }
-}
-
-#[test]
-fn an_answer_that_may_be_another_steps_is_not_pinned() {
-    let server = specimen(&[]);
-    let null_id = json!({"send": request((), "ping", json!({}))});
-    let (sandbox, run) = pin(&[json!({"raw": "{", "wait": false}), null_id], &["--stdio", &server]);
-    run.exits(0).says("Step 4 is not pinned");
-    assert_eq!(parse(sandbox.read("pin.jsonl")).steps[3].expect, None);
-
-    let ping = request(1, "ping", json!({}));
-    let (sandbox, run) = pin(&[json!({"send": [ping]}), ping], &["--stdio", &server]);
-    run.exits(0);
-    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
-    assert_eq!(
-        [&pinned[2], &pinned[3]],
-        [&json!({"error": {"code": -32600}}), &json!({"result": {}})]
-    );
-}
-
-#[test]
-fn the_servers_requests_are_answered_while_a_refusal_is_waited_for() {
-    let ask = request(1, "tools/call", json!({"name": "ask", "arguments": {"what": "roots"}}));
-    let mut opening = initialize(0);
-    opening["params"]["capabilities"] = json!({"roots": {}});
-    let asking = json!({"send": ask, "wait": false, "label": "a"});
-    let sandbox = Sandbox::new();
-    let steps = [opening, initialized(), asking, json!({"raw": "{"}), json!({"await": "a"})];
-    sandbox.write("in.jsonl", lines(steps));
-    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--stdio", &specimen(&[])]).exits(0);
-    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
-    assert_eq!(pinned[2], json!({"result": {"isError": false}}));
 }

@@ -1,0 +1,156 @@
+//! On stdio, only its timing tells which step an error with no id is for.
+
+use super::pin::{expectations, pin};
+use super::{initialize, initialized, lines, parse, request};
+use crate::support::{Run, Sandbox, specimen};
+use serde_json::{Value, json};
+
+fn write_session(sandbox: &Sandbox, steps: &[Value]) {
+    sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
+}
+
+/// The specimen, except for lines that match a shell pattern. `action` has its stdout.
+fn intercepting(sandbox: &Sandbox, pattern: &str, action: &str) -> &'static str {
+    let choice = format!(
+        r#"case $line in {pattern}) {{ {action}; }} >&3;; *) printf '%s\n' "$line";; esac"#
+    );
+    let server = specimen(&[]);
+    sandbox
+        .write("server.sh", format!("exec 3>&1; while read -r line; do {choice}; done | {server}"));
+    "sh server.sh"
+}
+
+fn run_exported(sandbox: &Sandbox, made_on: &str, run_on: &str) -> Run {
+    sandbox
+        .run(&["export", "in.jsonl", "--as", "sh", "-o", "test.sh", "--stdio", made_on])
+        .exits(0);
+    let mut test = sandbox.program("sh");
+    test.arg("test.sh").env("MCP_COMMAND", run_on).env("MCP_TIMEOUT", "6");
+    Run::from(test.output().unwrap())
+}
+
+#[test]
+fn an_error_with_no_id_stays_with_the_step_that_earned_it() {
+    let server = specimen(&[]);
+    let (garbage, null_id) = (json!({"raw": "{"}), json!({"send": request((), "ping", json!({}))}));
+    let notice = json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"});
+    let (sandbox, run) = pin(&[null_id.clone(), garbage.clone(), notice], &["--stdio", &server]);
+    run.exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    let codes = [2, 3, 4].map(|step| pinned[step]["error"]["code"].as_i64());
+    assert_eq!(codes, [Some(-32600), Some(-32700), None]);
+    sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(0);
+
+    let expecting = json!({"send": null_id["send"], "expect": {"error": {"code": -32600}}});
+    // {"jsonrpc":"2.0","method":"x","params":{"a":"é"}}, in Latin-1.
+    let latin = json!({"raw_base64": "eyJqc29ucnBjIjoiMi4wIiwibWV0aG9kIjoieCIsInBhcmFtcyI6eyJhIjoi6SJ9fQ=="});
+    for malformed in [garbage, latin] {
+        sandbox.write("in.jsonl", lines([&initialize(0), &initialized(), &malformed, &expecting]));
+        sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
+    }
+}
+
+#[test]
+fn an_answer_that_may_be_another_steps_is_not_pinned() {
+    let server = specimen(&[]);
+    let null_id = json!({"send": request((), "ping", json!({}))});
+    let (sandbox, run) = pin(&[json!({"raw": "{", "wait": false}), null_id], &["--stdio", &server]);
+    run.exits(0).says("Step 4 is not pinned");
+    assert_eq!(parse(sandbox.read("pin.jsonl")).steps[3].expect, None);
+
+    let ping = request(1, "ping", json!({}));
+    let (sandbox, run) = pin(&[json!({"send": [ping]}), ping], &["--stdio", &server]);
+    run.exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!(
+        [&pinned[2], &pinned[3]],
+        [&json!({"error": {"code": -32600}}), &json!({"result": {}})]
+    );
+}
+
+#[test]
+fn the_servers_requests_are_answered_while_a_refusal_is_waited_for() {
+    let ask = request(1, "tools/call", json!({"name": "ask", "arguments": {"what": "roots"}}));
+    let mut opening = initialize(0);
+    opening["params"]["capabilities"] = json!({"roots": {}});
+    let asking = json!({"send": ask, "wait": false, "label": "a"});
+    let sandbox = Sandbox::new();
+    let steps = [opening, initialized(), asking, json!({"raw": "{"}), json!({"await": "a"})];
+    sandbox.write("in.jsonl", lines(steps));
+    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
+    assert_eq!(pinned[2], json!({"result": {"isError": false}}));
+}
+
+#[test]
+fn a_notification_is_judged_by_what_its_holes_stand_for() {
+    let nested = json!({"send": {"jsonrpc": "2.0", "method": "x", "params": {"$nest": 3}}});
+    let sandbox = Sandbox::new();
+    let refuse =
+        r#"sleep 0.1; echo '{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"No"}}'"#;
+    let server = intercepting(&sandbox, "*'[[[]]]'*", refuse);
+    write_session(&sandbox, &[nested, json!({"raw": "{", "expect": {"error": {"code": -32700}}})]);
+    sandbox.run(&["replay", "in.jsonl", "--stdio", server]).exits(0);
+}
+
+#[test]
+fn an_expected_result_is_waited_for_past_an_earlier_steps_error() {
+    let odd_id = json!({"send": request(1.5, "vendor/slow", json!({})), "expect": {"result": {}}});
+    let sandbox = Sandbox::new();
+    // It needs an answer first, so it cannot reply once the run has closed its input.
+    let serve = r#"sleep 0.2; echo '{"jsonrpc":"2.0","id":"s","method":"ping"}'
+        read -r line && echo '{"jsonrpc":"2.0","id":1.5,"result":{}}'"#;
+    let server = intercepting(&sandbox, "*vendor/slow*", serve);
+    write_session(&sandbox, &[json!({"raw": "{"}), odd_id]);
+    sandbox.run(&["replay", "in.jsonl", "--stdio", server]).exits(0);
+    run_exported(&sandbox, server, server).exits(0);
+}
+
+#[test]
+fn await_waits_for_the_refusal_of_a_pipelined_step() {
+    let garbage = json!({"raw": "{", "wait": false, "label": "a"});
+    let refused = |mut step: Value, code: i64| {
+        step["expect"] = json!({"error": {"code": code}});
+        step
+    };
+    let (awaiting, ping) = (json!({"await": "a"}), request(1, "ping", json!({})));
+    let (sandbox, server) = (Sandbox::new(), specimen(&[]));
+    for steps in [
+        [refused(garbage.clone(), -32700), awaiting.clone(), ping],
+        [garbage, awaiting, refused(json!({"raw": "[]"}), -32600)],
+    ] {
+        write_session(&sandbox, &steps);
+        sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
+        run_exported(&sandbox, &server, &server).exits(0);
+    }
+}
+
+#[test]
+fn set_up_steps_wait_for_each_others_refusals() {
+    let refused = json!({"raw": "[]", "expect": {"error": {"code": -32600}}});
+    let sandbox = Sandbox::new();
+    sandbox.write("setup.jsonl", lines([json!({"raw": "{"}), refused]));
+    let run = sandbox.run(&["check", "--setup", "setup.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    assert!(!run.stdout.contains("--setup"), "{}", run.stdout);
+}
+
+#[test]
+fn an_exported_test_does_not_take_a_slow_start_for_silence() {
+    let sandbox = Sandbox::new();
+    let refused = json!({"send": request((), "ping", json!({})), "expect": {"error": {}}});
+    sandbox.write("in.jsonl", lines([json!({"raw": "{"}), refused, initialize(0)]));
+    let ignoring = intercepting(&sandbox, r#"*'"id":null'*"#, ":");
+    sandbox.write("slow.sh", format!("sleep 1.5; exec {ignoring}"));
+    run_exported(&sandbox, &specimen(&[]), "sh slow.sh").exits(1).says("Not so: step 2");
+}
+
+#[test]
+fn an_exported_test_answers_requests_while_it_waits_for_a_refusal() {
+    let sandbox = Sandbox::new();
+    // Whatever comes in place of the answer is lost.
+    let ask = r#"echo '{"jsonrpc":"2.0","id":"s","method":"ping"}'; read -r line"#;
+    let server = intercepting(&sandbox, "'{'", ask);
+    let refused = json!({"raw": "[]", "expect": {"error": {"code": -32600}}});
+    write_session(&sandbox, &[json!({"raw": "{"}), refused]);
+    run_exported(&sandbox, server, server).exits(0);
+}
