@@ -18,10 +18,9 @@ impl Turns<'_> {
     pub fn calls(&self, credentials: &Credentials) -> Result<Vec<Call>, String> {
         let mut calls = Vec::new();
         let last_refused = self.script.steps.iter().rposition(Step::expects_error);
-        let mut waits = Waits::default();
+        let mut waits = Waits { last_refused, has_waited: false };
         let mut turns = self.all.iter().peekable();
         for (index, step) in self.script.steps.iter().enumerate().take(self.trace.steps_run) {
-            waits.precedes_refusal = Some(index) < last_refused;
             calls.extend(self.answers_during(index));
             while let Some(turn) = turns.next_if(|turn| turn.index == index) {
                 match turn.http {
@@ -29,7 +28,7 @@ impl Turns<'_> {
                     None => calls.extend(self.line(turn)),
                 }
                 if step.wait {
-                    calls.extend(waits.after(turn));
+                    calls.extend(waits.at(index, turn));
                 }
                 if step.until {
                     calls.push(Call::new("resend_until").list(expectations::pattern(turn)?));
@@ -38,7 +37,9 @@ impl Turns<'_> {
             let is_http = self.all.iter().any(|turn| turn.http.is_some());
             match &step.action {
                 Action::Await(label) => {
-                    calls.extend(self.labelled(label).into_iter().flat_map(|it| waits.after(it)));
+                    if let Some(turn) = self.labelled(label) {
+                        calls.extend(waits.at(index, turn));
+                    }
                 }
                 Action::Close(label) if is_http => calls.extend(
                     self.labelled(label).map(|turn| Call::new("close_stream").number(turn.number)),
@@ -129,18 +130,18 @@ impl Turns<'_> {
     }
 }
 
-#[derive(Default)]
 struct Waits {
-    /// A later step expects an error.
-    precedes_refusal: bool,
+    /// The last step that expects an error.
+    last_refused: Option<usize>,
     /// Something has been waited for, so the server has had its time to start.
     has_waited: bool,
 }
 
 impl Waits {
-    fn after(&mut self, turn: &Turn) -> Vec<Call> {
+    /// `index` is the step that waits: the turn's own, or its `await`.
+    fn at(&mut self, index: usize, turn: &Turn) -> Vec<Call> {
         let mut calls = Vec::from_iter(wait_for(turn));
-        if self.precedes_refusal && turn.may_be_refused_unheard() {
+        if Some(index) < self.last_refused && turn.may_be_refused_unheard() {
             if !self.has_waited {
                 calls.push(Call::new("wait_for").number(turn.number).list(vec!["output".into()]));
             }
