@@ -8,7 +8,7 @@ mod pin;
 mod record;
 mod transcripts;
 
-use crate::support::{lines, request};
+use crate::support::{Sandbox, lines, request};
 use mcp_lockstep::script::Script;
 use mcp_lockstep::transcript;
 use serde_json::{Value, json};
@@ -42,6 +42,10 @@ fn initialize(id: i64) -> Value {
 
 fn initialized() -> Value {
     notification("initialized", json!({}))
+}
+
+fn write_session(sandbox: &Sandbox, steps: &[Value]) {
+    sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
 }
 
 #[test]

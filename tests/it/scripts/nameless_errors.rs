@@ -1,13 +1,9 @@
 //! On stdio, only its timing tells which step an error with no id is for.
 
 use super::pin::{expectations, pin};
-use super::{initialize, initialized, lines, parse, request};
+use super::{initialize, lines, parse, request, write_session};
 use crate::support::{Run, Sandbox, specimen};
 use serde_json::{Value, json};
-
-fn write_session(sandbox: &Sandbox, steps: &[Value]) {
-    sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
-}
 
 /// The specimen, except for lines that match a shell pattern. `action` has its stdout.
 fn intercepting(sandbox: &Sandbox, pattern: &str, action: &str) -> &'static str {
@@ -45,7 +41,7 @@ fn an_error_with_no_id_stays_with_the_step_that_earned_it() {
     // {"jsonrpc":"2.0","method":"x","params":{"a":"é"}}, in Latin-1.
     let latin = json!({"raw_base64": "eyJqc29ucnBjIjoiMi4wIiwibWV0aG9kIjoieCIsInBhcmFtcyI6eyJhIjoi6SJ9fQ=="});
     for malformed in [garbage, latin] {
-        sandbox.write("in.jsonl", lines([&initialize(0), &initialized(), &malformed, &expecting]));
+        write_session(&sandbox, &[malformed, expecting.clone()]);
         sandbox.run(&["replay", "in.jsonl", "--stdio", &server]).exits(0);
     }
 }
@@ -71,13 +67,10 @@ fn an_answer_that_may_be_another_steps_is_not_pinned() {
 #[test]
 fn the_servers_requests_are_answered_while_a_refusal_is_waited_for() {
     let ask = request(1, "tools/call", json!({"name": "ask", "arguments": {"what": "roots"}}));
-    let mut opening = initialize(0);
-    opening["params"]["capabilities"] = json!({"roots": {}});
     let asking = json!({"send": ask, "wait": false, "label": "a"});
-    let sandbox = Sandbox::new();
-    let steps = [opening, initialized(), asking, json!({"raw": "{"}), json!({"await": "a"})];
-    sandbox.write("in.jsonl", lines(steps));
-    sandbox.run(&["pin", "in.jsonl", "-o", "pin.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    let steps = [asking, json!({"raw": "{"}), json!({"await": "a"})];
+    let (sandbox, run) = pin(&steps, &["--stdio", &specimen(&[])]);
+    run.exits(0);
     let pinned = expectations(&parse(sandbox.read("pin.jsonl")));
     assert_eq!(pinned[2], json!({"result": {"isError": false}}));
 }

@@ -1,4 +1,4 @@
-use super::{initialize, initialized, lines, parse, request};
+use super::{initialize, lines, parse, request, write_session};
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
 use mcp_lockstep::finding::Verdict;
 use mcp_lockstep::script::{Kind, Script};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 pub fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    sandbox.write("in.jsonl", lines([initialize(0), initialized()].iter().chain(steps)));
+    write_session(&sandbox, steps);
     let run = sandbox.run(&[&["pin", "in.jsonl", "-o", "pin.jsonl"], target].concat());
     (sandbox, run)
 }
