@@ -4,7 +4,9 @@ use crate::script::{Action, Answer};
 use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
+use std::sync::Arc;
 use std::time::Duration;
+use url::Url;
 
 #[derive(Clone, Debug)]
 pub struct Trace {
@@ -23,6 +25,8 @@ pub struct Trace {
     pub startup: Duration,
     /// The path that stood for `{fixture}`.
     pub fixture: Option<String>,
+    /// The HTTP endpoint, whose port may differ from run to run.
+    pub url: Option<Arc<Url>>,
 }
 
 /// An `expect` that the server did not meet.

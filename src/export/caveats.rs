@@ -1,19 +1,22 @@
 //! What a test does otherwise than its user would think.
 
 use super::Test;
+use crate::runner::http::ORIGIN_HOLE;
 use crate::script::Script;
 use crate::secrets::Secrets;
+use crate::trace::Trace;
 use crate::triage::identity;
-use mcp_lockstep_model::Violation;
+use mcp_lockstep_model::{Event, Violation};
 
 pub fn of(
     test: &Test,
     script: &Script,
+    trace: &Trace,
     tested: Option<&Violation>,
     secrets: &Secrets,
 ) -> Vec<String> {
     let other_finding = tested.and_then(|found| other_finding(script, found));
-    [other_finding, bound_to_origin(test), lost_secret(test, secrets)]
+    [other_finding, leaves_origin(trace), lost_secret(test, secrets)]
         .into_iter()
         .flatten()
         .collect()
@@ -25,15 +28,19 @@ fn lost_secret(test: &Test, secrets: &Secrets) -> Option<String> {
     })
 }
 
-fn bound_to_origin(test: &Test) -> Option<String> {
-    let origin = url::Url::parse(test.url.as_ref()?).ok()?.origin().ascii_serialization();
-    let checks =
-        test.calls.iter().filter(|call| matches!(call.name, "expect" | "forbid" | "provided"));
-    let names_it =
-        checks.flat_map(|call| call.list.iter().flatten()).any(|it| it.contains(&origin));
-    names_it.then(|| {
-        format!("Run the test against {origin} only: its checks name that origin, and prove nothing on any other.")
+pub fn foreign_urls(trace: &Trace) -> impl Iterator<Item = &str> {
+    trace.events.iter().filter_map(|event| match event {
+        Event::Sent { http: Some(http), .. } => {
+            http.url.as_deref().filter(|url| !url.starts_with(ORIGIN_HOLE))
+        }
+        _ => None,
     })
+}
+
+fn leaves_origin(trace: &Trace) -> Option<String> {
+    let urls: Vec<_> = foreign_urls(trace).map(str::to_owned).collect();
+    let urls = crate::pin::distinct(urls.iter()).join(", ");
+    (!urls.is_empty()).then(|| format!("The test also contacts {urls}, without credentials."))
 }
 
 pub fn other_finding(script: &Script, tested: &Violation) -> Option<String> {

@@ -1,61 +1,105 @@
-//! A step's `expect` as a pattern.
+//! A step's `expect` as patterns.
 
 use super::notes::{self, Pattern, pointer_to, spelling};
-use super::turns::Turn;
+use super::text::{borrowed, encode};
+use super::turns::{Turn, Turns};
 use crate::script::Hole;
 use crate::target::FIXTURE_HOLE;
 use serde_json::Value;
 
-/// Without an `expect`, any result.
-pub fn pattern(turn: &Turn) -> Result<Pattern, String> {
+/// Each has to match a note. Without an `expect`, any result will do.
+pub fn patterns(turns: &Turns, turn: &Turn) -> Vec<Pattern> {
     let owner = if turn.expects_anonymous_refusal() { notes::refuses } else { notes::step };
-    let mut pattern = vec![owner(turn.number)];
+    let owned = |facts: Pattern| [vec![owner(turn.number)], facts].concat();
     let Some(expect) = &turn.step.expect else {
-        return Ok([pattern, vec!["/result".into(), "!/result/isError=true".into()]].concat());
+        return vec![owned(vec!["/result".into(), "!/result/isError=true".into()])];
     };
-    if !Hole::all_in(&expect.to_json()).is_empty() {
-        return Err(format!(
-            "the expectation of step {} has a hole; write its value out",
-            turn.index + 1
-        ));
-    }
-    match (&expect.result, &expect.error) {
-        (Some(result), _) => list(result, "/result", &mut pattern),
-        (_, Some(Value::Object(any))) if any.is_empty() => pattern.push("refused".into()),
-        (_, Some(error)) => list(error, "/error", &mut pattern),
-        (None, None) => {}
-    }
+    let reply = match (&expect.result, &expect.error) {
+        (Some(result), _) => list(turns, result, "/result"),
+        (_, Some(Value::Object(any))) if any.is_empty() => vec!["refused".into()],
+        (_, Some(error)) => list(turns, error, "/error"),
+        (None, None) => Pattern::new(),
+    };
+    let mut head = Pattern::new();
     if turn.http.is_some() {
-        pattern.extend(expect.status.map(|status| format!("status={status}")));
-        pattern.extend(expect.headers.iter().flat_map(|(name, wanted)| header(name, wanted)));
+        head.extend(expect.status.map(|status| format!("status={status}")));
+        head.extend(expect.headers.iter().flat_map(|(name, wanted)| header(turns, name, wanted)));
     }
-    Ok(pattern)
+    match turn.is_routed() && !reply.is_empty() && !head.is_empty() {
+        true => vec![owned(reply), owned(head)],
+        false => vec![owned([reply, head].concat())],
+    }
 }
 
-fn list(wanted: &Value, at: &str, pattern: &mut Pattern) {
+fn literal(text: &str) -> String {
+    encode(text.as_bytes(), &[])
+}
+
+fn list(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
+    if let Some(hole) = Hole::of(wanted) {
+        return list_hole(turns, hole, at);
+    }
     match wanted {
         Value::Object(members) if !members.is_empty() => {
-            for (key, member) in members {
-                list(member, &pointer_to(at, key), pattern);
-            }
+            members.iter().flat_map(|(key, it)| list(turns, it, &pointer_to(at, key))).collect()
         }
         Value::Array(items) if !items.is_empty() => {
-            items.iter().for_each(|item| list(item, &format!("{at}/*"), pattern));
+            items.iter().flat_map(|item| list(turns, item, &format!("{at}/*"))).collect()
         }
         Value::Bool(false) if at == "/result/isError" => {
-            pattern.extend(["/result".into(), format!("!{at}=true")])
+            vec!["/result".into(), format!("!{at}=true")]
         }
-        Value::Object(_) | Value::Array(_) => pattern.push(at.to_owned()),
-        Value::String(text) if text.contains(FIXTURE_HOLE) => pattern.push(at.to_owned()),
-        scalar => pattern.push(format!("{at}={}", spelling(scalar))),
+        Value::Object(_) | Value::Array(_) => vec![literal(at)],
+        Value::String(text) if text.contains(FIXTURE_HOLE) => vec![literal(at)],
+        scalar => vec![literal(&format!("{at}={}", spelling(scalar)))],
     }
 }
 
-fn header(name: &str, wanted: &Value) -> Pattern {
-    match wanted {
-        Value::Null => vec!["status".into(), format!("!header:{name}")],
-        Value::String(value) => {
-            let item = |item: &str| format!("header:{name}~{}", item.trim().to_lowercase());
+fn list_hole(turns: &Turns, hole: Hole, at: &str) -> Pattern {
+    match hole {
+        Hole::Repeat { text, times } => list(turns, &text.repeat(times).into(), at),
+        Hole::Nest(depth) => vec![literal(&(at.to_owned() + &"/*".repeat(depth.max(1) - 1)))],
+        Hole::From { label, pointer, fallback } => {
+            let source = turns.labelled(label);
+            let number = source.map_or(0, |source| source.number);
+            match (source.and_then(|source| source.answer.at(pointer)), fallback) {
+                (None, Some(fallback)) => list(turns, fallback, at),
+                (seen, _) => list_borrowed(&seen.unwrap_or("".into()), number, pointer, at),
+            }
+        }
+    }
+}
+
+/// The answer to step `number` gives the values, and `seen` their arrangement.
+fn list_borrowed(seen: &Value, number: usize, from: &str, at: &str) -> Pattern {
+    let inner = |seen, from: String, at: String| list_borrowed(seen, number, &from, &at);
+    match seen {
+        Value::Object(members) if !members.is_empty() => members
+            .iter()
+            .flat_map(|(key, it)| inner(it, pointer_to(from, key), pointer_to(at, key)))
+            .collect(),
+        Value::Array(items) if !items.is_empty() => (items.iter().enumerate())
+            .flat_map(|(index, it)| inner(it, format!("{from}/{index}"), format!("{at}/*")))
+            .collect(),
+        Value::Object(_) | Value::Array(_) => vec![literal(at)],
+        Value::String(_) => vec![format!("{}=\"{}\"", literal(at), borrowed(number, from))],
+        _ => vec![format!("{}={}", literal(at), borrowed(number, from))],
+    }
+}
+
+fn header(turns: &Turns, name: &str, wanted: &Value) -> Pattern {
+    match (Hole::of(wanted), wanted) {
+        (Some(Hole::From { label, pointer, fallback }), _) => {
+            let source = turns.labelled(label).filter(|it| it.answer.at(pointer).is_some());
+            if let (None, Some(fallback)) = (source, fallback) {
+                return header(turns, name, fallback);
+            }
+            vec![format!("header:{name}={}", borrowed(source.map_or(0, |it| it.number), pointer))]
+        }
+        (Some(Hole::Repeat { text, times }), _) => header(turns, name, &text.repeat(times).into()),
+        (_, Value::Null) => vec!["status".into(), format!("!header:{name}")],
+        (_, Value::String(value)) => {
+            let item = |it: &str| literal(&format!("header:{name}~{}", it.trim().to_lowercase()));
             value.split([',', ';']).map(item).collect()
         }
         _ => vec![format!("header:{name}")],

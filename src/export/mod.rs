@@ -6,11 +6,13 @@
 mod caveats;
 mod checks;
 mod expectations;
+mod joint;
 mod notes;
 mod plan;
 mod preface;
 mod render;
 mod scenario;
+mod showing;
 mod symptom;
 mod text;
 mod turns;
@@ -21,9 +23,8 @@ use crate::script::{Script, Step};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::trace::Trace;
-use mcp_lockstep_model::Event;
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
-use mcp_lockstep_spec::{Revision, Transport};
+use mcp_lockstep_spec::Revision;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -71,6 +72,7 @@ struct Test {
 }
 
 /// A call of one of the functions that every template defines.
+#[derive(PartialEq)]
 struct Call {
     name: &'static str,
     arguments: Vec<Argument>,
@@ -78,6 +80,7 @@ struct Call {
     list: Option<Vec<String>>,
 }
 
+#[derive(PartialEq)]
 enum Argument {
     Number(usize),
     Text(String),
@@ -135,7 +138,7 @@ pub async fn export(
         test.rounds = FLAKY_ROUNDS;
     }
     let secrets = Secrets::of(settings);
-    let caveats = caveats::of(&test, script, violation, &secrets);
+    let caveats = caveats::of(&test, script, &traces[0], violation, &secrets);
     test.comment.splice(..0, caveats.clone());
     let source = secrets.redact(&form.render(&test));
     Ok(Some(Exported { source, caveats }))
@@ -172,15 +175,11 @@ fn with_promise(script: &Script) -> Script {
 }
 
 fn within_reach(trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
-    let leaves_origin = |event: &Event| matches!(event, Event::Sent { http: Some(http), .. } if http.url.as_ref().is_some_and(|url| !url.starts_with("{origin}")));
-    if trace.transport == Transport::Sse {
-        Err("exported tests do not speak the HTTP+SSE transport of 2024-11-05".into())
-    } else if trace.events.iter().any(leaves_origin) {
-        Err("it makes a request to another origin".into())
-    } else if form == Form::Cargo && test.url.as_ref().is_some_and(|url| url.starts_with("https:"))
-    {
-        Err("Rust's standard library has no TLS; choose another form, or an http:// URL".into())
-    } else {
-        Ok(())
+    let mut urls = test.url.as_deref().into_iter().chain(caveats::foreign_urls(trace));
+    if form == Form::Cargo && urls.any(|url| url.starts_with("https:")) {
+        return Err(
+            "Rust's standard library has no TLS; choose another form, or an http:// URL".into()
+        );
     }
+    Ok(())
 }

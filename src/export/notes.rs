@@ -74,7 +74,11 @@ pub fn walk<'v>(value: &'v Value, at: &str, visit: &mut impl FnMut(&str, &'v Val
 pub fn notes(events: &[Event], turns: &Turns) -> Vec<Note> {
     let mut reader = Reader { turns, heads: HashMap::new(), ids: HashMap::new() };
     let notes = events.iter().enumerate().flat_map(|(event, happened)| {
-        reader.read(happened).into_iter().map(move |facts| Note { event, facts })
+        let note = move |said: Vec<String>| Note {
+            event,
+            facts: said.iter().map(|said| turns.fact(said)).collect(),
+        };
+        reader.read(happened).into_iter().map(note)
     });
     notes.collect()
 }
@@ -82,8 +86,8 @@ pub fn notes(events: &[Event], turns: &Turns) -> Vec<Note> {
 struct Reader<'a> {
     turns: &'a Turns<'a>,
     heads: HashMap<Exchange, Vec<String>>,
-    /// On stdio, the step that last used each request id.
-    ids: HashMap<String, usize>,
+    /// The step that last used each request id, on stdio or on each stream of HTTP+SSE.
+    ids: HashMap<(Option<Exchange>, String), usize>,
 }
 
 impl Reader<'_> {
@@ -91,18 +95,25 @@ impl Reader<'_> {
         match event {
             Event::Sent { exchange, http, .. } => {
                 let turn = self.turns.of(*exchange);
-                match http {
-                    Some(_) => drop(
-                        self.heads
-                            .insert(*exchange, vec![step(turn.map_or(0, |turn| turn.number))]),
-                    ),
-                    None => self.ids.extend(turn.and_then(|turn| Some((turn.id()?, turn.number)))),
+                let number = turn.map_or(0, |turn| turn.number);
+                self.heads.insert(*exchange, vec![step(number)]);
+                let channel = http.as_ref().and_then(|http| http.channel);
+                if let Some(turn) = turn.filter(|turn| http.is_none() || turn.is_routed()) {
+                    let ids = turn.id().into_iter().chain(channel.map(|_| "null".to_owned()));
+                    self.ids.extend(ids.map(|id| ((channel, id), number)));
                 }
                 Vec::new()
             }
             Event::Head { exchange, status, headers } => {
                 let head = self.heads.entry(*exchange).or_default();
                 head.extend(head_facts(*status, headers));
+                vec![head.clone()]
+            }
+            Event::Received { exchange: Some(exchange), message, sse: Some(sse) }
+                if sse.event.as_deref() == Some("endpoint") && !message.bytes().is_empty() =>
+            {
+                let head = self.heads.entry(*exchange).or_default();
+                head.push("endpoint".to_owned());
                 vec![head.clone()]
             }
             Event::Received { exchange, message, sse } => {
@@ -113,13 +124,14 @@ impl Reader<'_> {
                 context
                     .extend(sse.iter().flat_map(|sse| &sse.id).map(|id| format!("event-id={id}")));
                 match message.json().filter(|_| str::from_utf8(message.bytes()).is_ok()) {
-                    Some(json) => parts(json)
-                        .map(|part| [&context[..], &self.message_facts(part)].concat())
-                        .collect(),
+                    Some(json) => {
+                        parts(json).map(|part| self.message(*exchange, part, &context)).collect()
+                    }
                     None => vec![context],
                 }
             }
             Event::StreamEnd { ending: Ending::ClosedByClient, .. } => Vec::new(),
+            Event::StreamEnd { exchange, .. } if self.is_accepted(*exchange) => Vec::new(),
             Event::StreamEnd { exchange, .. } => {
                 let mut facts = self.head_with(*exchange, "ended");
                 if facts.iter().any(|fact| fact.starts_with("status=") && fact != "status=200") {
@@ -137,17 +149,24 @@ impl Reader<'_> {
         head.cloned().chain([fact.to_owned()]).collect()
     }
 
-    fn message_facts(&self, message: &Value) -> Vec<String> {
-        let mut facts = Vec::new();
+    /// Whether it is a POST of HTTP+SSE whose reply is still to come.
+    fn is_accepted(&self, exchange: Exchange) -> bool {
+        let turn = self.turns.of(exchange).filter(|turn| turn.is_routed());
+        turn.is_some_and(|turn| matches!(turn.answer.status, Some(200..300)))
+    }
+
+    fn message(&self, on: Option<Exchange>, message: &Value, context: &[String]) -> Vec<String> {
+        let is_reply = message.get("method").is_none();
+        let id = message.get("id").or(on.and(message.get("error")).map(|_| &Value::Null));
+        let number = id.filter(|_| is_reply).and_then(|id| self.ids.get(&(on, spelling(id))));
+        // A reply on HTTP+SSE has nothing of its stream's head.
+        let mut facts = number.and(on).map_or_else(|| context.to_vec(), |_| vec!["body".into()]);
+        facts.extend(number.copied().map(step));
         walk(message, "", &mut |at, value| {
             facts.extend([at.to_owned(), format!("{at}={}", spelling(value))])
         });
-        if message.get("method").is_none() {
-            let number = message.get("id").and_then(|id| self.ids.get(&spelling(id)));
-            facts.extend(number.copied().map(step));
-            facts.extend(
-                message.get("result").or(message.get("error")).map(|_| "answered".to_owned()),
-            );
+        if is_reply && message.get("result").or(message.get("error")).is_some() {
+            facts.push("answered".to_owned());
         }
         facts
     }

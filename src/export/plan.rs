@@ -1,10 +1,11 @@
 //! Decides, from live runs of a script, what its test sends and checks.
 
-use super::checks::{Check, Showing};
+use super::checks::Check;
 use super::scenario::credential_headers;
-use super::symptom::Symptom;
+use super::showing::Showing;
+use super::symptom::{Joint, Symptom};
 use super::turns::Turns;
-use super::{Call, expectations, notes};
+use super::{Call, joint, notes};
 use crate::runner::http::headers::basic;
 use crate::script::{Action, Script};
 use crate::settings::Credentials;
@@ -45,7 +46,7 @@ pub fn for_expectations(
     credentials: &Credentials,
 ) -> Result<Vec<Call>, String> {
     let turns = Turns::new(script, trace);
-    let mut calls = turns.calls(credentials)?;
+    let mut calls = turns.calls(credentials);
     let mut checks = Vec::new();
     for (index, step) in script.steps.iter().enumerate() {
         let Some(expect) = step.expectation_on(trace.transport) else { continue };
@@ -56,14 +57,15 @@ pub fn for_expectations(
             )
         };
         let turn = turns.last_of_step(index).ok_or_else(unsent)?;
-        let pattern = expectations::pattern(turn)?;
         let claim = format!("step {} gets {}", turn.number, expect.to_json());
         // A late error for an earlier step could pass for this one's, but a result settles it.
         if turn.expects_anonymous_refusal() && !step.until {
             let pattern = vec![notes::step(turn.number), "/result".into()];
             checks.push(Check::Forbid { claim: claim.clone(), tolerated: 0, pattern });
         }
-        checks.push(Check::Expect { claim, pattern });
+        let expect =
+            |pattern: &Vec<_>| Check::Expect { claim: claim.clone(), pattern: pattern.clone() };
+        checks.extend(turn.expected.iter().map(expect));
     }
     if checks.is_empty() {
         return Err("none of its expectations applies on this transport".to_owned());
@@ -84,7 +86,7 @@ pub fn for_violation(
 ) -> Result<Vec<Call>, String> {
     let [first, again] = [first, again]
         .map(|(trace, violation)| Showing::new(Turns::new(script, trace), trace, violation));
-    let mut calls = first.turns.calls(credentials)?;
+    let mut calls = first.turns.calls(credentials);
     let mut checks = first.checks(&again, facts)?;
     // A server that says nothing at all must not pass for lack of evidence.
     let last_owed = first.turns.all.iter().rfind(|turn| first.turns.is_owed_an_answer(turn));
@@ -92,12 +94,19 @@ pub fn for_violation(
     let answered = answered.filter(|answered| !checks.iter().any(|check| check.is_like(answered)));
     checks.extend(answered);
     let symptom = first.symptom();
-    if symptom != Symptom::Death && !checks.iter().any(|check| check.fails_on(&first.notes)) {
+    let is_in_one_note = !matches!(symptom, Symptom::Death | Symptom::Joint(_));
+    if is_in_one_note && !checks.iter().any(|check| check.fails_on(&first.notes)) {
         return Err("the fault does not show in anything that a test can compare".to_owned());
     }
     let ends_answered = last_owed.is_some_and(|turn| turn.number == first.turns.all.len());
     let closes_input = script.steps.iter().any(|step| step.action == Action::CloseInput);
-    if symptom == Symptom::Lacks("exited") {
+    if let (Symptom::Joint(Joint::UnannouncedEnd), Some(turn)) = (symptom, first.culprit()) {
+        // Our own closing of the stream would look like the server's.
+        calls.retain(|call| *call != Call::new("close_stream").number(turn.number));
+    }
+    if let (Symptom::Joint(Joint::Outage), Some(turn)) = (symptom, first.culprit()) {
+        calls.push(Call::new("resend_until").list(joint::recovered(turn)));
+    } else if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
     } else if let (Symptom::Lacks("ended"), Some(number)) = (symptom, first.turn_at_fault()) {
         let ended = vec![notes::step(number), "ended".into()];
@@ -129,9 +138,12 @@ fn ping(number: usize, transport: Transport, credentials: &Credentials) -> [Call
     let send = if transport == Transport::Stdio {
         send.text(PING_ID).text(message)
     } else {
-        let headers = basic("POST").into_iter().map(|(name, value)| format!("{name}: {value}"));
+        // On HTTP+SSE a message needs a stream, and the request for one will do.
+        let (method, body) =
+            if transport == Transport::Sse { ("GET", "") } else { ("POST", &*message) };
+        let headers = basic(method).into_iter().map(|(name, value)| format!("{name}: {value}"));
         let headers = headers.chain(credential_headers(Credential::Configured, credentials));
-        send.text("POST").text("").text(message).list(headers.collect())
+        send.text(method).text("").text(body).list(headers.collect())
     };
     let wait = Call::new("wait_for").number(number).list(still_answers(number, transport));
     [Call::new("pause").number(DYING_MILLISECONDS), send, wait]

@@ -1,9 +1,10 @@
 //! The client's part of a trace, as calls on an exported test's client.
 
-use super::text::{Substitute, encode, mark};
+use super::Call;
+use super::text::{Substitute, borrowed, encode, mark};
 use super::turns::{Turn, Turns};
-use super::{Call, expectations};
-use crate::script::{Action, Step};
+use crate::runner::http::ORIGIN_HOLE;
+use crate::script::{Action, Hole, Step};
 use crate::settings::Credentials;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Event, HttpRequest};
@@ -15,7 +16,7 @@ const REFUSAL_MILLISECONDS: usize = 1000;
 
 impl Turns<'_> {
     /// Sends every step, and ends by waiting for those that were pipelined.
-    pub fn calls(&self, credentials: &Credentials) -> Result<Vec<Call>, String> {
+    pub fn calls(&self, credentials: &Credentials) -> Vec<Call> {
         let mut calls = Vec::new();
         let last_refused = self.script.steps.iter().rposition(Step::expects_error);
         let mut waits = Waits { last_refused, has_waited: false };
@@ -24,14 +25,17 @@ impl Turns<'_> {
             calls.extend(self.answers_during(index));
             while let Some(turn) = turns.next_if(|turn| turn.index == index) {
                 match turn.http {
-                    Some(http) => calls.push(self.request(turn, http, credentials)),
+                    Some(http) => {
+                        calls.extend(self.route(turn));
+                        calls.push(self.request(turn, http, credentials));
+                    }
                     None => calls.extend(self.line(turn)),
                 }
-                if step.wait {
+                if step.wait || turn.is_channel {
                     calls.extend(waits.at(index, turn));
                 }
-                if step.until {
-                    calls.push(Call::new("resend_until").list(expectations::pattern(turn)?));
+                if step.until && !turn.is_channel {
+                    calls.push(Call::new("resend_until").list(turn.expected[0].clone()));
                 }
             }
             let is_http = self.all.iter().any(|turn| turn.http.is_some());
@@ -50,7 +54,7 @@ impl Turns<'_> {
         }
         let pipelined = self.all.iter().filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
         calls.extend(pipelined.filter_map(wait_for));
-        Ok(calls)
+        calls
     }
 
     /// The results that the runner gave to the server's requests while this step was the latest.
@@ -97,25 +101,25 @@ impl Turns<'_> {
         calls
     }
 
+    fn route(&self, turn: &Turn) -> Option<Call> {
+        let route = Call::new("route").number(self.channel_of(turn)?.number);
+        Some(route.number(turn.number).text(turn.id().unwrap_or_default()))
+    }
+
     fn request(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Call {
-        let earlier = &self.all[..turn.number - 1];
         let header = |(name, value): &(String, String)| {
-            let is_source =
-                |source: &&Turn| source.answer.headers.get(SESSION_HEADER) == Some(value);
-            match earlier.iter().find(is_source).filter(|_| name == SESSION_HEADER) {
-                Some(source) => {
-                    format!("{name}: {}", mark(&format!("{} header:{name}", source.number)))
-                }
-                None => encode(format!("{name}: {value}").as_bytes(), &self.fixture()),
-            }
+            let literal = || encode(value.as_bytes(), &[self.origin(), self.fixture()].concat());
+            format!("{name}: {}", self.borrowed_header(turn, name, value).unwrap_or_else(literal))
         };
-        let headers = http
-            .headers
-            .0
-            .iter()
-            .map(header)
-            .chain(credential_headers(http.credential, credentials));
-        let path = http.url.as_deref().map_or("", |url| url.trim_start_matches("{origin}"));
+        // As in a run, the user's credentials go to the MCP endpoint alone.
+        let credential = if turn.is_fetch() { Credential::None } else { http.credential };
+        let headers =
+            http.headers.0.iter().map(header).chain(credential_headers(credential, credentials));
+        let url = http.url.as_deref().unwrap_or_default().trim_start_matches(ORIGIN_HOLE);
+        let path = match self.channel_of(turn) {
+            Some(channel) => mark(&format!("{} endpoint", channel.number)),
+            None => encode(url.as_bytes(), &[]),
+        };
         let body = encode(turn.message.bytes(), &[self.captures(turn), self.fixture()].concat());
         Call::new("send")
             .number(turn.number)
@@ -125,8 +129,21 @@ impl Turns<'_> {
             .list(headers.collect())
     }
 
+    /// The mark for a header whose value comes from an earlier answer.
+    fn borrowed_header(&self, turn: &Turn, name: &str, value: &str) -> Option<String> {
+        if let Some(Hole::From { label, pointer, .. }) =
+            turn.step.headers.get(name).and_then(Hole::of)
+        {
+            let source = self.labelled(label).filter(|it| it.answer.at(pointer).is_some())?;
+            return Some(borrowed(source.number, pointer));
+        }
+        let mut earlier = self.all[..turn.number - 1].iter().filter(|_| name == SESSION_HEADER);
+        let source = earlier.find(|source| source.answer.headers.get(name) == Some(value))?;
+        Some(borrowed(source.number, &format!("/headers/{name}")))
+    }
+
     fn fixture(&self) -> Vec<Substitute> {
-        self.trace.fixture.iter().map(|path| (path.clone(), "$FIXTURE".to_owned())).collect()
+        self.trace.fixture.iter().map(|path| (path.clone(), mark("$FIXTURE"))).collect()
     }
 }
 
@@ -141,7 +158,8 @@ impl Waits {
     /// `index` is the step that waits: the turn's own, or its `await`.
     fn at(&mut self, index: usize, turn: &Turn) -> Vec<Call> {
         let mut calls = Vec::from_iter(wait_for(turn));
-        if Some(index) < self.last_refused && turn.may_be_refused_unheard() {
+        let matters = turn.is_routed() || Some(index) < self.last_refused;
+        if matters && turn.may_be_refused_unheard() {
             if !self.has_waited {
                 calls.push(Call::new("wait_for").number(turn.number).list(vec!["output".into()]));
             }

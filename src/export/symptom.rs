@@ -20,8 +20,19 @@ pub enum Symptom {
     /// The document that the step fetched has this member as it is, or lacks it.
     Member(&'static str),
     Whole,
-    /// No check could both catch it and pass every correct server.
-    Elusive,
+    Joint(Joint),
+}
+
+/// A fault that no one note shows, and that can be mended in several ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Joint {
+    RepeatedSession,
+    UnannouncedChange,
+    UnannouncedEnd,
+    /// The server goes on turning a request away.
+    Outage,
+    /// The way from a refusal to OAuth metadata is as it was.
+    Discovery,
 }
 
 /// Serving the request at all breaks these rules.
@@ -76,7 +87,7 @@ const REFUSED: [&str; 26] = [
 
 /// `is_error`: the offending message is an error reply.
 pub fn of(violation: &Violation, is_error: bool) -> Symptom {
-    use Symptom::{Death, Elusive, Lacks, Pattern, Values, Whole};
+    use Symptom::{Death, Lacks, Pattern, Values, Whole};
     let rule = violation.rule.id;
     match rule {
         _ if rule.starts_with("auth.") => of_authorization(rule, &violation.cause),
@@ -88,7 +99,12 @@ pub fn of(violation: &Violation, is_error: bool) -> Symptom {
         | "http.stream-reply"
         | "http.session-dropped" => Lacks("answered"),
         "subscriptions.acknowledged" => Lacks(ACKNOWLEDGED),
-        "subscriptions.graceful-end" | "http.recovers" | "capability.list-changed" => Elusive,
+        "subscriptions.graceful-end" => Symptom::Joint(Joint::UnannouncedEnd),
+        "capability.list-changed" => Symptom::Joint(Joint::UnannouncedChange),
+        "http.recovers" => Symptom::Joint(Joint::Outage),
+        "http.session-unique" => Symptom::Joint(Joint::RepeatedSession),
+        "http.sse-endpoint" if violation.timed_out => Lacks("endpoint"),
+        "http.sse-endpoint" => Pattern(&["body", "!endpoint"]),
         "http.stream-closes" => Lacks("ended"),
         "http.error-body" => Lacks("/error/code"),
         "stdio.only-messages" => Pattern(&["output", "!/jsonrpc"]),
@@ -114,7 +130,6 @@ pub fn of(violation: &Violation, is_error: bool) -> Symptom {
         | "capability.negotiated"
         | "resources.unsubscribed-update" => Values(&["/method"]),
         "http.content-type" | "http.get-stream" => Values(&["status", "header:content-type"]),
-        "http.session-unique" => Values(&["header:mcp-session-id"]),
         "http.no-buffering" => Values(&["header:content-type", "header:x-accel-buffering"]),
         "http.event-id" => Values(&["event-id"]),
         _ => Whole,
@@ -123,10 +138,9 @@ pub fn of(violation: &Violation, is_error: bool) -> Symptom {
 
 /// These rules are reported at a head, though most are not about its status.
 fn of_authorization(rule: &str, cause: &str) -> Symptom {
-    use Symptom::{Elusive, Member, Values, Whole};
+    use Symptom::{Member, Values, Whole};
     match (rule, cause) {
-        // Metadata may be put at any of several addresses.
-        (_, "no metadata") => Elusive,
+        (_, "no metadata") => Symptom::Joint(Joint::Discovery),
         ("auth.invalid-token" | "auth.plain", _) => Whole,
         ("auth.challenge", _) | ("auth.scope", "no scope") => {
             Values(&["status", "header:www-authenticate"])
@@ -138,7 +152,7 @@ fn of_authorization(rule: &str, cause: &str) -> Symptom {
             Member("/authorization_servers")
         }
         ("auth.issuer", "another issuer") => Member("/issuer"),
-        _ => Elusive,
+        _ => Symptom::Joint(Joint::Discovery),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a test sends, as printable text with the `@@...@@` marks that every template fills in.
+//! What a test sends and looks for, as printable text with the `@@...@@` marks that every template fills in.
 
 use std::fmt::Write;
 
@@ -6,11 +6,19 @@ use std::fmt::Write;
 const LONG_RUN: usize = 200;
 const LONGEST_UNIT: usize = 8;
 
-/// Text to look for, and the name of the mark that stands for it.
+/// Text to look for, and what stands for it.
 pub type Substitute = (String, String);
 
 pub fn mark(name: &str) -> String {
     format!("@@{name}@@")
+}
+
+/// The mark for what the answer to a step has at a script's pointer.
+pub fn borrowed(number: usize, pointer: &str) -> String {
+    match pointer.strip_prefix("/headers/") {
+        Some(name) => mark(&format!("{number} header:{}", name.to_lowercase())),
+        None => mark(&format!("{number} {pointer}")),
+    }
 }
 
 pub fn encode(bytes: &[u8], substitutes: &[Substitute]) -> String {
@@ -26,8 +34,8 @@ fn encode_text(mut rest: &str, substitutes: &[Substitute], out: &mut String) {
     while let Some(next) = rest.chars().next() {
         let substitute =
             substitutes.iter().find(|(text, _)| !text.is_empty() && rest.starts_with(text));
-        let taken = if let Some((text, name)) = substitute {
-            *out += &mark(name);
+        let taken = if let Some((text, marked)) = substitute {
+            *out += marked;
             text.len()
         } else if let Some((unit, times)) = run(rest) {
             *out += &mark(&format!("*{times} {unit}"));
@@ -71,10 +79,10 @@ mod tests {
 
     #[test]
     fn what_a_source_file_cannot_hold_becomes_marks() {
-        let cursor = [("\"c1\"".to_owned(), "2 /result/nextCursor".to_owned())];
+        let cursor = [("c1".to_owned(), mark("2 /result/nextCursor"))];
         assert_eq!(
             encode(b"[\"c1\",\"\xff\n\"]", &cursor),
-            "[@@2 /result/nextCursor@@,\"@@#255@@@@#10@@\"]"
+            "[\"@@2 /result/nextCursor@@\",\"@@#255@@@@#10@@\"]"
         );
         assert_eq!(encode(b"a@@", &[]), "a@@#64@@@@#64@@");
         assert_eq!(encode(format!("<{}>", "é!".repeat(500)).as_bytes(), &[]), "<@@*500 é!@@>");

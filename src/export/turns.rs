@@ -2,14 +2,15 @@
 
 use super::expectations;
 use super::notes::{self, Pattern, spelling};
-use super::text::Substitute;
+use super::text::{Substitute, borrowed, encode, mark};
 use crate::script::read::Members;
 use crate::script::{Action, Answer, Hole, Script, Step};
 use crate::trace::{
     Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
 };
 use crate::transcript::HANDLE_POINTERS;
-use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
+use mcp_lockstep_model::{Credential, Event, Exchange, HttpRequest, Message};
+use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -26,6 +27,10 @@ pub struct Turn<'a> {
     pub message: &'a Message,
     pub http: Option<&'a HttpRequest>,
     pub answer: Answer,
+    /// Its step's `expect`, or else any result. The first pattern is the one to wait for.
+    pub expected: Vec<Pattern>,
+    /// It is a GET that opened an HTTP+SSE stream.
+    pub is_channel: bool,
     /// Its script has expectations, so its test is for a server that answers as this one did.
     is_typical: bool,
 }
@@ -54,6 +59,16 @@ impl Turn<'_> {
         }
     }
 
+    /// Whether it is a POST of HTTP+SSE, whose reply comes on another request's stream.
+    pub fn is_routed(&self) -> bool {
+        self.http.is_some_and(|http| http.channel.is_some())
+    }
+
+    /// Whether it asks for a document, such as OAuth metadata.
+    pub fn is_fetch(&self) -> bool {
+        self.http.is_some_and(|http| http.url.is_some()) && !self.is_routed()
+    }
+
     /// Whether every server has to answer it, whatever it makes of the method.
     fn is_plain_request(&self) -> bool {
         let message = self.json();
@@ -67,9 +82,18 @@ impl Turn<'_> {
         self.step.expects_error() && self.http.is_none() && !self.is_plain_request()
     }
 
-    /// Whether an error with no id may come for it on stdio, with nothing waiting for it.
+    /// Whether an error with no id may come for it, with nothing waiting for it.
     pub fn may_be_refused_unheard(&self) -> bool {
-        self.http.is_none() && !is_sound_notification(self.message) && self.awaited().is_none()
+        let is_unheard = match self.http {
+            Some(_) => self.is_routed() && !self.is_replied_to(),
+            None => self.awaited().is_none(),
+        };
+        is_unheard && !is_sound_notification(self.message)
+    }
+
+    fn is_replied_to(&self) -> bool {
+        let is_expected = self.step.expects_result() || self.step.expects_error();
+        is_expected || self.is_plain_request() || self.got_its_reply()
     }
 
     /// Whether an error with no id came for it on stdio.
@@ -83,9 +107,11 @@ impl Turn<'_> {
             _ if self.json()["method"] == LISTEN && self.answer.reply.is_none() => {
                 return Some(vec![ACKNOWLEDGED.into()]);
             }
+            Some(_) if self.is_channel => "endpoint",
             Some(http) if http.method == "GET" && http.url.is_none() => "status",
+            Some(_) if self.is_routed() && !self.is_replied_to() => "status",
             // The whole pattern, lest a late error for an earlier step end the wait.
-            None if self.expects_anonymous_refusal() => return expectations::pattern(self).ok(),
+            None if self.expects_anonymous_refusal() => return self.expected.first().cloned(),
             None if self.step.expects_result() => "answered",
             None if self.is_typical && self.got_anonymous_refusal() => return None,
             None if !self.is_plain_request()
@@ -115,10 +141,15 @@ impl<'a> Turns<'a> {
             let step = &script.steps[*index];
             // The test does its own retrying.
             all.pop_if(|last| {
-                last.index == *index && (step.until || last.answer.status == Some(429))
+                last.index == *index
+                    && !last.is_channel
+                    && (step.until || last.answer.status >= Some(400))
             });
             by_exchange.insert(*exchange, all.len());
             let answer = answer_in(&trace.events[at..]);
+            let is_channel = trace.transport == Transport::Sse
+                && http.as_ref().is_some_and(|http| http.method == "GET" && http.url.is_none())
+                && answer.status == Some(200);
             all.push(Turn {
                 number: all.len() + 1,
                 step,
@@ -126,10 +157,32 @@ impl<'a> Turns<'a> {
                 message,
                 http: http.as_deref(),
                 answer,
+                expected: Vec::new(),
+                is_channel,
                 is_typical,
             });
         }
-        Self { all, by_exchange, script, trace }
+        let mut turns = Self { all, by_exchange, script, trace };
+        for index in 0..turns.all.len() {
+            turns.all[index].expected = expectations::patterns(&turns, &turns.all[index]);
+        }
+        turns
+    }
+
+    /// The turn whose stream carries the reply to this one, on HTTP+SSE.
+    pub fn channel_of(&self, turn: &Turn) -> Option<&Turn<'a>> {
+        self.of(turn.http?.channel?)
+    }
+
+    /// The server's origin, which a test may find on another port.
+    pub fn origin(&self) -> Vec<Substitute> {
+        let origin = self.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
+        Vec::from_iter(origin.map(|origin| (origin, mark("$ORIGIN"))))
+    }
+
+    /// Something that the server said, as a pattern has it.
+    pub fn fact(&self, said: &str) -> String {
+        encode(said.as_bytes(), &self.origin())
     }
 
     pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {
@@ -146,7 +199,14 @@ impl<'a> Turns<'a> {
 
     /// Whether any correct server answers it in the test.
     pub fn is_owed_an_answer(&self, turn: &Turn) -> bool {
-        turn.is_plain_request() && !self.is_abandoned(turn) && self.captures(turn).is_empty()
+        let may_be_refused = |http: &HttpRequest| {
+            http.credential != Credential::Configured || http.headers.get("origin").is_some()
+        };
+        let has_channel = !self.channel_of(turn).and_then(|it| it.http).is_some_and(may_be_refused);
+        turn.is_plain_request()
+            && has_channel
+            && !self.is_abandoned(turn)
+            && self.captures(turn).is_empty()
     }
 
     pub fn is_abandoned(&self, turn: &Turn) -> bool {
@@ -174,9 +234,8 @@ impl<'a> Turns<'a> {
             .into_iter()
             .flat_map(|previous| HANDLE_POINTERS.map(|pointer| (previous, pointer)));
         let capture = |(source, pointer): (&Turn, &str)| {
-            let value =
-                source.answer.reply.as_ref()?.pointer(pointer).filter(|value| value.is_string())?;
-            Some((value.to_string(), format!("{} {pointer}", source.number)))
+            let value = source.answer.at(pointer).filter(Value::is_string)?;
+            Some((value.to_string(), format!("\"{}\"", borrowed(source.number, pointer))))
         };
         named.chain(followed).filter_map(capture).collect()
     }

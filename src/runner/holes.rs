@@ -119,13 +119,8 @@ impl Filler<'_> {
         }
     }
 
-    /// `/headers/NAME` names a header of the HTTP response, and any other pointer a part of the reply.
     fn look_up(&self, label: &str, pointer: &str) -> Option<Value> {
-        let mut answer = self.journal.answer(*self.labels.get(label)?);
-        match pointer.strip_prefix("/headers/") {
-            Some(name) => answer.headers.get(name).map(Value::from),
-            None => answer.reply.as_mut()?.pointer_mut(pointer).map(Value::take),
-        }
+        self.journal.answer(*self.labels.get(label)?).at(pointer)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Values that are filled in when a script runs.
 
-use super::{Action, Step};
+use super::{Action, Answer, Step};
 use serde_json::{Map, Value};
 
 /// Bounds what one hole expands to, so that a slip of the finger does not exhaust memory.
@@ -79,6 +79,16 @@ impl<'a> Hole<'a> {
 fn count(value: &Value, bytes_each: usize) -> Option<usize> {
     let count = usize::try_from(value.as_u64()?).ok()?;
     (count <= MOST_BYTES / bytes_each.max(1)).then_some(count)
+}
+
+impl Answer {
+    /// `/headers/NAME` names a header of the HTTP response, and any other pointer a part of the reply.
+    pub fn at(&self, pointer: &str) -> Option<Value> {
+        match pointer.strip_prefix("/headers/") {
+            Some(name) => self.headers.get(name).map(Value::from),
+            None => self.reply.as_ref()?.pointer(pointer).cloned(),
+        }
+    }
 }
 
 impl Step {

@@ -162,6 +162,7 @@ mod tests {
             slow_calls: Vec::new(),
             startup: Default::default(),
             fixture: None,
+            url: None,
         };
         let violation = Violation {
             rule: &rules::SERVER_CRASH,

@@ -213,7 +213,7 @@ impl<'a, L: Link> Case<'a, L> {
         let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
         let unchecked = self.unchecked_expectations();
-        let Watch { journal, clock, .. } = self.watch;
+        let Watch { journal, clock, server, .. } = self.watch;
         let transport = journal.transport;
         let (events, mut judgement) = journal.finish();
         judgement.skips.extend(unchecked);
@@ -227,6 +227,7 @@ impl<'a, L: Link> Case<'a, L> {
             slow_calls: clock.slow_calls,
             startup: clock.startup.unwrap_or_default(),
             fixture: self.answers.fixture,
+            url: server.url.clone(),
         }
     }
 }

@@ -8,6 +8,7 @@ mod request;
 mod sessions;
 mod site;
 
+pub use request::ORIGIN_HOLE;
 pub(super) use site::Site;
 
 use super::link::{Cause, Link, Outgoing};

@@ -1,4 +1,4 @@
-//! The shell form on stdio. `tests/exports/run` covers every form on both transports.
+//! The shell form. `tests/exports/run` covers every form on every transport.
 
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, lines, repository, request, specimen};
 use crate::transports::stub::{Asked, Stub, respond};
@@ -36,8 +36,6 @@ fn no_test_is_written_that_could_not_fail() {
     export(&sandbox, "unknown-version", &["--stdio", &specimen(&[])])
         .exits(1)
         .says("could not fail");
-    let old = HttpSpecimen::listen("--sse", &["--fault", "lifecycle.version-negotiation"]);
-    export(&sandbox, "unknown-version", &["--http", &old.url]).exits(2).says("HTTP+SSE");
     assert!(!sandbox.path("test.sh").exists());
 }
 
@@ -76,9 +74,22 @@ fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
         export_from(fault).exits(0);
         assert!(sandbox.read("test.sh").contains(offender), "{fault}");
     }
-    export_from("auth.metadata").exits(0).says("prove nothing on any other");
-    assert!(export_from("auth.challenge").exits(0).stderr.is_empty());
-    export_from("auth.metadata:dead-link").exits(2).says("ways to mend it");
+}
+
+#[test]
+fn metadata_is_fetched_without_credentials_on_any_origin() {
+    let issuer = Stub::start(|_: &Asked, out: &mut dyn Write| respond(out, 200, "", "{}"));
+    let origin = issuer.url.trim_end_matches("/mcp");
+    let server = HttpSpecimen::start(&["--require-token", "s3cret"]);
+    let sandbox = Sandbox::new();
+    let fetch = |url| json!({"http": "GET", "url": url, "expect": {"status": 200}});
+    let own = "{origin}/.well-known/oauth-protected-resource/mcp";
+    sandbox.write("in.jsonl", lines([fetch(own), fetch(&issuer.url)]));
+    let target = ["--http", &server.url, "--token", "s3cret", "--allow-origin", origin];
+    let export = ["export", "in.jsonl", "--as", "sh"];
+    let run = sandbox.run(&[&export[..], &target].concat()).exits(0).says("also contacts");
+    assert!(run.stdout.contains(&format!("'{}'", issuer.url)), "{}", run.stdout);
+    assert!(!run.stdout.contains("$MCP_TOKEN"), "{}", run.stdout);
 }
 
 #[test]
