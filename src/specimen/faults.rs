@@ -153,7 +153,7 @@ pub const FAULTS: &[Fault] = &[
     fault("resources.unsubscribed-update", STDIO, 3, "reports updates that nobody subscribed to"),
     fault("prompts.invalid", ALL, 3, "serves a prompt without its required argument"),
     fault("completion.max-values", ALL, 3, "returns 120 completions"),
-    fault("completion.invalid-ref", ALL, 3, "refuses to complete an unknown prompt with -32603"),
+    fault("completion.invalid-ref", CURRENT, 3, "refuses to complete an unknown prompt with -32603"),
     fault("pagination.invalid-cursor", ALL, 3, "ignores a bad cursor for tools"),
     fault("pagination.issued-cursor", ALL, 3, "refuses its own cursor for prompts"),
     fault("pagination.terminates", ALL, 3, "points the last page of resources at itself"),
