@@ -109,7 +109,7 @@ fn may_be_anothers(script: &Script, trace: &Trace, index: usize) -> bool {
         }
         _ => false,
     };
-    trace.transport == Transport::Stdio
+    trace.transport != Transport::Http
         && trace.answer(index).reply.as_ref().is_some_and(is_nameless_error)
         && trace.events.iter().any(is_open)
 }

@@ -6,6 +6,7 @@ use crate::runner::link::{Link, Outgoing};
 use crate::script::{Action, Answer, Step};
 use crate::trace::{Unmet, is_nameless_error, is_sound_notification};
 use mcp_lockstep_model::Exchange;
+use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::time::Duration;
@@ -45,7 +46,7 @@ impl<L: Link> Case<'_, L> {
         step: &Step,
         exchange: Exchange,
     ) -> Result<(), Failure> {
-        if !self.is_stdio() || self.watch.clock.silences > 0 {
+        if !self.may_reply_unasked(exchange) || self.watch.clock.silences > 0 {
             return Ok(());
         }
         let Some((sender, message)) = self.watch.journal.opening(exchange) else {
@@ -72,6 +73,19 @@ impl<L: Link> Case<'_, L> {
             self.answer_requests().await?;
         }
         Ok(())
+    }
+
+    /// On Streamable HTTP, all that answers a message comes in its own response.
+    fn may_reply_unasked(&self, exchange: Exchange) -> bool {
+        let journal = &self.watch.journal;
+        let has_body = || journal.opening(exchange).is_some_and(|(_, it)| !it.bytes().is_empty());
+        match journal.transport {
+            Transport::Stdio => true,
+            Transport::Http => false,
+            Transport::Sse => {
+                has_body() && matches!(journal.answer(exchange).status, Some(200..300))
+            }
+        }
     }
 
     fn shortfall(&self, step: &Step, answer: &Answer) -> Option<String> {

@@ -1,9 +1,14 @@
-//! On stdio, only its timing tells which step an error with no id is for.
+//! On stdio and HTTP+SSE, only its timing tells which step an error with no id is for.
 
 use super::pin::{expectations, pin};
 use super::{initialize, lines, parse, request, write_session};
 use crate::support::{Run, Sandbox, specimen};
+use crate::transports::stub::{Asked, Stub, begin, respond};
 use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
 
 /// The specimen, except for lines that match a shell pattern. `action` has its stdout.
 fn intercepting(sandbox: &Sandbox, pattern: &str, action: &str) -> &'static str {
@@ -146,4 +151,51 @@ fn an_exported_test_answers_requests_while_it_waits_for_a_refusal() {
     let refused = json!({"raw": "[]", "expect": {"error": {"code": -32600}}});
     write_session(&sandbox, &[json!({"raw": "{"}), refused]);
     run_exported(&sandbox, server, server).exits(0);
+}
+
+/// A bare HTTP+SSE server, which is slow to say that it cannot parse a message.
+fn slow_to_refuse() -> Stub {
+    let streams = Mutex::new(HashMap::new());
+    Stub::start(move |asked: &Asked, out: &mut dyn Write| {
+        if asked.method == "GET" && asked.path == "/mcp" {
+            let (path, (sender, replies)) =
+                (format!("/{}", asked.number), mpsc::channel::<Value>());
+            streams.lock().unwrap().insert(path.clone(), sender);
+            begin(out, "text/event-stream")?;
+            write!(out, "event: endpoint\ndata: {path}\n\n")?;
+            return replies.iter().try_for_each(|reply| {
+                std::thread::sleep(Duration::from_millis(if reply["id"].is_null() {
+                    200
+                } else {
+                    0
+                }));
+                write!(out, "data: {reply}\n\n")
+            });
+        }
+        let Some(stream) = streams.lock().unwrap().get(&asked.path).cloned() else {
+            return respond(out, 405, "", "");
+        };
+        let id = &asked.body["id"];
+        let error =
+            |code| json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "no"}});
+        let info = json!({"name": "stub", "version": "1"});
+        let agreed =
+            json!({"protocolVersion": "2024-11-05", "capabilities": {}, "serverInfo": info});
+        let reply = match asked.body["method"].as_str() {
+            None => Some(error(-32700)),
+            Some("initialize") => Some(json!({"jsonrpc": "2.0", "id": id, "result": agreed})),
+            Some(_) => (!id.is_null()).then(|| error(-32601)),
+        };
+        reply.map(|reply| stream.send(reply));
+        respond(out, 202, "", "")
+    })
+}
+
+#[test]
+fn a_late_refusal_on_the_old_transport_is_waited_for() {
+    let server = slow_to_refuse();
+    let (sandbox, run) = pin(&[json!({"raw": "{"})], &["--http", &server.url]);
+    run.exits(0);
+    assert_eq!(expectations(&parse(sandbox.read("pin.jsonl")))[2]["error"]["code"], -32700);
+    sandbox.run(&["replay", "pin.jsonl", "--http", &server.url]).exits(0);
 }
