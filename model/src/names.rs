@@ -14,6 +14,10 @@ pub const VERSION_HEADER: &str = "mcp-protocol-version";
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
 
+/// Too large, and a gateway's two ways to say that nothing answers behind it. 429 and 503 are left
+/// out, since a quota or a limit on sessions may rightly last for as long as we do.
+pub const TURNED_AWAY: [u16; 3] = [413, 502, 504];
+
 /// An `Origin` that no server has a reason to trust.
 pub const FOREIGN_ORIGIN: &str = "http://other.invalid";
 

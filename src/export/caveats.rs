@@ -1,6 +1,7 @@
 //! What a test does otherwise than its user would think.
 
 use super::Test;
+use super::turns::Turns;
 use crate::runner::http::ORIGIN_HOLE;
 use crate::script::Script;
 use crate::secrets::Secrets;
@@ -16,7 +17,7 @@ pub fn of(
     secrets: &Secrets,
 ) -> Vec<String> {
     let other_finding = tested.and_then(|found| other_finding(script, found));
-    [other_finding, leaves_origin(trace), lost_secret(test, secrets)]
+    [other_finding, leaves_origin(trace), fixed_layout(script, trace), lost_secret(test, secrets)]
         .into_iter()
         .flatten()
         .collect()
@@ -25,6 +26,12 @@ pub fn of(
 fn lost_secret(test: &Test, secrets: &Secrets) -> Option<String> {
     (secrets.redact(&test.command) != test.command).then(|| {
         "Set MCP_COMMAND to run the test: a secret was removed from the server's command.".into()
+    })
+}
+
+fn fixed_layout(script: &Script, trace: &Trace) -> Option<String> {
+    Turns::new(script, trace).borrows_a_layout().then(|| {
+        "The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into()
     })
 }
 

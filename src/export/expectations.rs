@@ -1,11 +1,15 @@
 //! A step's `expect` as patterns.
 
+use super::borrowing::Loan;
 use super::notes::{self, Pattern, pointer_to, spelling};
-use super::text::{borrowed, encode};
+use super::text::encode;
 use super::turns::{Turn, Turns};
 use crate::script::Hole;
 use crate::target::FIXTURE_HOLE;
 use serde_json::Value;
+
+/// No note has this fact, so a `$from` that found nothing leaves its expectation unmet, as in a run.
+const NOT_FOUND: &str = "a value that no earlier reply gave";
 
 /// Each has to match a note. Without an `expect`, any result will do.
 pub fn patterns(turns: &Turns, turn: &Turn) -> Vec<Pattern> {
@@ -36,6 +40,9 @@ fn literal(text: &str) -> String {
 }
 
 fn list(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
+    if let Some(loan) = turns.loan(wanted) {
+        return list_loan(&loan, at);
+    }
     if let Some(hole) = Hole::of(wanted) {
         return list_hole(turns, hole, at);
     }
@@ -59,43 +66,30 @@ fn list_hole(turns: &Turns, hole: Hole, at: &str) -> Pattern {
     match hole {
         Hole::Repeat { text, times } => list(turns, &text.repeat(times).into(), at),
         Hole::Nest(depth) => vec![literal(&(at.to_owned() + &"/*".repeat(depth.max(1) - 1)))],
-        Hole::From { label, pointer, fallback } => {
-            let source = turns.labelled(label);
-            let number = source.map_or(0, |source| source.number);
-            match (source.and_then(|source| source.answer.at(pointer)), fallback) {
-                (None, Some(fallback)) => list(turns, fallback, at),
-                (seen, _) => list_borrowed(&seen.unwrap_or("".into()), number, pointer, at),
-            }
-        }
+        Hole::From { fallback: Some(fallback), .. } => list(turns, fallback, at),
+        Hole::From { .. } => vec![NOT_FOUND.into()],
     }
 }
 
-/// The answer to step `number` gives the values, and `seen` their arrangement.
-fn list_borrowed(seen: &Value, number: usize, from: &str, at: &str) -> Pattern {
-    let inner = |seen, from: String, at: String| list_borrowed(seen, number, &from, &at);
-    match seen {
-        Value::Object(members) if !members.is_empty() => members
-            .iter()
-            .flat_map(|(key, it)| inner(it, pointer_to(from, key), pointer_to(at, key)))
-            .collect(),
-        Value::Array(items) if !items.is_empty() => (items.iter().enumerate())
-            .flat_map(|(index, it)| inner(it, format!("{from}/{index}"), format!("{at}/*")))
-            .collect(),
-        Value::Object(_) | Value::Array(_) => vec![literal(at)],
-        Value::String(_) => vec![format!("{}=\"{}\"", literal(at), borrowed(number, from))],
-        _ => vec![format!("{}={}", literal(at), borrowed(number, from))],
-    }
+fn list_loan(loan: &Loan, at: &str) -> Pattern {
+    let parts = loan.parts().into_iter();
+    let inner = match loan.value {
+        Value::Object(_) => {
+            parts.flat_map(|(key, it)| list_loan(&it, &pointer_to(at, &key))).collect()
+        }
+        Value::Array(_) => parts.flat_map(|(_, it)| list_loan(&it, &format!("{at}/*"))).collect(),
+        _ => return vec![format!("{}={}", literal(at), loan.json())],
+    };
+    [vec![literal(at)], inner].concat()
 }
 
 fn header(turns: &Turns, name: &str, wanted: &Value) -> Pattern {
+    if let Some(loan) = turns.loan(wanted) {
+        return vec![format!("header:{name}={}", loan.mark())];
+    }
     match (Hole::of(wanted), wanted) {
-        (Some(Hole::From { label, pointer, fallback }), _) => {
-            let source = turns.labelled(label).filter(|it| it.answer.at(pointer).is_some());
-            if let (None, Some(fallback)) = (source, fallback) {
-                return header(turns, name, fallback);
-            }
-            vec![format!("header:{name}={}", borrowed(source.map_or(0, |it| it.number), pointer))]
-        }
+        (Some(Hole::From { fallback: Some(fallback), .. }), _) => header(turns, name, fallback),
+        (Some(Hole::From { .. }), _) => vec![NOT_FOUND.into()],
         (Some(Hole::Repeat { text, times }), _) => header(turns, name, &text.repeat(times).into()),
         (_, Value::Null) => vec!["status".into(), format!("!header:{name}")],
         (_, Value::String(value)) => {

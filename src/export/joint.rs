@@ -1,13 +1,13 @@
 //! Checks for faults that take several notes to show. Each lets every way of mending it pass.
 
+use super::borrowing::{Loan, session_of};
 use super::checks::Check;
 use super::notes::{self, Pattern};
 use super::showing::{Showing, varies};
 use super::symptom::Joint;
-use super::text::borrowed;
 use super::turns::{ACKNOWLEDGED, Turn};
 use mcp_lockstep_model::Credential;
-use mcp_lockstep_model::names::SESSION_HEADER;
+use mcp_lockstep_model::names::{SESSION_HEADER, TURNED_AWAY};
 use serde_json::Value;
 
 const CHALLENGE: &str = "header:www-authenticate";
@@ -25,9 +25,10 @@ fn of_step<const N: usize>(turn: &Turn, facts: [&str; N]) -> Pattern {
     [notes::step(turn.number)].into_iter().chain(facts.map(str::to_owned)).collect()
 }
 
-/// What shows that a request is no longer turned away as this one was.
+/// What shows that a request is no longer turned away.
 pub fn recovered(turn: &Turn) -> Pattern {
-    of_step(turn, ["status", &format!("!status={}", turn.answer.status.unwrap_or_default())])
+    let served = TURNED_AWAY.map(|status| format!("!status={status}"));
+    [of_step(turn, ["status"]), served.into()].concat()
 }
 
 impl<'a> Showing<'a> {
@@ -44,7 +45,9 @@ impl<'a> Showing<'a> {
                 let pattern = self.repeated_session(turn).ok_or(unseen)?;
                 vec![Check::Forbid { claim, tolerated: 0, pattern }]
             }
-            Joint::UnannouncedChange => self.unannounced_change(turn, claim).ok_or(unseen)?,
+            Joint::UnannouncedChange => {
+                self.unannounced_change(turn, again, claim).ok_or(unseen)?
+            }
             Joint::UnannouncedEnd => vec![
                 Check::Provided(of_step(turn, [ACKNOWLEDGED])),
                 Check::Provided(of_step(turn, ["ended"])),
@@ -75,11 +78,11 @@ impl<'a> Showing<'a> {
         let id = turn.answer.headers.get(SESSION_HEADER)?;
         let has_it = |it: &&Turn| it.answer.headers.get(SESSION_HEADER) == Some(id);
         let holder = self.turns.all.iter().filter(has_it).find(|it| it.number != turn.number)?;
-        let same = borrowed(holder.number, &format!("/headers/{SESSION_HEADER}"));
+        let same = session_of(holder)?.mark();
         Some(of_step(turn, [&format!("header:{SESSION_HEADER}={same}")]))
     }
 
-    fn unannounced_change(&self, later: &Turn, claim: String) -> Option<Vec<Check>> {
+    fn unannounced_change(&self, later: &Turn, again: &Self, claim: String) -> Option<Vec<Check>> {
         let feature = &self.violation.cause;
         let list = format!("/result/{feature}");
         let names = |turn: &Turn| {
@@ -92,14 +95,23 @@ impl<'a> Showing<'a> {
         let lost = |(has, lacks): (&Turn, &Turn)| {
             let kept = names(lacks)?;
             let index = names(has)?.iter().position(|it| it.is_string() && !kept.contains(it))?;
-            let name = borrowed(has.number, &format!("{list}/{index}/name"));
-            let gone = format!("!{list}/*/name=\"{name}\"");
-            Some(of_step(lacks, [&list, "!/result/nextCursor", &gone]))
+            let name = Loan::new(has, &format!("{list}/{index}/name"))?;
+            let repeated = again.turns.all.get(has.number - 1).and_then(names);
+            // A list's order may vary, and so may a name; hardly both.
+            let name = match repeated.is_some_and(|names| names.contains(&name.value)) {
+                true => self.turns.fact(&name.value.to_string()),
+                false => name.json(),
+            };
+            let listed = format!("{list}/*/name={name}");
+            let lacking = of_step(lacks, [&list, "!/result/nextCursor", &format!("!{listed}")]);
+            Some((of_step(has, [&listed]), lacking))
         };
+        let (having, lacking) = [(first, later), (later, first)].into_iter().find_map(lost)?;
         let notice = vec![format!("/method=\"notifications/{feature}/list_changed\"")];
         Some(vec![
             Check::Provided(vec![format!("/result/capabilities/{feature}/listChanged=true")]),
-            Check::Provided([(first, later), (later, first)].into_iter().find_map(lost)?),
+            Check::Provided(having),
+            Check::Provided(lacking),
             Check::Await(notice.clone()),
             Check::Expect { claim, pattern: notice },
         ])

@@ -3,6 +3,7 @@
 //! A test repeats the messages of a live run. For a pin it checks each `expect`. A repro has none,
 //! so its test checks that what the model found wrong in that run does not happen again.
 
+mod borrowing;
 mod caveats;
 mod checks;
 mod expectations;
@@ -27,6 +28,7 @@ use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+use turns::Turns;
 
 /// A fault that shows in this many runs out of as many is taken to show every time.
 const STEADY_RUNS: usize = 4;
@@ -131,7 +133,7 @@ pub async fn export(
     };
     let violation = showings.first().map(|&(_, violation)| violation);
     let mut test = preface::test(settings, name, script, violation, form);
-    let calls = within_reach(&traces[0], &test, form).and(calls);
+    let calls = within_reach(script, &traces[0], &test, form).and(calls);
     test.calls =
         calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
     if (1..traces.len()).contains(&showings.len()) {
@@ -174,7 +176,8 @@ fn with_promise(script: &Script) -> Script {
     script
 }
 
-fn within_reach(trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
+fn within_reach(script: &Script, trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
+    Turns::new(script, trace).check_loans()?;
     let mut urls = test.url.as_deref().into_iter().chain(caveats::foreign_urls(trace));
     if form == Form::Cargo && urls.any(|url| url.starts_with("https:")) {
         return Err(

@@ -1,12 +1,11 @@
 //! The client's part of a trace, as calls on an exported test's client.
 
 use super::Call;
-use super::text::{Substitute, borrowed, encode, mark};
+use super::text::{Substitute, encode, mark};
 use super::turns::{Turn, Turns};
 use crate::runner::http::ORIGIN_HOLE;
-use crate::script::{Action, Hole, Step};
+use crate::script::{Action, Step};
 use crate::settings::Credentials;
-use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Event, HttpRequest};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
@@ -86,8 +85,8 @@ impl Turns<'_> {
     }
 
     fn line(&self, turn: &Turn) -> Vec<Call> {
-        let (bytes, frame) = (turn.message.bytes(), &turn.step.frame);
-        let substitutes = [self.captures(turn), self.fixture()].concat();
+        let ((bytes, borrowed), frame) = (self.borrowing_message(turn), &turn.step.frame);
+        let substitutes = [borrowed, self.fixture()].concat();
         let (mut calls, mut start) = (Vec::new(), 0);
         for &end in &frame.split {
             if start < end && end <= bytes.len() {
@@ -113,33 +112,24 @@ impl Turns<'_> {
         };
         // As in a run, the user's credentials go to the MCP endpoint alone.
         let credential = if turn.is_fetch() { Credential::None } else { http.credential };
-        let headers =
-            http.headers.0.iter().map(header).chain(credential_headers(credential, credentials));
+        let is_kept = |line: &String| {
+            !turn.step.headers.keys().any(|name| line.starts_with(&format!("{name}: ")))
+        };
+        let kept = credential_headers(credential, credentials).into_iter().filter(is_kept);
+        let headers = http.headers.0.iter().map(header).chain(kept);
         let url = http.url.as_deref().unwrap_or_default().trim_start_matches(ORIGIN_HOLE);
         let path = match self.channel_of(turn) {
             Some(channel) => mark(&format!("{} endpoint", channel.number)),
             None => encode(url.as_bytes(), &[]),
         };
-        let body = encode(turn.message.bytes(), &[self.captures(turn), self.fixture()].concat());
+        let (bytes, borrowed) = self.borrowing_message(turn);
+        let body = encode(&bytes, &[borrowed, self.fixture()].concat());
         Call::new("send")
             .number(turn.number)
             .text(&http.method)
             .text(path)
             .text(body)
             .list(headers.collect())
-    }
-
-    /// The mark for a header whose value comes from an earlier answer.
-    fn borrowed_header(&self, turn: &Turn, name: &str, value: &str) -> Option<String> {
-        if let Some(Hole::From { label, pointer, .. }) =
-            turn.step.headers.get(name).and_then(Hole::of)
-        {
-            let source = self.labelled(label).filter(|it| it.answer.at(pointer).is_some())?;
-            return Some(borrowed(source.number, pointer));
-        }
-        let mut earlier = self.all[..turn.number - 1].iter().filter(|_| name == SESSION_HEADER);
-        let source = earlier.find(|source| source.answer.headers.get(name) == Some(value))?;
-        Some(borrowed(source.number, &format!("/headers/{name}")))
     }
 
     fn fixture(&self) -> Vec<Substitute> {

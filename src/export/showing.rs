@@ -237,7 +237,7 @@ impl<'a> Showing<'a> {
 }
 
 pub fn varies(key: &str) -> String {
-    format!("the offending {key} differs from run to run; if it holds the port, use a fixed one")
+    format!("the offending {key} differs from run to run")
 }
 
 fn is_of_head(fact: &str) -> bool {

@@ -13,14 +13,6 @@ pub fn mark(name: &str) -> String {
     format!("@@{name}@@")
 }
 
-/// The mark for what the answer to a step has at a script's pointer.
-pub fn borrowed(number: usize, pointer: &str) -> String {
-    match pointer.strip_prefix("/headers/") {
-        Some(name) => mark(&format!("{number} header:{}", name.to_lowercase())),
-        None => mark(&format!("{number} {pointer}")),
-    }
-}
-
 pub fn encode(bytes: &[u8], substitutes: &[Substitute]) -> String {
     let mut out = String::new();
     for chunk in bytes.utf8_chunks() {

@@ -2,13 +2,12 @@
 
 use super::expectations;
 use super::notes::{self, Pattern, spelling};
-use super::text::{Substitute, borrowed, encode, mark};
+use super::text::{Substitute, encode, mark};
 use crate::script::read::Members;
-use crate::script::{Action, Answer, Hole, Script, Step};
+use crate::script::{Action, Answer, Script, Step};
 use crate::trace::{
     Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
 };
-use crate::transcript::HANDLE_POINTERS;
 use mcp_lockstep_model::{Credential, Event, Exchange, HttpRequest, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
@@ -203,10 +202,7 @@ impl<'a> Turns<'a> {
             http.credential != Credential::Configured || http.headers.get("origin").is_some()
         };
         let has_channel = !self.channel_of(turn).and_then(|it| it.http).is_some_and(may_be_refused);
-        turn.is_plain_request()
-            && has_channel
-            && !self.is_abandoned(turn)
-            && self.captures(turn).is_empty()
+        turn.is_plain_request() && has_channel && !self.is_abandoned(turn) && !self.borrows(turn)
     }
 
     pub fn is_abandoned(&self, turn: &Turn) -> bool {
@@ -219,24 +215,5 @@ impl<'a> Turns<'a> {
             action => *action == Action::CloseInput,
         };
         !turn.step.wait && self.script.steps[turn.index + 1..].iter().any(abandons)
-    }
-
-    /// The strings in a message that come from earlier replies.
-    pub fn captures(&self, turn: &Turn) -> Vec<Substitute> {
-        let holes = turn.step.message().map(Hole::all_in).unwrap_or_default();
-        let named = holes.into_iter().filter_map(|hole| match hole {
-            Ok(Hole::From { label, pointer, .. }) => Some((self.labelled(label)?, pointer)),
-            _ => None,
-        });
-        let previous =
-            self.all[..turn.number - 1].last().filter(|previous| previous.index == turn.index);
-        let followed = previous
-            .into_iter()
-            .flat_map(|previous| HANDLE_POINTERS.map(|pointer| (previous, pointer)));
-        let capture = |(source, pointer): (&Turn, &str)| {
-            let value = source.answer.at(pointer).filter(Value::is_string)?;
-            Some((value.to_string(), format!("\"{}\"", borrowed(source.number, pointer))))
-        };
-        named.chain(followed).filter_map(capture).collect()
     }
 }

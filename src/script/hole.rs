@@ -107,7 +107,7 @@ impl Step {
         labels
     }
 
-    pub(super) fn holes(&self) -> impl Iterator<Item = Result<Hole<'_>, &'static str>> {
+    pub(crate) fn holes(&self) -> impl Iterator<Item = Result<Hole<'_>, &'static str>> {
         let expected = self.expect.iter().flat_map(|expect| {
             let reply = expect.result.iter().chain(&expect.error);
             reply.chain(expect.headers.values())

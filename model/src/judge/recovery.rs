@@ -6,13 +6,11 @@ use crate::client::http::{Request, Verb};
 use crate::client::values::may_take_long;
 use crate::ledger::Ledger;
 use crate::lifecycle::Phase;
+use crate::names::TURNED_AWAY;
 use crate::verdicts::{Breach, Verdicts};
 use crate::{Exchange, Headers};
 use mcp_lockstep_spec::rules;
 
-/// Too large, and a gateway's two ways to say that nothing answers behind it. 429 and 503 are left
-/// out, since a quota or a limit on sessions may rightly last for as long as we do.
-const TURNED_AWAY: [u16; 3] = [413, 502, 504];
 /// No limit on size is lower than this.
 const SMALL_BYTES: usize = 1024;
 

@@ -1,6 +1,7 @@
 //! Scripts and transcripts, and the commands that make them: `record`, `pin` and `export`.
 
 mod export;
+mod export_http;
 mod format;
 mod har;
 mod nameless_errors;

@@ -137,8 +137,9 @@ fn read_request(stream: &mut impl BufRead, connection: usize) -> Option<Asked> {
     let mut head = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = head.next()?;
     let mut words = first.split(' ').map(str::to_owned);
-    let header =
-        |line: String| line.split_once(": ").map(|(name, value)| (name.into(), value.into()));
+    let header = |line: String| {
+        line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()))
+    };
     let headers: HashMap<String, String> = head.filter_map(header).collect();
     let size = headers.get("content-length").map_or(Ok(0), |size| size.parse()).ok()?;
     let mut body = vec![0; size];

@@ -1,0 +1,188 @@
+//! Values that a step takes from an earlier answer, which its test has to take afresh.
+
+use super::notes::pointer_to;
+use super::text::{Substitute, mark};
+use super::turns::{Turn, Turns};
+use crate::script::Hole;
+use crate::transcript::HANDLE_POINTERS;
+use mcp_lockstep_model::names::SESSION_HEADER;
+use serde_json::Value;
+
+const HEADERS: &str = "/headers/";
+
+/// What one `$from` found in this run.
+pub struct Loan {
+    /// The number of the step whose answer has it.
+    lender: usize,
+    pointer: String,
+    pub value: Value,
+}
+
+impl Loan {
+    pub fn new(lender: &Turn, pointer: &str) -> Option<Self> {
+        let value = lender.answer.at(pointer)?;
+        Some(Self { lender: lender.number, pointer: pointer.to_owned(), value })
+    }
+
+    /// Stands for its text, without a string's quotes.
+    pub fn mark(&self) -> String {
+        let key = match self.pointer.strip_prefix(HEADERS) {
+            Some(name) => format!("header:{}", name.to_lowercase()),
+            None => self.pointer.split('/').skip(1).fold(String::new(), |parent, key| {
+                pointer_to(&parent, &key.replace("~1", "/").replace("~0", "~"))
+            }),
+        };
+        mark(&format!("{} {key}", self.lender))
+    }
+
+    /// Its JSON, with a mark for each scalar.
+    pub fn json(&self) -> String {
+        let parts = self.parts().into_iter();
+        match &self.value {
+            Value::Object(_) => {
+                let member =
+                    |(key, it): (String, Self)| format!("{}:{}", Value::from(key), it.json());
+                format!("{{{}}}", parts.map(member).collect::<Vec<_>>().join(","))
+            }
+            Value::Array(_) => {
+                format!("[{}]", parts.map(|(_, it)| it.json()).collect::<Vec<_>>().join(","))
+            }
+            Value::String(_) => format!("\"{}\"", self.mark()),
+            _ => self.mark(),
+        }
+    }
+
+    /// Its members or items, by key or index.
+    pub fn parts(&self) -> Vec<(String, Self)> {
+        let part = |(key, value): (String, &Value)| {
+            let pointer = format!("{}/{}", self.pointer, escaped(&key));
+            (key, Self { lender: self.lender, pointer, value: value.clone() })
+        };
+        children(&self.value).map(part).collect()
+    }
+
+    /// Whether it is written otherwise in JSON than in a header.
+    fn needs_escapes(&self) -> bool {
+        self.value.to_string().contains('\\')
+    }
+
+    fn is_container(&self) -> bool {
+        self.value.is_object() || self.value.is_array()
+    }
+}
+
+fn children(value: &Value) -> impl Iterator<Item = (String, &Value)> {
+    let members = value.as_object().into_iter().flatten().map(|(key, it)| (key.clone(), it));
+    let items = value.as_array().into_iter().flatten().enumerate();
+    members.chain(items.map(|(index, it)| (index.to_string(), it)))
+}
+
+fn escaped(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
+impl Turns<'_> {
+    /// None unless `value` is a `$from` that found something.
+    pub fn loan(&self, value: &Value) -> Option<Loan> {
+        match Hole::of(value)? {
+            Hole::From { label, pointer, .. } => Loan::new(self.labelled(label)?, pointer),
+            _ => None,
+        }
+    }
+
+    /// Each with its pointer in `template`.
+    fn loans_in(&self, template: &Value, at: &str) -> Vec<(String, Loan)> {
+        if Hole::of(template).is_some() {
+            return Vec::from_iter(self.loan(template).map(|loan| (at.to_owned(), loan)));
+        }
+        let inner = |(key, it): (String, _)| self.loans_in(it, &format!("{at}/{}", escaped(&key)));
+        children(template).flat_map(inner).collect()
+    }
+
+    pub fn borrows(&self, turn: &Turn) -> bool {
+        !self.borrowing_message(turn).1.is_empty()
+    }
+
+    /// The message, and the parts of it that come from earlier answers.
+    pub fn borrowing_message(&self, turn: &Turn) -> (Vec<u8>, Vec<Substitute>) {
+        let previous =
+            self.all[..turn.number - 1].last().filter(|previous| previous.index == turn.index);
+        let handles = previous.iter().flat_map(|it| HANDLE_POINTERS.map(|at| Loan::new(it, at)));
+        let named = turn.step.message().map(|it| self.loans_in(it, "")).unwrap_or_default();
+        let (strings, others): (Vec<_>, Vec<_>) =
+            named.into_iter().partition(|(_, loan)| loan.value.is_string());
+        let strings = strings.into_iter().map(|(_, loan)| loan).chain(handles.flatten());
+        let mut substitutes: Vec<_> = (strings.filter(|loan| loan.value.is_string()))
+            .map(|loan| (loan.value.to_string(), loan.json()))
+            .collect();
+        let Some(mut message) = turn.message.json().filter(|_| !others.is_empty()).cloned() else {
+            return (turn.message.bytes().to_vec(), substitutes);
+        };
+        // A number's text could occur anywhere, so its place gets a name to look for.
+        for (at, loan) in others {
+            if let Some(place) = message.pointer_mut(&at) {
+                *place = format!("\0{at}").into();
+                substitutes.push((place.to_string(), loan.json()));
+            }
+        }
+        (message.to_string().into_bytes(), substitutes)
+    }
+
+    /// The mark for a request's header whose value comes from an earlier answer.
+    pub fn borrowed_header(&self, turn: &Turn, name: &str, value: &str) -> Option<String> {
+        let session = || {
+            let mut earlier = self.all[..turn.number - 1].iter().filter(|_| name == SESSION_HEADER);
+            session_of(earlier.find(|it| it.answer.headers.get(name) == Some(value))?)
+        };
+        let named = turn.step.headers.get(name).and_then(|it| self.loan(it));
+        named.or_else(session).map(|loan| loan.mark())
+    }
+
+    /// Refuses what a test would compare or send wrongly, since it borrows text as it is written.
+    pub fn check_loans(&self) -> Result<(), String> {
+        for turn in &self.all {
+            let expect = turn.step.expect.as_ref();
+            let is_header = |loan: &Loan| loan.pointer.starts_with(HEADERS);
+            let replies = expect.into_iter().flat_map(|it| it.result.iter().chain(&it.error));
+            let in_json = turn.step.message().into_iter().chain(replies);
+            let mut into_json = in_json.flat_map(|it| self.loans_in(it, ""));
+            let expected = || expect.into_iter().flat_map(|expect| &expect.headers);
+            let mut into_headers =
+                turn.step.headers.iter().chain(expected()).filter_map(|(_, it)| self.loan(it));
+            let is_only_an_item = |(name, wanted): (&String, &Value)| {
+                let (loan, got) = (self.loan(wanted), turn.answer.headers.get(name));
+                let wanted = loan.and_then(|loan| loan.value.as_str().map(str::to_lowercase));
+                wanted.zip(got).is_some_and(|(wanted, got)| {
+                    got.len() > wanted.len() && got.to_lowercase().contains(&wanted)
+                })
+            };
+            let trouble = if into_json.any(|(_, it)| is_header(&it) && it.needs_escapes())
+                || into_headers
+                    .any(|it| !is_header(&it) && (it.needs_escapes() || it.is_container()))
+            {
+                "moves a value between JSON and a header, where it is written differently"
+            } else if expected().any(is_only_an_item) {
+                "stands for only one item of a header"
+            } else {
+                continue;
+            };
+            return Err(format!("a $from in step {} {trouble}", turn.index + 1));
+        }
+        Ok(())
+    }
+
+    /// Whether the test depends on how this run's answers were laid out.
+    pub fn borrows_a_layout(&self) -> bool {
+        self.script.steps.iter().flat_map(|step| step.holes()).any(|hole| match hole {
+            Ok(Hole::From { label, pointer, fallback }) => {
+                let loan = self.labelled(label).and_then(|lender| Loan::new(lender, pointer));
+                fallback.is_some() || loan.is_some_and(|loan| loan.is_container())
+            }
+            _ => false,
+        })
+    }
+}
+
+pub fn session_of(turn: &Turn) -> Option<Loan> {
+    Loan::new(turn, &format!("{HEADERS}{SESSION_HEADER}"))
+}
