@@ -16,6 +16,7 @@ mod export;
 mod files;
 mod library;
 mod platform;
+mod pointer;
 mod record;
 mod rehearsal;
 mod secrets;

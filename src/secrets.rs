@@ -60,7 +60,7 @@ impl Secrets {
             escaped.replace('/', "\\/"),
             // As Go writes JSON, and as a JSON Pointer names a member.
             escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e"),
-            secret.replace('~', "~0").replace('/', "~1"),
+            crate::pointer::escaped(secret),
             json_escaped(&escaped),
             escaped,
             form_urlencoded::byte_serialize(secret.as_bytes()).collect(),

@@ -3,12 +3,11 @@
 use super::notes::pointer_to;
 use super::text::{Substitute, mark};
 use super::turns::{Turn, Turns};
-use crate::script::Hole;
+use crate::pointer::inside;
+use crate::script::{HEADERS, Hole};
 use crate::transcript::HANDLE_POINTERS;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use serde_json::Value;
-
-const HEADERS: &str = "/headers/";
 
 /// What one `$from` found in this run.
 pub struct Loan {
@@ -55,7 +54,7 @@ impl Loan {
     /// Its members or items, by key or index.
     pub fn parts(&self) -> Vec<(String, Self)> {
         let part = |(key, value): (String, &Value)| {
-            let pointer = format!("{}/{}", self.pointer, escaped(&key));
+            let pointer = inside(&self.pointer, &key);
             (key, Self { lender: self.lender, pointer, value: value.clone() })
         };
         children(&self.value).map(part).collect()
@@ -77,10 +76,6 @@ fn children(value: &Value) -> impl Iterator<Item = (String, &Value)> {
     members.chain(items.map(|(index, it)| (index.to_string(), it)))
 }
 
-fn escaped(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
-}
-
 impl Turns<'_> {
     /// None unless `value` is a `$from` that found something.
     pub fn loan(&self, value: &Value) -> Option<Loan> {
@@ -95,7 +90,7 @@ impl Turns<'_> {
         if Hole::of(template).is_some() {
             return Vec::from_iter(self.loan(template).map(|loan| (at.to_owned(), loan)));
         }
-        let inner = |(key, it): (String, _)| self.loans_in(it, &format!("{at}/{}", escaped(&key)));
+        let inner = |(key, it): (String, _)| self.loans_in(it, &inside(at, &key));
         children(template).flat_map(inner).collect()
     }
 

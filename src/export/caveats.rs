@@ -11,13 +11,12 @@ use mcp_lockstep_model::{Event, Violation};
 
 pub fn of(
     test: &Test,
-    script: &Script,
-    trace: &Trace,
+    turns: &Turns,
     tested: Option<&Violation>,
     secrets: &Secrets,
 ) -> Vec<String> {
-    let other_finding = tested.and_then(|found| other_finding(script, found));
-    [other_finding, leaves_origin(trace), fixed_layout(script, trace), lost_secret(test, secrets)]
+    let other_finding = tested.and_then(|found| other_finding(turns.script, found));
+    [other_finding, leaves_origin(turns.trace), fixed_layout(turns), lost_secret(test, secrets)]
         .into_iter()
         .flatten()
         .collect()
@@ -29,8 +28,8 @@ fn lost_secret(test: &Test, secrets: &Secrets) -> Option<String> {
     })
 }
 
-fn fixed_layout(script: &Script, trace: &Trace) -> Option<String> {
-    Turns::new(script, trace).borrows_a_layout().then(|| {
+fn fixed_layout(turns: &Turns) -> Option<String> {
+    turns.borrows_a_layout().then(|| {
         "The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into()
     })
 }

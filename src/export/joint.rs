@@ -31,7 +31,7 @@ pub fn recovered(turn: &Turn) -> Pattern {
     [of_step(turn, ["status"]), served.into()].concat()
 }
 
-impl<'a> Showing<'a> {
+impl Showing<'_> {
     pub fn joint_checks(
         &self,
         joint: Joint,
@@ -39,7 +39,7 @@ impl<'a> Showing<'a> {
         claim: String,
     ) -> Result<Vec<Check>, String> {
         let unseen = "the fault shows in nothing that the server sent";
-        let turn = self.culprit().ok_or(unseen)?;
+        let turn = self.turn_at_fault().ok_or(unseen)?;
         Ok(match joint {
             Joint::RepeatedSession => {
                 let pattern = self.repeated_session(turn).ok_or(unseen)?;
@@ -68,10 +68,6 @@ impl<'a> Showing<'a> {
                 checks
             }
         })
-    }
-
-    pub fn culprit(&self) -> Option<&Turn<'a>> {
-        self.turns.all.get(self.turn_at_fault()? - 1)
     }
 
     fn repeated_session(&self, turn: &Turn) -> Option<Pattern> {

@@ -121,26 +121,24 @@ pub async fn export(
     let rehearsal =
         Rehearsal::hold(settings, script, false, |traces| is_enough(script, traces), stop).await?;
     let traces = &rehearsal.traces;
-    let showings = plan::showings(script, traces);
+    let (showings, turns) = (plan::showings(script, traces), Turns::new(script, &traces[0]));
     let calls = match (showings.first(), showings.last()) {
         (Some(&first), Some(&again)) => {
             plan::for_violation(script, [first, again], &rehearsal.facts, &settings.credentials)
         }
-        _ if script.has_expectations() => {
-            plan::for_expectations(script, &traces[0], &settings.credentials)
-        }
+        _ if script.has_expectations() => plan::for_expectations(&turns, &settings.credentials),
         _ => return Ok(None),
     };
     let violation = showings.first().map(|&(_, violation)| violation);
     let mut test = preface::test(settings, name, script, violation, form);
-    let calls = within_reach(script, &traces[0], &test, form).and(calls);
+    let calls = within_reach(&turns, &test, form).and(calls);
     test.calls =
         calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
     if (1..traces.len()).contains(&showings.len()) {
         test.rounds = FLAKY_ROUNDS;
     }
     let secrets = Secrets::of(settings);
-    let caveats = caveats::of(&test, script, &traces[0], violation, &secrets);
+    let caveats = caveats::of(&test, &turns, violation, &secrets);
     test.comment.splice(..0, caveats.clone());
     let source = secrets.redact(&form.render(&test));
     Ok(Some(Exported { source, caveats }))
@@ -176,9 +174,9 @@ fn with_promise(script: &Script) -> Script {
     script
 }
 
-fn within_reach(script: &Script, trace: &Trace, test: &Test, form: Form) -> Result<(), String> {
-    Turns::new(script, trace).check_loans()?;
-    let mut urls = test.url.as_deref().into_iter().chain(caveats::foreign_urls(trace));
+fn within_reach(turns: &Turns, test: &Test, form: Form) -> Result<(), String> {
+    turns.check_loans()?;
+    let mut urls = test.url.as_deref().into_iter().chain(caveats::foreign_urls(turns.trace));
     if form == Form::Cargo && urls.any(|url| url.starts_with("https:")) {
         return Err(
             "Rust's standard library has no TLS; choose another form, or an http:// URL".into()

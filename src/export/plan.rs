@@ -40,16 +40,11 @@ fn violation<'t>(script: &Script, trace: &'t Trace) -> Option<&'t Violation> {
     }
 }
 
-pub fn for_expectations(
-    script: &Script,
-    trace: &Trace,
-    credentials: &Credentials,
-) -> Result<Vec<Call>, String> {
-    let turns = Turns::new(script, trace);
+pub fn for_expectations(turns: &Turns, credentials: &Credentials) -> Result<Vec<Call>, String> {
     let mut calls = turns.calls(credentials);
     let mut checks = Vec::new();
-    for (index, step) in script.steps.iter().enumerate() {
-        let Some(expect) = step.expectation_on(trace.transport) else { continue };
+    for (index, step) in turns.script.steps.iter().enumerate() {
+        let Some(expect) = step.expectation_on(turns.trace.transport) else { continue };
         let unsent = || {
             format!(
                 "step {} was never sent to this server; export against one that gets that far",
@@ -100,17 +95,17 @@ pub fn for_violation(
     }
     let ends_answered = last_owed.is_some_and(|turn| turn.number == first.turns.all.len());
     let closes_input = script.steps.iter().any(|step| step.action == Action::CloseInput);
-    if let (Symptom::Joint(Joint::UnannouncedEnd), Some(turn)) = (symptom, first.culprit()) {
+    if let (Symptom::Joint(Joint::UnannouncedEnd), Some(turn)) = (symptom, first.turn_at_fault()) {
         // Our own closing of the stream would look like the server's.
         calls.retain(|call| *call != Call::new("close_stream").number(turn.number));
     }
-    if let (Symptom::Joint(Joint::Outage), Some(turn)) = (symptom, first.culprit()) {
+    if let (Symptom::Joint(Joint::Outage), Some(turn)) = (symptom, first.turn_at_fault()) {
         calls.push(Call::new("resend_until").list(joint::recovered(turn)));
     } else if symptom == Symptom::Lacks("exited") {
         calls.push(Call::new("wait_for").number(0).list(vec!["exited".into()]));
-    } else if let (Symptom::Lacks("ended"), Some(number)) = (symptom, first.turn_at_fault()) {
-        let ended = vec![notes::step(number), "ended".into()];
-        calls.push(Call::new("wait_for").number(number).list(ended));
+    } else if let (Symptom::Lacks("ended"), Some(turn)) = (symptom, first.turn_at_fault()) {
+        let ended = vec![notes::step(turn.number), "ended".into()];
+        calls.push(Call::new("wait_for").number(turn.number).list(ended));
     } else if (symptom == Symptom::Death || !ends_answered) && !closes_input {
         let number = first.turns.all.len() + 1;
         calls.extend(ping(number, first.trace.transport, credentials));

@@ -3,7 +3,7 @@
 use super::checks::{Check, count};
 use super::notes::{self, Note, Pattern, notes, spelling, walk};
 use super::symptom::{self, Symptom};
-use super::turns::{ACKNOWLEDGED, Turns};
+use super::turns::{ACKNOWLEDGED, Turn, Turns};
 use crate::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Message, Violation, judge};
 use mcp_lockstep_spec::rules;
@@ -69,7 +69,7 @@ impl<'a> Showing<'a> {
                 return Ok(vec![Check::Expect { claim, pattern: vec![fact.into()] }]);
             }
             Symptom::Lacks(fact) => {
-                let step = self.turn_at_fault().map(notes::step);
+                let step = self.turn_at_fault().map(|turn| notes::step(turn.number));
                 return Ok(Vec::from_iter(
                     step.map(|step| Check::Expect { claim, pattern: vec![step, fact.into()] }),
                 ));
@@ -107,12 +107,12 @@ impl<'a> Showing<'a> {
         self.notes.iter().rfind(|note| note.event == self.violation.event)
     }
 
-    pub fn turn_at_fault(&self) -> Option<usize> {
+    pub fn turn_at_fault(&self) -> Option<&Turn<'a>> {
         let exchange = match self.event() {
             Some(Event::Deadline { exchange } | Event::StreamEnd { exchange, .. }) => *exchange,
             _ => self.violation.exchange?,
         };
-        self.turns.of(exchange).map(|turn| turn.number)
+        self.turns.of(exchange)
     }
 
     fn recurs(&self, fact: &str) -> bool {

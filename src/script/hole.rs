@@ -3,6 +3,8 @@
 use super::{Action, Answer, Step};
 use serde_json::{Map, Value};
 
+/// How a pointer to a response's header starts.
+pub const HEADERS: &str = "/headers/";
 /// Bounds what one hole expands to, so that a slip of the finger does not exhaust memory.
 const MOST_BYTES: usize = 256 << 20;
 
@@ -84,7 +86,7 @@ fn count(value: &Value, bytes_each: usize) -> Option<usize> {
 impl Answer {
     /// `/headers/NAME` names a header of the HTTP response, and any other pointer a part of the reply.
     pub fn at(&self, pointer: &str) -> Option<Value> {
-        match pointer.strip_prefix("/headers/") {
+        match pointer.strip_prefix(HEADERS) {
             Some(name) => self.headers.get(name).map(Value::from),
             None => self.reply.as_ref()?.pointer(pointer).cloned(),
         }

@@ -12,6 +12,7 @@ mod hole;
 pub mod read;
 mod write;
 
+pub(crate) use hole::HEADERS;
 pub use hole::Hole;
 
 use mcp_lockstep_model::{Credential, Violation};

@@ -1,6 +1,7 @@
 //! Small changes to what a step sends, boldest first.
 
 use super::{Piece, bounds, plain};
+use crate::pointer::inside;
 use crate::script::{Action, Hole};
 use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_spec::{Revision, shapes};
@@ -233,10 +234,6 @@ impl Edits {
             self.add(at, Change::Cut(start..start + size));
         }
     }
-}
-
-fn inside(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 fn is_standard(method: &str) -> bool {

@@ -74,6 +74,7 @@ fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
         export_from(fault).exits(0);
         assert!(sandbox.read("test.sh").contains(offender), "{fault}");
     }
+    assert!(export_from("auth.challenge").exits(0).stderr.is_empty());
 }
 
 #[test]
