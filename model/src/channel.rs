@@ -58,13 +58,13 @@ pub struct Channel {
     pub last_answered: Option<usize>,
     pub last_notification: Option<usize>,
     /// The worst form of input so far that a server may answer with an error without an id.
-    pub excuse: Option<Excuse>,
+    pub excuse: Option<NamelessError>,
     pub unreadable: Vec<Arc<Message>>,
     pub memory: Memory,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Excuse {
+pub enum NamelessError {
     /// JSON-RPC prescribes the error code.
     Malformed,
     /// Any error code will do.
@@ -140,7 +140,7 @@ impl Channel {
         capabilities.is_object().then_some(capabilities)
     }
 
-    pub fn excuse(&mut self, excuse: Excuse) {
+    pub fn excuse(&mut self, excuse: NamelessError) {
         self.excuse = self.excuse.max(Some(excuse));
     }
 }

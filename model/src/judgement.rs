@@ -1,6 +1,6 @@
 //! What the model says of a trace.
 
-use crate::Exchange;
+use crate::{Exchange, Excuse};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -110,6 +110,10 @@ pub struct Judgement {
     pub transitions: BTreeSet<usize>,
     /// What could not be judged, and why.
     pub skips: BTreeSet<String>,
+    /// How often each excuse was granted.
+    pub excuses: BTreeMap<Excuse, u64>,
+    /// The rules, by id, that an excuse kept from being checked in full.
+    pub unverified: BTreeMap<&'static str, Excuse>,
 }
 
 /// What the specification says of one script step, for pins and unmet expectations.

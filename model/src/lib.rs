@@ -5,6 +5,7 @@ mod call;
 mod channel;
 mod client;
 pub mod event;
+mod excuse;
 pub mod facts;
 mod id;
 mod judge;
@@ -21,6 +22,7 @@ mod tool_schema;
 mod verdicts;
 
 pub use event::{Credential, Ending, Event, Exchange, Headers, HttpRequest, SseFields};
+pub use excuse::Excuse;
 pub use facts::{Facts, Offer};
 pub use judgement::{Judgement, Ruling, Violation};
 pub use message::Message;

@@ -1,6 +1,6 @@
 //! Collects what the judges say into a [`Judgement`].
 
-use crate::{Exchange, Facts, Judgement, Violation};
+use crate::{Exchange, Excuse, Facts, Judgement, Violation};
 use mcp_lockstep_spec::{Revision, Rule, Transport};
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -26,6 +26,7 @@ pub struct Breach {
     cause: String,
     summary: String,
     allowed: Option<String>,
+    concerns: Option<String>,
     traits: BTreeSet<String>,
     earlier_traits: BTreeSet<String>,
     timed_out: bool,
@@ -39,6 +40,12 @@ impl Breach {
     /// Says what was allowed more exactly than the rule's own text does.
     pub fn allowing(mut self, allowed: impl Into<String>) -> Self {
         self.allowed = Some(allowed.into());
+        self
+    }
+
+    /// Names the tool, prompt or resource at fault, where that is not what the request names.
+    pub fn concerning(mut self, kind: &str, name: &str) -> Self {
+        self.concerns = Some(format!("{kind} {}", quote(name)));
         self
     }
 
@@ -111,6 +118,19 @@ impl Verdicts {
     /// Withdraws violations that a later event has explained.
     pub fn retract(&mut self, is_explained: impl Fn(&Violation) -> bool) {
         self.judgement.violations.retain(|violation| !is_explained(violation));
+    }
+
+    /// Records that something was not held against the server.
+    pub fn excuse(&mut self, excuse: Excuse) {
+        *self.judgement.excuses.entry(excuse).or_default() += 1;
+    }
+
+    /// The same, where the report must not say that `rule` held, as when a limit of ours was reached.
+    pub fn leave_unverified(&mut self, rule: &'static Rule, excuse: Excuse) {
+        self.excuse(excuse);
+        if self.revision_for(rule).is_some() {
+            self.judgement.unverified.insert(rule.id, excuse);
+        }
     }
 
     pub fn skip(&mut self, what_and_why: String) {

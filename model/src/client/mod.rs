@@ -8,7 +8,7 @@ pub mod mirror;
 pub mod values;
 
 use crate::call::{Call, Form, SECOND_INITIALIZE, Wait};
-use crate::channel::{Channel, Excuse, Kind};
+use crate::channel::{Channel, NamelessError, Kind};
 use crate::id::Id;
 use crate::ledger::{Ledger, MAIN};
 use crate::lifecycle::{Duty, Input, Phase};
@@ -226,10 +226,10 @@ fn register(ledger: &mut Ledger, mut call: Call) {
         channel.last_notification = Some(index);
     }
     if call.form >= Form::Invalid {
-        channel.excuse(Excuse::Malformed);
+        channel.excuse(NamelessError::Malformed);
     } else if call.form != Form::Legal || call.extreme || (call.method().is_empty() && call.illegal)
     {
-        channel.excuse(Excuse::Unusual);
+        channel.excuse(NamelessError::Unusual);
     }
     if call.wait == Wait::Owed
         && call.phases.duty(call.input) == Duty::Either
