@@ -8,7 +8,7 @@ pub mod mirror;
 pub mod values;
 
 use crate::call::{Call, Form, SECOND_INITIALIZE, Wait};
-use crate::channel::{Channel, NamelessError, Kind};
+use crate::channel::{Channel, Kind, NamelessError};
 use crate::id::Id;
 use crate::ledger::{Ledger, MAIN};
 use crate::lifecycle::{Duty, Input, Phase};

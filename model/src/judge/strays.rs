@@ -4,7 +4,7 @@ use super::errors;
 use super::incoming::Arrival;
 use crate::Message;
 use crate::call::{Call, Form, Wait};
-use crate::channel::{NamelessError, Kind};
+use crate::channel::{Kind, NamelessError};
 use crate::id::Id;
 use crate::ledger::Ledger;
 use crate::names::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
@@ -150,7 +150,8 @@ fn excused(
 
 pub fn judge_malformed_code(ledger: &Ledger, out: &mut Verdicts, arrival: Arrival, json: &Value) {
     let channel = &ledger.channels[arrival.channel];
-    let is_open = arrival.subject.revision.is_some() && channel.excuse == Some(NamelessError::Malformed);
+    let is_open =
+        arrival.subject.revision.is_some() && channel.excuse == Some(NamelessError::Malformed);
     if let Some(code) = json["error"]["code"].as_i64().filter(|_| is_open) {
         let is_standard =
             [PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, METHOD_NOT_FOUND].contains(&code);
