@@ -13,13 +13,21 @@ from pathlib import Path
 from lockstep import Finding, Lockstep, Mismatch, findings
 from releases import HERE, HOME
 
-Job = Callable[[Path], object]
-
+# Much of a job's time goes on waiting for deadlines, so there is one more than two cores can run.
+JOBS_AT_ONCE = 3
 # Nearly all the time goes on starting servers, so the checks stop at the shrinker's first guess.
 QUICK = ["--seed", "1", "--shrink-time", "0s"]
 CASES = 3
 FUZZ = ["fuzz", *QUICK, "--cases", "300"]
 GATE = {"must", "robustness"}
+
+
+@dataclass(frozen=True)
+class Job:
+    servers: list[str]
+    """The names of the servers that it starts."""
+    run: Callable[[Path], object]
+    """Takes the folder to write to, and raises Mismatch if the check fails."""
 
 
 @dataclass(frozen=True)
@@ -119,10 +127,16 @@ BUGS = [
 
 
 def jobs(lockstep: Lockstep) -> dict[str, Job]:
-    servers: dict[str, Job] = {
-        f"{e.server}-{e.transport}": partial(e.fuzz, lockstep) for e in EXPECTED
-    }
-    return servers | {b.name: partial(b.find, lockstep) for b in BUGS}
+    every = {}
+    for e in EXPECTED:
+        every[f"fuzz-{e.server}-{e.transport}"] = Job(
+            [e.server], partial(e.fuzz, lockstep)
+        )
+    for bug in BUGS:
+        every[f"bug-{bug.name}"] = Job(
+            [bug.affected, bug.clean], partial(bug.find, lockstep)
+        )
+    return every
 
 
 def emptied(folder: Path) -> Path:
@@ -135,7 +149,7 @@ def run_one(name: str, job: Job) -> bool:
     began, problem = time.monotonic(), ""
     out = emptied(HOME / "out" / name)
     try:
-        job(out)
+        job.run(out)
     except Mismatch as mismatch:
         problem = f", see {out}\n{mismatch}"
     seconds = time.monotonic() - began
@@ -146,6 +160,5 @@ def run_one(name: str, job: Job) -> bool:
 
 
 def run_all(chosen: dict[str, Job]) -> bool:
-    # While one job waits on a deadline, the other has the cores.
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
         return all(list(pool.map(run_one, chosen, chosen.values())))

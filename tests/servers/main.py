@@ -34,27 +34,39 @@ def arguments() -> argparse.Namespace:
 def install(names: list[str]) -> None:
     if unknown := set(names) - set(RELEASES):
         sys.exit(f"releases.toml does not list {', '.join(sorted(unknown))}")
-    for name in names or RELEASES:
+    for name in names:
         RELEASES[name].install()
+
+
+def choose(jobs: dict[str, checks.Job], parts: list[str]) -> dict[str, checks.Job]:
+    """The jobs with one of `parts` in their name, or all if there are no parts."""
+    for part in parts:
+        if not any(part in name for name in jobs):
+            sys.exit(
+                f"no job has {part!r} in its name; the jobs are: {', '.join(jobs)}"
+            )
+    return {
+        name: job
+        for name, job in jobs.items()
+        if not parts or any(part in name for part in parts)
+    }
 
 
 def main() -> int:
     args = arguments()
     if args.job == "install":
-        install(args.only)
+        install(args.only or list(RELEASES))
         return 0
-    if not isolation.is_inside():
-        install([])
-        isolation.enter()
-    isolation.raise_loopback()
     lockstep = Lockstep(
         args.binary.resolve(strict=True), args.rmcp.resolve(strict=True)
     )
     jobs = checks.jobs(lockstep) if args.job == "check" else recording.jobs(lockstep)
-    wanted = args.only or [""]
-    chosen = {name: job for name, job in jobs.items() if any(w in name for w in wanted)}
-    if not chosen:
-        sys.exit(f"no such job among: {', '.join(jobs)}")
+    chosen = choose(jobs, args.only)
+    if not isolation.is_inside():
+        servers = {server for job in chosen.values() for server in job.servers}
+        install([name for name in RELEASES if name in servers])
+        isolation.enter()
+    isolation.raise_loopback()
     return 0 if checks.run_all(chosen) else 1
 
 

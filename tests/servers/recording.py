@@ -73,9 +73,13 @@ def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
 def jobs(lockstep: Lockstep) -> dict[str, Job]:
     every: dict[str, Job] = {}
     for server in TABLE["sdks"]:
-        every[f"answers-{server}"] = partial(answers, lockstep, server)
+        every[f"answers-{server}"] = Job([server], partial(answers, lockstep, server))
     for e in EXPECTED:
-        every[f"repros-{e.server}-{e.transport}"] = partial(repros, lockstep, e)
+        every[f"repros-{e.server}-{e.transport}"] = Job(
+            [e.server], partial(repros, lockstep, e)
+        )
     for bug in BUGS:
-        every[f"traces-{bug.name}"] = partial(traces, lockstep, bug)
+        every[f"traces-{bug.name}"] = Job(
+            [bug.affected, bug.clean], partial(traces, lockstep, bug)
+        )
     return every

@@ -14,6 +14,8 @@ HERE = Path(__file__).resolve().parent
 HOME = Path(os.environ.get("LOCKSTEP_SERVERS", HERE / "installed")).resolve()
 TABLE = tomllib.loads((HERE / "releases.toml").read_text())
 UV = "uv==0.13.15"
+# For the servers that work on files, whose tools the checks allow.
+ONLY_FIXTURE_WRITABLE = "bwrap --ro-bind / / --dev /dev --bind {fixture} {fixture}"
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,11 @@ class Release:
             words = [self.folder / "bin/python", HERE / "python" / self.program]
             return shlex.join(map(str, words))
         command = shlex.join(["node", str(self.folder / self.program)])
-        return f"{command} {{fixture}}" if self.fixture else command
+        return (
+            f"{ONLY_FIXTURE_WRITABLE} {command} {{fixture}}"
+            if self.fixture
+            else command
+        )
 
     def install(self) -> None:
         packages = self.packages + (TABLE["early_mcp_needs"] if self.early else [])
