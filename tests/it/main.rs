@@ -8,5 +8,6 @@ mod generate;
 mod library;
 mod scripts;
 mod shrink;
+mod stored;
 mod support;
 mod transports;
