@@ -178,6 +178,8 @@ impl Tap {
         let mut headers = forwarded(std::mem::take(&mut response.headers));
         // Without it the client cannot see the end of the body before we do.
         headers.remove(header::CONTENT_LENGTH);
+        // The body is passed on as we read it, which is decompressed.
+        headers.remove(header::CONTENT_ENCODING);
         let chunks =
             futures_util::stream::unfold((self, response), async |(mut tap, mut response)| {
                 let chunk = response.chunk().await.transpose();

@@ -54,7 +54,7 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
                 }
                 Signal::Event(_) => return Err(server.untestable("wrote a line over --max-message-size")),
                 Signal::Closed => break,
-                Signal::Bulk | Signal::Flushed | Signal::Lost(_) => {}
+                Signal::Bulk | Signal::Flushed | Signal::Lost(_) | Signal::Unreadable(_) => {}
             },
             () = sleep(patience), if client_is_gone => return Ok(None),
         }

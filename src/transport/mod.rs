@@ -33,6 +33,8 @@ pub enum Signal {
     Closed,
     /// An HTTP exchange broke off with this event, which the server's death would explain.
     Lost(Event),
+    /// We cannot read what the server sends, for this reason, so it cannot be judged.
+    Unreadable(String),
 }
 
 impl Signal {

@@ -197,6 +197,7 @@ impl<'a> Watch<'a> {
             Signal::Event(event) => self.record(link, event)?,
             Signal::Bulk => self.make_room().await,
             Signal::Flushed => {}
+            Signal::Unreadable(cause) => return Err(Failure::Untestable(cause)),
             Signal::Closed => {
                 let exit = self.server.exit_within(EXIT_AFTER_CLOSE).await;
                 return Ok(Some(exit.unwrap_or_else(|| Exit {

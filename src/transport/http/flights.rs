@@ -50,6 +50,15 @@ impl Flights {
         flights.any(|flight| flight.exchange == exchange && matches!(flight.stage, Stage::Head(_)))
     }
 
+    /// Whether the exchange is open, and has not turned out to be an event stream.
+    pub fn awaits_stream(&self, exchange: Exchange) -> bool {
+        let flight = self.flights.iter().find(|flight| flight.exchange == exchange);
+        flight.is_some_and(|flight| match &flight.stage {
+            Stage::Head(_) => true,
+            Stage::Body(body) => matches!(body.1, Decoder::Whole(_)),
+        })
+    }
+
     /// Drops the exchange's connection, and tells whether it was still open.
     pub fn close(&mut self, exchange: Exchange) -> bool {
         let index = self.open().position(|open| open == exchange);
@@ -106,6 +115,7 @@ impl Flight {
             Ok(Ok(())) => Signal::Event(end(Ending::Finished)),
             Ok(Err(TooLong)) => Signal::too_long(Some(exchange)),
             Err(HttpError::HeadTooLarge) => Signal::overflow(Some(exchange), "header size"),
+            Err(error @ HttpError::UnknownCoding(_)) => Signal::Unreadable(error.to_string()),
             Err(HttpError::Broken(cause)) => Signal::Lost(end(Ending::Broken(cause))),
             Err(HttpError::Unreachable(cause)) => Signal::Lost(end(Ending::Unreachable(cause))),
         };

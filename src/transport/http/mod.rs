@@ -1,11 +1,13 @@
 //! An HTTP/1.1 client that sends exactly what it is given.
 
+mod coding;
 mod connection;
 pub mod flights;
 mod tls;
 
 use crate::failure::Failure;
 use bytes::Bytes;
+use coding::Decompressor;
 pub use connection::connect;
 use connection::{Connection, Idle};
 use http_body_util::Full;
@@ -26,7 +28,7 @@ const MAX_REDIRECTS: usize = 5;
 pub struct Request {
     pub method: Method,
     pub url: Arc<Url>,
-    /// `host` and `content-length` are added when they are missing.
+    /// `host`, `content-length` and `accept-encoding` are added when they are missing.
     pub headers: HeaderMap,
     pub body: Bytes,
 }
@@ -41,6 +43,9 @@ pub enum HttpError {
     Broken(String),
     #[error("the response's headers are too large")]
     HeadTooLarge,
+    /// The body has a content coding that we cannot decode.
+    #[error("the server compresses its response with {0}, and only gzip and deflate can be read")]
+    UnknownCoding(String),
 }
 
 /// Clones share their idle connections.
@@ -54,6 +59,8 @@ pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     body: Incoming,
+    /// The error names a content coding that we cannot decode.
+    decompressor: Result<Option<Decompressor>, String>,
     connection: Option<Connection>,
     idle: Arc<Idle>,
 }
@@ -107,6 +114,7 @@ impl Client {
         let (head, body) = connection.send(request.to_hyper()?).await?.into_parts();
         Ok(Response {
             status: head.status,
+            decompressor: Decompressor::for_response(&head.headers),
             headers: head.headers,
             body,
             connection: Some(connection),
@@ -127,6 +135,8 @@ impl Request {
         let host = HeaderValue::from_str(&self.url[Position::BeforeHost..Position::AfterPort]);
         let host = host.map_err(|_| unusable())?;
         headers.entry(header::HOST).or_insert(host);
+        // A request without this header lets the server choose any compression.
+        headers.entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         if self.method == Method::POST && self.body.is_empty() {
             headers.entry(header::CONTENT_LENGTH).or_insert(0.into());
         }
@@ -135,13 +145,19 @@ impl Request {
 }
 
 impl Response {
-    /// The next piece of the body, or none at its end.
+    /// The next piece of the body, decompressed, or none at its end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, HttpError> {
         std::future::poll_fn(|context| self.poll_chunk(context)).await
     }
 
     fn poll_chunk(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Bytes>, HttpError>> {
         loop {
+            if let Ok(Some(decompressor)) = &mut self.decompressor {
+                let corrupt = |cause| HttpError::Broken(format!("bad compressed body: {cause}"));
+                if let Some(decoded) = decompressor.next_chunk().map_err(corrupt)? {
+                    return Poll::Ready(Ok(Some(decoded)));
+                }
+            }
             if let Some(connection) = &mut self.connection {
                 connection.drive(context);
             }
@@ -149,8 +165,11 @@ impl Response {
                 self.release();
                 return Poll::Ready(Ok(None));
             };
-            if let Ok(bytes) = frame?.into_data() {
-                return Poll::Ready(Ok(Some(bytes)));
+            let Ok(bytes) = frame?.into_data() else { continue };
+            match &mut self.decompressor {
+                Ok(None) => return Poll::Ready(Ok(Some(bytes))),
+                Ok(Some(decompressor)) => decompressor.push(bytes),
+                Err(coding) => return Poll::Ready(Err(HttpError::UnknownCoding(coding.clone()))),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The runner and all below it, against real processes and sockets.
 
+mod compression;
 mod harness;
 #[cfg(target_os = "linux")]
 mod hostile;
