@@ -1,7 +1,7 @@
 //! The folder that outlasts a run: the user's scripts, and the sequences that `fuzz` keeps.
 
 use crate::failure::Failure;
-use crate::files::write_atomically;
+use crate::files::{is_foreign, write_atomically};
 use crate::script::{Header, Kind, Script};
 use crate::transcript;
 use std::collections::BTreeMap;
@@ -98,7 +98,12 @@ impl Corpus {
         let useful: BTreeMap<_, _> = named.take(MOST_SEQUENCES).collect();
         for (name, sequence) in &useful {
             if !self.kept.contains_key(name) {
-                write_atomically(&self.path_of(name), sequence.0.as_bytes())?;
+                let path = self.path_of(name);
+                // The user may have edited a kept sequence, which makes it theirs.
+                if is_foreign(&path, |text| text == sequence.text()) {
+                    continue;
+                }
+                write_atomically(&path, sequence.0.as_bytes())?;
                 self.kept.insert(name.clone(), (*sequence).clone());
             }
         }

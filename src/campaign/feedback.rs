@@ -55,6 +55,7 @@ pub fn horizon(position: u64) -> u64 {
 impl Feedback {
     pub fn new(settings: &Settings, profile: Profile) -> Self {
         Self {
+            secrets: Secrets::of(settings).except_listed(&profile.facts),
             profile: Arc::new(profile),
             pending: BTreeMap::new(),
             behaviours: BTreeSet::new(),
@@ -63,7 +64,6 @@ impl Feedback {
             slow: Odds::default(),
             is_guided: !settings.search.unguided,
             heeds_timings: settings.search.cases.is_none(),
-            secrets: Secrets::of(settings),
         }
     }
 
@@ -89,7 +89,8 @@ impl Feedback {
         if matches!(origin, Origin::Kept | Origin::Generated) {
             let is_wanted = self.is_guided && culprits.is_empty() && !lesson.behaviours.is_empty();
             let sequence = is_wanted.then(|| Sequence::of(&case.script)).flatten();
-            lesson.sequence = sequence.filter(|it| self.secrets.redact(it.text()) == it.text());
+            // One that holds a secret is not kept, so a kept sequence never has a hole to fill.
+            lesson.sequence = sequence.filter(|_| self.secrets.mask(&case.script) == *case.script);
             // Behaviours stay new until a sequence that can be kept reaches them.
             if lesson.sequence.is_none() {
                 lesson.behaviours.clear();

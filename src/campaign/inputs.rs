@@ -6,7 +6,7 @@ use crate::corpus::Corpus;
 use crate::failure::Failure;
 use crate::probe::Probed;
 use crate::script::Script;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::Settings;
 use crate::triage::Triage;
 use crate::triage::saved_trace::KnownGood;
@@ -22,6 +22,8 @@ pub struct Inputs {
     pub corpus: Option<Corpus>,
     pub baseline: Baseline,
     pub baseline_repros: Vec<(String, Script)>,
+    /// Why the run cannot pass, if a script sends `[redacted]` in place of a secret.
+    pub redacted: Option<String>,
     known_good: KnownGood,
 }
 
@@ -41,12 +43,24 @@ impl Inputs {
             Some(path) => Baseline::load(path, settings.update_baseline)?,
             None => Baseline::default(),
         };
+        let (secrets, mut scripts) = (Secrets::of(settings), replayed.unwrap_or(own));
+        let redacted = scripts.iter().find_map(|(path, it)| sends_redacted(path.display(), it));
+        for (path, script) in &mut scripts {
+            secrets.fill(path.display(), script)?;
+        }
+        // A repro that cannot be sent as it was found does not show its bug to be fixed. It is
+        // not run, so its entry is never called stale.
+        let mut baseline_repros = baseline.repros()?;
+        baseline_repros.retain_mut(|(id, repro)| {
+            sends_redacted(&id, repro).is_none() && secrets.fill(id, repro).is_ok()
+        });
         Ok(Self {
             mode,
-            scripts: replayed.unwrap_or(own),
+            scripts,
+            redacted,
             files,
             corpus,
-            baseline_repros: baseline.repros()?,
+            baseline_repros,
             baseline,
             known_good: KnownGood::load(folder)?,
         })
@@ -59,7 +73,7 @@ impl Inputs {
             witnesses: Witnesses::new(settings, &probed.options.facts),
             known_good: self.known_good.clone(),
             errata: self.baseline.errata.clone(),
-            secrets: Secrets::of(settings),
+            secrets: Secrets::of(settings).except_listed(&probed.options.facts),
         }
     }
 }

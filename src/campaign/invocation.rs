@@ -1,56 +1,48 @@
-//! The target as the user would type it again, without credentials.
+//! The command that replays a repro, built from the safe description of the target.
 
-use crate::secrets::Secrets;
-use crate::settings::{Command, Settings, Target};
+use crate::secrets::{SafeTarget, safe_url};
+use crate::settings::Settings;
 use std::path::Path;
 
-pub fn target_label(settings: &Settings, secrets: &Secrets) -> String {
-    match &settings.target {
-        Target::Stdio(command) => format!("stdio: {}", command_line(command, secrets)),
-        Target::Http { url, .. } => format!("http: {}", secrets.redact(url)),
-        Target::InProcess(_) => "in process".to_owned(),
-    }
+/// Ready to paste in the folder that the run was started from.
+pub fn replay_command(settings: &Settings, repro: &Path) -> String {
+    let start = ["mcp-lockstep", "replay", &repro.display().to_string()].map(String::from);
+    shell_words::join(start.into_iter().chain(replay_flags(settings)))
 }
 
-/// Ready to paste in the folder that the run was started from.
-pub fn replay_command(settings: &Settings, secrets: &Secrets, repro: &Path) -> String {
-    let mut flags = Vec::new();
-    let path = |path: &Path| path.display().to_string();
-    let command = match &settings.target {
-        _ if settings.target_flags.is_some() => None,
-        Target::Stdio(command) => Some(("--stdio", command)),
-        Target::Http { url, spawn } => {
-            flags.push(("--http", url.clone()));
-            spawn.as_ref().map(|command| ("--spawn", command))
-        }
-        Target::InProcess(_) => {
-            flags.push(("--stdio", "YOUR_SERVER".to_owned()));
-            None
-        }
+/// The words after the script's path in a `replay` of it on the same target. They hold no secret.
+pub fn replay_flags(settings: &Settings) -> Vec<String> {
+    let described = SafeTarget::of(&settings.target).flags();
+    let mut flags = match &settings.target_flags {
+        Some(typed) => listing_flags(typed, &described),
+        None if described.is_empty() => vec![("--stdio", "YOUR_SERVER".to_owned())],
+        None => described,
     };
-    if let Some((flag, command)) = command {
-        flags.push((flag, command_line(command, secrets)));
-        let variables = command.env.iter().map(|(name, value)| format!("{name}={value}"));
-        // A redacted value would override the right one in the user's environment.
-        let public = variables.filter(|it| secrets.redact(it) == *it);
-        flags.extend(public.map(|it| ("--env", it)));
-        flags.extend(command.cwd.as_deref().map(|it| ("--cwd", path(it))));
-    }
     for (flag, file) in [("--fixture", &settings.fixture), ("--ca-file", &settings.ca_file)] {
-        flags.extend(file.as_deref().map(|it| (flag, path(it))));
+        flags.extend(file.as_deref().map(|path| (flag, path.display().to_string())));
     }
-    flags.extend(settings.allow_origins.iter().map(|it| ("--allow-origin", it.clone())));
+    flags.extend(settings.allow_origins.iter().map(|origin| ("--allow-origin", safe_url(origin))));
     flags.extend(
         settings.timeout.map(|it| ("--timeout", humantime::format_duration(it).to_string())),
     );
-
-    let mut words = vec!["mcp-lockstep".to_owned(), "replay".to_owned(), path(repro)];
-    words.extend(settings.target_flags.iter().flatten().cloned());
-    words.extend(flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]));
-    shell_words::join(words.iter().map(|word| secrets.redact(word)))
+    flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
 }
 
-/// Redacts before it quotes, since quoting can change how a secret is spelt.
-fn command_line(command: &Command, secrets: &Secrets) -> String {
-    shell_words::join(command.words.iter().map(|word| secrets.redact(word)))
+/// The flags that name an entry of a client's file. The values of `--spawn` and `--env` may hold
+/// secrets, so they are taken from the description.
+fn listing_flags<'a>(typed: &'a [String], described: &[(&str, String)]) -> Vec<(&'a str, String)> {
+    let variable = |assignment: &str| assignment.split('=').next().map(str::to_owned);
+    let safe = |[flag, value]: &'a [String; 2]| {
+        let mut same_flag = described.iter().rev().filter(|(it, _)| it == flag).map(|(_, it)| it);
+        let value = match flag.as_str() {
+            "--spawn" => same_flag.next()?.clone(),
+            // With no command to start, the variable can still fill a placeholder in the file.
+            "--env" => {
+                same_flag.find(|it| variable(it) == variable(value)).cloned().or(variable(value))?
+            }
+            _ => value.clone(),
+        };
+        Some((flag.as_str(), value))
+    };
+    typed.as_chunks().0.iter().filter_map(safe).collect()
 }

@@ -7,13 +7,12 @@ use super::repros::Repros;
 use super::tally::{self, Tally};
 use super::{Listener, Mode, News, invocation};
 use crate::failure::Failure;
-use crate::files::write_atomically;
 use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool, Verdict};
 use crate::probe::{self, Probed};
 use crate::profile::Profile;
 use crate::runner::Runner;
 use crate::script::Step;
-use crate::secrets::Secrets;
+use crate::secrets::{SafeTarget, Secrets};
 use crate::settings::Settings;
 use crate::triage::{Case, Diagnosis, Triage, saved_trace};
 use mcp_lockstep_model::facts::MOST_ITEMS;
@@ -52,7 +51,7 @@ impl<'a> Ledger<'a> {
         let is_random = inputs.mode == Mode::Fuzz;
         Self {
             seed: settings.search.seed.or(is_random.then(drawn)).unwrap_or_default(),
-            target: invocation::target_label(settings, &secrets),
+            target: SafeTarget::of(&settings.target).label(),
             tally: Tally::new(),
             gate: Gate {
                 settings,
@@ -69,13 +68,14 @@ impl<'a> Ledger<'a> {
             diagnoses: Vec::new(),
             tools_not_called: Vec::new(),
             notes: BTreeSet::new(),
-            incomplete: None,
+            incomplete: inputs.redacted.clone(),
             setup: None,
         }
     }
 
     /// Takes in what the probe learned.
     pub fn meet(&mut self, probed: &Probed) {
+        self.secrets = std::mem::take(&mut self.secrets).except_listed(&probed.profile.facts);
         self.profile = probed.obstacle.is_none().then(|| probed.profile.clone());
         if self.gate.mode == Mode::Replay {
             return;
@@ -136,7 +136,7 @@ impl<'a> Ledger<'a> {
             (Origin::File(script), Some(out)) if settings.save_traces => {
                 let name = Path::new(script.file_name().unwrap_or_default());
                 let path = out.join("traces").join(name.with_extension(saved_trace::EXTENSION));
-                self.wrote(write_atomically(&path, triage.saved(&case.trace).as_bytes()));
+                self.wrote(saved_trace::write(&path, &triage.saved(&case.trace)));
                 self.note(&format!("saved the trace {}", path.display()));
             }
             (Origin::Tour, _) if settings.setup.is_some() => self.count_setup(case),
@@ -165,7 +165,7 @@ impl<'a> Ledger<'a> {
         self.diagnoses.retain(|old| !covers(&new, old));
         new.finding.repro = self.repros.name(&new);
         let path = self.repros.path(&new.finding.repro);
-        new.finding.replay = invocation::replay_command(self.settings, &self.secrets, &path);
+        new.finding.replay = invocation::replay_command(self.settings, &path);
         if new.trace.is_some() {
             let evidence = "its whole trace is beside the repro, in a .trace file";
             new.finding.evidence.push(evidence.to_owned());

@@ -13,6 +13,7 @@ mod repros;
 mod tally;
 mod worker;
 
+pub use invocation::replay_flags;
 pub use minimise::{Minimised, minimise};
 
 use crate::failure::Failure;

@@ -1,8 +1,8 @@
 //! The `repros` folder of a run's output.
 
 use crate::failure::Failure;
-use crate::files::write_atomically;
-use crate::transcript;
+use crate::files::{is_foreign, read_text, write_atomically};
+use crate::script;
 use crate::triage::{Diagnosis, saved_trace};
 use std::collections::BTreeSet;
 use std::fs;
@@ -23,12 +23,14 @@ impl Repros {
         Self { out, protected: protected.collect() }
     }
 
-    /// The repro's path relative to the report: named for its finding, unless an input has that name.
+    /// The repro's path relative to the report: named for its finding, unless an input or a file
+    /// that is not ours has that name.
     pub fn name(&self, diagnosis: &Diagnosis) -> String {
         let is_taken = |name: &str| {
             let path = self.path(name);
-            self.is_protected(&path)
-                && fs::read(path).is_ok_and(|it| it != diagnosis.repro.as_bytes())
+            let is_input = self.is_protected(&path)
+                && fs::read(&path).is_ok_and(|it| it != diagnosis.repro.as_bytes());
+            is_input || holds_foreign_file(&path)
         };
         let mut stem = format!("{FOLDER}/{}", diagnosis.finding.id);
         while is_taken(&format!("{stem}.jsonl")) {
@@ -51,7 +53,7 @@ impl Repros {
         match &diagnosis.trace {
             Some(trace) => write_atomically(&trace_path, trace.as_bytes()),
             None => {
-                // There is one only if the finding was unconfirmed before.
+                // There is one only if the finding was unconfirmed before. `name` made sure that it is ours.
                 let _ = fs::remove_file(trace_path);
                 Ok(())
             }
@@ -68,6 +70,10 @@ impl Repros {
         stale.retain(|path| !current.contains(path) && !self.is_protected(path) && is_ours(path));
         let earlier = out.join(EARLIER_FOLDER);
         for repro in stale {
+            let moved = earlier.join(repro.file_name().unwrap_or_default());
+            if holds_foreign_file(&repro) || holds_foreign_file(&moved) || moved.is_symlink() {
+                continue;
+            }
             for path in [repro.with_extension(saved_trace::EXTENSION), repro] {
                 // A file that cannot be moved is still named by no report.
                 let moved = earlier.join(path.file_name().unwrap_or_default());
@@ -81,9 +87,16 @@ impl Repros {
     }
 }
 
+/// Whether the place of this repro, or of its trace, is taken by a file that is no repro or trace.
+fn holds_foreign_file(repro: &Path) -> bool {
+    let is_repro = |text: &str| script::finding_of(text).is_some();
+    is_foreign(repro, is_repro)
+        || is_foreign(&repro.with_extension(saved_trace::EXTENSION), saved_trace::is_trace)
+}
+
 /// We name a repro for the finding in its header.
 fn is_ours(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let finding = || transcript::read(path).ok()?.header.finding;
+    let finding = || script::finding_of(&read_text(path).ok()?);
     name.ends_with(".jsonl") && finding().is_some_and(|id| name.starts_with(&format!("{id}.")))
 }

@@ -2,7 +2,7 @@ use super::flags::Flags;
 use super::{Outcome, console, gate, session};
 use crate::campaign::Job;
 use crate::failure::Failure;
-use crate::files::{refuse_to_replace, write_atomically};
+use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use crate::pin::{self, SHIPPED};
 use crate::report::text;
 use crate::secrets::Secrets;
@@ -27,12 +27,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     if let Some((_, pin)) = SHIPPED.iter().find(|(name, _)| args.shipped.as_deref() == Some(name)) {
+        refuse_foreign(&args.output, "-o", crate::script::is_ours)?;
         return save(&args.output, pin);
     }
     let input = args.input.unwrap_or_default();
     let settings = args.flags.settings()?;
-    let script = transcript::read(&input)?;
+    let mut script = transcript::read(&input)?;
     refuse_to_replace(&input, &args.output)?;
+    refuse_foreign(&args.output, "-o", crate::script::is_ours)?;
     let verdict = gate::run(&settings, Job::Replay(vec![(input.clone(), pin::unpinned(&script))]))?;
     if verdict != 0 {
         console::say(
@@ -40,13 +42,14 @@ pub fn run(args: Args) -> Outcome {
         );
         return Ok(verdict);
     }
-    let pinned = session::run(&settings, async |stop| pin::pin(&settings, &script, stop).await)?;
     let secrets = Secrets::of(&settings);
+    secrets.fill(input.display(), &mut script)?;
+    let pinned = session::run(&settings, async |stop| pin::pin(&settings, &script, stop).await)?;
     for note in &pinned.notes {
         console::say(&text::block(&secrets.redact(note)));
     }
     match pinned.script.filter(|script| script.steps.iter().any(|step| step.expect.is_some())) {
-        Some(script) => save(&args.output, &secrets.redact(&script.to_jsonl())),
+        Some(script) => save(&args.output, &secrets.mask(&script).to_jsonl()),
         None if pinned.notes.is_empty() => {
             Err(Failure::Usage(format!("no step of {} gets an answer to pin", input.display())))
         }

@@ -1,7 +1,7 @@
 use super::flags::Flags;
 use super::{Outcome, console, session};
 use crate::failure::Failure;
-use crate::files::{refuse_to_replace, write_atomically};
+use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use crate::report::{terminal, text};
 use crate::{campaign, transcript};
 use std::path::PathBuf;
@@ -23,6 +23,7 @@ pub fn run(args: Args) -> Outcome {
     let settings = flags.settings()?;
     let script = transcript::read(&input)?;
     refuse_to_replace(&input, &output)?;
+    refuse_foreign(&output, "-o", crate::script::is_ours)?;
     let length = script.steps.len();
     let minimised = session::run(&settings, async |stop| {
         campaign::minimise(&settings, &input, script, stop).await

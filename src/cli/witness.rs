@@ -51,7 +51,10 @@ pub fn run(args: Args) -> Outcome {
         let rules = answers.len();
         recording.answers.insert(transport, answers);
         let text = toml::to_string(&recording).map_err(|e| Failure::Untestable(e.to_string()))?;
-        write_atomically(&args.output, Secrets::of(&settings).redact(&text).as_bytes())?;
+        write_atomically(
+            &args.output,
+            Secrets::of(&settings).redact_except_words(&text).as_bytes(),
+        )?;
         console::say(&format!("Recorded its answers to {rules} rules in {path}"));
         Ok(0)
     })

@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::profile::Profile;
 use crate::runner::{RunOptions, Runner};
 use crate::script::Script;
+use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::{Settings, Target};
 use crate::trace::Trace;
 use crate::transcript;
@@ -91,7 +92,13 @@ async fn survey(
 
 /// The part of the profile that comes from the user.
 fn configured_profile(runner: &Runner, settings: &Settings) -> Result<Profile, Failure> {
-    let setup = settings.setup.as_deref().map(transcript::read);
+    let setup = settings.setup.as_deref().map(|path| {
+        let mut setup = transcript::read(path)?;
+        if let Some(cause) = sends_redacted(path.display(), &setup) {
+            return Err(Failure::Usage(cause));
+        }
+        Secrets::of(settings).fill(path.display(), &mut setup).map(|()| setup)
+    });
     let fixture_paths = settings.fixture.as_deref().map(permissions::fixture_paths);
     Ok(Profile {
         fixture_paths: fixture_paths.transpose()?.unwrap_or_default(),

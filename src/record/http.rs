@@ -4,6 +4,7 @@ use super::tape::Tape;
 use crate::failure::Failure;
 use crate::runner::http::credentials::Keys;
 use crate::script::Action;
+use crate::secrets::safe_url;
 use crate::settings::Settings;
 use crate::target::{Address, Exit, Server};
 use crate::transcript::Receipt;
@@ -25,7 +26,7 @@ use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use tokio::net::{TcpListener, TcpStream};
-use url::Url;
+use url::{Position, Url};
 
 type Reply = hyper::Response<UnsyncBoxBody<Bytes, HttpError>>;
 
@@ -73,7 +74,7 @@ impl Proxy {
         let cannot_listen = |cause| Failure::Untestable(format!("cannot listen on {at}: {cause}"));
         let listener = TcpListener::bind(at).await.map_err(cannot_listen)?;
         let bound = listener.local_addr().map_err(cannot_listen)?;
-        announce(&format!("http://{bound}{}", self.endpoint.path()));
+        announce(&format!("http://{bound}{}", self.public_path()));
         let proxy = Arc::new(self);
         loop {
             tokio::select! {
@@ -137,12 +138,21 @@ impl Proxy {
     }
 
     fn is_endpoint(&self, head: &Parts) -> bool {
-        head.uri.path().trim_end_matches('/') == self.endpoint.path().trim_end_matches('/')
+        let path = head.uri.path().trim_end_matches('/');
+        [self.endpoint.path(), self.public_path()].iter().any(|it| it.trim_end_matches('/') == path)
+    }
+
+    /// The path that the client is told to use: the server's own, unless that may hold a secret.
+    fn public_path(&self) -> &str {
+        let place = &self.endpoint[..Position::AfterPath];
+        if safe_url(place) == place { self.endpoint.path() } else { "/mcp" }
     }
 
     fn upstream(&self, head: Parts, body: Bytes) -> Request {
         let mut url = Url::clone(&self.endpoint);
-        url.set_path(head.uri.path());
+        if head.uri.path() != self.public_path() {
+            url.set_path(head.uri.path());
+        }
         if head.uri.query().is_some() || !self.is_endpoint(&head) {
             url.set_query(head.uri.query());
         }

@@ -1,8 +1,9 @@
 //! The recording's file, which is a whole script after every message.
 
 use crate::failure::Failure;
-use crate::script::{Action, Header, Kind, Step};
-use crate::secrets::{REDACTED, Secrets, is_secret_name};
+use crate::files::{behind_links, refuse_foreign};
+use crate::script::{self, Action, Header, Kind, Step};
+use crate::secrets::{Secrets, is_secret_name};
 use crate::target::FIXTURE_HOLE;
 use crate::transcript::{Receipt, Scribe};
 use mcp_lockstep_model::Headers;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How the names of members that hold credentials end, in lower case and without punctuation. The
-/// list is narrow because a replay sends whatever is left, and a name such as `key` is usually plain data.
+/// list is narrow because a replay has to be given each of them again, and a name such as `key` is usually plain data.
 const CREDENTIALS: [&str; 9] = [
     "authorization",
     "apikey",
@@ -34,6 +35,8 @@ struct Reel {
     path: PathBuf,
     /// None once the recording is over.
     file: Option<File>,
+    /// We created the file, so we remove it again if nothing is recorded.
+    is_new: bool,
     /// Where each saved step ends.
     ends: Vec<u64>,
     scribe: Scribe,
@@ -45,6 +48,8 @@ struct Reel {
 impl Tape {
     /// An earlier recording stays until there is a step to replace it with.
     pub fn open(path: &Path, secrets: Secrets) -> Result<Self, Failure> {
+        refuse_foreign(path, "-o", script::is_ours)?;
+        let is_new = !path.exists();
         let open = || {
             path.parent().map(fs::create_dir_all).transpose()?;
             File::options().write(true).create(true).truncate(false).open(path)
@@ -52,6 +57,7 @@ impl Tape {
         Ok(Self(Arc::new(Mutex::new(Reel {
             path: path.to_owned(),
             file: Some(open().map_err(|cause| Failure::unwritable(path, &cause))?),
+            is_new,
             ends: Vec::new(),
             scribe: Scribe::new(true),
             secrets,
@@ -69,13 +75,19 @@ impl Tape {
     }
 
     /// Saves what the client sent. Call it first, so that a message that kills the server is kept.
-    pub fn client(&self, mut action: Action, headers: Option<&Headers>) -> Receipt {
-        if let Action::Send(message) = &mut action {
-            remove_credentials(message);
-        }
+    pub fn client(&self, action: Action, headers: Option<&Headers>) -> Receipt {
         let given = headers.iter().flat_map(|headers| &headers.0);
         for (name, value) in given.filter(|(name, _)| is_secret_name(name)) {
             self.reel().secrets.add_header(name, value);
+        }
+        match &action {
+            Action::Send(message) => learn_credentials(message, &mut self.reel().secrets),
+            // JSON with a huge number or a repeated key is kept as text.
+            Action::Raw(bytes) => {
+                let message = serde_json::from_slice(bytes).unwrap_or_default();
+                learn_credentials(&message, &mut self.reel().secrets);
+            }
+            _ => {}
         }
         self.note(|scribe| scribe.client(Step::new(action), headers))
     }
@@ -102,8 +114,8 @@ impl Tape {
         let mut reel = self.reel();
         let is_empty =
             |file: File| file.metadata().is_ok_and(|about| about.is_file() && about.len() == 0);
-        if reel.file.take().is_some_and(is_empty) {
-            let _ = fs::remove_file(&reel.path);
+        if reel.file.take().is_some_and(is_empty) && reel.is_new {
+            let _ = behind_links(&reel.path).and_then(fs::remove_file);
         }
         match &reel.trouble {
             Some(cause) => Err(Failure::unwritable(&reel.path, cause)),
@@ -130,7 +142,7 @@ impl Reel {
         let header = Header { kind: Some(Kind::Recording), ..Header::default() };
         let mut text = if first == 0 { header.to_line() } else { String::new() };
         for step in steps {
-            let line = self.secrets.redact(&step.to_line());
+            let line = self.secrets.mask_step(step).to_line();
             text += &match &self.fixture {
                 Some(fixture) => line.replace(fixture, FIXTURE_HOLE),
                 None => line,
@@ -143,19 +155,22 @@ impl Reel {
     }
 }
 
-fn remove_credentials(value: &mut Value) {
+/// Makes a secret of each member that is named as a credential, so that it is saved as a hole.
+fn learn_credentials(value: &Value, secrets: &mut Secrets) {
     match value {
         Value::Object(members) => {
             for (name, member) in members {
                 let name = name.rsplit('/').next().unwrap_or(name);
                 let plain = name.replace(['-', '_'], "").to_ascii_lowercase();
-                if member.is_string() && CREDENTIALS.iter().any(|it| plain.ends_with(it)) {
-                    *member = REDACTED.into();
+                match member.as_str() {
+                    Some(text) if CREDENTIALS.iter().any(|it| plain.ends_with(it)) => {
+                        secrets.add_variable_for(name, text);
+                    }
+                    _ => learn_credentials(member, secrets),
                 }
-                remove_credentials(member);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(remove_credentials),
+        Value::Array(items) => items.iter().for_each(|item| learn_credentials(item, secrets)),
         _ => {}
     }
 }

@@ -4,12 +4,13 @@
 //! `{"$from": LABEL, "pointer": "/result/nextCursor"}` (a value from an earlier reply, or else
 //! that of an optional `"else"`), `{"$repeat": TEXT, "times": N}` (a long string) and
 //! `{"$nest": N}` (N nested arrays). `{fixture}` in a string stands for the server's copy of
-//! `--fixture`.
+//! `--fixture`. `{secret:NAME}` in a string is filled earlier, when a stored script is loaded.
 
 mod exact;
 mod expect;
 mod hole;
 pub mod read;
+mod texts;
 mod write;
 
 pub(crate) use hole::HEADERS;
@@ -134,6 +135,20 @@ pub struct Answer {
     pub reply: Option<Value>,
     pub status: Option<u16>,
     pub headers: mcp_lockstep_model::Headers,
+}
+
+/// Whether `text` is a script that one of our commands wrote: its header names a kind or a finding.
+pub(crate) fn is_ours(text: &str) -> bool {
+    header_of(text).is_some_and(|header| header.has("kind") || header.has("finding"))
+}
+
+/// The id of the finding, if `text` is a repro that we wrote.
+pub(crate) fn finding_of(text: &str) -> Option<String> {
+    header_of(text)?.text("finding")
+}
+
+fn header_of(text: &str) -> Option<read::Members<'_>> {
+    read::Members::of(text.lines().next()?).filter(read::Members::is_header)
 }
 
 impl Step {

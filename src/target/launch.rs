@@ -8,11 +8,11 @@ use super::readiness::{await_free_port, await_listening};
 use super::server::{Life, Server};
 use crate::failure::Failure;
 use crate::platform::Family;
-use crate::secrets::{Secrets, TOKEN_VARIABLES};
+use crate::secrets::{REDACTED, SafeCommand, Secrets, TOKEN_VARIABLES};
 use crate::settings::{Command, Limits, Serve, Settings, Target};
 use crate::transport::pipe::Pipe;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -36,6 +36,13 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
+        let words = settings.target.command().into_iter().flat_map(|command| &command.words);
+        if words.map(String::as_str).chain(settings.target.url()).any(|it| it.contains(REDACTED)) {
+            return Err(Failure::Usage(format!(
+                "the target holds {REDACTED}: reports leave out whatever may be a secret, so put \
+                 the real value in its place"
+            )));
+        }
         let launcher = Self {
             target: settings.target.clone(),
             address: settings.target.url().map(Address::parse).transpose()?,
@@ -60,7 +67,8 @@ impl Launcher {
         };
         let values = command.env.iter().map(|(_, value)| value);
         let texts = command.words.iter().chain(values);
-        let holds = |hole| texts.clone().any(|text| text.contains(hole));
+        let folder = command.cwd.as_deref().unwrap_or(Path::new("")).to_string_lossy();
+        let holds = |hole| folder.contains(hole) || texts.clone().any(|text| text.contains(hole));
         if command.words.is_empty() {
             Some("the server's command is empty")
         } else if holds(FIXTURE_HOLE) && self.fixture.is_none() {
@@ -205,7 +213,7 @@ fn prepare(command: &Command, server: &Server) -> tokio::process::Command {
 }
 
 fn cannot_start(command: &Command, cause: &io::Error) -> Failure {
-    let program = command.words.first().map_or("", String::as_str);
+    let program = SafeCommand::of(command).words.into_iter().next().unwrap_or_default();
     let place = command.cwd.as_ref().map(|cwd| format!(" in {}", cwd.display()));
     let place = place.unwrap_or_default();
     Failure::Untestable(format!("cannot start `{program}`{place}: {cause}"))

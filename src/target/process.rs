@@ -69,7 +69,7 @@ impl Process {
         let tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
         let text = String::from_utf8_lossy(&tail.bytes);
         if !tail.is_cut {
-            return self.secrets.redact(&text);
+            return self.secrets.redact_except_words(&text);
         }
         let whole_characters = text.trim_start_matches(char::REPLACEMENT_CHARACTER);
         self.secrets.redact_tail(whole_characters)

@@ -73,7 +73,8 @@ impl Server {
         tokio::time::timeout(patience, exit).await.ok()
     }
 
-    /// The end of what it has written to stderr, without secrets.
+    /// The end of what it has written to stderr. Secrets are removed, except those that are
+    /// ordinary words, which go when the text is shown or saved.
     pub fn stderr(&self) -> String {
         match &self.life {
             Life::Process(process) => process.stderr(),

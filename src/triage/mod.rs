@@ -187,7 +187,7 @@ impl Triage {
     /// A trace in its stored form.
     pub fn saved(&self, trace: &Trace) -> String {
         let saved = SavedTrace::of(trace, &self.options.facts);
-        self.secrets.redact(&saved.to_jsonl())
+        saved.redacted(&self.secrets).to_jsonl()
     }
 
     fn write_up(
@@ -223,7 +223,7 @@ impl Triage {
         Diagnosis {
             finding,
             violation: None,
-            repro: self.secrets.redact(&script.to_jsonl()),
+            repro: self.secrets.mask(&script).to_jsonl(),
             trace: None,
             minimal: false,
             is_regression: false,

@@ -1,9 +1,10 @@
 //! Traces on disk, and the known-good ones among them, which put the rules themselves to the test.
 
 use crate::failure::Failure;
-use crate::files::read_text;
+use crate::files::{read_text, refuse_foreign, write_atomically};
+use crate::secrets::Secrets;
 use crate::trace::Trace;
-use mcp_lockstep_model::{Event, Facts, Judgement, Violation, judge};
+use mcp_lockstep_model::{Ending, Event, Facts, Headers, Judgement, Message, Violation, judge};
 use mcp_lockstep_spec::Transport;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -70,6 +71,14 @@ impl SavedTrace {
         Ok(saved)
     }
 
+    /// Redacts what the client and the server said, and leaves the trace's own structure alone.
+    pub(crate) fn redacted(mut self, secrets: &Secrets) -> Self {
+        let facts = secrets.redact_json(&serde_json::to_string(&self.facts).unwrap_or_default());
+        self.facts = serde_json::from_str(&facts).unwrap_or_default();
+        self.events.iter_mut().for_each(|event| redact_event(event, secrets));
+        self
+    }
+
     pub fn to_jsonl(&self) -> String {
         let events = self.events.iter().map(serde_json::to_string);
         let lines = [serde_json::to_string(self)].into_iter().chain(events);
@@ -106,6 +115,49 @@ impl KnownGood {
         self.0.extend(violations.into_iter().map(|it| (name.to_owned(), it)));
         Ok(())
     }
+}
+
+fn redact_event(event: &mut Event, secrets: &Secrets) {
+    let in_text = |text: &mut String| *text = secrets.redact(text);
+    let in_headers = |headers: &mut Headers| headers.0.iter_mut().for_each(|it| in_text(&mut it.1));
+    let in_message = |message: &mut Arc<Message>| {
+        let mut clean = Vec::new();
+        for chunk in message.bytes().utf8_chunks() {
+            clean.extend(secrets.redact_json(chunk.valid()).as_bytes());
+            clean.extend(chunk.invalid());
+        }
+        if clean != message.bytes() {
+            *message = Arc::new(Message::parse(clean));
+        }
+    };
+    match event {
+        Event::Sent { message, http, .. } => {
+            in_message(message);
+            if let Some(request) = http {
+                in_headers(&mut request.headers);
+                request.url.iter_mut().chain(&mut request.endpoint).for_each(in_text);
+            }
+        }
+        Event::Head { headers, .. } => in_headers(headers),
+        Event::Received { message, sse, .. } => {
+            in_message(message);
+            sse.iter_mut().flat_map(|it| it.id.iter_mut().chain(&mut it.event)).for_each(in_text);
+        }
+        Event::StreamEnd { ending: Ending::Broken(text) | Ending::Unreachable(text), .. }
+        | Event::Exit { stderr: text, .. } => in_text(text),
+        _ => {}
+    }
+}
+
+/// Whether `text` is a trace in its stored form.
+pub fn is_trace(text: &str) -> bool {
+    text.starts_with(r#"{"lockstep_trace":"#)
+}
+
+/// Replaces an earlier trace, but no other file.
+pub fn write(path: &Path, trace: &str) -> Result<(), Failure> {
+    refuse_foreign(path, "--out", is_trace)?;
+    write_atomically(path, trace.as_bytes())
 }
 
 fn traces_in(corpus: &Path) -> Vec<PathBuf> {

@@ -5,6 +5,7 @@ use crate::failure::Failure;
 use crate::probe::{Probed, probe};
 use crate::runner::Runner;
 use crate::script::Script;
+use crate::secrets::SafeCommand;
 use crate::settings::{Command, Settings, Target};
 use crate::trace::Trace;
 use mcp_lockstep_model::Violation;
@@ -34,7 +35,7 @@ impl Witness {
             ..Settings::new(target)
         };
         Self {
-            name: shell_words::join(&command.words),
+            name: SafeCommand::of(command).line(),
             runner: Runner::new(&settings),
             settings,
             probed: OnceCell::new(),

@@ -42,7 +42,7 @@ pub struct TargetFlags {
     /// The mcpServers file [default: .mcp.json, mcp.json, .vscode/mcp.json or .cursor/mcp.json]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["stdio", "http"])]
     pub mcp_config: Option<PathBuf>,
-    /// Add a variable to the server's environment
+    /// Add a variable to the server's environment; a bare NAME passes on one that has to be set
     #[arg(long, value_name = "NAME=VALUE")]
     pub env: Vec<String>,
     /// Start the server in this folder

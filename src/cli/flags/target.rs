@@ -4,7 +4,9 @@ use super::TargetFlags;
 use super::resolve::{command, folder, usage};
 use crate::cli::config::servers;
 use crate::failure::Failure;
+use crate::secrets::is_identifier;
 use crate::settings::Target;
+use crate::target::FIXTURE_HOLE;
 use std::path::PathBuf;
 
 impl TargetFlags {
@@ -33,12 +35,27 @@ impl TargetFlags {
         }
         if let Target::Stdio(command) | Target::Http { spawn: Some(command), .. } = &mut target {
             for assignment in &self.env {
-                command.env.push(variable(assignment)?);
+                command.env.push(variable(assignment, &command.env)?);
             }
-            command.cwd =
-                folder("the server's working directory", self.cwd.clone().or(command.cwd.take()))?;
+            command.cwd = self.working_directory(self.cwd.clone().or(command.cwd.take()))?;
         }
         Ok((target, headers))
+    }
+
+    /// Checks that the folder exists. One below `{fixture}` is looked for in the original fixture.
+    fn working_directory(&self, given: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
+        const ROLE: &str = "the server's working directory";
+        // A configuration file puts its own folder in front of every relative path.
+        let parts = given.iter().flat_map(|path| path.iter());
+        let in_copy: PathBuf = parts.skip_while(|part| *part != FIXTURE_HOLE).collect();
+        let Ok(inner) = in_copy.strip_prefix(FIXTURE_HOLE) else {
+            return folder(ROLE, given);
+        };
+        let original = self.fixture.as_ref();
+        let original = original
+            .ok_or_else(|| usage(format!("{ROLE} holds {{fixture}}, which needs --fixture")))?;
+        folder(ROLE, Some(original.join(inner)))?;
+        Ok(Some(in_copy))
     }
 
     fn is_listed(&self) -> bool {
@@ -61,9 +78,21 @@ impl TargetFlags {
     }
 }
 
-fn variable(assignment: &str) -> Result<(String, String), Failure> {
+/// `NAME=VALUE`, or a bare `NAME`, which insists that the variable has a value already: among the
+/// `earlier` ones, as from lockstep.toml, or else in our own environment.
+fn variable(assignment: &str, earlier: &[(String, String)]) -> Result<(String, String), Failure> {
     match assignment.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err(usage("--env takes NAME=VALUE")),
+        None if is_identifier(assignment) => {
+            let name = assignment.to_owned();
+            let given = earlier.iter().rev().find(|(known, _)| *known == name);
+            match given.map(|(_, value)| value.clone()).or_else(|| std::env::var(&name).ok()) {
+                Some(value) => Ok((name, value)),
+                None => Err(usage(format!(
+                    "--env {name}: the variable is not set; set it, or write --env {name}=VALUE"
+                ))),
+            }
+        }
+        _ => Err(usage("--env takes NAME=VALUE, or the NAME of a variable that is set")),
     }
 }

@@ -41,7 +41,7 @@ impl Source for HttpLink {
             Event::StreamEnd { ending: Ending::Unreachable(cause), exchange }
                 if !self.was_reached && !self.elsewhere.contains(exchange) =>
             {
-                let endpoint = &self.endpoint[..Position::AfterPath];
+                let endpoint = crate::secrets::safe_url(&self.endpoint[..Position::AfterPath]);
                 Err(Failure::Untestable(format!("cannot connect to {endpoint}: {cause}")))
             }
             Event::StreamEnd { .. } => {

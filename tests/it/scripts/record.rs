@@ -62,7 +62,10 @@ fn a_killed_recorder_leaves_a_whole_script_without_credentials() {
     assert_eq!((script.header.kind, script.steps.len()), (Some(Kind::Recording), 5));
     assert_eq!(script.steps[3].needs(), ["step-3"]);
     assert_eq!(script.steps[4].answers["roots/list"], answer["result"]);
-    sandbox.run(&["replay", "out.jsonl", "--stdio", &server]).exits(0);
+    let replay = ["replay", "out.jsonl", "--stdio", &server, "--env", "API_KEY=s3cret-key"];
+    sandbox.run(&replay).exits(2).says("set the variable MCP_LOCKSTEP_SECRET_ACCESS_TOKEN");
+    let given = sandbox.command(&replay).env("MCP_LOCKSTEP_SECRET_ACCESS_TOKEN", "other").output();
+    crate::support::Run::from(given.unwrap()).exits(0);
 }
 
 #[test]
@@ -78,14 +81,15 @@ fn the_message_that_kills_the_server_is_saved_and_the_client_is_let_go() {
 #[test]
 fn a_silent_client_leaves_an_earlier_recording_alone() {
     let sandbox = Sandbox::new();
-    sandbox.write("old.jsonl", "earlier");
+    let earlier = lines([json!({"lockstep": 1, "kind": "recording"}), initialize(0)]);
+    sandbox.write("old.jsonl", &earlier);
     for name in ["old.jsonl", "new.jsonl"] {
         assert_eq!(
             sandbox.run(&["record", "-o", name, "--stdio", &specimen(&[])]).exits(0).stdout,
             ""
         );
     }
-    assert_eq!(sandbox.read("old.jsonl"), "earlier");
+    assert_eq!(sandbox.read("old.jsonl"), earlier);
     assert!(!sandbox.path("new.jsonl").exists());
 }
 
