@@ -37,6 +37,7 @@ pub fn unpinned(script: &Script) -> Script {
         |step: &Step| Step { expect: step.expect.clone().filter(|_| step.until), ..step.clone() };
     let mut bare = Script::of(script.steps.iter().map(bare).collect());
     bare.header.transport = script.header.transport;
+    bare.header.notes = script.header.notes.clone();
     bare
 }
 
@@ -216,6 +217,7 @@ fn header(
             .map(str::to_owned),
         finding: None,
         transport: old.transport,
+        notes: Vec::new(),
     }
 }
 

@@ -66,6 +66,13 @@ impl Inputs {
         })
     }
 
+    /// How each transcript was changed to make a script of it.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.scripts.iter().flat_map(|(path, script)| {
+            script.header.notes.iter().map(move |note| format!("{}: {note}", path.display()))
+        })
+    }
+
     pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {
         Triage {
             runner: probed.runner.clone(),

@@ -64,6 +64,7 @@ pub async fn minimise(
         let job = Job::Replay(vec![(file.to_owned(), script)]);
         let mut inputs = Inputs::load(settings, job)?;
         let mut ledger = Ledger::new(settings, &inputs, runner);
+        inputs.notes().for_each(|note| ledger.note(&note));
         let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
         let probed = stop.run_until_cancelled(learn(runner, settings, &inputs)).await;
         let probed = probed.ok_or_else(interrupted)??;

@@ -82,6 +82,7 @@ pub async fn run(
     with_runner(settings, async |runner| {
         let mut inputs = Inputs::load(settings, job)?;
         let mut ledger = Ledger::new(settings, &inputs, runner);
+        inputs.notes().for_each(|note| ledger.note(&note));
         news(News::Started { seed: ledger.seed, target: &ledger.target });
         ledger.announce("probing", news);
         let Some(probed) = stop.run_until_cancelled(learn(runner, settings, &inputs)).await else {

@@ -1,4 +1,4 @@
-use super::flags::Flags;
+use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, session};
 use crate::export::{Form, export};
 use crate::files::{refuse_to_replace, write_atomically};
@@ -19,15 +19,20 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    transcript: TranscriptFlags,
+    #[command(flatten)]
     flags: Flags,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { input, form, output, flags } = args;
+    let Args { input, form, output, transcript, flags } = args;
     let settings = flags.settings()?;
-    let script = transcript::read(&input)?;
+    let script = transcript::read_picking(&input, &transcript.log_server)?;
     if let Some(output) = &output {
         refuse_to_replace(&input, output)?;
+    }
+    for note in &script.header.notes {
+        console::note(&format!("{}: {note}", input.display()));
     }
     let name = input.file_stem().unwrap_or_default().to_string_lossy();
     let test =

@@ -1,4 +1,4 @@
-use super::flags::Flags;
+use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, gate, session};
 use crate::campaign::Job;
 use crate::failure::Failure;
@@ -22,6 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "input", value_parser = PossibleValuesParser::new(SHIPPED.map(|(name, _)| name)))]
     shipped: Option<String>,
     #[command(flatten)]
+    transcript: TranscriptFlags,
+    #[command(flatten)]
     flags: Flags,
 }
 
@@ -32,7 +34,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let input = args.input.unwrap_or_default();
     let settings = args.flags.settings()?;
-    let mut script = transcript::read(&input)?;
+    let mut script = transcript::read_picking(&input, &args.transcript.log_server)?;
     refuse_to_replace(&input, &args.output)?;
     refuse_foreign(&args.output, "-o", crate::script::is_ours)?;
     let verdict = gate::run(&settings, Job::Replay(vec![(input.clone(), pin::unpinned(&script))]))?;

@@ -1,4 +1,4 @@
-use super::flags::Flags;
+use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, gate};
 use crate::campaign::Job;
 use crate::failure::Failure;
@@ -14,13 +14,15 @@ pub struct Args {
     #[arg(long)]
     save_traces: bool,
     #[command(flatten)]
+    transcript: TranscriptFlags,
+    #[command(flatten)]
     flags: Flags,
 }
 
 pub fn run(args: Args) -> Outcome {
     let mut settings = args.flags.settings()?;
     settings.save_traces = args.save_traces;
-    let scripts = transcript::read_all(&args.paths)?;
+    let scripts = transcript::read_all_picking(&args.paths, &args.transcript.log_server)?;
     if scripts.is_empty() {
         let folders: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
         return Err(Failure::Usage(format!("there is no script in {}", folders.join(" or "))));

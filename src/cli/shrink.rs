@@ -1,4 +1,4 @@
-use super::flags::Flags;
+use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, session};
 use crate::failure::Failure;
 use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
@@ -15,13 +15,15 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    transcript: TranscriptFlags,
+    #[command(flatten)]
     flags: Flags,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { input, output, flags } = args;
+    let Args { input, output, transcript, flags } = args;
     let settings = flags.settings()?;
-    let script = transcript::read(&input)?;
+    let script = transcript::read_picking(&input, &transcript.log_server)?;
     refuse_to_replace(&input, &output)?;
     refuse_foreign(&output, "-o", crate::script::is_ours)?;
     let length = script.steps.len();

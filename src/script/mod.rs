@@ -43,6 +43,8 @@ pub struct Header {
     pub finding: Option<String>,
     /// Set when the script means something on this transport alone.
     pub transport: Option<Transport>,
+    /// What was added to a transcript, or left out of it, to make this script. Not stored.
+    pub notes: Vec<String>,
 }
 
 impl Header {

@@ -1,146 +1,175 @@
 //! Makes a script of a transcript's entries, whichever form they were read from.
 
-use super::Flaw;
-use super::scribe::{Receipt, Scribe, answered_method, method};
-use super::side::{Guesser, Side, is_client_method};
-use crate::script::read::{self, Labels, Members};
-use crate::script::{Action, Step};
+use super::entry::{Content, Entry, Sender};
+use super::leftovers::{Placed, USE_RECORD};
+use super::mention::Mention;
+use super::runs::Runs;
+use super::scribe::{Receipt, Scribe, method};
+use super::shell::Requests;
+use super::side::{Guesser, Side, is_client_method, is_known_client_method};
+use super::source::Choice;
+use super::survey::{Survey, is_response};
+use super::{Flaw, envelope, handshake, log};
+use crate::script::read::{self, Labels};
+use crate::script::{Action, Script, Step};
 use crate::trace::parts;
 use serde_json::Value;
-use std::borrow::Cow;
 
-pub struct Entry<'a> {
-    pub line: usize,
-    pub side: Side,
-    pub content: Content<'a>,
+/// `picks` names the servers to replay, if the transcript has several.
+pub fn script(entries: Vec<Entry>, picks: &[String]) -> Result<Script, Flaw> {
+    let mut entries = of_picked_servers(entries, picks)?;
+    let envelope_note = envelope::add_to(&mut entries);
+    let mut dialogue = Dialogue::new(Survey::of(&entries));
+    entries.iter().try_for_each(|entry| dialogue.add(entry))?;
+    dialogue.check_nothing_is_lost(&entries)?;
+
+    let Dialogue { scribe, runs, requests, .. } = dialogue;
+    let mut script = Script::of(scribe.finish());
+    if !script.steps.is_empty()
+        && script.steps.iter().all(|step| step.message().is_some_and(is_response))
+    {
+        let cause = format!("the file holds only replies, and no client messages; {USE_RECORD}");
+        return Err(Flaw::at(entries[0].line, cause));
+    }
+    let notes = &mut script.header.notes;
+    notes.extend(envelope_note);
+    if handshake::reopen_session(&mut script.steps, requests.first_status()) {
+        notes.push(handshake::ADDED.to_owned());
+    } else {
+        notes.extend(runs.finish(&mut script.steps));
+    }
+    notes.extend(requests.note());
+    Ok(script)
 }
 
-pub enum Content<'a> {
-    /// JSON that stands alone, which is checked like a line of a script.
-    Bare(&'a str),
-    /// JSON that a program wrapped or logged as it went by.
-    Captured(Cow<'a, str>),
-    /// A message that cannot be read, and why.
-    Damaged(String),
-    /// The client started the server again.
-    Restart,
+fn of_picked_servers<'a>(
+    mut entries: Vec<Entry<'a>>,
+    picks: &[String],
+) -> Result<Vec<Entry<'a>>, Flaw> {
+    let named = entries.iter().filter_map(|entry| {
+        entry.source.as_ref().filter(|_| is_clients(entry)).map(|source| (entry.line, source))
+    });
+    let choice = Choice::among(named, picks)?;
+    if choice.leaves_some_out()
+        && let Some(entry) = entries.iter().find(|it| it.source.is_none() && is_clients(it))
+    {
+        let cause = "the file mixes several servers, and does not say which one got this message";
+        return Err(Flaw::at(entry.line, cause));
+    }
+    entries.retain(|entry| {
+        let is_restart = matches!(entry.content, Content::Restart);
+        entry.source.as_ref().is_none_or(|source| choice.picks(source).unwrap_or(!is_restart))
+    });
+    Ok(entries)
 }
 
-impl Entry<'_> {
-    fn value(&self) -> Value {
-        let json = match &self.content {
-            Content::Bare(json) => json,
-            Content::Captured(json) => json.as_ref(),
-            Content::Damaged(_) | Content::Restart => return Value::Null,
-        };
-        // What a `Value` cannot hold still has an id and a method that place it.
-        serde_json::from_str(json).unwrap_or_else(|_| envelope(json))
+/// Whether the entry is a message that only a client would send, or is labelled as the client's.
+fn is_clients(entry: &Entry) -> bool {
+    match entry.side {
+        _ if matches!(entry.content, Content::Mention(_) | Content::Restart) => false,
+        Side::Client => true,
+        Side::Server => false,
+        _ => parts(&entry.value()).filter_map(method).any(is_client_method),
     }
 }
 
-fn envelope(json: &str) -> Value {
-    let Some(members) = Members::of(json) else {
-        return Value::Null;
-    };
-    let member =
-        |key: &str| (key.to_owned(), members.get(key).ok().flatten().unwrap_or(Value::Null));
-    members.keys().map(member).collect()
+struct Dialogue {
+    survey: Survey,
+    scribe: Scribe,
+    guesser: Guesser,
+    runs: Runs,
+    labels: Labels,
+    requests: Requests,
+    placed: Placed,
+    /// Messages that the transcript gives to the server, though only a client sends their like.
+    misplaced: Vec<(usize, Mention)>,
+    /// Where the latest step went.
+    latest: Receipt,
 }
 
-/// What has to be known of the whole transcript before its first entry can be placed.
-#[derive(Default)]
-struct Survey {
-    requests: usize,
-    replies: usize,
-    /// Which of `Out` and `In` the client is, if both appear.
-    client: Option<Side>,
-}
-
-impl Survey {
-    fn of(entries: &[Entry]) -> Self {
-        let mut survey = Self::default();
-        let mut ids = std::collections::HashSet::new();
-        for entry in entries {
-            let value = entry.value();
-            let Some(message) = parts(&value).next() else {
-                continue;
-            };
-            let id = message.get("id").map(Value::to_string);
-            match (method(message), id) {
-                (Some(method), Some(id)) if is_client_method(method) || method == "ping" => {
-                    survey.requests += 1;
-                    ids.insert(id);
-                    if matches!(entry.side, Side::Out | Side::In) {
-                        survey.client.get_or_insert(entry.side);
-                    }
-                }
-                (None, Some(id)) if ids.contains(&id) && answered_method(message).is_none() => {
-                    survey.replies += 1;
-                }
-                _ => {}
-            }
-        }
-        let has_other = |client: &Side| entries.iter().any(|entry| entry.side == client.opposite());
-        survey.client = survey.client.filter(has_other);
-        survey
-    }
-
-    fn side(&self, entry: &Entry) -> Side {
-        match (entry.side, self.client) {
-            (Side::Out | Side::In, None) => Side::Unknown,
-            (Side::Out | Side::In, Some(client)) if entry.side == client => Side::Client,
-            (Side::Out | Side::In, Some(_)) => Side::Server,
-            (side, _) => side,
-        }
-    }
-}
-
-/// A script has one process, so the runs in a log are joined by leaving out later handshakes.
-#[derive(Default)]
-struct Runs {
-    greeted: bool,
-    restarted: bool,
-}
-
-impl Runs {
-    fn is_repeated_handshake(&mut self, message: &Value) -> bool {
-        match method(message) {
-            Some("initialize") => self.restarted,
-            Some("notifications/initialized") => {
-                self.greeted = true;
-                std::mem::take(&mut self.restarted)
-            }
-            _ => false,
+impl Dialogue {
+    fn new(survey: Survey) -> Self {
+        Self {
+            scribe: Scribe::new(survey.shows_waiting()),
+            guesser: Guesser::new(survey.has_server_side()),
+            runs: Runs::new(survey.may_be_tail()),
+            survey,
+            labels: Labels::default(),
+            requests: Requests::default(),
+            placed: Placed::default(),
+            misplaced: Vec::new(),
+            latest: Receipt::default(),
         }
     }
-}
 
-pub fn steps(entries: &[Entry]) -> Result<Vec<Step>, Flaw> {
-    let survey = Survey::of(entries);
-    // A few replies among many requests were pasted in; they do not show who waited.
-    let mut scribe = Scribe::new(survey.replies > 0 && survey.replies * 2 >= survey.requests);
-    let mut guesser = Guesser::new(survey.replies > 0);
-    let (mut runs, mut labels) = (Runs::default(), Labels::default());
-    for entry in entries {
+    fn add(&mut self, entry: &Entry) -> Result<(), Flaw> {
+        let flaw = |cause: &str| Flaw::at(entry.line, cause);
         let value = entry.value();
-        let from_server = match survey.side(entry) {
-            Side::Unknown => guesser.is_from_server(&value, &scribe),
+        let from_server = match self.survey.side(entry) {
+            Side::Unknown => self.guesser.is_from_server(&value, &self.scribe),
             side => side == Side::Server,
         };
         match &entry.content {
-            Content::Restart => runs.restarted = runs.greeted,
-            Content::Damaged(_) if from_server => scribe.unreadable_reply(),
-            Content::Damaged(cause) => return Err(Flaw::at(entry.line, cause)),
-            _ if from_server => scribe.server(Receipt::default(), &value),
-            _ if runs.is_repeated_handshake(&value) => {}
+            Content::Mention(_) => {}
+            Content::Restart => self.runs.restart(),
+            Content::Status(status) => self.requests.note_status(*status),
+            Content::SessionId(id) => self.scribe.head(self.latest, &self.requests.note_id(id)),
+            Content::Damaged(_) if from_server => self.scribe.unreadable_reply(),
+            Content::Damaged(cause) => return Err(flaw(cause)),
+            _ if from_server => self.add_servers(entry.line, &value),
+            _ if self.runs.is_repeat(&value).map_err(flaw)? => self.placed.add(&value),
+            Content::Bodiless(method) => {
+                let action = Action::Http { method: method.clone(), url: None };
+                self.add_clients(entry, Step::new(action), &value);
+            }
             Content::Captured(json) => {
-                scribe.client(Step::new(Action::captured(json.as_bytes())), None);
+                self.add_clients(entry, Step::new(Action::captured(json.as_bytes())), &value);
             }
             Content::Bare(json) => {
-                let step = read::step(json).and_then(|step| labels.admit(&step).map(|()| step));
-                scribe.client(step.map_err(|cause| Flaw::at(entry.line, cause))?, None);
+                let step = read::step(json).map_err(|cause| flaw(&cause))?;
+                self.labels.admit(&step).map_err(|cause| flaw(&cause))?;
+                self.add_clients(entry, step, &value);
             }
         }
+        Ok(())
     }
-    Ok(scribe.finish())
+
+    fn add_clients(&mut self, entry: &Entry, mut step: Step, message: &Value) {
+        self.placed.add(message);
+        let headers = match &entry.command {
+            Some(Sender::Curl(typed)) => Some(self.requests.take(typed, &mut step)),
+            _ => None,
+        };
+        self.latest = self.scribe.client(step, headers.as_ref());
+    }
+
+    fn add_servers(&mut self, line: usize, message: &Value) {
+        for part in parts(message) {
+            match Mention::of(part).filter(|call| is_known_client_method(&call.method)) {
+                Some(call) => self.misplaced.push((line, call)),
+                None => self.placed.add(part),
+            }
+        }
+        self.scribe.server(self.latest, message);
+    }
+
+    fn check_nothing_is_lost(&self, entries: &[Entry]) -> Result<(), Flaw> {
+        let lists_all_it_sent = log::labels_the_client(entries);
+        for entry in entries {
+            if let Content::Mention(mention) = &entry.content {
+                self.placed.check(entry.line, mention, lists_all_it_sent)?;
+            }
+        }
+        // A proxy logs each message as it comes in, and again as it goes out.
+        self.misplaced.iter().try_for_each(|(line, call)| {
+            self.placed.check(*line, call, true).map_err(|_| {
+                let cause = format!(
+                    "this `{}` message is labelled as the server's, but only a client sends one; \
+                     correct the label, or delete the line",
+                    call.method
+                );
+                Flaw::at(*line, cause)
+            })
+        })
+    }
 }

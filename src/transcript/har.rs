@@ -1,11 +1,12 @@
 //! Steps from an HTTP Archive, as browsers and proxies save one.
 
-use super::Flaw;
 use super::log::is_message;
 use super::scribe::{Receipt, Scribe, method};
+use super::source::{Choice, Source};
 use super::split::{Item, elements};
+use super::{Flaw, handshake, mention};
 use crate::script::read::{Members, without_position};
-use crate::script::{Action, Step};
+use crate::script::{Action, Script, Step};
 use crate::trace::parts;
 use crate::transport::sse::SseParser;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,7 +14,7 @@ use mcp_lockstep_model::Headers;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 #[derive(Deserialize)]
@@ -24,6 +25,9 @@ struct Entry {
     time: Option<f64>,
     request: Request,
     response: Option<Response>,
+    /// Where Chrome keeps the frames of a WebSocket.
+    #[serde(default, rename = "_webSocketMessages")]
+    frames: Value,
 }
 
 #[derive(Deserialize)]
@@ -62,8 +66,9 @@ struct Body {
 struct Call {
     line: usize,
     method: String,
-    /// The URL without its query.
-    endpoint: String,
+    endpoint: Source,
+    /// It holds a client's message in a place from which none is read.
+    hides_message: bool,
     headers: Headers,
     body: Vec<u8>,
     /// As the archive states it, which may have left the body out.
@@ -80,19 +85,20 @@ pub fn entries_in(item: Item<'_>) -> Option<Item<'_>> {
     entries.starts_with('[').then(|| item.part(entries))
 }
 
-pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
+/// `picks` names the servers to replay, if the archive has several.
+pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
     let decode = |item: Item| Call::of(item).map_err(|cause| Flaw::at(item.line, cause));
     let mut calls = elements(entries)?.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
-    keep_mcp(&mut calls).map_err(|cause| Flaw::at(entries.line, cause))?;
-    if let Some(call) = calls.iter().find(|call| call.method == "POST" && call.body.is_empty()) {
-        return Err(Flaw::at(call.line, "the archive left out this request's body"));
-    }
     if calls.iter().all(|call| call.span.is_some()) {
         calls.sort_by_key(|call| call.span.map(|(start, _)| start));
     }
+    let calls = mcp_calls(&calls, picks)?;
+    if let Some(call) = calls.iter().find(|call| call.method == "POST" && call.body.is_empty()) {
+        return Err(Flaw::at(call.line, "the archive left out this request's body"));
+    }
     let mut scribe = Scribe::new(true);
     let mut pending: Vec<(&Call, Receipt, Vec<Value>)> = Vec::new();
-    for call in &calls {
+    for &call in &calls {
         for (_, receipt, replies) in pending.extract_if(.., |(earlier, ..)| !earlier.overlaps(call))
         {
             scribe.server(receipt, &Value::Array(replies));
@@ -105,29 +111,39 @@ pub fn steps(entries: Item<'_>) -> Result<Vec<Step>, Flaw> {
         scribe.server(receipt, &Value::Array(requests));
         pending.push((call, receipt, replies));
     }
-    Ok(scribe.finish())
+    let mut script = Script::of(scribe.finish());
+    if handshake::reopen_session(&mut script.steps, calls.first().map(|call| call.status)) {
+        script.header.notes.push(handshake::ADDED.to_owned());
+    }
+    Ok(script)
 }
 
-/// Leaves the calls to the one endpoint that JSON-RPC was posted to, less redirects and logins.
-fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
-    calls.retain(|call| !matches!(call.status, 300..=399 | 401));
-    let opens = |call: &&Call| call.has_message(&["\"initialize\"", "io.modelcontextprotocol/"]);
-    let mut endpoints: HashSet<_> = calls.iter().filter(opens).map(|call| &call.endpoint).collect();
-    if endpoints.is_empty() {
-        endpoints.extend(
-            calls
-                .iter()
-                .filter(|call| call.has_message(&["\"jsonrpc\""]))
-                .map(|call| &call.endpoint),
-        );
+/// The calls to the endpoint that MCP messages were posted to, less those that were made again.
+fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, Flaw> {
+    let is_final = |&(index, call): &(usize, &Call)| {
+        let is_turned_away = matches!(call.status, 300..=399 | 401);
+        !is_turned_away
+            || !(call.body.is_empty() || all[index + 1..].iter().any(|it| it.repeats(call)))
+    };
+    let mut calls: Vec<_> = all.iter().enumerate().filter(is_final).map(|(_, call)| call).collect();
+    let posting = |test: fn(&str) -> bool| {
+        let posts = calls.iter().filter(move |call| call.has_message(test));
+        posts.map(|call| (call.line, &call.endpoint)).collect::<Vec<_>>()
+    };
+    let mut posts = posting(mention::names_known_method);
+    if posts.is_empty() {
+        posts = posting(|body| body.contains("\"jsonrpc\""));
     }
-    if endpoints.len() > 1 {
-        return Err(format!(
-            "the archive mixes {} MCP endpoints; keep the entries of one",
-            endpoints.len()
-        ));
+    let choice = Choice::among(posts.into_iter(), picks)?;
+    let is_missed = |call: &&&Call| {
+        let is_elsewhere = choice.picks(&call.endpoint).is_none() || call.method != "POST";
+        call.hides_message || (is_elsewhere && mention::names_known_method(&call.text()))
+    };
+    if let Some(call) = calls.iter().find(is_missed) {
+        let cause = "this entry holds a client's message, but not as the body of a POST to an MCP \
+                     endpoint, so it would not be sent; delete the entry";
+        return Err(Flaw::at(call.line, cause));
     }
-    let endpoint = endpoints.into_iter().next().cloned();
     calls.retain(|call| {
         let is_stream = call.method == "GET"
             && call.headers.get("accept").is_some_and(|a| a.contains("event-stream"));
@@ -137,9 +153,9 @@ fn keep_mcp(calls: &mut Vec<Call>) -> Result<(), String> {
             "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
             other => other == "DELETE",
         };
-        is_mcp && Some(&call.endpoint) == endpoint.as_ref()
+        is_mcp && choice.picks(&call.endpoint) == Some(true)
     });
-    Ok(())
+    Ok(calls)
 }
 
 impl Call {
@@ -150,12 +166,12 @@ impl Call {
         let start = entry.started_date_time.as_deref().and_then(instant);
         let took =
             Duration::try_from_secs_f64(entry.time.unwrap_or(0.0) / 1000.0).unwrap_or_default();
-        let endpoint = request.url.split('?').next().unwrap_or_default();
         Ok(Self {
             line: item.line,
             body_size: request.body_size.unwrap_or_default(),
             method: request.method.trim().to_uppercase(),
-            endpoint: endpoint.trim_end_matches('/').to_owned(),
+            endpoint: Source::at_url(&request.url),
+            hides_message: mention::names_known_method(&entry.frames.to_string()),
             headers: headers(request.headers),
             body: bytes(request.post_data)?,
             status: u16::try_from(response.status).unwrap_or_default(),
@@ -165,9 +181,22 @@ impl Call {
         })
     }
 
-    fn has_message(&self, with_any_of: &[&str]) -> bool {
-        let body = String::from_utf8_lossy(&self.body);
-        with_any_of.iter().any(|text| body.contains(text)) && is_message(&body)
+    fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.body)
+    }
+
+    fn has_message(&self, test: fn(&str) -> bool) -> bool {
+        let body = self.text();
+        test(&body) && is_message(&body)
+    }
+
+    /// Whether this makes the same request as `earlier`, perhaps under a new id.
+    fn repeats(&self, earlier: &Self) -> bool {
+        let request = |call: &Self| {
+            let message: Value = serde_json::from_slice(&call.body).ok()?;
+            Some((message.get("method")?.clone(), message["params"].clone()))
+        };
+        self.body == earlier.body || request(self).is_some_and(|own| Some(own) == request(earlier))
     }
 
     fn action(&self) -> Action {

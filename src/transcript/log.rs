@@ -1,101 +1,199 @@
-//! Entries from a log that has a timestamp and a prefix before each message, among other lines.
+//! Entries from text that is not JSON throughout: a log, a terminal session or a bug report.
 
-use super::Flaw;
-use super::dialogue::{Content, Entry};
-use super::side::Side;
-use super::split::Cursor;
+use super::entry::{Content, Entry, Sender};
+use super::leftovers::USE_RECORD;
+use super::shell;
+use super::side::{Side, is_known_client_method};
+use super::source::Source;
+use super::split::{Cursor, Item};
 use crate::script::read::Members;
+use mcp_lockstep_model::names::SESSION_HEADER;
 use serde_json::value::RawValue;
+use std::collections::HashSet;
 
 /// What Claude Desktop and VS Code log when they start a server.
 const RESTARTS: [&str; 2] = ["] Initializing server", "] Starting server"];
+/// What they log before each message that they send.
+const SENDS: [&str; 2] = ["Message from client:", "[editor -> server]"];
 /// What Claude Desktop leaves in place of the middle of a long message.
 const TRUNCATION: &str = " chars truncated]";
 
-/// None if no message in `text` has a prefix, so that it is not a log.
-pub fn entries(text: &str) -> Result<Option<Vec<Entry<'_>>>, Flaw> {
+pub fn entries(text: &str) -> Vec<Entry<'_>> {
+    let mut entries = entries_from(text, Side::Unknown);
+    drop_unlabelled(&mut entries);
+    entries
+}
+
+/// `side` is that of a message at the very start, where the words before the text gave one.
+pub fn entries_from(text: &str, side: Side) -> Vec<Entry<'_>> {
+    let mut reader = Reader { announced: side, ..Reader::default() };
     let mut cursor = Cursor::new(text);
-    let (mut entries, mut is_log, mut server) = (Vec::new(), false, None);
-    // Words that announce the next message: on the line before it, or before another on its own.
-    let mut announced = None;
     while cursor.skip_filler() {
-        let (line, whole) = (cursor.line, cursor.rest_of_line());
-        let known = announced.take().filter(|_| json_start(whole) == Some(0));
-        if let Some((prefix, side, content)) = take_message(&mut cursor, known) {
-            is_log |= !prefix.is_empty() || known.is_some();
-            if let Some(name) = server_name(prefix)
-                && let first = *server.get_or_insert(name)
-                && first != name
-            {
-                return Err(Flaw::at(
-                    line,
-                    format!(
-                        "the log mixes the servers {first:?} and {name:?}; keep the lines of one"
-                    ),
-                ));
+        match shell::command(cursor) {
+            Some(command) => {
+                cursor.advance(command.length);
+                reader.add_command(command);
             }
-            let is_followed = matches!(content, Content::Captured(_))
-                && json_start(cursor.rest_of_line().trim_start_matches([' ', ','])) == Some(0);
-            entries.push(Entry { line, side, content });
-            if is_followed {
-                announced = Some(side).filter(|side| *side != Side::Unknown);
-                continue;
+            None => {
+                reader.add_line(&mut cursor);
+                cursor.skip_line();
             }
-        } else if RESTARTS.iter().any(|marker| whole.contains(marker)) {
-            entries.push(Entry { line, side: Side::Unknown, content: Content::Restart });
-        } else if whole.trim_end().ends_with(':') && json_start(whole).is_none() {
-            announced = Some(Side::named_in(whole)).filter(|side| *side != Side::Unknown);
         }
-        cursor.skip_line();
     }
-    // A client's log also holds the server's stderr, which may repeat the messages.
-    if entries.iter().any(|entry| entry.side == Side::Client) {
-        entries.retain(|e| {
-            matches!(e.side, Side::Client | Side::Server) || matches!(e.content, Content::Restart)
+    reader.finish()
+}
+
+/// Whether the transcript is a client's own log, which labels every message that the client sent.
+pub fn labels_the_client(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.side == Side::Client && entry.command.is_none())
+}
+
+/// A client's log also holds the server's stderr, which may repeat the messages. What is dropped
+/// here is a leftover, so it is an error unless it does repeat one.
+fn drop_unlabelled(entries: &mut Vec<Entry>) {
+    if labels_the_client(entries) {
+        entries.retain(|entry| {
+            matches!(entry.side, Side::Client | Side::Server)
+                || matches!(entry.content, Content::Restart)
         });
     }
-    Ok(is_log.then_some(entries))
 }
 
-/// The message in a string of a structured log, whose other fields may have given its side.
-pub fn message_in(text: &str, side: Option<Side>) -> Option<(Side, Content<'static>)> {
-    let (_, side, content) = take_message(&mut Cursor::new(text), side)?;
-    match content {
-        Content::Captured(json) => Some((side, Content::Captured(json.into_owned().into()))),
-        Content::Damaged(cause) => Some((side, Content::Damaged(cause))),
-        Content::Bare(_) | Content::Restart => None,
+#[derive(Default)]
+struct Reader<'a> {
+    /// Each with whether it counts only if its server proves to be an MCP server.
+    entries: Vec<(Entry<'a>, bool)>,
+    /// The side that the line before gave to a message at the start of this one.
+    announced: Side,
+    /// The server of the latest command, if that was `curl`.
+    asked: Option<Source>,
+}
+
+impl<'a> Reader<'a> {
+    fn add_command(&mut self, command: shell::Command<'a>) {
+        let is_curl = |entry: &&Entry| matches!(entry.command, Some(Sender::Curl(_)));
+        self.asked = command.entries.last().filter(is_curl).and_then(|last| last.source.clone());
+        self.entries.extend(command.entries.into_iter().map(|entry| (entry, !command.is_mcp)));
+    }
+
+    fn add_line(&mut self, cursor: &mut Cursor<'a>) {
+        let (line, text) = (cursor.line, cursor.rest_of_line());
+        let announced = std::mem::take(&mut self.announced);
+        let side = if json_start(text) == Some(0) { announced } else { Side::Unknown };
+        let mut entries = messages_on_line(cursor, side);
+        if entries.is_empty() {
+            let says_sent = |label| text.split_once(label).is_some_and(|(_, rest)| !is_blank(rest));
+            if let Some(content) = response_head(text).filter(|_| self.asked.is_some()) {
+                let head = Entry::new(line, Side::Server, content);
+                return self.entries.push((Entry { source: self.asked.clone(), ..head }, true));
+            } else if RESTARTS.iter().any(|marker| text.contains(marker)) {
+                entries.push(Entry::new(line, Side::Unknown, Content::Restart));
+            } else if SENDS.into_iter().any(says_sent) {
+                let cause = format!(
+                    "the log leaves out the text that the client sent here, so it holds no \
+                     messages that can be replayed; {USE_RECORD}"
+                );
+                let entry = Entry::new(line, Side::Client, Content::Damaged(cause));
+                entries.push(Entry { span: text, ..entry });
+            } else if text.trim_end().ends_with([':', ']']) && json_start(text).is_none() {
+                self.announced = Side::named_in(text);
+            }
+        }
+        if !entries.is_empty() {
+            let source = Source::named_on(text);
+            let named = entries.into_iter().map(|entry| Entry { source: source.clone(), ..entry });
+            self.entries.extend(named.map(|entry| (entry, false)));
+        }
+    }
+
+    fn finish(self) -> Vec<Entry<'a>> {
+        let certain = self.entries.iter().filter(|(_, is_tentative)| !is_tentative);
+        let servers: HashSet<_> = certain.filter_map(|(entry, _)| entry.source.clone()).collect();
+        let counts = |(entry, is_tentative): &(Entry, bool)| {
+            !is_tentative || entry.source.as_ref().is_some_and(|source| servers.contains(source))
+        };
+        self.entries.into_iter().filter(counts).map(|(entry, _)| entry).collect()
     }
 }
 
-/// Takes the message that starts on the cursor's line, and gives its prefix too.
-fn take_message<'a>(
-    cursor: &mut Cursor<'a>,
-    side: Option<Side>,
-) -> Option<(&'a str, Side, Content<'a>)> {
-    let line = cursor.rest_of_line();
-    let start = json_start(line)?;
-    let (prefix, rest) = line.split_at(start);
-    if prefix.contains("stderr") {
-        return None;
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
+/// A line of the response as `curl -i` or `curl -v` prints it, if it is one that matters.
+fn response_head(line: &str) -> Option<Content<'static>> {
+    let line = line.trim_start_matches("< ").trim_end();
+    if line.starts_with("HTTP/") {
+        return line.split(' ').nth(1)?.parse().ok().map(Content::Status);
     }
-    let side = side.unwrap_or_else(|| Side::named_in(prefix));
-    let is_named = matches!(side, Side::Client | Side::Server);
-    cursor.advance(start);
-    let content = match cursor.value() {
-        Ok(item) if !is_message(item.json) => return None,
-        Ok(item) if !is_named && !item.json.contains("\"jsonrpc\"") => return None,
-        Ok(item) if !item.json.contains(TRUNCATION) => Content::Captured(item.json.into()),
-        _ if !is_named && !may_be_request(rest) => return None,
-        Ok(_) => Content::Damaged("the log cut this message short".to_owned()),
-        Err(flaw) => Content::Damaged(flaw.cause),
+    let (name, value) = line.split_once(':')?;
+    name.eq_ignore_ascii_case(SESSION_HEADER).then(|| Content::SessionId(value.trim().to_owned()))
+}
+
+/// Takes the messages that start on the cursor's line, or on the line where the one before ends.
+fn messages_on_line<'a>(cursor: &mut Cursor<'a>, mut side: Side) -> Vec<Entry<'a>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut stands_alone = true;
+    while let Some(start) = json_start(cursor.rest_of_line()) {
+        let (prefix, rest) = cursor.rest_of_line().split_at(start);
+        let named = Side::named_in(prefix);
+        // After a message, other words may introduce a copy of it, as in a log's metadata.
+        let follows_directly = !prefix.replace("\\n", "").contains(char::is_alphanumeric);
+        let is_aside = !entries.is_empty() && named == Side::Unknown && !follows_directly;
+        if prefix.contains("stderr") || is_aside {
+            break;
+        }
+        side = if named == Side::Unknown { side } else { named };
+        stands_alone &= side == Side::Unknown && is_blank(prefix);
+        cursor.advance(start);
+        let line = cursor.line;
+        let is_labelled = matches!(side, Side::Client | Side::Server);
+        let cause = match cursor.value() {
+            Ok(item) if item.json.contains(TRUNCATION) => "the log cut this message short".into(),
+            Ok(item) => {
+                let content = content(item, is_labelled, stands_alone);
+                let entry = content.map(|content| Entry::new(line, side, content));
+                entries.extend(entry.map(|entry| Entry { span: item.json, ..entry }));
+                continue;
+            }
+            Err(flaw) => flaw.cause,
+        };
+        if may_be_request(rest) || ((is_labelled || stands_alone) && entries.is_empty()) {
+            let side = if stands_alone && is_reply(rest) { Side::Server } else { side };
+            // Only what is surely the server's may go unread, so the rest stays a leftover.
+            let span = if side == Side::Server { rest } else { "" };
+            entries.push(Entry { span, ..Entry::new(line, side, Content::Damaged(cause)) });
+        }
+        break;
+    }
+    entries
+}
+
+/// None for JSON that is not a message, such as a log's own context.
+fn content(item: Item<'_>, is_labelled: bool, stands_alone: bool) -> Option<Content<'_>> {
+    let is_rpc = is_message(item.json) && (is_labelled || item.json.contains("\"jsonrpc\""));
+    if !stands_alone {
+        return is_rpc.then(|| Content::Captured(item.json.into()));
+    }
+    let is_for_script = |members: Members| {
+        let method = members.text("method").unwrap_or_default();
+        members.is_step() || members.is_header() || is_known_client_method(&method)
     };
-    Some((prefix, side, content))
+    (is_rpc || Members::of(item.json).is_some_and(is_for_script))
+        .then(|| Content::Bare(item.json.into()))
+}
+
+fn has_member(damaged: &str, member: &str) -> bool {
+    damaged.contains(&format!("\"{member}\""))
+}
+
+fn is_reply(damaged: &str) -> bool {
+    !has_member(damaged, "method") && ["result", "error"].iter().any(|it| has_member(damaged, it))
 }
 
 /// For what is left of a message that was cut short.
-fn may_be_request(text: &str) -> bool {
-    let has = |member: &str| text.contains(&format!("\"{member}\""));
-    has("method") || (has("jsonrpc") && !has("result") && !has("error"))
+fn may_be_request(damaged: &str) -> bool {
+    has_member(damaged, "method") || (has_member(damaged, "jsonrpc") && !is_reply(damaged))
 }
 
 /// Where the first JSON object, or batch of them, begins. Other braces are not followed by a quote.
@@ -111,10 +209,4 @@ pub fn is_message(json: &str) -> bool {
     let batch: Option<Vec<&RawValue>> = serde_json::from_str(json).ok();
     let first = batch.and_then(|batch| batch.first().map(|first| first.get()));
     Members::of(first.unwrap_or(json)).is_some_and(|members| members.is_message())
-}
-
-/// The name in Claude Desktop's `[NAME] [info] Message from client:`.
-fn server_name(prefix: &str) -> Option<&str> {
-    let (before, _) = prefix.split_once("] [info] Message from ")?;
-    before.rsplit_once('[').map(|(_, name)| name)
 }

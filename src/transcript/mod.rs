@@ -1,11 +1,20 @@
 //! Reads scripts, and transcripts in the forms that people have them.
 
 mod dialogue;
+mod entry;
+mod envelope;
+mod handshake;
 mod har;
+mod leftovers;
 mod log;
+mod mention;
+mod runs;
 mod scribe;
+mod shell;
 mod side;
+mod source;
 mod split;
+mod survey;
 mod wrapper;
 
 pub use scribe::{HANDLE_POINTERS, Receipt, Scribe};
@@ -22,7 +31,12 @@ const EXTENSIONS: [&str; 5] = ["jsonl", "ndjson", "json", "har", "log"];
 
 /// `name` is what errors call the input.
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Script, Failure> {
-    let script = decode(bytes).and_then(|text| script_in(&text));
+    parse_picking(name, bytes, &[])
+}
+
+/// If the transcript names its servers, takes the messages of those in `servers` alone.
+pub fn parse_picking(name: &str, bytes: &[u8], servers: &[String]) -> Result<Script, Failure> {
+    let script = decode(bytes).and_then(|text| script_in(&split::as_displayed(text), servers));
     let filled = script.and_then(|script| match script.steps[..] {
         [] => Err(Flaw::at(1, "the file holds no client messages")),
         _ => Ok(script),
@@ -30,22 +44,20 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<Script, Failure> {
     filled.map_err(|flaw| flaw.in_file(name))
 }
 
-fn script_in(text: &str) -> Result<Script, Flaw> {
-    if !split::opens_as_json(text) {
-        if let Some(entries) = log::entries(text)? {
-            return dialogue::steps(&entries).map(Script::of);
+fn script_in(text: &str, servers: &[String]) -> Result<Script, Flaw> {
+    if !split::opens_as_json(text) && Cursor::new(text).skip_filler() {
+        let mut entries = log::entries(text);
+        leftovers::add_to(&mut entries, text, false);
+        if entries.is_empty() {
+            let cause = "the file is neither JSON nor a log that holds JSON-RPC messages";
+            return Err(Flaw::at(1, format!("{cause}; {}", leftovers::USE_RECORD)));
         }
-        if !text.contains('{') && Cursor::new(text).skip_filler() {
-            return Err(Flaw::at(
-                1,
-                "the file is neither JSON nor a log that holds JSON-RPC messages",
-            ));
-        }
+        return dialogue::script(entries, servers);
     }
     let mut items = split::in_a_row(Cursor::new(text))?;
     if let [only] = items[..] {
         if let Some(entries) = har::entries_in(only) {
-            return har::steps(entries).map(Script::of);
+            return har::script(entries, servers);
         }
         items = split::list_in(only).map_or(Ok(items), split::elements)?;
     }
@@ -61,7 +73,9 @@ fn script_in(text: &str) -> Result<Script, Flaw> {
     if any(wrapper::is_step) && !any(|members| members.is_message() && !members.has("method")) {
         return as_written(Header::default(), &items);
     }
-    dialogue::steps(&wrapper::entries(&items)).map(Script::of)
+    let mut entries = wrapper::entries(&items);
+    leftovers::add_to(&mut entries, text, true);
+    dialogue::script(entries, servers)
 }
 
 /// Takes every item for a step, and changes none.
@@ -76,13 +90,26 @@ fn as_written(header: Header, items: &[Item]) -> Result<Script, Flaw> {
 }
 
 pub fn read(path: &Path) -> Result<Script, Failure> {
+    read_picking(path, &[])
+}
+
+/// As [`parse_picking`], for a file.
+pub fn read_picking(path: &Path, servers: &[String]) -> Result<Script, Failure> {
     let bytes = std::fs::read(path).map_err(|cause| Failure::unreadable(path, &cause))?;
-    parse(&path.display().to_string(), &bytes)
+    parse_picking(&path.display().to_string(), &bytes, servers)
 }
 
 /// Reads files, and the scripts below folders, in a fixed order.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Script)>, Failure> {
-    let with_script = |path: PathBuf| read(&path).map(|script| (path, script));
+    read_all_picking(paths, &[])
+}
+
+/// As [`parse_picking`], for files and folders.
+pub fn read_all_picking(
+    paths: &[PathBuf],
+    servers: &[String],
+) -> Result<Vec<(PathBuf, Script)>, Failure> {
+    let with_script = |path: PathBuf| read_picking(&path, servers).map(|script| (path, script));
     files(paths)?.into_iter().map(with_script).collect()
 }
 

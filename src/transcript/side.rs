@@ -19,13 +19,24 @@ const SERVER_ONLY: [&str; 10] = [
 /// Either side may send these, but in practice servers do.
 const USUALLY_SERVER: [&str; 2] = ["notifications/progress", "notifications/tasks/status"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How the names begin of the methods that the specification gives to clients alone.
+const CLIENT_FAMILIES: [&str; 6] =
+    ["tools/", "resources/", "prompts/", "completion/", "logging/", "subscriptions/"];
+const CLIENT_ONLY: [&str; 4] = [
+    "initialize",
+    "server/discover",
+    "notifications/initialized",
+    "notifications/roots/list_changed",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Side {
     Client,
     Server,
     /// Sent by whoever wrote the log, which may be either.
     Out,
     In,
+    #[default]
     Unknown,
 }
 
@@ -42,6 +53,16 @@ impl Side {
         let hinted = || endings.find_map(Self::by_direction);
         let lone = || party(words.last()?).map(Self::as_hint);
         named.or_else(hinted).or_else(lone).unwrap_or(Self::Unknown)
+    }
+
+    /// Whether `text` says nothing but who sent a message, as "client -> server" and "recv" do.
+    pub fn is_label(text: &str) -> bool {
+        let text = text.to_lowercase();
+        let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.all(|word| {
+            matches!(word, "from" | "to" | "says" | "stderr")
+                || Self::named_in(word) != Self::Unknown
+        })
     }
 
     fn outright(words: &[&str]) -> Option<Self> {
@@ -99,6 +120,16 @@ pub fn is_client_method(method: &str) -> bool {
     !SERVER_ONLY.contains(&method) && !method.starts_with("notifications/") && method != "ping"
 }
 
+/// Whether the specification gives the method to clients, and to them alone.
+pub fn is_known_client_method(method: &str) -> bool {
+    CLIENT_ONLY.contains(&method) || CLIENT_FAMILIES.iter().any(|it| method.starts_with(it))
+}
+
+/// Whether only a server sends the method, or in practice no client does.
+pub fn is_server_method(method: &str) -> bool {
+    SERVER_ONLY.contains(&method) || USUALLY_SERVER.contains(&method)
+}
+
 /// Tells the sides apart where nothing marks them.
 pub struct Guesser {
     /// The transcript holds replies, so it may hold the server's other messages too.
@@ -123,9 +154,7 @@ impl Guesser {
             Some("ping") => !so_far.is_idle() && self.breaks_numbering(id),
             Some(method) => {
                 let cancels_own = |id| so_far.server_awaits(id) && !so_far.client_awaits(id);
-                SERVER_ONLY.contains(&method)
-                    || USUALLY_SERVER.contains(&method)
-                    || cancelled_id(message).is_some_and(cancels_own)
+                is_server_method(method) || cancelled_id(message).is_some_and(cancels_own)
             }
         };
         if !from_server && method(message).is_some() && !id.is_null() {

@@ -3,7 +3,9 @@
 use super::Flaw;
 use crate::files::line_feeds;
 use crate::script::read::{Members, without_position};
+use regex::Regex;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 
 /// Keys under which an object may hold a whole transcript.
 const LISTS: [&str; 5] = ["messages", "entries", "events", "transcript", "history"];
@@ -85,7 +87,18 @@ pub fn opens_as_json(text: &str) -> bool {
     let mut cursor = Cursor::new(text);
     cursor.skip_filler();
     let inner = cursor.rest.trim_start_matches(|c: char| c == '[' || c.is_whitespace());
-    inner.starts_with(['{', ']'])
+    let is_shell_group = |rest: &str| ["echo ", "printf "].iter().any(|it| rest.starts_with(it));
+    inner.starts_with(['{', ']']) && !is_shell_group(inner[1..].trim_start())
+}
+
+/// The text as a terminal or an editor shows it: without colour codes, and in lines even if they
+/// end in a carriage return alone. Neither can be part of a JSON string.
+pub fn as_displayed(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\x1b') {
+        let colour = Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid");
+        text = colour.replace_all(&text, "").into_owned().into();
+    }
+    if text.contains('\n') { text } else { text.replace('\r', "\n").into() }
 }
 
 pub fn in_a_row(mut cursor: Cursor<'_>) -> Result<Vec<Item<'_>>, Flaw> {

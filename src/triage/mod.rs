@@ -266,6 +266,7 @@ fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) 
         rule: Some(rule.id.to_owned()),
         finding: None,
         transport: (!is_portable).then_some(transport),
+        notes: Vec::new(),
     };
 }
 

@@ -24,6 +24,14 @@ pub struct Flags {
     pub limits: LimitFlags,
 }
 
+/// For the commands that read transcripts.
+#[derive(Args)]
+pub struct TranscriptFlags {
+    /// From a log that mixes several servers, take only this one's messages
+    #[arg(long, value_name = "NAME")]
+    pub log_server: Vec<String>,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetFlags {

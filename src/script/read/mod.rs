@@ -57,6 +57,7 @@ pub fn header(members: &Members) -> Result<Header, String> {
         rule: members.get("rule")?,
         finding: members.get("finding")?,
         transport: members.get("transport")?,
+        notes: Vec::new(),
     })
 }
 

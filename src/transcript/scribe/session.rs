@@ -90,14 +90,21 @@ impl Sessions {
     }
 }
 
-/// The headers that contradict the body or the session.
+/// The headers that contradict the body or the session, and an origin that a server could refuse.
 fn unusual(headers: &Headers, method: Option<&str>, version: Option<&str>) -> Vec<(String, Value)> {
     let differs = |name, derived: Option<&str>| derived.is_some() && headers.get(name) != derived;
     let candidates = [
         (VERSION_HEADER, differs(VERSION_HEADER, version)),
         ("mcp-method", differs("mcp-method", method)),
         ("content-type", !headers.is_type(JSON)),
+        ("origin", headers.get("origin").is_some_and(|origin| !is_local(origin))),
     ];
     let kept = candidates.into_iter().filter(|&(_, is_unusual)| is_unusual);
     kept.filter_map(|(name, _)| Some((name.to_owned(), headers.get(name)?.into()))).collect()
+}
+
+/// A browser adds the origin of a page on this machine to every request, whatever the page meant.
+fn is_local(origin: &str) -> bool {
+    let url = url::Url::parse(origin).ok();
+    matches!(url.as_ref().and_then(url::Url::host_str), Some("localhost" | "127.0.0.1" | "[::1]"))
 }

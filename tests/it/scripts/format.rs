@@ -110,6 +110,7 @@ fn every_option_is_read_back() {
         rule: Some("server.crash".into()),
         finding: Some("server.crash-0000".into()),
         transport: Some(Transport::Http),
+        notes: Vec::new(),
     };
     let steps = [full].into_iter().chain(others.map(Step::new)).collect();
     let script = Script { header, steps };

@@ -1,9 +1,11 @@
 //! Scripts and transcripts, and the commands that make them: `record`, `pin` and `export`.
 
+mod commands;
 mod export;
 mod export_http;
 mod format;
 mod har;
+mod logs;
 mod nameless_errors;
 mod pin;
 mod record;

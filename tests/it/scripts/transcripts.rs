@@ -81,6 +81,8 @@ fn forms() -> Vec<String> {
         logged("1700000000 span{id=1} received: ", "1700000000 span{id=1} sending: ", ""),
         logged("[2026-01-01 12:00] [my-server] ", "[2026-01-01 12:00] [my-server] ", ""),
         written(|_, message| format!("12:00:01 message {message:#}")),
+        logged("\x1b[32mclient\x1b[0m -> server ", "\x1b[34mserver\x1b[0m -> client ", "\x1b[0m"),
+        format!("It goes like this:\n\n```\n{}```\n", written(|_, message| message.to_string())),
         wrapped("direction", "client_to_server", "server_to_client", Value::clone),
         wrapped("dir", "in", "out", Value::clone),
         wrapped("from", "client", "server", |message| message.to_string().into())
@@ -98,8 +100,6 @@ fn every_form_in_every_encoding_gives_the_clean_script() {
         for bytes in [
             form.clone().into_bytes(),
             form.replace('\n', "\r").into_bytes(),
-            utf16(&form, u16::to_le_bytes),
-            utf16(&form, u16::to_be_bytes),
             utf16(&windows, u16::to_le_bytes),
             utf16(&windows, u16::to_be_bytes),
             windows.into_bytes(),
@@ -119,6 +119,8 @@ fn an_array_among_other_lines_is_a_batch() {
 #[test]
 fn issued_cursors_and_states_become_holes() {
     let script = parse(lines(&[
+        initialize(0),
+        reply(0, json!({})),
         request(1, "tools/list", json!({})),
         reply(1, json!({"nextCursor": "c"})),
         request(2, "tools/list", json!({"cursor": "c"})),
@@ -126,11 +128,11 @@ fn issued_cursors_and_states_become_holes() {
         request(3, "tools/list", json!({"cursor": "made up", "requestState": "s"})),
     ]));
     assert_eq!(
-        script.steps[1].message().unwrap()["params"]["cursor"],
-        json!({"$from": "step-1", "pointer": "/result/nextCursor"})
+        script.steps[2].message().unwrap()["params"]["cursor"],
+        json!({"$from": "step-2", "pointer": "/result/nextCursor"})
     );
-    assert_eq!(script.steps[2].message().unwrap()["params"]["cursor"], "made up");
-    assert_eq!(script.steps[2].needs(), ["step-2"]);
+    assert_eq!(script.steps[3].message().unwrap()["params"]["cursor"], "made up");
+    assert_eq!(script.steps[3].needs(), ["step-3"]);
     assert_eq!(parse(script.to_jsonl()), script);
 }
 
@@ -162,8 +164,9 @@ fn pipelining_is_kept() {
         cancel.clone(),
     ]));
     let waits: Vec<_> = script.steps.iter().map(|step| step.wait).collect();
-    assert_eq!(waits, [false, true, true, false, true]);
-    assert_eq!(script.steps[2].action, Action::Await("step-1".into()));
+    // The first two are the handshake that is added.
+    assert_eq!(waits, [true, true, false, true, true, false, true]);
+    assert_eq!(script.steps[4].action, Action::Await("step-1".into()));
 
     let waits: Vec<_> =
         parse(lines(&[call(2), call(3), cancel])).steps.iter().map(|step| step.wait).collect();
@@ -181,8 +184,10 @@ fn the_clients_answers_become_the_steps_answers() {
         reply(1, json!({})),
     ];
     let script = parse(lines(&whole));
-    assert_eq!((script.steps.len(), &script.steps[0].answers["roots/list"]), (1, &roots));
-    assert_eq!(parse(lines(&[call, reply(1, roots)])), script);
+    assert_eq!((script.steps.len(), &script.steps[2].answers["roots/list"]), (3, &roots));
+    let added = script.steps[0].message().unwrap();
+    assert_eq!(added["params"]["capabilities"], json!({"roots": {}}));
+    assert_eq!(parse(lines(&[call, reply(1, roots)])).steps, script.steps[2..]);
 }
 
 #[test]
@@ -220,7 +225,10 @@ fn an_empty_or_unreadable_file_is_refused() {
     for empty in ["", "\n\n", "\u{feff}", "[]", "{\"lockstep\": 1}"] {
         assert_eq!(refusal(empty), "input:1: the file holds no client messages");
     }
-    assert!(refusal(b"{}\n\xff\n").starts_with("input:2: the text is neither"));
+    // Windows-1252, and UTF-16 without its mark, as PowerShell appends it to a file in UTF-8.
+    for bytes in [&b"{}\n\"caf\xe9\"\n"[..], b"{}\n{\0}\0"] {
+        assert!(refusal(bytes).starts_with("input:2: this is not text in UTF-8"));
+    }
     assert!(refusal("[\n  {\"method\": \"a\"},\n  {\"method\" 1}\n]").starts_with("input:3: "));
     assert!(refusal("12:00 [info] Handling CallTool action\n").contains("neither JSON nor a log"));
 }
@@ -234,8 +242,8 @@ fn a_long_transcript_is_read_whole() {
         ]
     };
     let script = parse(lines((1..=10_000).flat_map(page)));
-    assert_eq!(script.steps.len(), 10_000);
-    assert_eq!(script.steps[9_999].needs(), ["step-9999"]);
+    assert_eq!(script.steps.len(), 2 + 10_000);
+    assert_eq!(script.steps[2 + 9_999].needs(), ["step-9999"]);
 }
 
 #[test]
