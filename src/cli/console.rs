@@ -1,13 +1,37 @@
 //! The terminal. A reader that has gone away, as after `| head`, is no error.
 
+use crate::failure::Failure;
 use crate::report::terminal::BAD;
 use crate::report::text;
 use crate::secrets::Secrets;
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::OnceLock;
 
-/// Writes a line of the command's result to stdout.
+/// The first write to stdout that failed. The command goes on, so that it still saves its files.
+static STDOUT_FAILURE: OnceLock<Failure> = OnceLock::new();
+
+/// Writes a line of the command's result to stdout, with its colours if stdout shows them.
 pub fn say(text: &str) {
-    let _ = writeln!(anstream::stdout(), "{text}");
+    write_result(anstream::stdout(), &format!("{text}\n"));
+}
+
+/// Writes a file's content to stdout, byte for byte.
+pub fn print_verbatim(text: &str) {
+    write_result(io::stdout(), text);
+}
+
+fn write_result(mut stdout: impl Write, text: &str) {
+    if let Err(cause) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        && cause.kind() != io::ErrorKind::BrokenPipe
+    {
+        STDOUT_FAILURE
+            .get_or_init(|| Failure::Untestable(format!("cannot write to stdout: {cause}")));
+    }
+}
+
+/// Why part of the command's result was not written, if so.
+pub fn stdout_failure() -> Option<Failure> {
+    STDOUT_FAILURE.get().cloned()
 }
 
 /// Writes a remark to stderr, for a command whose stdout is not ours.

@@ -12,10 +12,10 @@ pub struct Args {
     /// A pin, or a repro that fails on the target
     #[arg(value_name = "FILE")]
     input: PathBuf,
-    /// The kind of test to write
+    /// What to write
     #[arg(long = "as", value_name = "FORM")]
     form: Form,
-    /// Write the test here [default: stdout]
+    /// Write it here [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -43,16 +43,16 @@ pub fn run(args: Args) -> Outcome {
     for caveat in test.iter().flat_map(|test| &test.caveats) {
         console::note(caveat);
     }
-    match (test.map(|test| test.source), output) {
+    match (test, output) {
         (Some(test), Some(output)) => {
-            write_atomically(&output, test.as_bytes())?;
-            console::say(&format!("Wrote {}. {}", output.display(), form.usage()));
+            write_atomically(&output, test.source.as_bytes())?;
+            console::say(&format!("Wrote {}. {}", output.display(), test.usage));
         }
-        (Some(test), None) => console::say(test.trim_end()),
+        (Some(test), None) => console::print_verbatim(&test.source),
         (None, _) => {
             console::error(&format!(
-                "{} does not fail on this server and expects nothing, so its test could not fail; \
-                 export it against the faulty server, or pin it first",
+                "{} does not fail on this server and expects nothing, so there is nothing to \
+                 test for; export it against the faulty server, or pin it first",
                 input.display()
             ));
             return Ok(1);

@@ -63,7 +63,7 @@ enum Command {
     Pin(pin::Args),
     /// Stand between a real client and the server, and save the exchange as a script
     Record(record::Args),
-    /// Write a repro or a pin as a stand-alone test: shell, cargo test, pytest or Node
+    /// Write a repro or a pin as a test, or as plain commands for a bug report
     Export(export::Args),
     /// List the rules, and how much of the specification they cover
     Rules(rules::Args),
@@ -108,8 +108,12 @@ pub fn main() -> ExitCode {
     };
     let outcome = std::panic::catch_unwind(run)
         .unwrap_or_else(|_| Err(Failure::Untestable("stopped by an internal error".into())));
-    ExitCode::from(outcome.unwrap_or_else(|failure| {
+    let report = |failure: Failure| {
         console::error(&failure.to_string());
         failure.exit_code()
-    }))
+    };
+    let code = outcome.unwrap_or_else(report);
+    // Lost output turns a success into a failure, but does not hide a failed gate.
+    let lost_output = console::stdout_failure().map(report);
+    ExitCode::from(lost_output.filter(|_| code == 0).unwrap_or(code))
 }

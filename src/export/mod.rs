@@ -1,44 +1,34 @@
-//! Writes a repro or a pin as a test that needs nothing of ours.
+//! Writes a repro or a pin as a test, or as plain commands for a bug report.
 //!
-//! A test repeats the messages of a live run. For a pin it checks each `expect`. A repro has none,
-//! so its test checks that what the model found wrong in that run does not happen again.
+//! Only the model can tell whether a repro's fault is gone, so a repro's test embeds the script and
+//! runs `mcp-lockstep replay`. A pin says exactly what it expects, so its test is a small client
+//! that needs nothing of ours.
 
-mod borrowing;
-mod caveats;
-mod checks;
-mod expectations;
-mod joint;
-mod notes;
-mod plan;
+mod credentials;
+mod fault;
 mod preface;
+mod raw;
 mod render;
-mod scenario;
-mod showing;
-mod symptom;
+mod replay;
+mod server;
+mod standalone;
 mod text;
-mod turns;
 
 use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
-use crate::script::{Script, Step};
+use crate::script::Script;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::trace::Trace;
-use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
-use mcp_lockstep_spec::Revision;
-use serde_json::json;
+use fault::Fault;
+use preface::Preface;
+use render::{Body, Language, Test};
+use server::Server;
 use tokio_util::sync::CancellationToken;
-use turns::Turns;
-
-/// A fault that shows in this many runs out of as many is taken to show every time.
-const STEADY_RUNS: usize = 4;
-const MOST_RUNS: usize = 16;
-/// Enough to show a fault that comes one time in three, but for once in 3,000 tests.
-const FLAKY_ROUNDS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Form {
-    /// A POSIX shell script, with curl for HTTP
+    /// A test in POSIX shell
     #[value(alias = "shell", alias = "curl")]
     Sh,
     /// A test for cargo test
@@ -49,66 +39,44 @@ pub enum Form {
     Pytest,
     /// A test for Node's test runner
     Node,
+    /// Plain printf or curl commands and what to look for, for a bug report
+    Raw,
+}
+
+impl Form {
+    /// None for the form that is not a test.
+    fn language(self) -> Option<Language> {
+        match self {
+            Self::Sh => Some(Language::Sh),
+            Self::Cargo => Some(Language::Rust),
+            Self::Pytest => Some(Language::Python),
+            Self::Node => Some(Language::JavaScript),
+            Self::Raw => None,
+        }
+    }
 }
 
 pub struct Exported {
     pub source: String,
-    /// Warnings for the user, which the test's comment repeats.
+    /// How to run it.
+    pub usage: String,
+    /// Warnings for the user, which the file repeats.
     pub caveats: Vec<String>,
 }
 
-/// All that a template is filled with.
-struct Test {
-    /// An identifier in every form's language.
-    name: String,
-    /// Paragraphs.
-    comment: Vec<String>,
-    /// Shown when a check fails.
-    why: String,
-    /// A shell command; empty for a server that is already running.
-    command: String,
-    url: Option<String>,
-    fixture: String,
-    rounds: usize,
-    calls: Vec<Call>,
+/// One run of the script, and all that an export may say about it.
+struct Subject<'a> {
+    settings: &'a Settings,
+    script: &'a Script,
+    /// For a repro, a run that showed the fault.
+    trace: &'a Trace,
+    /// None for a pin.
+    fault: Option<Fault<'a>>,
+    server: Server,
+    secrets: Secrets,
 }
 
-/// A call of one of the functions that every template defines.
-#[derive(PartialEq)]
-struct Call {
-    name: &'static str,
-    arguments: Vec<Argument>,
-    /// The last argument.
-    list: Option<Vec<String>>,
-}
-
-#[derive(PartialEq)]
-enum Argument {
-    Number(usize),
-    Text(String),
-}
-
-impl Call {
-    fn new(name: &'static str) -> Self {
-        Self { name, arguments: Vec::new(), list: None }
-    }
-
-    fn number(mut self, number: usize) -> Self {
-        self.arguments.push(Argument::Number(number));
-        self
-    }
-
-    fn text(mut self, text: impl Into<String>) -> Self {
-        self.arguments.push(Argument::Text(text.into()));
-        self
-    }
-
-    fn list(self, list: Vec<String>) -> Self {
-        Self { list: Some(list), ..self }
-    }
-}
-
-/// The test, or none if the script has no expectations and nothing in it fails.
+/// The export, or none if the script has no expectations and nothing in it fails.
 /// `name` is the script's, without its extension.
 pub async fn export(
     settings: &Settings,
@@ -117,70 +85,49 @@ pub async fn export(
     form: Form,
     stop: CancellationToken,
 ) -> Result<Option<Exported>, Failure> {
-    let script = &with_promise(script);
-    let rehearsal =
-        Rehearsal::hold(settings, script, false, |traces| is_enough(script, traces), stop).await?;
-    let traces = &rehearsal.traces;
-    let (showings, turns) = (plan::showings(script, traces), Turns::new(script, &traces[0]));
-    let calls = match (showings.first(), showings.last()) {
-        (Some(&first), Some(&again)) => {
-            plan::for_violation(script, [first, again], &rehearsal.facts, &settings.credentials)
-        }
-        _ if script.has_expectations() => plan::for_expectations(&turns, &settings.credentials),
-        _ => return Ok(None),
-    };
-    let violation = showings.first().map(|&(_, violation)| violation);
-    let mut test = preface::test(settings, name, script, violation, form);
-    let calls = within_reach(&turns, &test, form).and(calls);
-    test.calls =
-        calls.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
-    if (1..traces.len()).contains(&showings.len()) {
-        test.rounds = FLAKY_ROUNDS;
+    let is_enough = |traces: &[Trace]| fault::has_enough_runs(script, traces);
+    let traces = Rehearsal::hold(settings, script, false, is_enough, stop).await?.traces;
+    let fault = Fault::in_runs(script, &traces);
+    if fault.is_none() && !script.has_expectations() {
+        return Ok(None);
     }
     let secrets = Secrets::of(settings);
-    let caveats = caveats::of(&test, &turns, violation, &secrets);
-    test.comment.splice(..0, caveats.clone());
-    let source = secrets.redact(&form.render(&test));
-    Ok(Some(Exported { source, caveats }))
-}
-
-fn is_enough(script: &Script, traces: &[Trace]) -> bool {
-    match plan::showings(script, traces)[..] {
-        [] if script.has_expectations() => true,
-        // A silence has no values that vary, and is slow to show.
-        [(_, first), ..] if first.timed_out => true,
-        [(_, first), ..] if caveats::other_finding(script, first).is_some() => {
-            traces.len() >= MOST_RUNS
-        }
-        [_, _, ..] => traces.len() >= STEADY_RUNS,
-        _ => traces.len() >= MOST_RUNS,
-    }
-}
-
-/// A repro can rest on what the server declared to the probe. Its test has to ask again.
-fn with_promise(script: &Script) -> Script {
-    let asks = |method: &str| {
-        script.steps.iter().filter_map(Step::message).any(|message| message["method"] == method)
+    let subject = Subject {
+        settings,
+        script,
+        trace: fault.map_or(&traces[0], |fault| fault.trace),
+        fault,
+        server: Server::of(settings, &secrets),
+        secrets,
     };
-    let promise = script.header.rule.as_deref().and_then(symptom::promise);
-    let promise = promise.filter(|at| at.starts_with("/result/"));
-    let is_shown = |at| asks("server/discover") || (at != symptom::VERSIONS && asks("initialize"));
-    let mut script = script.clone();
-    if promise.is_some_and(|at| !is_shown(at)) {
-        let meta = json!({META_VERSION: Revision::MODERN, META_CAPABILITIES: {}});
-        let discover = json!({"jsonrpc": "2.0", "id": "discover", "method": "server/discover", "params": {"_meta": meta}});
-        script.steps.push(Step::send(discover));
-    }
-    script
+    let exported = match form.language() {
+        Some(language) => test(&subject, name, language),
+        None => Ok(raw::commands(&subject)),
+    };
+    exported
+        .map(Some)
+        .map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))
 }
 
-fn within_reach(turns: &Turns, test: &Test, form: Form) -> Result<(), String> {
-    turns.check_loans()?;
-    let mut urls = test.url.as_deref().into_iter().chain(caveats::foreign_urls(turns.trace));
-    if form == Form::Cargo && urls.any(|url| url.starts_with("https:")) {
-        return Err(
-            "Rust's standard library has no TLS; choose another form, or an http:// URL".into()
-        );
-    }
-    Ok(())
+fn test(subject: &Subject, name: &str, language: Language) -> Result<Exported, String> {
+    let mut preface = Preface::of(subject);
+    let body = match subject.fault {
+        Some(fault) => Body::Replay(replay::plan(subject, fault)),
+        None => Body::Standalone(standalone::calls(subject, language, &mut preface.caveats)?),
+    };
+    let usage = format!("{} {}", language.how_to_run(), body.needs(language));
+    let test = Test {
+        name: identifier(name),
+        comment: preface.comment(&usage, &subject.server),
+        why: preface.why(),
+        server: &subject.server,
+        body,
+    };
+    Ok(Exported { source: language.render(&test), usage, caveats: preface.caveats })
+}
+
+fn identifier(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words: Vec<_> = ["mcp"].into_iter().chain(words).collect();
+    words.join("_").to_lowercase()
 }

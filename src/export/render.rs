@@ -1,53 +1,135 @@
 //! Fills a template. A template's line `%% NAME` is replaced by that part, and the lines from
 //! `%% stdio` or `%% http` to `%% end` are kept for that transport alone.
 
-use super::text::is_plain;
-use super::{Argument, Call, Form, Test};
+use super::replay::Replay;
+use super::server::{Server, shell_line};
+use super::text::{WIDTH, is_plain, wrap};
 use serde_json::Value;
 use std::fmt::Write;
 
-const LEGEND: &str = include_str!("../../templates/export/legend.txt");
-const WIDTH: usize = 100;
+const LEGEND: &str = include_str!("../../templates/export/standalone/legend.txt");
 
-impl Form {
-    fn template(self) -> &'static str {
+macro_rules! templates {
+    ($name:literal) => {
+        (
+            include_str!(concat!("../../templates/export/replay/", $name)),
+            include_str!(concat!("../../templates/export/standalone/", $name)),
+        )
+    };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Sh,
+    Rust,
+    Python,
+    JavaScript,
+}
+
+/// All that a template is filled with.
+pub struct Test<'a> {
+    /// An identifier in every language.
+    pub name: String,
+    /// Paragraphs.
+    pub comment: Vec<String>,
+    /// Shown when the test fails.
+    pub why: String,
+    pub server: &'a Server,
+    pub body: Body,
+}
+
+pub enum Body {
+    Replay(Replay),
+    Standalone(Vec<Call>),
+}
+
+/// A call of one of the functions that every standalone template defines.
+pub struct Call {
+    name: &'static str,
+    arguments: Vec<Argument>,
+    /// The last argument.
+    list: Option<Vec<String>>,
+}
+
+enum Argument {
+    Number(usize),
+    Text(String),
+}
+
+impl Call {
+    pub fn new(name: &'static str) -> Self {
+        Self { name, arguments: Vec::new(), list: None }
+    }
+
+    pub fn number(mut self, number: usize) -> Self {
+        self.arguments.push(Argument::Number(number));
+        self
+    }
+
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.arguments.push(Argument::Text(text.into()));
+        self
+    }
+
+    pub fn list(self, list: Vec<String>) -> Self {
+        Self { list: Some(list), ..self }
+    }
+}
+
+impl Body {
+    pub fn needs(&self, language: Language) -> &'static str {
+        match (self, language) {
+            (Self::Replay(_), _) => "It needs mcp-lockstep, on PATH or named by MCP_LOCKSTEP.",
+            (Self::Standalone(_), Language::Sh) => "It needs awk, and curl for HTTP.",
+            (Self::Standalone(_), _) => "It needs no dependencies.",
+        }
+    }
+}
+
+impl Language {
+    fn template(self, body: &Body) -> &'static str {
+        let (replay, standalone) = match self {
+            Self::Sh => templates!("shell.sh.in"),
+            Self::Rust => templates!("cargo.rs.in"),
+            Self::Python => templates!("pytest.py.in"),
+            Self::JavaScript => templates!("node.mjs.in"),
+        };
+        if matches!(body, Body::Replay(_)) { replay } else { standalone }
+    }
+
+    pub fn how_to_run(self) -> &'static str {
         match self {
-            Self::Sh => include_str!("../../templates/export/shell.sh.in"),
-            Self::Cargo => include_str!("../../templates/export/cargo.rs.in"),
-            Self::Pytest => include_str!("../../templates/export/pytest.py.in"),
-            Self::Node => include_str!("../../templates/export/node.mjs.in"),
+            Self::Sh => "Run it with sh.",
+            Self::Rust => "Save it under tests/ and run cargo test.",
+            Self::Python => "Save it as test_NAME.py and run pytest.",
+            Self::JavaScript => "Run it with node --test (Node 20.16 or later).",
         }
     }
 
-    pub fn usage(self) -> &'static str {
-        match self {
-            Self::Sh => "Run it with sh. It needs awk, and curl for HTTP.",
-            Self::Cargo => "Save it under tests/ and run cargo test. It needs no dependencies.",
-            Self::Pytest => "Save it as test_NAME.py and run pytest.",
-            Self::Node => "Run it with node --test (Node 20.16 or later).",
-        }
-    }
-
-    pub(super) fn render(self, test: &Test) -> String {
-        let transport = if test.url.is_some() { "http" } else { "stdio" };
+    pub fn render(self, test: &Test) -> String {
+        let transport = if test.server.url.is_some() { "http" } else { "stdio" };
         let (mut out, mut skipping) = (String::new(), false);
-        for line in self.template().lines() {
+        for line in self.template(&test.body).lines() {
             let (indent, part) = line
                 .split_once("%% ")
                 .filter(|(indent, _)| indent.trim().is_empty())
                 .unwrap_or_default();
-            let lines = match part {
-                "stdio" | "http" | "end" => {
+            let lines = match (part, &test.body) {
+                ("stdio" | "http" | "end", _) => {
                     skipping = part != "end" && part != transport;
                     continue;
                 }
                 _ if skipping => continue,
-                "comment" => {
+                ("comment", _) => {
                     self.comment(test.comment.iter().flat_map(|paragraph| wrap(paragraph)))
                 }
-                "legend" => self.comment(LEGEND.lines().map(str::to_owned)),
-                "constants" => self.constants(test),
-                "scenario" => test.calls.iter().flat_map(|call| self.call(call)).collect(),
+                ("legend", _) => self.comment(LEGEND.lines().map(str::to_owned)),
+                ("constants", _) => self.constants(test),
+                ("scenario", Body::Standalone(calls)) => {
+                    calls.iter().flat_map(|call| self.call(call)).collect()
+                }
+                ("script", Body::Replay(replay)) => self.items(&replay.script),
+                ("flags", Body::Replay(replay)) => self.items(&replay.flags),
                 _ => vec![line.replace("%%name%%", &test.name)],
             };
             lines.iter().for_each(|line| _ = writeln!(out, "{indent}{line}"));
@@ -56,50 +138,68 @@ impl Form {
     }
 
     fn comment(self, lines: impl Iterator<Item = String>) -> Vec<String> {
-        let marker = if matches!(self, Self::Sh | Self::Pytest) { "#" } else { "//" };
+        let marker = if matches!(self, Self::Sh | Self::Python) { "#" } else { "//" };
         lines.map(|line| format!("{marker} {line}").trim_end().to_owned()).collect()
     }
 
+    /// The items of a list that the template opens and closes, one a line.
+    fn items(self, items: &[String]) -> Vec<String> {
+        let separator = if self == Self::Sh { " \\" } else { "," };
+        items.iter().map(|item| self.quote(item) + separator).collect()
+    }
+
     fn constants(self, test: &Test) -> Vec<String> {
+        let server = test.server;
+        let replay = match &test.body {
+            Body::Replay(replay) => Some(replay),
+            Body::Standalone(_) => None,
+        };
+        let command = server.command.as_ref().and_then(|command| command.written());
+        let command = command.map(|it| shell_line(it, |word| shell_words::quote(word).into()));
         let settings = [
-            ("COMMAND", Some(&test.command)),
-            ("URL", test.url.as_ref()),
-            ("FIXTURE", Some(&test.fixture)),
+            ("COMMAND", Some(command.unwrap_or_default())),
+            ("URL", server.url.as_ref().map(|url| url.written().cloned().unwrap_or_default())),
+            ("FIXTURE", Some(server.fixture.clone().unwrap_or_default())),
+            ("TIMEOUT", replay.map(|replay| replay.timeout.clone())),
         ];
-        let setting = |(name, value): (&str, Option<&String>)| {
-            let value = self.quote(value?);
+        // A setting is a constant that an MCP_ variable overrides.
+        let setting = |(name, value): (&str, Option<String>)| {
+            let value = self.quote(&value?);
             Some(match self {
                 Self::Sh => format!("{name}=${{MCP_{name}-{value}}}"),
-                Self::Cargo => format!("const {name}: &str = {value};"),
-                Self::Pytest => format!("{name} = os.environ.get(\"MCP_{name}\", {value})"),
-                Self::Node => format!("const {name} = process.env.MCP_{name} ?? {value};"),
+                Self::Rust => format!("const {name}: &str = {value};"),
+                Self::Python => format!("{name} = os.environ.get(\"MCP_{name}\", {value})"),
+                Self::JavaScript => format!("const {name} = process.env.MCP_{name} ?? {value};"),
             })
         };
         let constant = |name: &str, kind: &str, value: String| match self {
             Self::Sh => format!("{name}={value}"),
-            Self::Cargo => format!("const {name}: {kind} = {value};"),
-            Self::Pytest => format!("{name} = {value}"),
-            Self::Node => format!("const {name} = {value};"),
+            Self::Rust => format!("const {name}: {kind} = {value};"),
+            Self::Python => format!("{name} = {value}"),
+            Self::JavaScript => format!("const {name} = {value};"),
         };
-        let fixed = [
-            constant("WHY", "&str", self.quote(&test.why)),
-            constant("ROUNDS", "u32", test.rounds.to_string()),
-        ];
-        settings.into_iter().filter_map(setting).chain(fixed).collect()
+        let text = |name: &str, value: &str| constant(name, "&str", self.quote(value));
+        let mut lines: Vec<_> = settings.into_iter().filter_map(setting).collect();
+        lines.extend([text("REQUIRED", &server.required.join(" ")), text("WHY", &test.why)]);
+        if let Some(replay) = replay {
+            lines.extend(server.url.as_ref().map(|_| text("HEADERS", &replay.headers)));
+            lines.push(constant("ROUNDS", "u32", replay.rounds.to_string()));
+        }
+        lines
     }
 
     /// On one line, or with a line for each item of a long list.
     fn call(self, call: &Call) -> Vec<String> {
         let (open, close) = match self {
             Self::Sh => (format!("{} ", call.name), ""),
-            Self::Cargo => (format!("t.{}(", call.name), ");"),
-            Self::Pytest => (format!("t.{}(", call.name), ")"),
-            Self::Node => (format!("await t.{}(", camel_case(call.name)), ");"),
+            Self::Rust => (format!("t.{}(", call.name), ");"),
+            Self::Python => (format!("t.{}(", call.name), ")"),
+            Self::JavaScript => (format!("await t.{}(", camel_case(call.name)), ");"),
         };
         let (gap, list_open, list_close) = match self {
             Self::Sh => (" ", "", ""),
-            Self::Cargo => (", ", "&[", "]"),
-            Self::Pytest | Self::Node => (", ", "[", "]"),
+            Self::Rust => (", ", "&[", "]"),
+            Self::Python | Self::JavaScript => (", ", "[", "]"),
         };
         let argument = |argument: &Argument| match argument {
             Argument::Number(number) => number.to_string(),
@@ -126,10 +226,10 @@ impl Form {
         let is_simple = text.contains('"') && text.chars().all(|c| c == '@' || is_plain(c));
         match self {
             Self::Sh => format!("'{}'", text.replace('\'', r"'\''")),
-            Self::Cargo if is_simple && !text.contains("\"#") => format!("r#\"{text}\"#"),
-            Self::Cargo => format!("{text:?}"),
+            Self::Rust if is_simple && !text.contains("\"#") => format!("r#\"{text}\"#"),
+            Self::Rust => format!("{text:?}"),
             _ if is_simple && !text.contains('\'') => format!("'{}'", text.replace('\\', r"\\")),
-            Self::Pytest | Self::Node => Value::from(text).to_string(),
+            Self::Python | Self::JavaScript => Value::from(text).to_string(),
         }
     }
 }
@@ -139,20 +239,4 @@ fn camel_case(name: &str) -> String {
         Some((first, second)) => format!("{first}{}{}", second[..1].to_uppercase(), &second[1..]),
         None => name.to_owned(),
     }
-}
-
-/// Nothing in a paragraph, which may quote a server, can end the comment that holds it.
-fn wrap(paragraph: &str) -> Vec<String> {
-    let mut lines = vec![String::new()];
-    for word in paragraph
-        .split(|c: char| c.is_whitespace() || (c != '@' && !is_plain(c)))
-        .filter(|word| !word.is_empty())
-    {
-        match lines.last_mut() {
-            Some(line) if line.is_empty() => line.push_str(word),
-            Some(line) if line.len() + word.len() < WIDTH - 3 => line.extend([" ", word]),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }

@@ -1,7 +1,11 @@
 //! What a test sends and looks for, as printable text with the `@@...@@` marks that every template fills in.
 
+use crate::script::Frame;
+use crate::trace::Trace;
 use std::fmt::Write;
 
+/// The columns that an export fills.
+pub const WIDTH: usize = 100;
 /// A run is worth a mark from this many bytes on.
 const LONG_RUN: usize = 200;
 const LONGEST_UNIT: usize = 8;
@@ -11,6 +15,23 @@ pub type Substitute = (String, String);
 
 pub fn mark(name: &str) -> String {
     format!("@@{name}@@")
+}
+
+/// The text in a run's messages that differs when an export runs.
+pub fn substitutes(trace: &Trace) -> Vec<Substitute> {
+    trace.fixture.iter().map(|path| (path.clone(), mark("$FIXTURE"))).collect()
+}
+
+/// The parts of a line that are written early, and the rest of it up to the line feed.
+pub fn frame_parts<'a>(line: &'a [u8], frame: &Frame) -> (Vec<&'a [u8]>, Vec<u8>) {
+    let (mut early, mut start) = (Vec::new(), 0);
+    for &end in &frame.split {
+        if start < end && end <= line.len() {
+            early.push(&line[start..end]);
+            start = end;
+        }
+    }
+    (early, [&line[start..], if frame.crlf { b"\r" } else { b"" }].concat())
 }
 
 pub fn encode(bytes: &[u8], substitutes: &[Substitute]) -> String {
@@ -63,6 +84,22 @@ fn run(rest: &str) -> Option<(&str, usize)> {
             rest.as_bytes().chunks(length).take_while(|&chunk| chunk == unit.as_bytes()).count();
         (times * length >= LONG_RUN && unit.chars().all(is_plain)).then_some((unit, times))
     })
+}
+
+/// Nothing in a paragraph, which may quote a server, can end the comment that holds it.
+pub fn wrap(paragraph: &str) -> Vec<String> {
+    let mut lines = vec![String::new()];
+    for word in paragraph
+        .split(|c: char| c.is_whitespace() || (c != '@' && !is_plain(c)))
+        .filter(|word| !word.is_empty())
+    {
+        match lines.last_mut() {
+            Some(line) if line.is_empty() => line.push_str(word),
+            Some(line) if line.len() + word.len() < WIDTH - 3 => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
 }
 
 #[cfg(test)]

@@ -36,9 +36,13 @@ pub struct Args {
 /// Serves until the client leaves or a fault ends it, and gives the exit status.
 pub fn main(args: Args) -> Result<u8, Failure> {
     if args.list {
-        // A closed pipe is the reader's choice.
-        list(&mut io::stdout().lock()).ok();
-        return Ok(0);
+        return match list(&mut io::stdout().lock()) {
+            // A closed pipe is the reader's choice.
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::Untestable(format!("cannot write to stdout: {cause}")))
+            }
+            _ => Ok(0),
+        };
     }
     let config = Config::new(&args.faults, &args.styles)?;
     let needs_token = args.faults.iter().find(|name| name.starts_with("auth."));

@@ -5,6 +5,7 @@ mod merge;
 mod reports;
 mod runs;
 mod sample;
+mod stdout;
 mod usage;
 
 #[cfg(unix)]

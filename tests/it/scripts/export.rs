@@ -1,14 +1,28 @@
-//! The shell form. `tests/exports/run` covers every form on every transport.
+//! Tests exported in the shell form. `tests/exports/run` covers every form on every transport.
 
+use super::{initialize, initialized, write_session};
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, lines, repository, request, specimen};
-use crate::transports::stub::{Asked, Stub, respond};
-use serde_json::json;
+use crate::transports::stub::{Asked, Stub, except, reply, respond};
+use serde_json::{Value, json};
 use std::io::Write;
 
+pub fn shared_script(name: &str) -> String {
+    repository(&format!("tests/exports/scripts/{name}.jsonl")).display().to_string()
+}
+
 fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
-    let script = repository(&format!("tests/exports/scripts/{script}.jsonl"));
-    let words = ["export", script.to_str().unwrap(), "--as", "sh", "-o", "test.sh"];
-    sandbox.run(&[&words, target].concat())
+    sandbox.run(&[&["export", script, "--as", "sh", "-o", "test.sh"], target].concat())
+}
+
+fn run_test(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Run {
+    sandbox.program("sh").arg("test.sh").envs(variables.iter().copied()).output().unwrap().into()
+}
+
+/// A server that gives this result for `method`.
+fn answering(method: &'static str, result: Value) -> Stub {
+    Stub::start(except(method, move |asked: &Asked, out: &mut dyn Write| {
+        reply(asked, out, &format!(r#""result":{result}"#))
+    }))
 }
 
 #[test]
@@ -19,23 +33,67 @@ fn a_repros_test_fails_until_the_server_is_fixed() {
         ("result.type", "modern-prompts"),
     ] {
         let sandbox = Sandbox::new();
-        export(&sandbox, script, &["--stdio", &faulty(&[fault])]).exits(0);
+        export(&sandbox, &shared_script(script), &["--stdio", &faulty(&[fault])]).exits(0);
         assert!(sandbox.read("test.sh").contains("# https://"));
-        let mut test = sandbox.program("sh");
-        test.arg("test.sh");
-        Run::from(test.output().unwrap()).exits(1).says("Not so: ");
-        Run::from(test.env("MCP_COMMAND", specimen(&[])).output().unwrap()).exits(0);
-        // A server that is not there proves nothing.
-        Run::from(test.env("MCP_COMMAND", "true").output().unwrap()).exits(1);
+        run_test(&sandbox, &[]).exits(1).says("the server is still wrong");
+        run_test(&sandbox, &[("MCP_COMMAND", &specimen(&[]))]).exits(0);
+        assert!(!sandbox.path("lockstep-out").exists());
     }
 }
 
 #[test]
-fn no_test_is_written_that_could_not_fail() {
+fn a_repros_test_fails_on_another_wrong_answer() {
+    let listing = |name| {
+        answering(
+            "tools/list",
+            json!({"tools": [{"name": name, "inputSchema": {"type": "object"}}]}),
+        )
+    };
     let sandbox = Sandbox::new();
-    export(&sandbox, "unknown-version", &["--stdio", &specimen(&[])])
+    write_session(&sandbox, &[request(1, "tools/list", json!({}))]);
+    export(&sandbox, "in.jsonl", &["--http", &listing(json!(5)).url]).exits(0);
+    run_test(&sandbox, &[("MCP_URL", &listing(json!(6)).url)]).exits(1).says("still wrong");
+    run_test(&sandbox, &[("MCP_URL", &listing(json!("six")).url)]).exits(0);
+}
+
+#[test]
+fn a_repros_test_fails_on_a_rule_that_is_below_the_gate() {
+    let sandbox = Sandbox::new();
+    write_session(&sandbox, &[initialize(1)]);
+    export(&sandbox, "in.jsonl", &["--stdio", &faulty(&["lifecycle.init-once"])]).exits(0);
+    run_test(&sandbox, &[]).exits(1).says("lifecycle.init-once");
+}
+
+#[test]
+fn a_repros_test_fails_when_nothing_could_be_tested() {
+    let (sandbox, correct) = (Sandbox::new(), specimen(&[]));
+    let server = faulty(&["lifecycle.version-negotiation"]);
+    export(&sandbox, &shared_script("unknown-version"), &["--stdio", &server]).exits(0);
+    for (variable, cause) in [
+        (("MCP_LOCKSTEP", "./missing"), "cannot run mcp-lockstep"),
+        (("MCP_FIXTURE", "missing"), "could not test the server (exit 2)"),
+        (("MCP_COMMAND", "true"), "could not test the server (exit 3)"),
+    ] {
+        run_test(&sandbox, &[("MCP_COMMAND", &correct), variable]).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn a_test_runs_a_command_that_holds_quotes() {
+    let sandbox = Sandbox::new();
+    let server = faulty(&["lifecycle.version-negotiation"]);
+    export(&sandbox, &shared_script("unknown-version"), &["--stdio", &server]).exits(0);
+    let command = format!(r#"printf %s 'a "b" $c \' >seen; exec {}"#, specimen(&[]));
+    run_test(&sandbox, &[("MCP_COMMAND", &command)]).exits(0);
+    assert_eq!(sandbox.read("seen"), r#"a "b" $c \"#);
+}
+
+#[test]
+fn no_test_is_written_that_was_not_seen_to_fail() {
+    let sandbox = Sandbox::new();
+    export(&sandbox, &shared_script("unknown-version"), &["--stdio", &specimen(&[])])
         .exits(1)
-        .says("could not fail");
+        .says("does not fail on this server");
     assert!(!sandbox.path("test.sh").exists());
 }
 
@@ -44,37 +102,35 @@ fn the_named_finding_is_awaited_and_a_test_of_another_says_so() {
     let sandbox = Sandbox::new();
     let (named, other) = (faulty(&["jsonrpc.envelope:both"]), faulty(&["jsonrpc.envelope"]));
     let list = request(2, "resources/list", json!({}));
-    sandbox.write("in.jsonl", lines([super::initialize(1), super::initialized(), list]));
+    sandbox.write("in.jsonl", lines([initialize(1), initialized(), list]));
     sandbox.run(&["shrink", "in.jsonl", "-o", "repro.jsonl", "--stdio", &named]).exits(0);
-    let export = |server: &str| {
-        let run = sandbox.run(&["export", "repro.jsonl", "--as", "sh", "--stdio", server]).exits(0);
-        assert_eq!(run.stdout.contains("The test is of"), !run.stderr.is_empty());
-        (run.stdout.contains("/error=null"), run.stderr)
-    };
+    let export = |server: &str| export(&sandbox, "repro.jsonl", &["--stdio", server]).exits(0);
 
-    for server in [&named, sandbox.changing_server(&other, &named)] {
-        assert_eq!(export(server), (true, String::new()));
-    }
-    let (tests_the_named, caveat) = export(&other);
-    assert!(!tests_the_named && caveat.contains("names another finding"), "{caveat}");
+    assert_eq!(export(&named).stderr, "");
+    assert!(sandbox.read("test.sh").contains("\nROUNDS=1\n"));
+    assert_eq!(export(sandbox.changing_server(&other, &named)).stderr, "");
+    assert!(sandbox.read("test.sh").contains("\nROUNDS=20\n"));
+    export(&other).says("names another finding");
 }
 
 #[test]
-fn a_fault_in_oauth_metadata_is_not_taken_for_one_of_the_status() {
+fn a_pins_test_needs_no_mcp_lockstep_and_matches_each_item_of_a_list_as_a_whole() {
+    let tool = |name, safe| json!({"name": name, "tags": [[safe], {}], "safe": safe});
+    let serving = |tools: Value| answering("vendor/tools", json!({"tools": tools}));
+    let expect = json!({"result": {"tools": [{"name": "b", "safe": true, "tags": [[true]]}]}});
     let sandbox = Sandbox::new();
-    let export_from = |fault| {
-        let server = HttpSpecimen::start(&["--require-token", "s3cret", "--fault", fault]);
-        export(&sandbox, "oauth", &["--http", &server.url, "--token", "s3cret"])
+    write_session(
+        &sandbox,
+        &[json!({"send": request(1, "vendor/tools", json!({})), "expect": expect})],
+    );
+    let server = serving(json!([tool("a", false), tool("b", true)]));
+    export(&sandbox, "in.jsonl", &["--http", &server.url]).exits(0);
+    let run_on = |tools| {
+        run_test(&sandbox, &[("MCP_URL", &serving(tools).url), ("MCP_LOCKSTEP", "./missing")])
     };
-    for (fault, offender) in [
-        ("auth.metadata", "'/resource=\""),
-        ("auth.issuer", "'/issuer=\""),
-        ("auth.scope", "'header:www-authenticate="),
-    ] {
-        export_from(fault).exits(0);
-        assert!(sandbox.read("test.sh").contains(offender), "{fault}");
-    }
-    assert!(export_from("auth.challenge").exits(0).stderr.is_empty());
+    run_on(json!([tool("b", true), tool("a", false)])).exits(0);
+    run_on(json!([tool("a", true), tool("b", false)])).exits(1).says("step 3 did not get");
+    run_on(json!({"0": tool("b", true)})).exits(1).says("step 3 did not get");
 }
 
 #[test]
@@ -94,33 +150,17 @@ fn metadata_is_fetched_without_credentials_on_any_origin() {
 }
 
 #[test]
-fn a_member_is_missed_only_in_a_document_that_is_there() {
-    let lacking = Stub::start(|asked: &Asked, out: &mut dyn Write| match asked.path.as_str() {
-        "/mcp" => respond(out, 401, "www-authenticate: Bearer\r\n", ""),
-        _ => respond(
-            out,
-            200,
-            "content-type: application/json\r\n",
-            r#"{"authorization_servers": ["https://a.invalid"]}"#,
-        ),
-    });
-    let sandbox = Sandbox::new();
-    let fetch = json!({"http": "GET", "url": "{origin}/.well-known/oauth-protected-resource/mcp"});
-    sandbox.write("in.jsonl", lines([json!({"lockstep": 1, "rule": "auth.metadata"}), fetch]));
-    let export = ["export", "in.jsonl", "--as", "sh", "--http", &lacking.url];
-    let test = sandbox.run(&export).exits(0).stdout;
-    let words: Vec<_> = test.split_whitespace().filter(|word| *word != "\\").collect();
-    assert!(words.join(" ").contains("'status=200' 'body' '!/resource'"), "{test}");
-}
-
-#[test]
-fn a_command_that_lost_a_secret_has_to_be_given_again() {
+fn a_command_that_holds_a_secret_has_to_be_given_again() {
     let server = specimen(&["--http", "{port}", "--require-token", "s3cret-token"]);
-    let target = ["--http", "http://127.0.0.1:{port}/mcp", "--spawn", &server];
-    let sandbox = Sandbox::new();
-    export(&sandbox, "silent-stream", &[&target[..], &["--token", "s3cret-token"]].concat())
-        .exits(0)
-        .says("Set MCP_COMMAND");
-    let test = sandbox.read("test.sh");
-    assert!(test.contains("# Set MCP_COMMAND") && !test.contains("s3cret"));
+    let broken = format!("{server} --fault lifecycle.version-negotiation");
+    let token = ("MCP_TOKEN", "s3cret-token");
+    for (script, server_at_export) in [("silent-stream", &server), ("unknown-version", &broken)] {
+        let url = "http://127.0.0.1:{port}/mcp";
+        let target = ["--http", url, "--spawn", server_at_export, "--token", token.1];
+        let sandbox = Sandbox::new();
+        export(&sandbox, &shared_script(script), &target).exits(0).says("MCP_COMMAND");
+        assert!(!sandbox.read("test.sh").contains("s3cret"));
+        run_test(&sandbox, &[token]).exits(1).says("set MCP_COMMAND");
+        run_test(&sandbox, &[token, ("MCP_COMMAND", &server)]).exits(0);
+    }
 }

@@ -1,11 +1,10 @@
 //! Exported tests against servers whose answers differ on every run.
 
-use super::{initialize, initialized, lines, request, write_session};
+use super::{initialize, lines, request, write_session};
 use crate::support::{HttpSpecimen, Run, Sandbox};
-use crate::transports::stub::{Asked, Stub, except, reply, respond, serve};
+use crate::transports::stub::{Asked, Stub, except, reply};
 use serde_json::{Value, json};
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 fn export(sandbox: &Sandbox, url: &str, flags: &[&str]) -> Run {
     let words = ["export", "in.jsonl", "--as", "sh", "-o", "test.sh", "--http", url];
@@ -14,7 +13,7 @@ fn export(sandbox: &Sandbox, url: &str, flags: &[&str]) -> Run {
 
 fn run_on(sandbox: &Sandbox, url: &str) -> Run {
     let mut test = sandbox.program("sh");
-    test.arg("test.sh").env("MCP_URL", url).env("MCP_TOKEN", "s3cret").env("MCP_TIMEOUT", "4");
+    test.arg("test.sh").env("MCP_URL", url).env("MCP_TOKEN", "s3cret");
     Run::from(test.output().unwrap())
 }
 
@@ -48,7 +47,7 @@ fn values_of_every_type_are_borrowed_afresh() {
     export(&sandbox, &server.url, &[]).exits(0).says("which members and items");
     run_on(&sandbox, &server.url).exits(0);
     let forgetful = echoing(|given| json!({"number": -1, "object": given["object"]}));
-    run_on(&sandbox, &forgetful.url).exits(1).says("Not so: step 4");
+    run_on(&sandbox, &forgetful.url).exits(1).says("step 4 did not get");
 }
 
 #[test]
@@ -72,27 +71,4 @@ fn a_step_that_leaves_out_the_token_does_so_in_its_test() {
     sandbox.write("in.jsonl", lines([step]));
     export(&sandbox, &server.url, &["--token", "s3cret"]).exits(0);
     run_on(&sandbox, &server.url).exits(0);
-}
-
-#[test]
-fn another_way_to_turn_a_request_away_is_no_recovery() {
-    let failing = |statuses: [u16; 2]| {
-        let is_down = AtomicBool::new(false);
-        Stub::start(move |asked: &Asked, out: &mut dyn Write| {
-            if asked.is("initialize") || asked.is("vendor/break") {
-                is_down.store(asked.is("vendor/break"), Ordering::SeqCst);
-            }
-            match is_down.load(Ordering::SeqCst) {
-                true => respond(out, statuses[asked.number % 2], "", ""),
-                false => serve(asked, out),
-            }
-        })
-    };
-    let header = json!({"lockstep": 1, "rule": "http.recovers"});
-    let (breaks, ping) = (request(2, "vendor/break", json!({})), request(3, "ping", json!({})));
-    let sandbox = Sandbox::new();
-    sandbox.write("in.jsonl", lines([header, initialize(1), initialized(), breaks, ping]));
-    export(&sandbox, &failing([502, 502]).url, &["--timeout", "2s"]).exits(0);
-    run_on(&sandbox, &failing([502, 504]).url).exits(1).says("Not so: After turning");
-    run_on(&sandbox, &Stub::start(serve).url).exits(0);
 }

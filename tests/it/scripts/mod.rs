@@ -3,6 +3,7 @@
 mod commands;
 mod export;
 mod export_http;
+mod export_raw;
 mod format;
 mod har;
 mod logs;
@@ -53,7 +54,7 @@ fn write_session(sandbox: &Sandbox, steps: &[Value]) {
 
 #[test]
 fn the_guides_commands_work() {
-    for page in ["docs/scripts.md", "docs/pinning.md", "docs/recording.md"] {
+    for page in ["docs/scripts.md", "docs/pinning.md", "docs/export.md", "docs/recording.md"] {
         crate::support::run_guide(page);
     }
 }

@@ -139,7 +139,7 @@ fn an_exported_test_does_not_take_a_slow_start_for_silence() {
     sandbox.write("in.jsonl", lines([json!({"raw": "{"}), refused, initialize(0)]));
     let ignoring = intercepting(&sandbox, r#"*'"id":null'*"#, ":");
     sandbox.write("slow.sh", format!("sleep 1.5; exec {ignoring}"));
-    run_exported(&sandbox, &specimen(&[]), "sh slow.sh").exits(1).says("Not so: step 2");
+    run_exported(&sandbox, &specimen(&[]), "sh slow.sh").exits(1).says("step 2 did not get");
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! A step's `expect` as patterns.
 
 use super::borrowing::Loan;
-use super::notes::{self, Pattern, pointer_to, spelling};
-use super::text::encode;
+use super::pattern::{self, Pattern, pointer_to, some_item, spelling};
 use super::turns::{Turn, Turns};
+use crate::export::text::{encode, mark};
 use crate::script::Hole;
 use crate::target::FIXTURE_HOLE;
 use serde_json::Value;
@@ -13,7 +13,7 @@ const NOT_FOUND: &str = "a value that no earlier reply gave";
 
 /// Each has to match a note. Without an `expect`, any result will do.
 pub fn patterns(turns: &Turns, turn: &Turn) -> Vec<Pattern> {
-    let owner = if turn.expects_anonymous_refusal() { notes::refuses } else { notes::step };
+    let owner = if turn.expects_anonymous_refusal() { pattern::refuses } else { pattern::step };
     let owned = |facts: Pattern| [vec![owner(turn.number)], facts].concat();
     let Some(expect) = &turn.step.expect else {
         return vec![owned(vec!["/result".into(), "!/result/isError=true".into()])];
@@ -50,22 +50,30 @@ fn list(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
         Value::Object(members) if !members.is_empty() => {
             members.iter().flat_map(|(key, it)| list(turns, it, &pointer_to(at, key))).collect()
         }
-        Value::Array(items) if !items.is_empty() => {
-            items.iter().flat_map(|item| list(turns, item, &format!("{at}/*"))).collect()
-        }
+        Value::Array(items) => array(at, items.iter().map(|item| list(turns, item, ""))),
         Value::Bool(false) if at == "/result/isError" => {
             vec!["/result".into(), format!("!{at}=true")]
         }
-        Value::Object(_) | Value::Array(_) => vec![literal(at)],
-        Value::String(text) if text.contains(FIXTURE_HOLE) => vec![literal(at)],
-        scalar => vec![literal(&format!("{at}={}", spelling(scalar)))],
+        Value::Object(_) => vec![literal(at)],
+        scalar => {
+            let fixture =
+                turns.trace.fixture.iter().map(|_| (FIXTURE_HOLE.into(), mark("$FIXTURE")));
+            let value = encode(spelling(scalar).as_bytes(), &Vec::from_iter(fixture));
+            vec![format!("{}={value}", literal(at))]
+        }
     }
+}
+
+/// An array that has, for each of these patterns, an item that matches all of it.
+fn array(at: &str, items: impl Iterator<Item = Pattern>) -> Pattern {
+    let at = literal(at);
+    [format!("{at}=[]")].into_iter().chain(items.flat_map(|item| some_item(&at, item))).collect()
 }
 
 fn list_hole(turns: &Turns, hole: Hole, at: &str) -> Pattern {
     match hole {
         Hole::Repeat { text, times } => list(turns, &text.repeat(times).into(), at),
-        Hole::Nest(depth) => vec![literal(&(at.to_owned() + &"/*".repeat(depth.max(1) - 1)))],
+        Hole::Nest(depth) => vec![literal(&(at.to_owned() + &"/0".repeat(depth.max(1) - 1)))],
         Hole::From { fallback: Some(fallback), .. } => list(turns, fallback, at),
         Hole::From { .. } => vec![NOT_FOUND.into()],
     }
@@ -73,14 +81,14 @@ fn list_hole(turns: &Turns, hole: Hole, at: &str) -> Pattern {
 
 fn list_loan(loan: &Loan, at: &str) -> Pattern {
     let parts = loan.parts().into_iter();
-    let inner = match loan.value {
+    match &loan.value {
+        Value::Object(members) if members.is_empty() => vec![literal(at)],
         Value::Object(_) => {
             parts.flat_map(|(key, it)| list_loan(&it, &pointer_to(at, &key))).collect()
         }
-        Value::Array(_) => parts.flat_map(|(_, it)| list_loan(&it, &format!("{at}/*"))).collect(),
-        _ => return vec![format!("{}={}", literal(at), loan.json())],
-    };
-    [vec![literal(at)], inner].concat()
+        Value::Array(_) => array(at, parts.map(|(_, it)| list_loan(&it, ""))),
+        _ => vec![format!("{}={}", literal(at), loan.json())],
+    }
 }
 
 fn header(turns: &Turns, name: &str, wanted: &Value) -> Pattern {

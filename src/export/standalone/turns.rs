@@ -1,20 +1,20 @@
 //! The messages and requests that one run of a script sent, numbered as its test numbers them.
 
 use super::expectations;
-use super::notes::{self, Pattern, spelling};
-use super::text::{Substitute, encode, mark};
+use super::pattern::{self, Pattern, spelling};
+use crate::export::text::{self, Substitute, mark};
 use crate::script::read::Members;
 use crate::script::{Action, Answer, Script, Step};
 use crate::trace::{
     Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
 };
-use mcp_lockstep_model::{Credential, Event, Exchange, HttpRequest, Message};
+use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 
 const LISTEN: &str = "subscriptions/listen";
-pub const ACKNOWLEDGED: &str = "/method=\"notifications/subscriptions/acknowledged\"";
+const ACKNOWLEDGED: &str = "/method=\"notifications/subscriptions/acknowledged\"";
 
 /// One message or HTTP request of the test. A step that follows pages has several.
 pub struct Turn<'a> {
@@ -30,8 +30,6 @@ pub struct Turn<'a> {
     pub expected: Vec<Pattern>,
     /// It is a GET that opened an HTTP+SSE stream.
     pub is_channel: bool,
-    /// Its script has expectations, so its test is for a server that answers as this one did.
-    is_typical: bool,
 }
 
 pub struct Turns<'a> {
@@ -61,11 +59,6 @@ impl Turn<'_> {
     /// Whether it is a POST of HTTP+SSE, whose reply comes on another request's stream.
     pub fn is_routed(&self) -> bool {
         self.http.is_some_and(|http| http.channel.is_some())
-    }
-
-    /// Whether it asks for a document, such as OAuth metadata.
-    pub fn is_fetch(&self) -> bool {
-        self.http.is_some_and(|http| http.url.is_some()) && !self.is_routed()
     }
 
     /// Whether every server has to answer it, whatever it makes of the method.
@@ -112,7 +105,7 @@ impl Turn<'_> {
             // The whole pattern, lest a late error for an earlier step end the wait.
             None if self.expects_anonymous_refusal() => return self.expected.first().cloned(),
             None if self.step.expects_result() => "answered",
-            None if self.is_typical && self.got_anonymous_refusal() => return None,
+            None if self.got_anonymous_refusal() => return None,
             None if !self.is_plain_request()
                 && !self.got_its_reply()
                 && !self.json().is_array() =>
@@ -121,7 +114,7 @@ impl Turn<'_> {
             }
             _ => "answered",
         };
-        Some(vec![notes::step(self.number), fact.into()])
+        Some(vec![pattern::step(self.number), fact.into()])
     }
 
     fn got_its_reply(&self) -> bool {
@@ -132,7 +125,6 @@ impl Turn<'_> {
 impl<'a> Turns<'a> {
     pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
         let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
-        let is_typical = script.has_expectations();
         for (at, event) in trace.events.iter().enumerate() {
             let Event::Sent { exchange, step: Some(index), message, http } = event else {
                 continue;
@@ -158,7 +150,6 @@ impl<'a> Turns<'a> {
                 answer,
                 expected: Vec::new(),
                 is_channel,
-                is_typical,
             });
         }
         let mut turns = Self { all, by_exchange, script, trace };
@@ -179,9 +170,8 @@ impl<'a> Turns<'a> {
         Vec::from_iter(origin.map(|origin| (origin, mark("$ORIGIN"))))
     }
 
-    /// Something that the server said, as a pattern has it.
-    pub fn fact(&self, said: &str) -> String {
-        encode(said.as_bytes(), &self.origin())
+    pub fn substitutes(&self) -> Vec<Substitute> {
+        text::substitutes(self.trace)
     }
 
     pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {
@@ -194,15 +184,6 @@ impl<'a> Turns<'a> {
 
     pub fn labelled(&self, label: &str) -> Option<&Turn<'a>> {
         self.all.iter().rfind(|turn| turn.step.label.as_deref() == Some(label))
-    }
-
-    /// Whether any correct server answers it in the test.
-    pub fn is_owed_an_answer(&self, turn: &Turn) -> bool {
-        let may_be_refused = |http: &HttpRequest| {
-            http.credential != Credential::Configured || http.headers.get("origin").is_some()
-        };
-        let has_channel = !self.channel_of(turn).and_then(|it| it.http).is_some_and(may_be_refused);
-        turn.is_plain_request() && has_channel && !self.is_abandoned(turn) && !self.borrows(turn)
     }
 
     pub fn is_abandoned(&self, turn: &Turn) -> bool {

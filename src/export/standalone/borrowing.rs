@@ -1,8 +1,8 @@
 //! Values that a step takes from an earlier answer, which its test has to take afresh.
 
-use super::notes::pointer_to;
-use super::text::{Substitute, mark};
+use super::pattern::pointer_to;
 use super::turns::{Turn, Turns};
+use crate::export::text::{Substitute, mark};
 use crate::pointer::inside;
 use crate::script::{HEADERS, Hole};
 use crate::transcript::HANDLE_POINTERS;
@@ -94,10 +94,6 @@ impl Turns<'_> {
         children(template).flat_map(inner).collect()
     }
 
-    pub fn borrows(&self, turn: &Turn) -> bool {
-        !self.borrowing_message(turn).1.is_empty()
-    }
-
     /// The message, and the parts of it that come from earlier answers.
     pub fn borrowing_message(&self, turn: &Turn) -> (Vec<u8>, Vec<Substitute>) {
         let previous =
@@ -178,6 +174,6 @@ impl Turns<'_> {
     }
 }
 
-pub fn session_of(turn: &Turn) -> Option<Loan> {
+fn session_of(turn: &Turn) -> Option<Loan> {
     Loan::new(turn, &format!("{HEADERS}{SESSION_HEADER}"))
 }

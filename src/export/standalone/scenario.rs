@@ -1,12 +1,13 @@
 //! The client's part of a trace, as calls on an exported test's client.
 
-use super::Call;
-use super::text::{Substitute, encode, mark};
 use super::turns::{Turn, Turns};
+use crate::export::credentials;
+use crate::export::render::Call;
+use crate::export::text::{encode, frame_parts, mark};
 use crate::runner::http::ORIGIN_HOLE;
 use crate::script::{Action, Step};
 use crate::settings::Credentials;
-use mcp_lockstep_model::{Credential, Event, HttpRequest};
+use mcp_lockstep_model::{Event, HttpRequest};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
@@ -79,22 +80,17 @@ impl Turns<'_> {
         let call = |(method, result): (&str, &Value)| {
             Call::new("answer")
                 .text(method)
-                .text(encode(result.to_string().as_bytes(), &self.fixture()))
+                .text(encode(result.to_string().as_bytes(), &self.substitutes()))
         };
         results.into_iter().map(call).collect()
     }
 
     fn line(&self, turn: &Turn) -> Vec<Call> {
         let ((bytes, borrowed), frame) = (self.borrowing_message(turn), &turn.step.frame);
-        let substitutes = [borrowed, self.fixture()].concat();
-        let (mut calls, mut start) = (Vec::new(), 0);
-        for &end in &frame.split {
-            if start < end && end <= bytes.len() {
-                calls.push(Call::new("send_part").text(encode(&bytes[start..end], &substitutes)));
-                start = end;
-            }
-        }
-        let rest = [&bytes[start..], if frame.crlf { b"\r" } else { b"" }].concat();
+        let substitutes = [borrowed, self.substitutes()].concat();
+        let (early, rest) = frame_parts(&bytes, frame);
+        let send_part = |part| Call::new("send_part").text(encode(part, &substitutes));
+        let mut calls: Vec<_> = early.into_iter().map(send_part).collect();
         let send = Call::new("send").number(turn.number).text(turn.id().unwrap_or_default());
         calls.push(send.text(encode(&rest, &substitutes)));
         calls
@@ -107,15 +103,11 @@ impl Turns<'_> {
 
     fn request(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Call {
         let header = |(name, value): &(String, String)| {
-            let literal = || encode(value.as_bytes(), &[self.origin(), self.fixture()].concat());
+            let literal =
+                || encode(value.as_bytes(), &[self.origin(), self.substitutes()].concat());
             format!("{name}: {}", self.borrowed_header(turn, name, value).unwrap_or_else(literal))
         };
-        // As in a run, the user's credentials go to the MCP endpoint alone.
-        let credential = if turn.is_fetch() { Credential::None } else { http.credential };
-        let is_kept = |line: &String| {
-            !turn.step.headers.keys().any(|name| line.starts_with(&format!("{name}: ")))
-        };
-        let kept = credential_headers(credential, credentials).into_iter().filter(is_kept);
+        let kept = credentials::header_lines(http, Some(turn.step), credentials);
         let headers = http.headers.0.iter().map(header).chain(kept);
         let url = http.url.as_deref().unwrap_or_default().trim_start_matches(ORIGIN_HOLE);
         let path = match self.channel_of(turn) {
@@ -123,17 +115,13 @@ impl Turns<'_> {
             None => encode(url.as_bytes(), &[]),
         };
         let (bytes, borrowed) = self.borrowing_message(turn);
-        let body = encode(&bytes, &[borrowed, self.fixture()].concat());
+        let body = encode(&bytes, &[borrowed, self.substitutes()].concat());
         Call::new("send")
             .number(turn.number)
             .text(&http.method)
             .text(path)
             .text(body)
             .list(headers.collect())
-    }
-
-    fn fixture(&self) -> Vec<Substitute> {
-        self.trace.fixture.iter().map(|path| (path.clone(), mark("$FIXTURE"))).collect()
     }
 }
 
@@ -162,24 +150,4 @@ impl Waits {
 
 fn wait_for(turn: &Turn) -> Option<Call> {
     Some(Call::new("wait_for").number(turn.number).list(turn.awaited()?))
-}
-
-/// A header whose variable is not set is left out.
-pub fn credential_headers(credential: Credential, given: &Credentials) -> Vec<String> {
-    let bearer = |variable: &str| {
-        vec![format!("authorization: Bearer {}", mark(&format!("$MCP_{variable}")))]
-    };
-    let named = given.headers.iter().map(|(name, _)| {
-        let variable = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!("{}: {}", name.to_lowercase(), mark(&format!("$MCP_HEADER_{variable}")))
-    });
-    match credential {
-        Credential::Configured => {
-            given.token.iter().flat_map(|_| bearer("TOKEN")).chain(named).collect()
-        }
-        Credential::None => Vec::new(),
-        Credential::Wrong => vec!["authorization: Bearer wrong-token".to_owned()],
-        Credential::Expired => bearer("EXPIRED_TOKEN"),
-        Credential::Foreign => bearer("FOREIGN_TOKEN"),
-    }
 }

@@ -1,0 +1,67 @@
+//! A run on stdio, as `printf` commands piped into the server.
+
+use super::shell::print;
+use super::{Subject, server_command};
+use crate::export::text::{encode, frame_parts, substitutes};
+use crate::script::Frame;
+use mcp_lockstep_model::Event;
+
+pub fn commands(subject: &Subject) -> Vec<String> {
+    let substitutes = substitutes(subject.trace);
+    let mut input = Input::default();
+    // The first answer also waits for the server to start.
+    let mut seconds = 2;
+    let mut has_waited = false;
+    for event in &subject.trace.events {
+        match event {
+            Event::Sent { step, message, .. } => {
+                if std::mem::take(&mut has_waited) {
+                    input.sleep(std::mem::replace(&mut seconds, 1));
+                }
+                let whole = Frame::default();
+                let frame = step.map_or(&whole, |index| &subject.script.steps[index].frame);
+                let (early, rest) = frame_parts(message.bytes(), frame);
+                for part in early {
+                    input.command(print(&[encode(part, &substitutes)], ""));
+                    input.command("sleep 0.1".to_owned());
+                }
+                input.lines.push(encode(&rest, &substitutes));
+            }
+            Event::Received { .. } | Event::Deadline { .. } => has_waited = true,
+            Event::InputClosed if !has_waited => seconds = 0,
+            _ => {}
+        }
+    }
+    // Many servers exit when their input ends, without answering what is left.
+    if seconds > 0 {
+        input.sleep(2);
+    }
+    input.flush();
+    let server = server_command(subject).unwrap_or_default();
+    let inner = input.commands.iter().map(|command| format!("  {command}"));
+    ["{".to_owned()].into_iter().chain(inner).chain([format!("}} | {server}")]).collect()
+}
+
+#[derive(Default)]
+struct Input {
+    commands: Vec<String>,
+    /// Lines that went out without a wait between them, and so share one `printf`.
+    lines: Vec<String>,
+}
+
+impl Input {
+    fn command(&mut self, command: String) {
+        self.flush();
+        self.commands.push(command);
+    }
+
+    fn sleep(&mut self, seconds: u32) {
+        self.command(format!("sleep {seconds}"));
+    }
+
+    fn flush(&mut self) {
+        if !self.lines.is_empty() {
+            self.commands.push(print(&std::mem::take(&mut self.lines), r"\n"));
+        }
+    }
+}

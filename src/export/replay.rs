@@ -1,0 +1,70 @@
+//! A repro's test: the script, and the flags with which `mcp-lockstep replay` runs it.
+
+use super::Subject;
+use super::credentials::header_variable;
+use super::fault::Fault;
+use crate::script::Kind;
+use crate::settings::{Limits, Settings};
+use std::time::Duration;
+
+/// Enough to show a fault that comes one time in three, in all but one of 3,000 tests.
+const INTERMITTENT_ROUNDS: usize = 20;
+
+pub struct Replay {
+    /// The script's lines.
+    pub script: Vec<String>,
+    /// All but those that the test's environment may change.
+    pub flags: Vec<String>,
+    /// In seconds; empty to calibrate it on the server.
+    pub timeout: String,
+    /// Each `--header` as `NAME=VARIABLE`, separated by spaces.
+    pub headers: String,
+    pub rounds: usize,
+}
+
+pub fn plan(subject: &Subject, fault: Fault) -> Replay {
+    let settings = subject.settings;
+    let mut script = subject.script.clone();
+    // `replay` fails on the rule that a repro names, whatever its level and any baseline.
+    if script.header.broken_rule().is_none() {
+        script.header.kind = Some(Kind::Repro);
+        script.header.rule = Some(fault.violation.rule.id.to_owned());
+    }
+    let header = |(name, _): &(String, String)| format!("{name}={}", header_variable(name));
+    Replay {
+        script: script.to_jsonl().lines().map(str::to_owned).collect(),
+        flags: flags(settings),
+        timeout: settings.timeout.map(|it| it.as_secs_f64().ceil().to_string()).unwrap_or_default(),
+        headers: Vec::from_iter(settings.credentials.headers.iter().map(header)).join(" "),
+        rounds: if fault.is_intermittent() { INTERMITTENT_ROUNDS } else { 1 },
+    }
+}
+
+/// The settings that decide what `replay` sends and how it judges the answers.
+fn flags(settings: &Settings) -> Vec<String> {
+    fn changed<T: PartialEq>(value: T, usual: T) -> Option<T> {
+        (value != usual).then_some(value)
+    }
+    let duration = |value: Duration| humantime::format_duration(value).to_string();
+    let (limits, usual) = (&settings.limits, Limits::default());
+    let single = [
+        // The repro is already minimal, and a test must not change the project's baseline.
+        ("shrink-time", Some("0s".to_owned())),
+        ("update-baseline", Some("false".to_owned())),
+        ("ca-file", settings.ca_file.as_ref().map(|path| path.display().to_string())),
+        ("remote", settings.remote.map(|it| it.to_string())),
+        ("rate", settings.rate.map(|it| it.to_string())),
+        ("oversized", settings.oversized.map(|it| it.to_string())),
+        ("startup-timeout", changed(limits.startup, usual.startup).map(duration)),
+        (
+            "max-message-size",
+            changed(limits.message_bytes, usual.message_bytes).map(|it| it.to_string()),
+        ),
+        ("max-case-size", changed(limits.case_bytes, usual.case_bytes).map(|it| it.to_string())),
+        ("max-pages", changed(limits.pages, usual.pages).map(|it| it.to_string())),
+    ];
+    let revisions = settings.revisions.iter().map(|it| ("revision", Some(it.as_str().to_owned())));
+    let origins = settings.allow_origins.iter().map(|it| ("allow-origin", Some(it.clone())));
+    let all = single.into_iter().chain(revisions).chain(origins);
+    all.filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect()
+}

@@ -1,0 +1,89 @@
+//! A pin's test: repeats the messages of a live run, and checks each `expect`.
+
+mod borrowing;
+mod expectations;
+mod pattern;
+mod scenario;
+mod turns;
+
+use super::Subject;
+use super::render::{Call, Language};
+use crate::runner::http::ORIGIN_HOLE;
+use crate::trace::Trace;
+use mcp_lockstep_model::Event;
+use turns::Turns;
+
+/// How long a test listens for what should not come, after the last answer.
+const QUIET_MILLISECONDS: usize = 300;
+
+/// What the test's client is to do, or why no test would be right. Adds to `caveats` what the test
+/// does differently from a run.
+pub fn calls(
+    subject: &Subject,
+    language: Language,
+    caveats: &mut Vec<String>,
+) -> Result<Vec<Call>, String> {
+    let turns = Turns::new(subject.script, subject.trace);
+    turns.check_loans()?;
+    let foreign = foreign_urls(subject.trace);
+    let mut urls = subject.settings.target.url().into_iter().chain(foreign.iter().map(|it| &**it));
+    if language == Language::Rust && urls.any(|url| url.starts_with("https:")) {
+        return Err(
+            "Rust's standard library has no TLS; choose another form, or an http:// URL".into()
+        );
+    }
+    if !foreign.is_empty() {
+        let urls = subject.secrets.redact(&foreign.join(", "));
+        caveats.push(format!("The test also contacts {urls}, without credentials."));
+    }
+    if turns.borrows_a_layout() {
+        caveats.push("The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into());
+    }
+    let mut calls = turns.calls(&subject.settings.credentials);
+    calls.extend(checks(&turns)?);
+    Ok(calls)
+}
+
+fn checks(turns: &Turns) -> Result<Vec<Call>, String> {
+    let (mut checks, mut has_expectation, mut listens) = (Vec::new(), false, false);
+    for (index, step) in turns.script.steps.iter().enumerate() {
+        let expect = step.expectation_on(turns.trace.transport);
+        let turn = turns.last_of_step(index);
+        let (turn, wanted) = match (turn, expect) {
+            (Some(turn), Some(expect)) => {
+                has_expectation = true;
+                (turn, expect.to_json().to_string())
+            }
+            (Some(turn), None) if step.until => (turn, "a result".to_owned()),
+            (None, Some(_)) => {
+                return Err(format!(
+                    "step {} was never sent to this server; export against one that gets that far",
+                    index + 1
+                ));
+            }
+            (_, None) => continue,
+        };
+        let complaint = format!("step {} did not get {wanted}", turn.number);
+        let check = |name, pattern| Call::new(name).text(&complaint).list(pattern);
+        // A late error for an earlier step could pass for this one's, but a result settles it.
+        if turn.expects_anonymous_refusal() && !step.until {
+            listens = true;
+            checks.push(check("forbid", vec![pattern::step(turn.number), "/result".into()]));
+        }
+        checks.extend(turn.expected.iter().map(|pattern| check("expect", pattern.clone())));
+    }
+    if !has_expectation {
+        return Err("none of its expectations applies on this transport".to_owned());
+    }
+    let pause = listens.then(|| Call::new("pause").number(QUIET_MILLISECONDS));
+    Ok(pause.into_iter().chain(checks).collect())
+}
+
+/// The URLs on other origins than the server's that the run fetched.
+fn foreign_urls(trace: &Trace) -> Vec<String> {
+    let urls = trace.events.iter().filter_map(|event| match event {
+        Event::Sent { http: Some(http), .. } => http.url.as_ref(),
+        _ => None,
+    });
+    crate::pin::distinct(urls.filter(|url| !url.starts_with(ORIGIN_HOLE)))
+}
