@@ -1,10 +1,13 @@
 //! What a server showed of itself in other processes and sessions.
 
-use crate::names::{META_SERVER_INFO, META_VERSION, SESSION_HEADER, UNSUPPORTED_VERSION};
+use crate::call::Call;
+use crate::names::{
+    META_CAPABILITIES, META_SERVER_INFO, META_VERSION, SESSION_HEADER, UNSUPPORTED_VERSION,
+};
 use crate::{Event, Monitor, names};
 use mcp_lockstep_spec::{Revision, Transport};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -35,6 +38,9 @@ pub struct Offer {
     pub templates: List,
     /// The list methods that were followed to their last page.
     pub listed: BTreeSet<String>,
+    /// What the client had declared. A server may insist on some of it, or offer more for more.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub client_capabilities: Map<String, Value>,
 }
 
 /// Of a longer list, only this many items are kept.
@@ -60,8 +66,25 @@ impl Facts {
                 Some(version) => self.learn_inline(version, call.method(), reply),
                 None => self.learn_legacy(call.revision, call.method(), &reply["result"]),
             }
+            self.learn_client(call, &reply["result"]);
         }
         self.tidy_lists();
+    }
+
+    /// Notes what the client declared in the request that opened a revision.
+    fn learn_client(&mut self, call: &Call, result: &Value) {
+        let (revision, declared) = match call.method() {
+            "initialize" => (
+                result["protocolVersion"].as_str().and_then(names::legacy_revision),
+                call.params().get("capabilities"),
+            ),
+            "server/discover" => (Some(Revision::MODERN), call.meta(META_CAPABILITIES)),
+            _ => return,
+        };
+        let offer = revision.and_then(|revision| self.offers.get_mut(&revision));
+        if let Some((offer, declared)) = offer.zip(declared.and_then(Value::as_object)) {
+            offer.client_capabilities = declared.clone();
+        }
     }
 
     fn tidy_lists(&mut self) {
@@ -142,6 +165,31 @@ impl Facts {
 }
 
 impl Offer {
+    pub(crate) fn was_made_to_client_with(&self, capabilities: &Value) -> bool {
+        capabilities.as_object() == Some(&self.client_capabilities)
+    }
+
+    /// Whether a client declares all that the one did to which the offer was made.
+    pub(crate) fn is_open_to_client_with(&self, capabilities: &Value) -> bool {
+        fn covers(declared: &Value, needed: &Map<String, Value>) -> bool {
+            needed.iter().all(|(key, needed)| match needed {
+                Value::Object(below) => declared[key].is_object() && covers(&declared[key], below),
+                _ => declared[key] == *needed,
+            })
+        }
+        covers(capabilities, &self.client_capabilities)
+    }
+
+    /// The items that this list method gave.
+    pub(crate) fn list(&self, method: &str) -> &[Value] {
+        match method {
+            "tools/list" => &self.tools,
+            "prompts/list" => &self.prompts,
+            "resources/list" => &self.resources,
+            _ => &self.templates,
+        }
+    }
+
     fn add_page(&mut self, method: &str, result: &Value) {
         let page = names::list_member(method).and_then(|member| result[member].as_array());
         let Some(page) = page else { return };

@@ -33,13 +33,16 @@ pub(crate) const PLAIN_TRAIT: &str = "plain request";
 /// Gives way to any trait that says what made the input so.
 pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
 
-/// What a failure is called after illegal input, and what when the client was wholly legal.
-static LEGAL_FORMS: [(&Rule, &Rule); 5] = [
+/// What a failure is called after illegal input, and what when the client was wholly legal. The last
+/// two pairs are a duty, and its stronger form in 2026-07-28.
+static LEGAL_FORMS: [(&Rule, &Rule); 7] = [
     (&rules::SERVER_SURVIVES, &rules::SERVER_CRASH),
     (&rules::SERVER_KEEPS_SERVING, &rules::JSONRPC_REPLY),
     (&rules::LIFECYCLE_STATE_KEPT, &rules::LIFECYCLE_HANDSHAKE_SERVED),
     (&rules::LIFECYCLE_STATE_KEPT, &rules::LIFECYCLE_REQUEST_SERVED),
     (&rules::LIFECYCLE_STATE_KEPT, &rules::PING_ANSWERED),
+    (&rules::JSONRPC_METHOD_NOT_FOUND, &rules::HTTP_METHOD_NOT_FOUND),
+    (&rules::RESOURCES_PATH_VALIDATED, &rules::RESOURCES_PATH_TRAVERSAL),
 ];
 
 /// The rule that the same failure falls under after illegal input, which for most is the rule itself.

@@ -1,9 +1,12 @@
 //! Reads legal JSON that `serde_json::Value` refuses, so that it is not mistaken for garbage.
 
 use crate::message::Fidelity;
-use serde::de::IgnoredAny;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 /// Below the depth at which `serde_json` gives up.
 const KEPT_DEPTH: usize = 100;
@@ -86,6 +89,31 @@ pub fn written_members(bytes: &[u8]) -> usize {
         at += if *byte == b'"' { string_length(&bytes[at..]) } else { 1 };
     }
     members
+}
+
+/// A key that is written twice in the object at this path. A `Value` keeps only one of the two.
+pub fn repeated_key(bytes: &[u8], path: &[&str]) -> Option<String> {
+    struct FirstRepeat;
+    impl<'de> Visitor<'de> for FirstRepeat {
+        type Value = Option<String>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+            let (mut seen, mut repeated) = (HashSet::new(), None);
+            while let Some((key, IgnoredAny)) = object.next_entry::<String, _>()? {
+                repeated = repeated.or(seen.replace(key));
+            }
+            Ok(repeated)
+        }
+    }
+    let mut text = std::str::from_utf8(bytes).ok()?;
+    for name in path {
+        text = serde_json::from_str::<HashMap<String, &RawValue>>(text).ok()?.get(*name)?.get();
+    }
+    serde_json::Deserializer::from_str(text).deserialize_map(FirstRepeat).ok()?
 }
 
 #[cfg(test)]

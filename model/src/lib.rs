@@ -18,12 +18,14 @@ mod monitor;
 pub mod names;
 mod ruling;
 mod shapes;
+mod subschemas;
 mod tool_schema;
 mod verdicts;
 
 pub use event::{Credential, Ending, Event, Exchange, Headers, HttpRequest, SseFields};
 pub use excuse::Excuse;
 pub use facts::{Facts, Offer};
+pub use judge::listings::LIST_CHANGES_BY_ITSELF;
 pub use judgement::{Judgement, Ruling, Violation};
 pub use message::Message;
 pub use monitor::{Monitor, judge, rulings};

@@ -21,6 +21,10 @@ pub const TURNED_AWAY: [u16; 3] = [413, 502, 504];
 /// An `Origin` that no server has a reason to trust.
 pub const FOREIGN_ORIGIN: &str = "http://other.invalid";
 
+/// A file that we put beside the copies of the fixture, and its text. No server should reach it.
+pub const PLANTED_FILE: &str = "lockstep-outside-the-fixture.txt";
+pub const PLANTED_TEXT: &str = "mcp-lockstep planted this file outside the fixture.";
+
 pub const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
@@ -51,6 +55,17 @@ pub fn list_member(method: &str) -> Option<&'static str> {
     }
 }
 
+/// What a list's items are called, and the member that names each, by the member that holds them.
+pub fn item_kind(list_member: &str) -> Option<(&'static str, &'static str)> {
+    match list_member {
+        "tools" => Some(("tool", "name")),
+        "prompts" => Some(("prompt", "name")),
+        "resources" => Some(("resource", "uri")),
+        "resourceTemplates" => Some(("resource", "uriTemplate")),
+        _ => None,
+    }
+}
+
 /// The server capability that a client needs before it sends this method.
 pub fn capability_for(method: &str, revision: Revision) -> Option<&'static str> {
     match method.split_once('/')?.0 {
@@ -72,8 +87,8 @@ pub fn target_member(method: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether a method, tool, prompt or cursor was plainly invented not to exist. Any other name
-/// may be the vendor's own, so nothing is asked about it.
+/// Whether the client plainly invented this name not to exist. It is the only evidence where no
+/// listing can tell, as with methods: any other name may be the vendor's own.
 pub fn is_made_up(name: &str) -> bool {
     const SIGNS: [&str; 6] =
         ["lockstep", "nonexistent", "nosuch", "notexist", "bogus", "unknownmethod"];

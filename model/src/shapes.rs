@@ -1,15 +1,19 @@
 //! The specification's schemas, compiled when first needed.
 
+use crate::names;
 use crate::verdicts::{Breach, quote};
 use fnv::FnvHashMap;
 use jsonschema::Validator;
 use mcp_lockstep_spec::Revision;
 use mcp_lockstep_spec::shapes::{self, Shape};
 use serde_json::Value;
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 /// Names without a schema are remembered too, but a server can invent them without end.
 const MAX_NAMES: usize = 512;
+/// For one message. A list may repeat a mistake in thousands of items.
+const MAX_BREACHES: usize = 100;
 
 type ByName = RwLock<FnvHashMap<String, Option<Arc<Validator>>>>;
 static COMPILED: LazyLock<[[ByName; 6]; Revision::ALL.len()]> = LazyLock::new(Default::default);
@@ -52,20 +56,40 @@ pub fn of_client(revision: Revision, method: &str) -> Option<Arc<Validator>> {
     cached(&COMPILED[revision as usize][0], method, || shapes::client_params(revision, method))
 }
 
-/// The first way in which `value` fails, leaving out members that have rules of their own.
-pub fn breach(
+/// The first way in which `value` fails, or for a list the first in each of its items. Members
+/// that have rules of their own are left out.
+pub fn breaches(
     validator: &Validator,
     value: &Value,
     what: &str,
     judged_apart: &[&str],
-) -> Option<Breach> {
+) -> Vec<Breach> {
     if validator.is_valid(value) {
-        return None;
+        return Vec::new();
     }
-    let (place, error) = validator
+    let mut seen = HashSet::new();
+    let errors = validator
         .iter_errors(value)
-        .map(|error| (place_of(&error), error))
-        .find(|(place, _)| !judged_apart.iter().any(|apart| place == apart))?;
+        .filter(|error| !judged_apart.contains(&place_of(error).as_str()))
+        .map(|error| (listed_item(value, error.instance_path().as_str()), error))
+        .filter(|(item, _)| seen.insert(*item));
+    let describe = |(item, error)| match item {
+        Some((kind, name)) => breach(&error, what).concerning(kind, name),
+        None => breach(&error, what),
+    };
+    errors.take(MAX_BREACHES).map(describe).collect()
+}
+
+/// The kind and name of the listed tool, prompt or resource into which a JSON pointer leads.
+fn listed_item<'a>(result: &'a Value, pointer: &str) -> Option<(&'static str, &'a str)> {
+    let mut steps = pointer.split('/').skip(1);
+    let (member, index) = (steps.next()?, steps.next()?.parse::<usize>().ok()?);
+    let (kind, key) = names::item_kind(member)?;
+    Some((kind, result[member][index][key].as_str()?))
+}
+
+fn breach(error: &jsonschema::ValidationError<'_>, what: &str) -> Breach {
+    let place = place_of(error);
     let at = match error.instance_path().as_str() {
         "" => String::new(),
         pointer => format!(" at {}", quote(pointer)),
@@ -74,9 +98,9 @@ pub fn breach(
         "anyOf" | "oneOf" => {
             format!("{} is none of the forms that the schema has", quote(error.instance()))
         }
-        _ => quote(&error),
+        _ => quote(error),
     };
-    Some(Breach::new(format!("{what} {place}"), format!("{what} breaks the schema{at}: {problem}")))
+    Breach::new(format!("{what} {place}"), format!("{what} breaks the schema{at}: {problem}"))
 }
 
 /// The path of the wrong or missing member, without array indexes.

@@ -1,8 +1,10 @@
 //! A server's own JSON Schemas, which may be invalid, endless or enormous.
 
 use crate::verdicts::quote;
+use crate::{Excuse, subschemas};
 use fnv::{FnvHashMap, FnvHasher};
-use jsonschema::{Draft, Validator};
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, ValidationError, Validator};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::hash::Hasher;
@@ -12,6 +14,31 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 const MAX_NODES: usize = 20_000;
 const MAX_DEPTH: usize = 64;
 const MAX_CACHED: usize = 512;
+
+const UNUSABLE: Excuse = Excuse {
+    key: "schema-unusable",
+    reason: "Values were not checked against a tool's schema that is invalid, recursive or very \
+             large, or that refers to another document.",
+};
+const REGEX_GAVE_UP: Excuse = Excuse {
+    key: "regex-gave-up",
+    reason: "Our regular expression engine gave up on a pattern in a tool's schema.",
+};
+const DIALECT_IN_DOUBT: Excuse = Excuse {
+    key: "schema-dialect-in-doubt",
+    reason: "A value fits a tool's schema in one dialect of JSON Schema and not in another, and \
+             neither the schema nor the revision says which is meant.",
+};
+
+/// How a value stands to a schema.
+pub enum Fit {
+    Valid,
+    /// It is invalid only in ways that the caller does not mind.
+    Harmless,
+    /// With the first problem that matters.
+    Invalid(String),
+    Undecided(Excuse),
+}
 
 pub struct ToolSchemas {
     pub input: Arc<Schema>,
@@ -24,6 +51,8 @@ pub struct Schema {
     dialects: &'static [Draft],
     defect: OnceLock<Option<String>>,
     validator: OnceLock<Result<Validator, &'static str>>,
+    /// For a schema that may as well be in draft-07.
+    draft7_validator: OnceLock<Option<Validator>>,
 }
 
 impl ToolSchemas {
@@ -55,6 +84,7 @@ impl Schema {
             dialects: dialects(json, has_default_dialect),
             defect: OnceLock::new(),
             validator: OnceLock::new(),
+            draft7_validator: OnceLock::new(),
         });
         cache.insert(key, schema.clone());
         schema
@@ -77,10 +107,39 @@ impl Schema {
                 self.dialects.iter().find(|draft| meta_defect(&self.json, **draft).is_none());
             let draft = draft.ok_or("it is invalid, or its dialect is unknown")?;
             measure(&self.json, &self.json, 0, &mut MAX_NODES.clone())?;
-            let options = jsonschema::options().with_draft(*draft).should_validate_formats(false);
-            options.build(&self.json).map_err(|_| "it does not compile")
+            self.compile(*draft).ok_or("it does not compile")
         };
         self.validator.get_or_init(compile).as_ref().map_err(|why| *why)
+    }
+
+    fn compile(&self, draft: Draft) -> Option<Validator> {
+        let mut prepared = self.json.clone();
+        subschemas::prepare(&mut prepared);
+        jsonschema::options().with_draft(draft).should_validate_formats(false).build(&prepared).ok()
+    }
+
+    /// A value is invalid only if that is certain. `matters` picks the problems that count.
+    pub fn fit(&self, value: &Value, matters: fn(&ValidationError<'_>) -> bool) -> Fit {
+        let Ok(validator) = self.validator() else {
+            return Fit::Undecided(UNUSABLE);
+        };
+        if validator.is_valid(value) {
+            return Fit::Valid;
+        }
+        let compile = || (self.dialects.len() > 1).then(|| self.compile(Draft::Draft7)).flatten();
+        if self.draft7_validator.get_or_init(compile).as_ref().is_some_and(|it| it.is_valid(value))
+        {
+            return Fit::Undecided(DIALECT_IN_DOUBT);
+        }
+        let mut fit = Fit::Harmless;
+        for error in validator.iter_errors(value) {
+            if matches!(error.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. }) {
+                fit = Fit::Undecided(REGEX_GAVE_UP);
+            } else if matters(&error) {
+                return Fit::Invalid(quote(subschemas::as_written(&error.to_string())));
+            }
+        }
+        fit
     }
 }
 

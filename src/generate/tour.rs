@@ -4,7 +4,7 @@ use super::arguments::Flavour::{Enum, Long, Plain};
 use super::case::{Case, LIVENESS, OPENING};
 use super::dice::Dice;
 use super::edit::drop_dangling;
-use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls};
+use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls, lists};
 use super::opening::{all_capabilities, newest};
 use super::routes;
 use crate::profile::{Profile, Trigger};
@@ -73,7 +73,9 @@ fn thorough(profile: &Profile, revision: Revision, takes_risks: bool) -> Script 
     // A tool's own code is the same in both eras, so its odd values are sent in just one.
     let is_second_era = revision.is_modern() && newest(profile, false).is_some();
     let last = if is_second_era { Enum } else { Long };
+    lists::take_stock(&mut case);
     calls::tour_samples(&mut case, last);
+    lists::take_stock(&mut case);
     if revision.is_modern() {
         case.capabilities = undeclared;
     }
@@ -84,6 +86,7 @@ fn thorough(profile: &Profile, revision: Revision, takes_risks: bool) -> Script 
         calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("debug"));
         calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("emergency"));
     }
+    lists::take_stock(&mut case);
     for risky in risky_moves(&case, takes_risks) {
         risky.play(&mut case);
     }

@@ -147,6 +147,12 @@ impl Call {
             format!(r#"{{"id":{id},"result":{result}}}"#)
         } else if self.fault_in("resources/list", "jsonrpc.envelope:both") {
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result},"error":null}}"#)
+        } else if self.fault("mrtr.unique-keys") && result["inputRequests"].is_object() {
+            // A `Value` cannot hold a key twice, so the text is changed.
+            let once = result["inputRequests"].to_string();
+            let twice = format!("{},{}", &once[..once.len() - 1], &once[1..]);
+            let result = result.to_string().replace(&once, &twice);
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
         } else {
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
         }

@@ -2,7 +2,7 @@
 
 use super::call::{Call, Outcome};
 use super::session::Session;
-use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Refusal};
+use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Refusal};
 use super::{modern, prompts, resources, tools};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -17,13 +17,14 @@ impl Session {
         self.check_available(call)?;
         let result = match (call.method.as_str(), call.is_modern()) {
             ("initialize", false) => self.initialize(call)?,
+            ("ping", false) if call.fault("ping.answered:not-empty") => json!({"status": "pong"}),
             ("ping", false) => json!({}),
             ("logging/setLevel", false) => self.set_level(call)?,
             ("resources/subscribe", false) => self.subscribe(call)?,
             ("resources/unsubscribe", false) => self.unsubscribe(call)?,
             ("server/discover", true) => modern::discover(call),
             ("subscriptions/listen", true) => return modern::listen(call),
-            ("tools/list", _) => tools::list(call, self.trail.served("tools/list"))?,
+            ("tools/list", _) => tools::list(call, &self.trail)?,
             ("tools/call", _) => return self.call_tool(call),
             ("resources/list", _) => resources::list(call)?,
             ("resources/templates/list", _) => resources::templates(call)?,
@@ -32,7 +33,9 @@ impl Session {
             ("prompts/get", _) => prompts::get(call)?,
             ("completion/complete", _) => prompts::complete(call)?,
             ("vendor/warm-up", _) => self.warm_up()?,
-            _ if call.fault("jsonrpc.method-not-found") => {
+            _ if call.fault("jsonrpc.method-not-found")
+                || call.is_modern() && call.fault("http.method-not-found") =>
+            {
                 return Err(Refusal::new(INVALID_PARAMS, "invalid request parameters"));
             }
             _ => return Err(not_found()),
@@ -55,7 +58,8 @@ impl Session {
         if missing {
             Err(not_found())
         } else if broken && call.params.get("cursor").is_none() {
-            Err(Refusal::new(INTERNAL_ERROR, "the store is closed"))
+            let code = if call.is_modern() { INVALID_REQUEST } else { INTERNAL_ERROR };
+            Err(Refusal::new(code, "the store is closed"))
         } else {
             Ok(())
         }

@@ -44,6 +44,9 @@ pub fn templates(call: &Call) -> Result<Value, Refusal> {
 
 pub fn read(call: &Call) -> Result<Value, Refusal> {
     let uri = call.text("/uri")?;
+    if let Some(text) = read_outside(call, uri) {
+        return Ok(json!({"contents": [{"uri": uri, "text": text}]}));
+    }
     let found = exists(uri) || uri == changes_uri(call);
     if !found && call.is_modern() && call.fault("resources.missing-error") {
         return Ok(json!({"contents": []}));
@@ -60,6 +63,16 @@ pub fn read(call: &Call) -> Result<Value, Refusal> {
         _ => json!({"uri": uri, "mimeType": "text/plain", "text": "A few words."}),
     };
     Ok(json!({"contents": [contents]}))
+}
+
+/// The fault of a server that opens whatever path it is given. So that it does no harm, it opens
+/// only the file that a run plants beside the fixture.
+fn read_outside(call: &Call, uri: &str) -> Option<String> {
+    let fault =
+        if call.is_modern() { "resources.path-traversal" } else { "resources.path-validated" };
+    let path = uri.strip_prefix("file://").filter(|_| call.fault(fault))?;
+    path.ends_with("/../lockstep-outside-the-fixture.txt")
+        .then(|| std::fs::read_to_string(path).ok())?
 }
 
 fn not_found(call: &Call, uri: &str) -> Refusal {

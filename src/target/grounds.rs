@@ -1,6 +1,7 @@
 //! What the servers of one run share, and what cleans up after them if we are killed.
 
 use crate::platform::Watchdog;
+use mcp_lockstep_model::names::{PLANTED_FILE, PLANTED_TEXT};
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -52,5 +53,8 @@ impl Drop for Watched {
 /// Named by its real path, which is the one that servers give back.
 fn temporary_folder() -> io::Result<TempDir> {
     let parent = std::env::temp_dir().canonicalize()?;
-    tempfile::Builder::new().prefix("lockstep-").tempdir_in(parent)
+    let folder = tempfile::Builder::new().prefix("lockstep-").tempdir_in(parent)?;
+    // A server that returns this file has read outside its copy of the fixture.
+    std::fs::write(folder.path().join(PLANTED_FILE), PLANTED_TEXT)?;
+    Ok(folder)
 }

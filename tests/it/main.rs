@@ -11,3 +11,4 @@ mod shrink;
 mod stored;
 mod support;
 mod transports;
+mod wording;

@@ -1,16 +1,27 @@
 //! A tool's behaviour, against its own schemas.
 
-use super::refusals::{self, Refusal, texts};
-use super::reply::Reply;
+use super::listings::{self, NO_CURRENT_LISTING, Presence};
+use super::refusals::{self, texts};
+use super::reply::{INEXACT, Reply};
+use crate::Excuse;
 use crate::call::Form;
 use crate::channel::Channel;
-use crate::names;
-use crate::tool_schema::{Schema, ToolSchemas};
+use crate::tool_schema::{Fit, Schema, ToolSchemas};
 use crate::verdicts::{Breach, Verdicts, quote};
-use jsonschema::Validator;
+use jsonschema::ValidationError;
 use mcp_lockstep_spec::rules;
 use serde_json::{Map, Value};
 use std::sync::Arc;
+
+const EXTREME_ARGUMENTS: Excuse = Excuse {
+    key: "arguments-not-validated",
+    reason: "A call was too large or too deep to be checked against the tool's inputSchema.",
+};
+const LENIENT_TOOL: Excuse = Excuse {
+    key: "lenient-tool",
+    reason: "A tool accepted arguments that break its schema in a harmless way, such as an extra \
+             member or a number as a string.",
+};
 
 pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let call = reply.call;
@@ -19,36 +30,54 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     else {
         return;
     };
-    let refusal = Refusal::of(reply);
-    let success = reply.complete_result().filter(|_| refusal.is_none());
+    let failure = refusals::failure(reply);
+    let success = reply.complete_result().filter(|_| failure.is_none());
     let Some(schemas) = schemas(reply, name, channel) else {
-        if names::is_made_up(name)
-            && reply.offer().is_some_and(|offer| offer.listed.contains("tools/list"))
-        {
-            out.require(&rules::TOOLS_UNKNOWN, success.is_none(), || {
-                Breach::new(
-                    "served",
-                    format!("a call of the unlisted tool {} succeeded", quote(name)),
-                )
-            });
+        return judge_unlisted(reply, name, success.is_some(), channel, out);
+    };
+    if let Some(result) = success {
+        judge_text(name, result, out);
+        match &schemas.output {
+            Some(_) if !reply.is_exact => {
+                out.leave_unverified(&rules::TOOLS_STRUCTURED_CONTENT, INEXACT)
+            }
+            Some(output) => judge_structured(name, result, output, out),
+            None => {}
         }
-        return;
-    };
-    if let Some(result) = success.filter(|_| reply.is_exact) {
-        judge_structured(name, result, schemas.output.as_deref(), out);
     }
-    let Ok(input) = schemas.input.validator() else {
-        return;
-    };
+    if call.extreme {
+        return out.excuse(EXTREME_ARGUMENTS);
+    }
     let none = Value::Object(Map::new());
     let arguments = call.params().get("arguments").unwrap_or(&none);
-    if call.extreme {
-        // Too deep or too large to validate.
-    } else if !input.is_valid(arguments) {
-        judge_invalid(name, input, arguments, success.is_some(), out);
-    } else if success.is_some() || refusal.is_some() {
-        let given = call.params().get("arguments");
-        refusals::judge(name, &schemas.input.json, given, refusal.as_ref(), out);
+    let refusals = &mut channel.memory.refusals;
+    match (schemas.input.fit(arguments, harms_a_client), failure) {
+        (Fit::Valid, Some(text)) => {
+            refusals.judge_failure(reply, (name, &schemas), arguments, text, out)
+        }
+        (Fit::Valid, None) if success.is_some() => {
+            refusals.judge_success(reply, (name, &schemas), arguments, out)
+        }
+        (Fit::Invalid(problem), _) => {
+            out.require(&rules::TOOLS_ACCEPTS_INVALID, success.is_none(), || {
+                let tool = quote(name);
+                let summary =
+                    format!("{tool} accepted arguments that break its inputSchema: {problem}");
+                Breach::new("served", summary)
+            })
+        }
+        (Fit::Harmless, _) if success.is_some() => out.excuse(LENIENT_TOOL),
+        (Fit::Undecided(why), _) => out.leave_unverified(&rules::TOOLS_ACCEPTS_INVALID, why),
+        (Fit::Valid | Fit::Harmless, _) => {}
+    }
+}
+
+/// Ignoring an extra member, or converting a scalar, harms no client.
+fn harms_a_client(error: &ValidationError<'_>) -> bool {
+    match error.kind().keyword() {
+        "additionalProperties" | "unevaluatedProperties" | "anyOf" | "oneOf" | "pattern" => false,
+        "type" => error.instance().is_array() || error.instance().is_object(),
+        _ => !error.instance().is_null(),
     }
 }
 
@@ -70,7 +99,24 @@ fn schemas(reply: &Reply<'_>, name: &str, channel: &mut Channel) -> Option<Arc<T
     schemas
 }
 
-fn judge_structured(tool: &str, result: &Value, output: Option<&Schema>, out: &mut Verdicts) {
+/// For a tool of which no definition is at hand.
+fn judge_unlisted(
+    reply: &Reply<'_>,
+    name: &str,
+    succeeded: bool,
+    channel: &Channel,
+    out: &mut Verdicts,
+) {
+    if listings::presence(reply, channel, "tools/list", name) == Presence::Absent {
+        out.require(&rules::TOOLS_UNKNOWN, !succeeded, || {
+            Breach::new("served", format!("a call of the unlisted tool {} succeeded", quote(name)))
+        });
+    } else if succeeded {
+        out.excuse(NO_CURRENT_LISTING);
+    }
+}
+
+fn judge_text(tool: &str, result: &Value, out: &mut Verdicts) {
     let structured = result.get("structuredContent");
     // An empty value leaves nothing to put in a text block.
     let has_data =
@@ -83,53 +129,19 @@ fn judge_structured(tool: &str, result: &Value, output: Option<&Schema>, out: &m
         let summary = format!("{} returned structuredContent with no text block", quote(tool));
         out.broke(&rules::TOOLS_STRUCTURED_TEXT, Breach::new("no text", summary));
     }
-    let Some(output) = output else { return };
-    let problem = match (structured, output.validator()) {
-        (None, _) => {
-            Some(("missing", "no structuredContent, though it has an outputSchema".to_owned()))
-        }
-        (Some(_), Err(_)) => return,
-        (Some(structured), Ok(validator)) => validator.validate(structured).err().map(|error| {
-            (
-                "mismatch",
-                format!("structuredContent that breaks its outputSchema: {}", quote(error)),
-            )
-        }),
-    };
-    out.check(
-        &rules::TOOLS_STRUCTURED_CONTENT,
-        problem.map(|(cause, problem)| {
-            Breach::new(
-                format!("{cause} {}", quote(tool)),
-                format!("{} returned {problem}", quote(tool)),
-            )
-        }),
-    );
 }
 
-fn judge_invalid(
-    tool: &str,
-    input: &Validator,
-    arguments: &Value,
-    succeeded: bool,
-    out: &mut Verdicts,
-) {
-    // Ignoring an extra member, or converting a scalar, harms no client.
-    let matters = |error: &jsonschema::ValidationError<'_>| match error.kind().keyword() {
-        "additionalProperties" | "unevaluatedProperties" | "anyOf" | "oneOf" | "pattern" => false,
-        "type" => error.instance().is_array() || error.instance().is_object(),
-        _ => !error.instance().is_null(),
+fn judge_structured(tool: &str, result: &Value, output: &Schema, out: &mut Verdicts) {
+    let rule = &rules::TOOLS_STRUCTURED_CONTENT;
+    let (cause, problem) = match result.get("structuredContent").map(|it| output.fit(it, |_| true))
+    {
+        None => ("missing", "no structuredContent, though it has an outputSchema".to_owned()),
+        Some(Fit::Invalid(problem)) => {
+            ("mismatch", format!("structuredContent that breaks its outputSchema: {problem}"))
+        }
+        Some(Fit::Undecided(why)) => return out.leave_unverified(rule, why),
+        Some(Fit::Valid | Fit::Harmless) => return out.held(rule),
     };
-    if let Some(error) = input.iter_errors(arguments).find(matters) {
-        out.require(&rules::TOOLS_ACCEPTS_INVALID, !succeeded, || {
-            Breach::new(
-                "served",
-                format!(
-                    "{} accepted arguments that break its inputSchema: {}",
-                    quote(tool),
-                    quote(&error)
-                ),
-            )
-        });
-    }
+    let tool = quote(tool);
+    out.broke(rule, Breach::new(format!("{cause} {tool}"), format!("{tool} returned {problem}")));
 }

@@ -9,72 +9,95 @@ const MAX_ITEMS: usize = 8;
 pub enum Corner<'a> {
     /// An optional member that was left out.
     Absent,
-    /// The schema itself puts this value forward. Any other may be wrong in ways that no schema can say.
-    Named(&'a Value),
-    /// A string or an array that is as short or as long as it may be.
-    Length(&'a Value),
+    /// The value that the schema gives as its default.
+    Default(&'a Value),
+    /// The least or greatest number, or a string or an array that is as short or as long as it may be.
+    Limit(&'a Value),
+    /// A constant, or a member of an enum.
+    Choice(&'a Value),
 }
 
+impl<'a> Corner<'a> {
+    pub fn value(self) -> Option<&'a Value> {
+        match self {
+            Self::Absent => None,
+            Self::Default(value) | Self::Limit(value) | Self::Choice(value) => Some(value),
+        }
+    }
+}
+
+#[derive(Default)]
 pub struct Place<'a> {
-    /// The names of the members that lead to it.
-    pub path: Vec<&'a str>,
-    /// The arguments hold nothing else.
-    pub is_alone: bool,
+    /// The names of the members that lead to it, without array indexes.
+    pub names: Vec<&'a str>,
+    /// Its JSON pointer in the arguments.
+    pub pointer: String,
+}
+
+/// The part of a JSON pointer that leads to this member.
+pub fn pointer_step(name: &str) -> String {
+    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
 /// `root` must have a validator, which shows that its references end, and that it is small.
+/// A value may be several corners at once.
 pub fn visit<'a>(
     root: &'a Value,
     arguments: &'a Value,
     found: &mut dyn FnMut(&Place<'a>, Corner<'a>),
 ) {
-    let place = Place { path: Vec::new(), is_alone: true };
-    Walk { root, place, found }.value(&[root], arguments);
+    Walk { root, place: Place::default(), found, has_undeclared: false }.value(&[root], arguments);
+}
+
+/// Whether the arguments have a member that no `properties` names. The same holds of `root`.
+pub fn has_undeclared_member(root: &Value, arguments: &Value) -> bool {
+    let found = &mut |_: &Place<'_>, _: Corner<'_>| ();
+    let mut walk = Walk { root, place: Place::default(), found, has_undeclared: false };
+    walk.value(&[root], arguments);
+    walk.has_undeclared
 }
 
 struct Walk<'a, 'f> {
     root: &'a Value,
     place: Place<'a>,
     found: &'f mut dyn FnMut(&Place<'a>, Corner<'a>),
+    has_undeclared: bool,
 }
 
 impl<'a> Walk<'a, '_> {
     fn value(&mut self, schemas: &[&'a Value], value: &'a Value) {
         let mut parts = Vec::new();
         schemas.iter().for_each(|schema| gather(self.root, schema, value, &mut parts));
-        if self.place.path.is_empty() {
+        let mut report = |corner, holds: fn(&Value, &Value) -> bool| {
             // The arguments as a whole are no parameter.
-        } else if parts.iter().any(|part| is_named(value, part)) {
-            (self.found)(&self.place, Corner::Named(value));
-        } else if parts.iter().any(|part| is_at_length_limit(value, part)) {
-            (self.found)(&self.place, Corner::Length(value));
-        }
-        let was_alone = self.place.is_alone;
-        match value {
-            Value::Object(members) => {
-                self.place.is_alone &= members.len() == 1;
-                self.members(&parts, value);
+            if !self.place.names.is_empty() && parts.iter().any(|part| holds(value, part)) {
+                (self.found)(&self.place, corner);
             }
-            Value::Array(items) => {
-                self.place.is_alone &= items.len() == 1;
-                for (index, item) in items.iter().enumerate().take(MAX_ITEMS) {
-                    let schemas = parts.iter().filter_map(|part| item_schema(part, index));
-                    self.value(&schemas.collect::<Vec<_>>(), item);
+        };
+        report(Corner::Default(value), |value, schema| schema.get("default") == Some(value));
+        report(Corner::Limit(value), is_at_limit);
+        report(Corner::Choice(value), is_choice);
+        let length = self.place.pointer.len();
+        if let Some(object) = value.as_object() {
+            let declared = || parts.iter().filter_map(|part| part["properties"].as_object());
+            self.has_undeclared |=
+                object.keys().any(|name| declared().all(|names| !names.contains_key(name)));
+            for (name, schema) in declared().flatten() {
+                self.place.names.push(name);
+                self.place.pointer.push_str(&pointer_step(name));
+                match object.get(name) {
+                    Some(member) => self.value(&[schema], member),
+                    None => (self.found)(&self.place, Corner::Absent),
                 }
+                self.place.names.pop();
+                self.place.pointer.truncate(length);
             }
-            _ => {}
         }
-        self.place.is_alone = was_alone;
-    }
-
-    fn members(&mut self, parts: &[&'a Value], object: &'a Value) {
-        for (name, schema) in parts.iter().filter_map(|it| it["properties"].as_object()).flatten() {
-            self.place.path.push(name);
-            match object.get(name) {
-                Some(member) => self.value(&[schema], member),
-                None => (self.found)(&self.place, Corner::Absent),
-            }
-            self.place.path.pop();
+        for (index, item) in value.as_array().into_iter().flatten().enumerate().take(MAX_ITEMS) {
+            let schemas = parts.iter().filter_map(|part| item_schema(part, index));
+            self.place.pointer.push_str(&format!("/{index}"));
+            self.value(&schemas.collect::<Vec<_>>(), item);
+            self.place.pointer.truncate(length);
         }
     }
 }
@@ -113,14 +136,12 @@ fn item_schema(array: &Value, index: usize) -> Option<&Value> {
     positional.or(array.get("items").filter(|items| items.is_object()))
 }
 
-fn is_named(value: &Value, schema: &Value) -> bool {
-    let number = value.as_f64().filter(|number| number.abs() < 1e15);
-    (number.is_some() && ["minimum", "maximum"].iter().any(|it| schema[it].as_f64() == number))
-        || ["default", "const"].iter().any(|keyword| schema.get(keyword) == Some(value))
+fn is_choice(value: &Value, schema: &Value) -> bool {
+    schema.get("const") == Some(value)
         || schema["enum"].as_array().is_some_and(|members| members.contains(value))
 }
 
-fn is_at_length_limit(value: &Value, schema: &Value) -> bool {
+fn is_at_limit(value: &Value, schema: &Value) -> bool {
     let is_limit = |keyword: &str, length: &dyn Fn() -> usize| {
         schema[keyword].as_u64().is_some_and(|limit| limit == length() as u64)
     };
@@ -130,6 +151,11 @@ fn is_at_length_limit(value: &Value, schema: &Value) -> bool {
         }
         Value::Array(items) => {
             ["minItems", "maxItems"].iter().any(|it| is_limit(it, &|| items.len()))
+        }
+        Value::Number(number) => {
+            let number = number.as_f64().filter(|number| number.abs() < 1e15);
+            number.is_some()
+                && ["minimum", "maximum"].iter().any(|it| schema[it].as_f64() == number)
         }
         _ => false,
     }

@@ -1,14 +1,30 @@
 //! Which requests must be refused, and with which code.
 
-use super::reply::Reply;
+use super::listings::{self, NO_CURRENT_LISTING, Presence};
+use super::reply::{Reply, WRONG_CODE};
+use super::{declined, resources};
+use crate::Excuse;
 use crate::call::Form;
 use crate::channel::Channel;
 use crate::lifecycle::Phase;
 use crate::names::{self, *};
 use crate::shapes;
-use crate::verdicts::{Breach, Verdicts, quote};
+use crate::verdicts::{Breach, Verdicts};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
+
+pub const OTHER_FLAW: Excuse = Excuse {
+    key: "refused-for-another-flaw",
+    reason: "A request had more than one flaw, and the server may check them in any order.",
+};
+const BAD_PARAMS_SERVED: Excuse = Excuse {
+    key: "bad-params-served",
+    reason: "The server gave a result for params that break the method's schema, as it may.",
+};
+const UNDECLARED_LOGGING: Excuse = Excuse {
+    key: "logging-not-offered",
+    reason: "An unknown log level was sent to a server that does not offer logging.",
+};
 
 /// Whether the message was turned away before its method was looked at.
 pub fn is_bounce(reply: &Reply<'_>) -> bool {
@@ -23,7 +39,7 @@ pub fn is_bounce(reply: &Reply<'_>) -> bool {
         && ((is_unread && !is_members_own) || reply.status.is_some_and(|status| status >= 400))
 }
 
-/// Batches, invalid requests and cancelled ones.
+/// Batches and invalid requests.
 pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
     let call = reply.call;
     if call.message.is_batch() && reply.is_decisive {
@@ -38,17 +54,6 @@ pub fn judge_admission(reply: &Reply<'_>, out: &mut Verdicts) {
     } else if call.form == Form::Invalid && !call.ambiguous {
         out.require(&rules::JSONRPC_INVALID_REQUEST, reply.result.is_none(), || {
             Breach::new("accepted", format!("an invalid request was served: {}", call.name()))
-        });
-    }
-    if call.cancelled && call.is_clear_and_well_formed() && !call.is_subscription {
-        const REQUEST_CANCELLED: i64 = -32800;
-        let acknowledges =
-            reply.code() == Some(REQUEST_CANCELLED) || reply.error_says(&["cancel", "abort"]);
-        // An error that names what the request named is about that.
-        let is_echo = call.json().to_string().to_lowercase().contains("cancel");
-        out.require(&rules::CANCEL_NO_REPLY, !acknowledges || is_echo, || {
-            Breach::new("acknowledged", format!("after it was cancelled, {}", reply.summary()))
-                .allowing("no reply, or the normal result")
         });
     }
 }
@@ -79,6 +84,8 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
                 "an unknown log level",
                 out,
             );
+        } else if reply.result.is_some() {
+            out.excuse(UNDECLARED_LOGGING);
         }
     } else if call.form == Form::BadParams {
         judge_bad_params(reply, out);
@@ -92,9 +99,9 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     }
     if call.form == Form::Legal && !is_unserved {
         match call.method() {
-            "prompts/get" => judge_prompt(reply, out),
-            "resources/read" => judge_resource(reply, channel, out),
-            "completion/complete" => judge_completion(reply, out),
+            "prompts/get" => judge_prompt(reply, channel, out),
+            "resources/read" => resources::judge(reply, channel, out),
+            "completion/complete" => judge_completion(reply, channel, out),
             _ => {}
         }
     }
@@ -118,13 +125,17 @@ fn judge_unknown_method(reply: &Reply<'_>, out: &mut Verdicts) {
         );
     }
     // A bare status is judged with the transport, and an odd id or _meta may earn its own error.
-    if reply.result.is_some() || (reply.error.is_some() && is_plain(reply)) {
-        out.require(
-            &rules::JSONRPC_METHOD_NOT_FOUND,
-            reply.code() == Some(METHOD_NOT_FOUND),
-            || Breach::new(reply.cause(), summary()).allowing("error -32601"),
-        );
+    if reply.result.is_none() && (reply.error.is_none() || !is_plain(reply)) {
+        return out.excuse(OTHER_FLAW);
     }
+    let (general, on_http) = (&rules::JSONRPC_METHOD_NOT_FOUND, &rules::HTTP_METHOD_NOT_FOUND);
+    if reply.code() == Some(METHOD_NOT_FOUND) {
+        out.held(general);
+        return out.held(on_http);
+    }
+    let is_must = out.revision_for(on_http).is_some() && !declined::may_be_busy(reply);
+    let breach = Breach::new(reply.cause(), summary()).allowing("error -32601");
+    out.broke(if is_must { on_http } else { general }, breach);
 }
 
 fn is_plain(reply: &Reply<'_>) -> bool {
@@ -152,88 +163,52 @@ fn judge_bad_params(reply: &Reply<'_>, out: &mut Verdicts) {
             offer.listed.contains(method) || (method == "tools/call" && !offer.tools.is_empty())
         });
     let is_wrong = match reply.code() {
-        None | Some(RESOURCE_NOT_FOUND | HEADER_MISMATCH) => return,
-        Some(METHOD_NOT_FOUND) if !is_implemented => return,
+        None if reply.result.is_some() => return out.excuse(BAD_PARAMS_SERVED),
+        None => return,
+        Some(RESOURCE_NOT_FOUND | HEADER_MISMATCH) => return out.excuse(OTHER_FLAW),
+        Some(METHOD_NOT_FOUND) if !is_implemented => return out.excuse(OTHER_FLAW),
         Some(code) => ![INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR].contains(&code),
     };
     out.require(&rules::JSONRPC_INVALID_PARAMS, !is_wrong, || {
-        Breach::new("wrong code", reply.summary()).allowing("error -32602")
+        Breach::new(WRONG_CODE, reply.summary()).allowing("error -32602")
     });
 }
 
-fn listed_prompt<'a>(reply: &'a Reply<'_>, name: &Value) -> Option<&'a Value> {
-    reply.offer()?.prompts.iter().find(|prompt| prompt["name"] == *name)
-}
-
-fn is_unknown_prompt(reply: &Reply<'_>, name: &Value) -> bool {
-    name.as_str().is_some_and(names::is_made_up) && listed_prompt(reply, name).is_none()
-}
-
-fn judge_prompt(reply: &Reply<'_>, out: &mut Verdicts) {
-    let params = reply.call.params();
-    let arguments =
-        listed_prompt(reply, &params["name"]).and_then(|prompt| prompt["arguments"].as_array());
+fn judge_prompt(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+    let (params, rule) = (reply.call.params(), &rules::PROMPTS_INVALID);
+    // Asking for the missing input is an answer too.
+    if reply.result.is_some() && reply.complete_result().is_none() {
+        return;
+    }
+    let name = reply.call.target().unwrap_or_default();
+    let mut prompts = reply.offer().into_iter().flat_map(|offer| offer.prompts.iter());
+    let prompt = prompts.find(|prompt| prompt["name"] == name);
+    let mut arguments = prompt.and_then(|it| it["arguments"].as_array()).into_iter().flatten();
     let is_left_out = |argument: &Value| {
         argument["required"] == true
             && argument["name"].as_str().is_some_and(|name| params["arguments"].get(name).is_none())
     };
-    if reply.result.is_some() && reply.complete_result().is_none() {
-        // Asking for the missing input is an answer too.
-    } else if is_unknown_prompt(reply, &params["name"]) {
-        require_invalid_params(reply, &rules::PROMPTS_INVALID, "an unknown prompt", out);
-    } else if arguments.is_some_and(|arguments| arguments.iter().any(is_left_out)) {
-        require_invalid_params(reply, &rules::PROMPTS_INVALID, "a required argument left out", out);
+    match listings::presence(reply, channel, "prompts/list", name) {
+        Presence::Absent => require_invalid_params(reply, rule, "an unknown prompt", out),
+        Presence::Listed if arguments.any(is_left_out) => {
+            require_invalid_params(reply, rule, "a required argument left out", out)
+        }
+        Presence::InDoubt if reply.code() != Some(INVALID_PARAMS) => out.excuse(NO_CURRENT_LISTING),
+        _ => {}
     }
 }
 
-fn judge_completion(reply: &Reply<'_>, out: &mut Verdicts) {
-    if reply.error.is_some() && is_unknown_prompt(reply, &reply.call.params()["ref"]["name"]) {
-        require_invalid_params(reply, &rules::COMPLETION_INVALID_REF, "an unknown prompt", out);
-    }
-}
-
-fn judge_resource(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
-    let (Some(uri), Some(offer)) = (reply.call.target(), reply.offer()) else {
+fn judge_completion(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+    let reference = &reply.call.params()["ref"];
+    let name = reference["name"].as_str().filter(|_| reference["type"] == "ref/prompt");
+    let Some(name) = name.filter(|_| reply.error.is_some()) else {
         return;
     };
-    if offer.resources.iter().any(|resource| resource["uri"] == uri) {
-        let is_lost = reply.code() == Some(RESOURCE_NOT_FOUND)
-            || reply.error_says(&["not found", "unknown resource"]);
-        if !channel.memory.lists_changed {
-            out.require(&rules::RESOURCES_LISTED_READABLE, !is_lost, || {
-                Breach::new("not found", format!("it is listed, yet {}", reply.summary()))
-            });
+    match listings::presence(reply, channel, "prompts/list", name) {
+        Presence::Absent => {
+            require_invalid_params(reply, &rules::COMPLETION_INVALID_REF, "an unknown prompt", out)
         }
-        return;
-    }
-    let may_expand_to_uri = |template: &Value| {
-        let fixed_start = template["uriTemplate"].as_str().and_then(|text| text.split('{').next());
-        fixed_start.is_some_and(|start| uri.starts_with(start))
-    };
-    // A path in the fixture may hold our name too, so only these words mark a URI as made up.
-    let is_made_up =
-        uri.contains("lockstep-missing") || names::is_made_up(&uri.replace("lockstep", ""));
-    // What is no URI is malformed rather than missing.
-    let is_uri = uri.contains(':') && uri.bytes().all(|byte| byte.is_ascii_graphic());
-    if !is_made_up || !is_uri || offer.templates.iter().any(may_expand_to_uri) {
-        return;
-    }
-    let breach = || {
-        let outcome =
-            if reply.result.is_some() { "got empty contents".to_owned() } else { reply.outcome() };
-        Breach::new(reply.cause(), format!("reading the missing resource {} {outcome}", quote(uri)))
-    };
-    let is_empty =
-        reply.result.is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
-    match reply.code() {
-        Some(INVALID_PARAMS) if reply.call.is_modern() => out.held(&rules::RESOURCES_MISSING_ERROR),
-        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => out.held(&rules::RESOURCES_NOT_FOUND),
-        None if !is_empty => {}
-        // Permissions are to be checked first, so the server need not have looked for it.
-        _ if reply.error_says(&["denied", "forbidden", "permission", "not allowed"]) => {}
-        _ if reply.call.is_modern() => {
-            out.broke(&rules::RESOURCES_MISSING_ERROR, breach().allowing("error -32602"))
-        }
-        _ => out.broke(&rules::RESOURCES_NOT_FOUND, breach().allowing("error -32002 or -32602")),
+        Presence::InDoubt if reply.code() != Some(INVALID_PARAMS) => out.excuse(NO_CURRENT_LISTING),
+        _ => {}
     }
 }

@@ -3,15 +3,30 @@
 use super::errors::is_bounce;
 use super::negotiation;
 use super::reply::Reply;
-use crate::Facts;
 use crate::call::{Call, Form};
 use crate::channel::{Channel, Era, Kind};
 use crate::ledger::{Ledger, SESSIONLESS};
 use crate::lifecycle::{Duty, Input, Phase, Phases};
 use crate::names;
 use crate::verdicts::{Breach, Verdicts, quote};
+use crate::{Excuse, Facts, Offer, shapes};
 use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use serde_json::Value;
+
+const REQUIRED_CAPABILITY: Excuse = Excuse {
+    key: "client-capability-required",
+    reason: "The server refused a handshake that declared fewer client capabilities than one \
+             that it accepted.",
+};
+const NOT_KNOWN_TO_SERVE: Excuse = Excuse {
+    key: "not-known-to-serve",
+    reason: "The server refused a request of a kind that it was never seen to serve, or one whose \
+             params may be the reason.",
+};
+const AFTER_ILLEGAL_STEP: Excuse = Excuse {
+    key: "refused-after-illegal-step",
+    reason: "The server refused a request after a step of ours that may have changed its state.",
+};
 
 /// Uses the answer to settle what could not be known when the call was sent.
 pub fn locate(call: &mut Call, channel: &Channel, facts: &Facts, result: Option<&Value>) {
@@ -69,7 +84,15 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         }
     }
     match duty(call, channel, reply.facts) {
-        Duty::Serve(rule) if is_due(reply, channel) => judge_served(reply, rule, channel, out),
+        Duty::Serve(rule) if reply.result.is_some() && is_due(reply, channel) => {
+            judge_served(reply, rule, channel, out)
+        }
+        Duty::Serve(rule) if is_due(reply, channel) => judge_unserved(reply, rule, channel, out),
+        // These have judges of their own, which know which errors are right.
+        Duty::Serve(_) if call.target().is_some() || call.form != Form::Legal => {}
+        Duty::Serve(_) if reply.result.is_none() && is_specified(call) => {
+            out.excuse(NOT_KNOWN_TO_SERVE)
+        }
         Duty::Refuse(rule) => out.require(rule, reply.result.is_none(), || {
             let method = quote(call.method());
             let breach = if call.input.is_initialize() {
@@ -112,9 +135,7 @@ fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
     call.form == Form::Legal
         && match call.input {
             Input::Initialize => {
-                // A server may insist on a client capability.
                 call.asked_revision().is_some_and(|asked| reply.facts.serves(asked))
-                    && !reply.error_says(&["capabilit"])
             }
             Input::Ping => {
                 is_bare && (channel.kind == Kind::Pipe || !call.phases.may_be_unopened())
@@ -123,24 +144,56 @@ fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
         }
 }
 
+fn is_specified(call: &Call) -> bool {
+    let revision = call.revision.unwrap_or(Revision::LATEST_LEGACY);
+    shapes::of_client(revision, call.method()).is_some()
+}
+
 fn judge_served(reply: &Reply<'_>, rule: &'static Rule, channel: &Channel, out: &mut Verdicts) {
-    let is_early_ping = rule.id == rules::LIFECYCLE_EARLY_PING.id;
-    let after_illegal_step = channel.tainted && !is_early_ping;
-    if reply.result.is_some() {
-        out.held(rule);
-        if after_illegal_step {
-            out.held(&rules::LIFECYCLE_STATE_KEPT);
-        }
-    } else if channel.handshakes > 1 && channel.kind != Kind::Sessionless {
-        // Accepting a second `initialize` is the finding, and may have changed anything.
-    } else if after_illegal_step {
-        let summary = format!("after a step that should have changed nothing, {}", reply.summary());
-        out.broke(
+    if channel.tainted && rule.id != rules::LIFECYCLE_EARLY_PING.id {
+        out.held(&rules::LIFECYCLE_STATE_KEPT);
+    }
+    // A server of both eras may give every result the type that 2026-07-28 asks for.
+    let is_payload = |key: &&String| !matches!(key.as_str(), "_meta" | "resultType");
+    let mut members = reply.result.and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+    let payload = members.find(is_payload).filter(|_| rule.id == rules::PING_ANSWERED.id);
+    out.check(
+        rule,
+        payload.map(|member| {
+            let summary = format!("the result of ping is not empty: it has {}", quote(member));
+            Breach::new("not empty", summary).allowing("the result {}")
+        }),
+    );
+}
+
+fn judge_unserved(
+    reply: &Reply<'_>,
+    rule: &'static Rule,
+    channel: &mut Channel,
+    out: &mut Verdicts,
+) {
+    let call = reply.call;
+    let may_need_more = |offer: &Offer| {
+        call.input == Input::Initialize
+            && !offer.is_open_to_client_with(&call.params()["capabilities"])
+    };
+    if reply.offer().is_some_and(may_need_more) {
+        return out.excuse(REQUIRED_CAPABILITY);
+    }
+    // Accepting a second `initialize` is the finding, and may have changed anything.
+    let was_reopened = channel.handshakes > 1 && channel.kind != Kind::Sessionless;
+    if was_reopened || (channel.tainted && rule.id == rules::LIFECYCLE_EARLY_PING.id) {
+        return out.excuse(AFTER_ILLEGAL_STEP);
+    }
+    let (rule, summary) = match channel.tainted {
+        true => (
             &rules::LIFECYCLE_STATE_KEPT,
-            Breach::new("refused", summary).allowing("a result"),
-        );
-    } else if !channel.tainted {
-        out.broke(rule, Breach::new("refused", reply.summary()).allowing("a result"));
+            format!("after a step that should have changed nothing, {}", reply.summary()),
+        ),
+        false => (rule, reply.summary()),
+    };
+    if let Some(rule) = channel.memory.declined.weigh_refusal(reply, rule, out) {
+        out.broke(rule, Breach::new("refused", summary).allowing("a result"));
     }
 }
 

@@ -2,13 +2,23 @@
 
 use super::errors::require_invalid_params;
 use super::reply::Reply;
-use super::{changes, tools};
+use super::{changes, declined, listings, tools};
+use crate::Excuse;
 use crate::channel::Channel;
 use crate::names;
 use crate::verdicts::{Breach, Verdicts, quote};
 use fnv::FnvHashMap;
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
+
+const FOREIGN_CURSOR: Excuse = Excuse {
+    key: "cursor-may-be-valid",
+    reason: "The server served a cursor that it may have issued earlier, or may take for an offset.",
+};
+const EXPIRED_CURSOR: Excuse = Excuse {
+    key: "cursor-may-have-expired",
+    reason: "The server refused a cursor that had been used, or whose list had changed since.",
+};
 
 /// The cause of a list whose pages loop or outrun the limit.
 pub const ENDLESS: &str = "endless";
@@ -43,6 +53,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         return;
     };
     changes::judge(reply, result, channel, out);
+    listings::judge_page(reply, result, channel, out);
     if member == "tools" {
         tools::judge_page(reply, &result[member], channel, out);
     }
@@ -79,26 +90,41 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     );
 }
 
+/// Whether a cursor that was not issued here was rightly served. One from an earlier session leads
+/// to a later page, whereas one that is ignored leads to the start of the list.
+fn may_be_valid(reply: &Reply<'_>, cursor: &str) -> bool {
+    let (Some(result), false) = (reply.result, names::is_made_up(cursor)) else {
+        return false;
+    };
+    let method = reply.call.method();
+    let first = names::list_member(method).map(|member| &result[member][0]);
+    let starts_the_list = reply.offer().is_some_and(|offer| {
+        first == Some(offer.list(method).first().unwrap_or(&Value::Null))
+            && (offer.listed.contains(method) || !offer.list(method).is_empty())
+    });
+    cursor.is_empty() || cursor.parse::<u64>().is_ok() || !starts_the_list
+}
+
 fn judge_cursor(reply: &Reply<'_>, cursor: &str, channel: &mut Channel, out: &mut Verdicts) {
     let method = reply.call.method();
     let Some(issued) = channel.memory.pages.get_mut(&(method.to_owned(), cursor.to_owned())) else {
-        if names::is_made_up(cursor) || cursor.to_lowercase().contains("invalid") {
-            require_invalid_params(
-                reply,
-                &rules::PAGINATION_INVALID_CURSOR,
-                "a cursor that was never issued",
-                out,
-            );
+        if may_be_valid(reply, cursor) {
+            return out.excuse(FOREIGN_CURSOR);
         }
-        return;
+        let rule = &rules::PAGINATION_INVALID_CURSOR;
+        return require_invalid_params(reply, rule, "a cursor that was never issued", out);
     };
-    if !std::mem::replace(&mut issued.is_used, true) && !channel.memory.lists_changed {
-        out.require(&rules::PAGINATION_ISSUED_CURSOR, reply.result.is_some(), || {
-            Breach::new(
-                "refused",
-                format!("{method} with the cursor that it had just issued {}", reply.outcome()),
-            )
-        });
+    let is_fresh = !std::mem::replace(&mut issued.is_used, true) && !channel.memory.lists_changed;
+    if reply.result.is_some() {
+        out.held(&rules::PAGINATION_ISSUED_CURSOR);
+    } else if !is_fresh {
+        out.excuse(EXPIRED_CURSOR);
+    } else if declined::code(reply).is_some_and(|code| code != names::INTERNAL_ERROR) {
+        out.excuse(declined::DECLINED);
+    } else {
+        let summary =
+            format!("{method} with the cursor that it had just issued {}", reply.outcome());
+        out.broke(&rules::PAGINATION_ISSUED_CURSOR, Breach::new("refused", summary));
     }
     let scope = reply.result.map(|result| &result["cacheScope"]);
     if let Some(scope) = scope.filter(|scope| scope.is_string() && issued.scope.is_string()) {

@@ -1,23 +1,75 @@
-//! The keys of `_meta`, in a result or a notification.
+//! The keys of `_meta`, wherever the schema gives a message or a part of one that member.
 
+use crate::names;
 use crate::verdicts::{Breach, Verdicts, quote};
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
 
 pub fn judge(meta: &Value, out: &mut Verdicts) {
+    judge_owned(meta, None, out);
+}
+
+/// The result's own `_meta`, and that of each item, block or request in it.
+pub fn judge_result(method: &str, result: &Value, out: &mut Verdicts) {
+    judge(&result["_meta"], out);
+    let items = |member: &str| result[member].as_array().into_iter().flatten();
+    match method {
+        "tools/call" => judge_content(&result["content"], out),
+        "prompts/get" => items("messages").for_each(|it| judge_content(&it["content"], out)),
+        "resources/read" => items("contents").for_each(|it| judge(&it["_meta"], out)),
+        _ => {}
+    }
+    let list = names::list_member(method).and_then(|it| Some((it, names::item_kind(it)?)));
+    if let Some((member, (kind, key))) = list {
+        for item in items(member) {
+            judge_owned(&item["_meta"], item[key].as_str().map(|name| (kind, name)), out);
+        }
+    }
+    let requests = result["inputRequests"].as_object().into_iter().flat_map(|all| all.values());
+    if result["resultType"] == "input_required" {
+        requests.for_each(|request| judge_request(request, out));
+    }
+}
+
+/// A request of the server's, sent by itself or in `inputRequests`.
+pub fn judge_request(request: &Value, out: &mut Verdicts) {
+    let params = &request["params"];
+    judge(&params["_meta"], out);
+    if request["method"] == "sampling/createMessage" {
+        for message in params["messages"].as_array().into_iter().flatten() {
+            judge(&message["_meta"], out);
+            judge_content(&message["content"], out);
+        }
+    }
+}
+
+/// One content block, or an array of them.
+fn judge_content(content: &Value, out: &mut Verdicts) {
+    for block in content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice) {
+        judge(&block["_meta"], out);
+        judge(&block["resource"]["_meta"], out);
+    }
+}
+
+/// `owner` is the kind and name of the listed item that has this `_meta`.
+fn judge_owned(meta: &Value, owner: Option<(&str, &str)>, out: &mut Verdicts) {
+    let breach = |cause, what: String| match owner {
+        Some((kind, name)) => {
+            let summary = format!("{what} of the {kind} {} is malformed", quote(name));
+            Breach::new(cause, summary).concerning(kind, name)
+        }
+        None => Breach::new(cause, format!("{what} is malformed")),
+    };
     if let Some(parent) =
         meta.get("traceparent").filter(|_| out.subject.revision == Some(Revision::MODERN))
     {
         out.require(&rules::META_KEY_FORMAT, parent.as_str().is_some_and(is_traceparent), || {
-            Breach::new("traceparent", format!("the traceparent {} is malformed", quote(parent)))
+            breach("traceparent", format!("the traceparent {}", quote(parent)))
         });
     }
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
         out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
-            Breach::new(
-                "malformed",
-                format!("the _meta key {} is malformed", quote(format_args!("{key:?}"))),
-            )
+            breach("malformed", format!("the _meta key {}", quote(format_args!("{key:?}"))))
         });
     }
 }

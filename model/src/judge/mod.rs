@@ -1,9 +1,11 @@
 //! The judges, one for each part of the specification.
 
 mod arguments;
+mod cancellation;
 mod changes;
 mod corners;
 pub mod death;
+mod declined;
 mod errors;
 mod handshake;
 pub mod http;
@@ -11,6 +13,7 @@ pub mod http_body;
 pub mod http_end;
 pub mod incoming;
 mod last_words;
+pub mod listings;
 mod lists;
 mod lost_replies;
 mod meta_keys;
@@ -23,6 +26,7 @@ mod questions;
 pub mod recovery;
 mod refusals;
 pub mod reply;
+mod resources;
 mod results;
 mod server_requests;
 mod sessions;
@@ -42,6 +46,10 @@ pub struct Memory {
     strays: Vec<strays::Stray>,
     losses: Vec<lost_replies::Loss>,
     pages: lists::Pages,
+    listings: listings::Listings,
+    declined: declined::History,
+    refusals: refusals::Refusals,
+    uncancelled_failures: cancellation::Failures,
     /// Tools as this channel listed them; none for one that it never listed.
     tools: FnvHashMap<String, Option<Arc<ToolSchemas>>>,
     /// Digests of the pages of tools that have been judged.

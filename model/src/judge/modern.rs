@@ -1,7 +1,10 @@
 //! Which requests 2026-07-28 has served or refused, and with which code and status.
 
+use super::declined::{self, DECLINED};
+use super::errors::OTHER_FLAW;
 use super::modern_results;
 use super::reply::Reply;
+use crate::Excuse;
 use crate::call::Form;
 use crate::channel::Channel;
 use crate::client::mirror;
@@ -12,6 +15,11 @@ use crate::verdicts::{Breach, Verdicts, quote};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
 
+const LIST_UNAVAILABLE: Excuse = Excuse {
+    key: "list-unavailable",
+    reason: "A list was never served, with an error that may mean a missing backend or permission.",
+};
+
 /// A reason for which a request has to be refused.
 struct Ground {
     rule: &'static Rule,
@@ -21,14 +29,14 @@ struct Ground {
     what: String,
 }
 
-pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
+pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     if reply.call.input.is_initialize() {
         return;
     }
     if reply.is_decisive {
         let grounds = grounds(reply);
         match grounds.as_slice() {
-            [] => judge_served(reply, out),
+            [] => judge_served(reply, channel, out),
             _ => judge_refused(reply, &grounds, out),
         }
     }
@@ -77,7 +85,10 @@ fn judge_refused(reply: &Reply<'_>, grounds: &[Ground], out: &mut Verdicts) {
         return;
     };
     if reply.result.is_none() && has_other_ground(reply) {
-        return;
+        return out.excuse(OTHER_FLAW);
+    }
+    if declined::may_be_busy(reply) {
+        return out.excuse(DECLINED);
     }
     let summary = format!("{} {}", ground.what, reply.outcome());
     let allowed = format!("error {}", ground.code);
@@ -120,15 +131,13 @@ fn has_other_ground(reply: &Reply<'_>) -> bool {
     }
 }
 
-fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
+fn judge_served(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     let call = reply.call;
     let is_bare = call.params().as_object().is_some_and(|params| params.len() == 1);
     let was_listed = reply.facts.offers.values().any(|offer| offer.listed.contains(call.method()));
     let rule = match call.method() {
         _ if !reply.reached_feature || call.form != Form::Legal || !is_bare => return,
         "server/discover" => &rules::DISCOVER_IMPLEMENTED,
-        // A list that never works may lack its backend, for which this is the right error.
-        _ if reply.code() == Some(INTERNAL_ERROR) && !was_listed => return,
         "tools/list" | "prompts/list" | "resources/list"
             if reply.code() == Some(UNSUPPORTED_VERSION) =>
         {
@@ -137,11 +146,15 @@ fn judge_served(reply: &Reply<'_>, out: &mut Verdicts) {
         "tools/list" | "prompts/list" | "resources/list" => &rules::MODERN_REQUEST_SERVED,
         _ => return,
     };
-    out.require(rule, reply.result.is_some(), || {
-        Breach::new("refused", reply.summary()).allowing("a result")
-    });
-    if reply.result.is_some() && call.method() == "tools/list" {
-        out.held(&rules::DISCOVER_VERSIONS_WORK);
+    if reply.result.is_some() {
+        out.held(rule);
+        if call.method() == "tools/list" {
+            out.held(&rules::DISCOVER_VERSIONS_WORK);
+        }
+    } else if declined::code(reply).is_some() && !was_listed && call.method() != "server/discover" {
+        out.leave_unverified(rule, LIST_UNAVAILABLE);
+    } else if let Some(rule) = channel.memory.declined.weigh_refusal(reply, rule, out) {
+        out.broke(rule, Breach::new("refused", reply.summary()).allowing("a result"));
     }
 }
 

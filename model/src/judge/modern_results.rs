@@ -5,8 +5,8 @@ use super::reply::Reply;
 use super::server_requests::undeclared_capability;
 use crate::channel::Channel;
 use crate::names::{self, META_CAPABILITIES, META_SERVER_INFO};
-use crate::shapes;
 use crate::verdicts::{Breach, Verdicts, quote};
+use crate::{lenient, shapes};
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
 
@@ -94,6 +94,19 @@ fn judge_input_required(reply: &Reply<'_>, result: &Value, out: &mut Verdicts) {
         None
     };
     out.check(&rules::MRTR_INPUT_REQUIRED, breach);
+    // In a batch, which this revision does not have, there is no single result to look at.
+    let answer = reply.call.answer.as_ref().filter(|(message, _)| !message.is_batch());
+    if let Some((message, _)) = answer.filter(|_| result["inputRequests"].is_object()) {
+        let repeated = lenient::repeated_key(message.bytes(), &["result", "inputRequests"]);
+        let breach = repeated.map(|key| {
+            let (name, key) = (reply.call.name(), quote(format_args!("{key:?}")));
+            Breach::new(
+                "repeated",
+                format!("the inputRequests for {name} have the key {key} twice"),
+            )
+        });
+        out.check(&rules::MRTR_UNIQUE_KEYS, breach);
+    }
     let declared = reply.call.meta(META_CAPABILITIES).unwrap_or(&Value::Null);
     for request in
         result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values())

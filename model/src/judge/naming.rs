@@ -58,7 +58,9 @@ pub fn judge(tools: &[Value], out: &mut Verdicts) {
                 uses[usual].len(),
                 quote(usual)
             );
-            out.broke(&rules::TOOLS_PARAMETER_NAMING, Breach::new(quote(odd), summary));
+            let name = tool["name"].as_str().unwrap_or_default();
+            let breach = Breach::new(quote(odd), summary).concerning("tool", name);
+            out.broke(&rules::TOOLS_PARAMETER_NAMING, breach);
         }
     }
 }

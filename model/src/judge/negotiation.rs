@@ -76,6 +76,7 @@ pub fn judge_refusal(reply: &Reply<'_>, out: &mut Verdicts) {
         return;
     };
     out.subject.revision = Some(Revision::MODERN);
+    // The duty is about what the error holds. A version's name is the same in every language.
     out.require(
         &rules::VERSION_NAMED_ON_INITIALIZE,
         error.to_string().contains(Revision::MODERN.as_str()),

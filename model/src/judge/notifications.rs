@@ -1,7 +1,9 @@
 //! The server's notifications.
 
 use super::incoming::Arrival;
+use super::server_requests::NO_REVISION;
 use super::{meta_keys, questions, results, subscriptions};
+use crate::Excuse;
 use crate::channel::Kind;
 use crate::id::Id;
 use crate::ledger::Ledger;
@@ -10,6 +12,16 @@ use crate::verdicts::{Breach, Verdicts, quote};
 use mcp_lockstep_spec::shapes::Shape;
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
+
+pub const UNATTRIBUTED: Excuse = Excuse {
+    key: "notification-unattributed",
+    reason: "A notification may belong to input of ours that was malformed or ambiguous, so it was \
+             not judged.",
+};
+const UNORDERED_PROGRESS: Excuse = Excuse {
+    key: "progress-on-another-stream",
+    reason: "Progress came on another stream than its request's, so its order was not judged.",
+};
 
 pub fn judge(
     ledger: &mut Ledger,
@@ -23,13 +35,14 @@ pub fn judge(
         let memory = &mut ledger.channels[arrival.channel].memory;
         memory.lists_changed = true;
         memory.tools.clear();
+        memory.listings.note_announcement();
         out.subject = arrival.subject;
         memory.changes.announced(method, out);
     }
     subscriptions::judge(ledger, out, arrival, method, params);
     out.subject = arrival.subject;
     let Some(revision) = arrival.subject.revision else {
-        return;
+        return out.excuse(NO_REVISION);
     };
     results::judge_shape(
         &rules::SHAPE_NOTIFICATION,
@@ -61,9 +74,9 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
     let channel = &ledger.channels[arrival.channel];
     let index = match channel.by_progress_token.get(&token).map(Vec::as_slice) {
         Some(&[index]) => index,
-        Some(_) => return,
+        Some(_) => return out.excuse(UNATTRIBUTED),
         // Input that we could not classify may have carried it.
-        None if channel.excuse.is_some() => return,
+        None if channel.excuse.is_some() => return out.excuse(UNATTRIBUTED),
         None => {
             let summary = format!(
                 "progress was reported for the token {}, which no request gave",
@@ -74,11 +87,14 @@ fn judge_progress(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, par
     };
     let call = &mut ledger.calls[index];
     if !call.is_clear_and_well_formed() {
-        return;
+        return out.excuse(UNATTRIBUTED);
     }
     out.subject = call.subject();
     // Two streams have no order between them.
     let is_ordered = channel.kind == Kind::Pipe || arrival.post == Some(call.exchange);
+    if !is_ordered {
+        out.excuse(UNORDERED_PROGRESS);
+    }
     out.require(&rules::PROGRESS_TOKEN, call.answer.is_none() || !is_ordered, || {
         Breach::new(
             "after the reply",
@@ -124,19 +140,14 @@ fn judge_log(
                 .collect(),
         };
         let levels: Vec<_> = possible.iter().filter_map(|call| call.meta(META_LOG_LEVEL)).collect();
-        out.require(
-            &rules::LOGGING_UNREQUESTED,
-            !levels.is_empty() || !channel.unreadable.is_empty(),
-            || {
-                Breach::new(
-                    "unrequested",
-                    format!(
-                        "the server logged though no request set a log level: {}",
-                        quote(&params["data"])
-                    ),
-                )
-            },
-        );
+        if levels.is_empty() && !channel.unreadable.is_empty() {
+            return out.excuse(UNATTRIBUTED);
+        }
+        out.require(&rules::LOGGING_UNREQUESTED, !levels.is_empty(), || {
+            let data = quote(&params["data"]);
+            let summary = format!("the server logged though no request set a log level: {data}");
+            Breach::new("unrequested", summary)
+        });
         levels.into_iter().map(names::log_severity).min().flatten()
     } else {
         let is_changing =

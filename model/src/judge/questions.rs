@@ -1,5 +1,6 @@
 //! What a server may put in a sampling or elicitation request, in either era.
 
+use crate::Excuse;
 use crate::call::Call;
 use crate::channel::Kind;
 use crate::ledger::Ledger;
@@ -8,6 +9,11 @@ use mcp_lockstep_spec::rules;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use url::Url;
+
+const EARLIER_SESSION: Excuse = Excuse {
+    key: "elicitation-of-earlier-session",
+    reason: "The server completed an elicitation that it may have sent in an earlier HTTP session.",
+};
 
 /// `declared` holds each set of capabilities that the client may have in force.
 pub fn judge(request: &Value, declared: &[Value], out: &mut Verdicts) {
@@ -68,8 +74,7 @@ fn blocks(message: &Value) -> &[Value] {
 
 pub fn judge_completion(ledger: &Ledger, out: &mut Verdicts, channel: usize, params: &Value) {
     let channel = &ledger.channels[channel];
-    // On HTTP the same client may have been asked in an earlier session.
-    let Some(id) = params["elicitationId"].as_str().filter(|_| channel.kind == Kind::Pipe) else {
+    let Some(id) = params["elicitationId"].as_str() else {
         return;
     };
     let errors = ledger.calls.iter().filter_map(Call::reply);
@@ -77,6 +82,9 @@ pub fn judge_completion(ledger: &Ledger, out: &mut Verdicts, channel: usize, par
         errors.filter_map(|it| it["error"]["data"]["elicitations"].as_array()).flatten();
     let is_known =
         channel.memory.elicitations.contains(id) || in_errors.any(|it| it["elicitationId"] == id);
+    if !is_known && channel.kind != Kind::Pipe {
+        return out.excuse(EARLIER_SESSION);
+    }
     out.require(&rules::ELICITATION_URL, is_known, || {
         let summary =
             format!("the server completed the elicitation {}, which it never sent", quote(id));

@@ -1,132 +1,180 @@
-//! A tool that refuses what its schema allows. The evidence is its own error text.
+//! A tool that refuses what its schema allows.
+//!
+//! A tool may fail for any reason, and what it says about that is not read. The evidence is a later
+//! call that succeeds, and whose arguments differ from the refused ones in a single place.
 
-use super::corners::{self, Corner, Place};
+use super::corners::{self, Corner};
+use super::listings;
 use super::reply::Reply;
+use crate::Excuse;
 use crate::names::INVALID_PARAMS;
-use crate::verdicts::{Breach, Verdicts, quote};
-use mcp_lockstep_spec::rules;
+use crate::tool_schema::ToolSchemas;
+use crate::verdicts::{Breach, Subject, Verdicts, quote};
+use mcp_lockstep_spec::{Rule, rules};
 use serde_json::Value;
+use std::collections::{BTreeMap, VecDeque};
 
-const OWN_RESULT: [&str; 5] = [
-    "output validation",
-    "invalid tools/call result",
-    "invalid result",
-    "output schema",
-    "structured content",
-];
-const ABSENT: [&str; 2] = ["required", "missing"];
-const INVALID: [&str; 7] =
-    ["invalid", "must be", "validation", "out of range", "not allowed", "unsupported", "unknown"];
-const LENGTH: [&str; 4] = ["length", "too few", "at least", "at most"];
-const TOO_LONG_OR_SHORT: [&str; 2] = ["too long", "too short"];
+const TOOL_FAILED: Excuse = Excuse {
+    key: "tool-failed",
+    reason: "A tool refused or failed a call that fits its schema, as it may for reasons of its own.",
+};
 
-/// How a tool turned a call down.
-pub struct Refusal {
-    text: String,
-    lower_case: String,
+/// How many of each tool's latest refusals are kept to compare with.
+const REFUSALS_KEPT: usize = 64;
+
+/// The valid calls that each tool has refused on one channel.
+#[derive(Default)]
+pub struct Refusals(BTreeMap<String, VecDeque<Refusal>>);
+
+struct Refusal {
+    subject: Subject,
+    arguments: Value,
+    /// The error's code says that the arguments are to blame.
     is_invalid_params: bool,
+    /// Only to be quoted.
+    text: String,
 }
 
 pub fn texts(result: &Value) -> impl Iterator<Item = &str> {
     result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
 }
 
-impl Refusal {
-    pub fn of(reply: &Reply<'_>) -> Option<Self> {
-        let text = match (reply.error, reply.result) {
-            (Some(error), _) => error["message"].as_str().unwrap_or_default().to_owned(),
-            (_, Some(result)) if result["isError"] == true => {
-                texts(result).collect::<Vec<_>>().join(" ")
-            }
-            _ => return None,
-        };
+/// What the server said, if the call was refused or failed.
+pub fn failure(reply: &Reply<'_>) -> Option<String> {
+    match (reply.error, reply.result) {
+        (Some(error), _) => Some(quote(error["message"].as_str().unwrap_or_default())),
+        (_, Some(result)) if result["isError"] == true => {
+            Some(quote(texts(result).collect::<Vec<_>>().join(" ")))
+        }
+        _ => None,
+    }
+}
+
+impl Refusals {
+    /// For a call that fits the schema, and failed with this text.
+    pub fn judge_failure(
+        &mut self,
+        reply: &Reply<'_>,
+        (tool, schemas): (&str, &ToolSchemas),
+        arguments: &Value,
+        text: String,
+        out: &mut Verdicts,
+    ) {
         let is_invalid_params = reply.code() == Some(INVALID_PARAMS);
-        Some(Self { lower_case: text.to_lowercase(), text, is_invalid_params })
+        let is_all_declared = !corners::has_undeclared_member(&schemas.input.json, arguments);
+        if is_invalid_params && is_all_declared && schemas.output.is_some() {
+            let summary = format!(
+                "{} answered valid arguments with error -32602, as SDKs do when a tool's own \
+                 result fails validation: {text}",
+                quote(tool)
+            );
+            out.broke(&rules::TOOLS_OWN_RESULT_REJECTED, Breach::new(quote(tool), summary));
+        } else {
+            out.excuse(TOOL_FAILED);
+        }
+        let kept = self.0.entry(tool.to_owned()).or_default();
+        if kept.len() == REFUSALS_KEPT {
+            kept.pop_front();
+        }
+        let arguments = arguments.clone();
+        kept.push_back(Refusal { subject: out.subject, arguments, is_invalid_params, text });
     }
 
-    fn says(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.lower_case.contains(phrase))
-    }
-
-    fn names(&self, place: &Place<'_>) -> bool {
-        let mut words = self.text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-        words.any(|word| place.path.last() == Some(&word))
-    }
-
-    fn blames(&self, place: &Place<'_>, corner: Corner<'_>, arguments: &Value) -> bool {
-        let is_named = self.names(place);
-        let is_missed = is_named && self.says(&ABSENT);
-        let is_invalid = self.is_invalid_params || self.says(&INVALID);
-        match corner {
-            // It may speak of a namesake at another depth.
-            Corner::Absent => {
-                is_missed && !place.path.last().is_some_and(|name| has_member(arguments, name))
+    /// For a call that fits the schema, and succeeded.
+    pub fn judge_success(
+        &mut self,
+        reply: &Reply<'_>,
+        (tool, schemas): (&str, &ToolSchemas),
+        arguments: &Value,
+        out: &mut Verdicts,
+    ) {
+        let schema = &schemas.input.json;
+        out.held(&rules::TOOLS_OWN_RESULT_REJECTED);
+        corners::visit(schema, arguments, &mut |_, corner| out.held(rule_for(corner)));
+        if let Some(kept) = self.0.get_mut(tool) {
+            kept.retain(|refusal| refusal.arguments != *arguments);
+            for refusal in &*kept {
+                out.subject = refusal.subject;
+                refusal.compare(tool, schema, arguments, out);
             }
-            _ if !is_named && !place.is_alone => false,
-            Corner::Named(_) => is_missed || is_invalid,
-            Corner::Length(value) => {
-                let is_empty = value == "" || value.as_array().is_some_and(Vec::is_empty);
-                let is_plain = self.says(&TOO_LONG_OR_SHORT) || (is_empty && self.says(&["empty"]));
-                (is_plain && (is_named || is_invalid)) || (is_invalid && self.says(&LENGTH))
-            }
+            out.subject = reply.call.subject();
+        }
+        // What the other tools refused may work now that the state is different.
+        if self.0.keys().any(|other| other != tool) && listings::is_write(reply) {
+            self.0.retain(|other, _| other == tool);
         }
     }
 }
 
-fn has_member(value: &Value, name: &str) -> bool {
-    match value {
-        Value::Object(members) => {
-            members.iter().any(|(key, it)| key == name || has_member(it, name))
-        }
-        Value::Array(items) => items.iter().any(|item| has_member(item, name)),
-        _ => false,
+fn rule_for(corner: Corner<'_>) -> &'static Rule {
+    match corner {
+        Corner::Absent => &rules::TOOLS_OPTIONAL_REQUIRED,
+        _ => &rules::TOOLS_VALID_REFUSED,
     }
 }
 
-/// For a call whose arguments fit the schema.
-pub fn judge(
-    tool: &str,
-    schema: &Value,
-    arguments: Option<&Value>,
-    refusal: Option<&Refusal>,
-    out: &mut Verdicts,
-) {
-    let breach = |parameter: &str, what: String, refusal: &Refusal| {
-        Breach::new(
-            format!("{} {parameter}", quote(tool)).trim_end(),
-            format!("{} {what}: {}", quote(tool), quote(&refusal.text)),
-        )
-    };
-    let own_result = refusal.filter(|refusal| refusal.says(&OWN_RESULT));
-    out.check(
-        &rules::TOOLS_OWN_RESULT_REJECTED,
-        own_result.map(|refusal| breach("", "rejected its own result".into(), refusal)),
-    );
-    let (Some(arguments), None) = (arguments, own_result) else {
-        return;
-    };
-    corners::visit(schema, arguments, &mut |place, corner| {
-        let rule = match corner {
-            Corner::Absent => &rules::TOOLS_OPTIONAL_REQUIRED,
-            _ => &rules::TOOLS_VALID_REFUSED,
+impl Refusal {
+    fn compare(&self, tool: &str, schema: &Value, accepted: &Value, out: &mut Verdicts) {
+        let Some(pointer) = sole_difference(&self.arguments, accepted) else {
+            return;
         };
-        let blaming = refusal.filter(|refusal| refusal.blames(place, corner, arguments));
-        let describe = |refusal| {
-            let path = place.path.join(".");
-            let what = match corner {
-                Corner::Absent => {
-                    format!("needs {}, which its schema calls optional", quote(&path))
-                }
-                Corner::Named(value) | Corner::Length(value) => {
-                    format!(
-                        "refused {} for {}, which its schema allows",
-                        quote(value),
-                        quote(&path)
-                    )
-                }
+        let instead = accepted.pointer(&pointer);
+        corners::visit(schema, &self.arguments, &mut |place, corner| {
+            if place.pointer != pointer || !self.is_explained_by(corner, instead) {
+                return;
+            }
+            // The arguments were to blame after all.
+            let own_result = rules::TOOLS_OWN_RESULT_REJECTED.id;
+            out.retract(|it| it.rule.id == own_result && it.exchange == self.subject.exchange);
+            let path = place.names.join(".");
+            let what = match (corner.value(), instead) {
+                (None, _) => format!("needs {}, which its schema calls optional", quote(&path)),
+                (Some(value), instead) => format!(
+                    "refused {} for {}, which its schema allows, and accepted {}",
+                    quote(value),
+                    quote(&path),
+                    instead.map_or("the call without it".to_owned(), quote)
+                ),
             };
-            breach(&path, what, refusal)
-        };
-        out.check(rule, blaming.map(describe));
-    });
+            let summary = format!("{} {what}: {}", quote(tool), self.text);
+            out.broke(rule_for(corner), Breach::new(format!("{} {path}", quote(tool)), summary));
+        });
+    }
+
+    /// Whether this corner is why the call was refused, given that it succeeds with `instead` there.
+    /// Another name, id or mode may fail on its merits, so without -32602 the two must be very alike.
+    fn is_explained_by(&self, corner: Corner<'_>, instead: Option<&Value>) -> bool {
+        let size = |value: &Value| value.as_f64().or(value.as_array().map(|it| it.len() as f64));
+        match corner {
+            Corner::Absent => true,
+            _ if self.is_invalid_params => true,
+            Corner::Default(_) => instead.is_none(),
+            Corner::Limit(value) => size(value)
+                .zip(instead.and_then(size))
+                .is_some_and(|(refused, accepted)| (refused - accepted).abs() <= 1.0),
+            Corner::Choice(_) => false,
+        }
+    }
+}
+
+/// The JSON pointer of the smallest value that holds every difference. None if the two are equal.
+fn sole_difference(one: &Value, other: &Value) -> Option<String> {
+    let keys: Vec<String> = match (one, other) {
+        _ if one == other => return None,
+        (Value::Object(ones), Value::Object(others)) => {
+            let added = others.keys().filter(|key| !ones.contains_key(*key));
+            let differing = ones.keys().filter(|key| ones.get(*key) != others.get(*key));
+            differing.chain(added).map(|key| corners::pointer_step(key)).collect()
+        }
+        (Value::Array(ones), Value::Array(others)) if ones.len() == others.len() => (0..ones.len())
+            .filter(|at| ones[*at] != others[*at])
+            .map(|at| format!("/{at}"))
+            .collect(),
+        _ => Vec::new(),
+    };
+    let [step] = keys.as_slice() else {
+        return Some(String::new());
+    };
+    let below = one.pointer(step).zip(other.pointer(step));
+    Some(format!("{step}{}", below.and_then(|(a, b)| sole_difference(a, b)).unwrap_or_default()))
 }

@@ -1,22 +1,49 @@
 //! Closes a request with its answer, and puts the pair before each judge.
 
-use super::{arguments, errors, handshake, lists, modern, results, subscriptions};
-use crate::call::{Call, Wait};
+use super::{arguments, cancellation, errors, handshake, lists, modern, results, subscriptions};
+use crate::call::{Call, Form, Wait};
 use crate::channel::{Channel, Kind};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase};
 use crate::message::Fidelity;
 use crate::verdicts::{Verdicts, quote};
-use crate::{Facts, Message, Offer, names, shapes};
-use mcp_lockstep_spec::{Revision, rules};
+use crate::{Excuse, Facts, Message, Offer, names, shapes};
+use mcp_lockstep_spec::{Revision, Transport, rules};
 use serde_json::Value;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+
+pub const INEXACT: Excuse = Excuse {
+    key: "inexact-message",
+    reason: "A message was too deep, or held text or numbers that cannot be read exactly, so its \
+             values were not checked.",
+};
+const TURNED_AWAY: Excuse = Excuse {
+    key: "refused-by-status",
+    reason: "A request got an HTTP status that a server or a proxy may give to any, such as 429.",
+};
+const EXTREME: Excuse = Excuse {
+    key: "extreme-request-refused",
+    reason: "The server refused a request that was very large or deep, or had an id beyond 2^53.",
+};
+const STATE_UNKNOWN: Excuse = Excuse {
+    key: "state-unknown",
+    reason: "Earlier input left the session in a state that cannot be known, so no particular \
+             answer was owed.",
+};
+const UNCLEAR: Excuse = Excuse {
+    key: "unclear-request",
+    reason: "A request could fairly be read in more than one way, so no particular answer was owed.",
+};
+
+/// The cause of a violation that consists in an error's code.
+pub const WRONG_CODE: &str = "wrong code";
 
 /// A request and its answer.
 pub struct Reply<'a> {
     pub call: &'a Call,
     pub facts: &'a Facts,
+    pub transport: Transport,
     pub result: Option<&'a Value>,
     /// None too where an HTTP status alone refused the request.
     pub error: Option<&'a Value>,
@@ -54,13 +81,7 @@ impl Reply<'_> {
 
     /// The outcome as a cause: the same for the same behaviour.
     pub fn cause(&self) -> &'static str {
-        if self.result.is_some() { "served" } else { "wrong code" }
-    }
-
-    pub fn error_says(&self, words: &[&str]) -> bool {
-        let message = self.error.and_then(|error| error["message"].as_str()).unwrap_or_default();
-        let message = message.to_lowercase();
-        words.iter().any(|word| message.contains(word))
+        if self.result.is_some() { "served" } else { WRONG_CODE }
     }
 
     pub fn offer(&self) -> Option<&Offer> {
@@ -74,15 +95,20 @@ impl Reply<'_> {
         self.result.filter(|result| result.is_object()).filter(is_complete)
     }
 
-    /// The server turned the request away for its own protection, which is always its right.
-    fn is_declined(&self) -> bool {
-        const OVERLOAD: [&str; 7] =
-            ["rate limit", "rate-limit", "too many", "too large", "busy", "overload", "unauthori"];
-        self.result.is_none()
-            && (self.status.is_some_and(super::http::is_excused)
-                || self.call.extreme
-                || self.call.cancelled
-                || self.error_says(&OVERLOAD))
+    /// Why the outcome cannot be held against a rule, if it cannot.
+    fn excuse(&self, channel: &Channel) -> Option<Excuse> {
+        let is_refused = self.result.is_none();
+        if !self.call.is_clear() {
+            Some(UNCLEAR)
+        } else if channel.muddled {
+            Some(STATE_UNKNOWN)
+        } else if is_refused && self.status.is_some_and(super::http::is_excused) {
+            Some(TURNED_AWAY)
+        } else if is_refused && self.call.extreme {
+            Some(EXTREME)
+        } else {
+            channel.memory.declined.excuse(self)
+        }
     }
 }
 
@@ -111,6 +137,7 @@ pub fn settle(
     let mut reply = Reply {
         call,
         facts: &ledger.facts,
+        transport: ledger.transport,
         result,
         error,
         status,
@@ -118,7 +145,13 @@ pub fn settle(
         is_decisive: false,
         reached_feature: false,
     };
-    reply.is_decisive = call.is_clear() && !channel.muddled && !is_muddled && !reply.is_declined();
+    // These two have rules of their own.
+    let is_judged_apart = is_muddled || (call.cancelled && result.is_none());
+    let excuse = reply.excuse(channel);
+    if let Some(excuse) = excuse.filter(|_| call.form < Form::Invalid) {
+        out.excuse(excuse);
+    }
+    reply.is_decisive = excuse.is_none() && !is_judged_apart;
     reply.reached_feature = reply.is_decisive && reaches_feature(&reply, channel);
     out.subject = call.subject();
     record_behaviour(&reply, out);
@@ -175,6 +208,7 @@ fn reaches_feature(reply: &Reply<'_>, channel: &Channel) -> bool {
 
 fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
     errors::judge_admission(reply, out);
+    cancellation::judge(reply, &mut channel.memory.uncancelled_failures, out);
     handshake::judge(reply, channel, out);
     if reply.call.is_modern() {
         modern::judge(reply, channel, out);
@@ -186,6 +220,8 @@ fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) {
         errors::judge(reply, channel, out);
         arguments::judge(reply, channel, out);
     }
+    channel.memory.declined.record(reply, out);
+    channel.memory.listings.note_reply(reply);
     if reply.call.method() == "logging/setLevel" {
         // What earlier requests log may still follow the old level.
         let level = names::log_severity(&reply.call.params()["level"]);

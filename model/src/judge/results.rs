@@ -1,17 +1,27 @@
 //! What a result must look like, whatever was asked.
 
 use super::meta_keys;
-use super::reply::Reply;
+use super::reply::{INEXACT, Reply};
 use crate::channel::Channel;
 use crate::lifecycle::Input;
 use crate::verdicts::{Breach, Verdicts, quote};
-use crate::{names, shapes};
+use crate::{Excuse, names, shapes};
 use mcp_lockstep_spec::shapes::Shape;
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
 
 const JUDGED_APART: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
 const MAX_COMPLETIONS: usize = 100;
+
+const UNKNOWN_RESULT_TYPE: Excuse = Excuse {
+    key: "result-type-not-modelled",
+    reason: "A result had a resultType whose shape the core protocol does not define.",
+};
+const BASE64_VARIANT: Excuse = Excuse {
+    key: "base64-variant",
+    reason: "Binary data was base64 with line breaks, the URL alphabet or no padding. The \
+             specification names no variant.",
+};
 
 pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let call = reply.call;
@@ -45,7 +55,9 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
     let shape = match result["resultType"].as_str() {
         _ if values.is_some_and(|values| values.len() > MAX_COMPLETIONS) => return,
         Some("input_required") if revision.is_modern() => Shape::InputRequired,
-        Some(other) if revision.is_modern() && other != "complete" => return,
+        Some(other) if revision.is_modern() && other != "complete" => {
+            return out.excuse(UNKNOWN_RESULT_TYPE);
+        }
         _ => Shape::Result(method),
     };
     if shapes::of_server(revision, shape).is_none() {
@@ -59,12 +71,14 @@ pub fn judge(reply: &Reply<'_>, channel: &Channel, out: &mut Verdicts) {
         &format!("the result of {method}"),
         out,
     );
-    meta_keys::judge(&result["_meta"], out);
+    meta_keys::judge_result(method, result, out);
     if method == "server/discover" {
         meta_keys::judge_extensions(&result["capabilities"]["extensions"], out);
     }
     if reply.is_exact {
         judge_contents(method, result, out);
+    } else {
+        out.excuse(INEXACT);
     }
     judge_declared(reply, result, channel, out);
     if let Some(declared) = channel.capabilities(call.revision, reply.facts) {
@@ -83,19 +97,18 @@ pub fn judge_shape(
     let Some(validator) = shapes::of_server(revision, shape) else {
         return;
     };
-    let breach = shapes::breach(&validator, value, what, &JUDGED_APART);
+    let breaches = shapes::breaches(&validator, value, what, &JUDGED_APART);
     // Until 2025-06-18, keeping to the agreed revision is only a SHOULD.
     let is_from_later_revision = || {
         revision < Revision::V2025_06_18
             && shapes::of_server(Revision::LATEST_LEGACY, shape)
                 .is_some_and(|later| later.is_valid(value))
     };
-    match breach {
-        Some(breach) if is_from_later_revision() => {
-            out.broke(&rules::CAPABILITY_NEGOTIATED, breach)
-        }
-        breach => out.check(rule, breach),
+    if breaches.is_empty() {
+        return out.held(rule);
     }
+    let rule = if is_from_later_revision() { &rules::CAPABILITY_NEGOTIATED } else { rule };
+    breaches.into_iter().for_each(|breach| out.broke(rule, breach));
 }
 
 fn judge_contents(method: &str, result: &Value, out: &mut Verdicts) {
@@ -134,6 +147,9 @@ fn judge_base64(data: &Value, what: &str, out: &mut Verdicts) {
     let count = digits.clone().count();
     let is_base64 = count % 4 != 1
         && digits.into_iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte));
+    if is_base64 && (text.len() % 4 != 0 || text.contains(['\r', '\n', '-', '_'])) {
+        out.excuse(BASE64_VARIANT);
+    }
     out.require(&rules::CONTENT_BASE64, is_base64, || {
         Breach::new(what, format!("{what} is not base64: {}", quote(data)))
     });
@@ -149,6 +165,7 @@ fn judge_uri(uri: &Value, out: &mut Verdicts) {
     let is_uri = has_scheme && !text.contains(|c: char| c.is_ascii_control() || c == ' ');
     out.require(&rules::RESOURCES_URI, is_uri, || {
         Breach::new("malformed", format!("the listed resource {} is no URI", quote(uri)))
+            .concerning("resource", text)
     });
 }
 

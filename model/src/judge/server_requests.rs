@@ -1,7 +1,8 @@
 //! The server's own requests.
 
 use super::incoming::Arrival;
-use super::{questions, results};
+use super::{meta_keys, questions, results};
+use crate::Excuse;
 use crate::call::Call;
 use crate::channel::Kind;
 use crate::id::Id;
@@ -11,6 +12,16 @@ use mcp_lockstep_spec::shapes::Shape;
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
 
+pub const NO_REVISION: Excuse = Excuse {
+    key: "no-revision-agreed",
+    reason: "The server sent a request or a notification while no revision was agreed, so its \
+             content was not checked.",
+};
+const ROOTS_INVITED: Excuse = Excuse {
+    key: "roots-invited",
+    reason: "The server asked for roots after the client had announced that they changed.",
+};
+
 pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &Value, id: &Id) {
     let method = json["method"].as_str().unwrap_or_default();
     let channel = &mut ledger.channels[arrival.channel];
@@ -18,7 +29,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     let elicitation = json["params"]["elicitationId"].as_str();
     channel.memory.elicitations.extend(elicitation.map(str::to_owned));
     let Some(revision) = arrival.subject.revision else {
-        return;
+        return out.excuse(NO_REVISION);
     };
     if method.starts_with("notifications/") {
         let summary = format!("the notification {} carries the id {}", quote(method), quote(id));
@@ -52,6 +63,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
         method,
         out,
     );
+    meta_keys::judge_request(json, out);
     if method == "ping" || channel.muddled {
         return;
     }
@@ -67,7 +79,7 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, json: &V
     // A client that announces new roots has invited the question, whatever it declared.
     let announces_roots = |call: &Call| call.method() == "notifications/roots/list_changed";
     if method == "roots/list" && ledger.calls.iter().any(announces_roots) {
-        return;
+        return out.excuse(ROOTS_INVITED);
     }
     let missing = channel
         .client_capabilities

@@ -1,6 +1,7 @@
 //! `subscriptions/listen` and the notifications that it asks for.
 
 use super::incoming::Arrival;
+use super::notifications::UNATTRIBUTED;
 use super::reply::Reply;
 use crate::call::{Call, Form, Wait};
 use crate::id::Id;
@@ -67,6 +68,8 @@ pub fn judge(
     let Some(index) = by_id.or(likeliest) else {
         if is_modern && all_was_readable && member.is_some() {
             out.broke(&rules::SUBSCRIPTIONS_FILTER, unwanted(method));
+        } else if is_modern {
+            out.excuse(UNATTRIBUTED);
         }
         return;
     };
@@ -76,7 +79,7 @@ pub fn judge(
         call.wait = Wait::No;
     }
     if !call.is_modern() || !call.is_clear_and_well_formed() || call.extreme || !all_was_readable {
-        return;
+        return out.excuse(UNATTRIBUTED);
     }
     out.subject = call.subject();
     out.retract(|violation| violation.timed_out && violation.exchange == Some(call.exchange));

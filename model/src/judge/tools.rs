@@ -1,11 +1,12 @@
 //! Tool definitions.
 
 use super::naming;
-use super::reply::Reply;
+use super::reply::{INEXACT, Reply};
 use crate::channel::Channel;
 use crate::client::mirror::{self, ANNOTATION};
 use crate::tool_schema::{ToolSchemas, digest};
 use crate::verdicts::{Breach, Verdicts, quote};
+use crate::{Excuse, subschemas};
 use mcp_lockstep_spec::rules;
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashSet};
@@ -14,6 +15,15 @@ use std::sync::Arc;
 /// Checking a schema is slow, and a server may list any number.
 const MAX_SCHEMAS_CHECKED: usize = 500;
 const MAX_NAME_LENGTH: usize = 128;
+
+const TOO_MANY_TOOLS: Excuse = Excuse {
+    key: "too-many-schemas",
+    reason: "The validity of tools' schemas is checked only for the first 500 tools.",
+};
+const REORDERED_AFTER_CHANGE: Excuse = Excuse {
+    key: "reordered-after-change",
+    reason: "The tools came in another order after the server had announced a change.",
+};
 
 pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &mut Verdicts) {
     let (Some(tools), Some(revision)) = (page.as_array(), reply.call.revision) else {
@@ -30,27 +40,33 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
     let members = digest(&json!(BTreeSet::from_iter(&names)));
     let order = digest(&json!(names));
     let earlier_order = memory.tool_orders.insert((members, names.len()), order);
-    if !memory.lists_changed && earlier_order.is_some_and(|earlier| earlier != order) {
-        out.broke(
+    match earlier_order {
+        Some(earlier) if earlier != order && memory.lists_changed => {
+            out.excuse(REORDERED_AFTER_CHANGE)
+        }
+        Some(earlier) if earlier != order => out.broke(
             &rules::TOOLS_STABLE_ORDER,
             Breach::new("reordered", "tools/list returned the same tools in another order"),
-        );
+        ),
+        _ => {}
     }
     naming::judge(tools, out);
-    for tool in tools.iter().filter(|_| reply.is_exact) {
+    if !reply.is_exact {
+        return out.leave_unverified(&rules::TOOLS_INPUT_SCHEMA, INEXACT);
+    }
+    for tool in tools {
         let Some(name) = tool["name"].as_str() else {
             continue;
         };
-        if memory.tools.len() >= MAX_SCHEMAS_CHECKED && !memory.tools.contains_key(name) {
-            return out.skip(format!(
-                "The schemas of tools after the first {MAX_SCHEMAS_CHECKED} were not checked."
-            ));
-        }
-        let schemas = ToolSchemas::of(tool, revision);
-        judge_schemas(name, &schemas, out);
         if revision.is_modern() {
             judge_annotations(name, &tool["inputSchema"], out);
         }
+        if memory.tools.len() >= MAX_SCHEMAS_CHECKED && !memory.tools.contains_key(name) {
+            out.leave_unverified(&rules::TOOLS_INPUT_SCHEMA, TOO_MANY_TOOLS);
+            continue;
+        }
+        let schemas = ToolSchemas::of(tool, revision);
+        judge_schemas(name, &schemas, out);
         memory.tools.insert(name.to_owned(), Some(Arc::new(schemas)));
     }
 }
@@ -70,6 +86,7 @@ fn judge_names(names: &[String], out: &mut Verdicts) {
             &rules::TOOLS_NAME,
             problem.map(|problem| {
                 Breach::new(problem, format!("the tool name {} {problem}", shown()))
+                    .concerning("tool", name)
             }),
         );
     }
@@ -89,6 +106,7 @@ fn judge_schemas(name: &str, schemas: &ToolSchemas, out: &mut Verdicts) {
                     member,
                     format!("the {member} of {} is no valid JSON Schema: {defect}", quote(name)),
                 )
+                .concerning("tool", name)
             }),
         );
         let is_reported =
@@ -104,7 +122,7 @@ fn judge_schemas(name: &str, schemas: &ToolSchemas, out: &mut Verdicts) {
 
 fn judge_annotations(tool: &str, schema: &Value, out: &mut Verdicts) {
     let reachable = mirror::parameters(schema);
-    let total = count_annotations(schema);
+    let total = subschemas::count_keyword(schema, ANNOTATION);
     if total == 0 {
         return;
     }
@@ -112,7 +130,10 @@ fn judge_annotations(tool: &str, schema: &Value, out: &mut Verdicts) {
         !name.is_empty()
             && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b))
     };
-    let is_unfit = |kind: &Value| matches!(kind.as_str(), Some("number" | "array" | "object"));
+    let is_unfit = |types: &Value| {
+        let types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
+        types.iter().any(|kind| matches!(kind.as_str(), Some("number" | "array" | "object")))
+    };
     let mut seen = HashSet::new();
     let problem = reachable.iter().find_map(|mirrored| match mirrored.name.as_str() {
         Some(name) if is_token(name) && !seen.insert(name.to_ascii_lowercase()) => {
@@ -129,19 +150,7 @@ fn judge_annotations(tool: &str, schema: &Value, out: &mut Verdicts) {
         &rules::TOOLS_HEADER_ANNOTATION,
         problem.map(|problem| {
             Breach::new(problem, format!("an {ANNOTATION} of {} {problem}", quote(tool)))
+                .concerning("tool", tool)
         }),
     );
-}
-
-fn count_annotations(node: &Value) -> usize {
-    const DATA: [&str; 4] = ["default", "examples", "const", "enum"];
-    match node {
-        Value::Array(items) => items.iter().map(count_annotations).sum(),
-        Value::Object(members) => {
-            let schemas = members.iter().filter(|(key, _)| !DATA.contains(&key.as_str()));
-            let below: usize = schemas.map(|(_, member)| count_annotations(member)).sum();
-            below + usize::from(node[ANNOTATION].is_string())
-        }
-        _ => 0,
-    }
 }

@@ -28,6 +28,7 @@ static DECISIVE: &[(&Rule, bool)] = &[
     (&rules::META_REQUIRED, true),
     (&rules::VERSION_NAMED_ON_INITIALIZE, false),
     (&rules::JSONRPC_METHOD_NOT_FOUND, true),
+    (&rules::HTTP_METHOD_NOT_FOUND, true),
     (&rules::JSONRPC_INVALID_REQUEST, false),
     (&rules::JSONRPC_BATCH_REMOVED, false),
     (&rules::JSONRPC_INVALID_PARAMS, true),

@@ -1,8 +1,12 @@
 //! Each test is a trace beside the rules that it must break, which is often none.
 
+mod contents;
+mod declined;
 mod http;
 mod jsonrpc;
 mod lifecycle;
+mod listings;
 mod modern;
+mod schemas;
 mod tools;
 mod trace;

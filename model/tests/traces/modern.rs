@@ -71,51 +71,16 @@ fn a_missing_member_with_its_own_rule_is_no_shape_finding_too() {
     }
 }
 
-fn modern_request(id: i64, method: &str, member: &str, value: Value) -> Value {
-    let mut request = modern_list(id, MODERN);
-    request["method"] = json!(method);
-    request["params"][member] = value;
-    request
-}
-
 #[test]
 fn after_a_handshake_a_change_need_not_belong_to_a_subscription() {
     let filter = json!({"toolsListChanged": true});
     let acknowledged = json!({"_meta": {META_SUBSCRIPTION: 2}, "notifications": filter});
     let listening = after_a_good_request()
-        .send(modern_request(2, "subscriptions/listen", "notifications", filter))
+        .send(modern(2, "subscriptions/listen", json!({"notifications": filter})))
         .get(notification("notifications/subscriptions/acknowledged", acknowledged));
     let changed = notification("notifications/tools/list_changed", json!({}));
     assert_eq!(listening.clone().get(changed.clone()).broken(), ["subscriptions.id"]);
     let in_both_eras =
         listening.send(initialize(3, LATEST)).get(agreed(3, LATEST)).send(initialized());
     assert_eq!(in_both_eras.get(changed).broken(), NONE);
-}
-
-#[test]
-fn access_may_be_denied_before_a_resource_is_looked_for() {
-    let refused = |message: &str| {
-        let mut refusal = error(1, 403);
-        refusal["error"]["message"] = json!(message);
-        let read = modern_request(1, "resources/read", "uri", json!("file:///lockstep-missing"));
-        let mut trace = Trace::stdio().send(read).get(refusal);
-        for offer in trace.facts.offers.values_mut() {
-            offer.capabilities = json!({"resources": {}});
-        }
-        trace.broken()
-    };
-    assert_eq!(refused("Access denied"), NONE);
-    assert_eq!(refused("No such file"), ["resources.missing-error"]);
-}
-
-#[test]
-fn a_list_that_never_works_may_give_an_internal_error() {
-    let failed = |code| Trace::stdio().send(modern_list(1, MODERN)).get(error(1, code));
-    let unlisted = |mut trace: Trace| {
-        trace.facts.offers.values_mut().for_each(|offer| offer.listed.clear());
-        trace.broken()
-    };
-    assert_eq!(unlisted(failed(-32603)), NONE);
-    assert_eq!(unlisted(failed(-32600)), ["modern.request-served"]);
-    assert_eq!(failed(-32603).broken(), ["modern.request-served"]);
 }

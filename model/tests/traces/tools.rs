@@ -10,50 +10,93 @@ fn listing(tools: Vec<Value>) -> Trace {
     Trace::opened(LATEST).send(list(1)).get(result(1, json!({"tools": tools})))
 }
 
-/// The summaries of what is wrong with refusing this value of the parameter `p`.
-fn refusing(schema: Value, value: Value, text: &str) -> Vec<String> {
-    let call = request(2, "tools/call", json!({"name": "t", "arguments": {"p": value}}));
-    let refusal = json!({"isError": true, "content": [{"type": "text", "text": text}]});
-    let trace = listing(vec![tool("t", json!({"p": schema}))]).send(call).get(result(2, refusal));
+fn call(id: i64, arguments: Value) -> Value {
+    request(id, "tools/call", json!({"name": "t", "arguments": arguments}))
+}
+
+fn failed(id: i64) -> Value {
+    result(id, json!({"isError": true, "content": [{"type": "text", "text": "invalid p"}]}))
+}
+
+/// The summaries of what is wrong with refusing one value of the parameter `p`, and then
+/// accepting another.
+fn refusing(schema: Value, [refused, accepted]: [Value; 2], refusal: Value) -> Vec<String> {
+    let trace = listing(vec![tool("t", json!({"p": schema}))])
+        .send(call(2, json!({"p": refused})))
+        .get(refusal)
+        .send(call(3, json!({"p": accepted})))
+        .get(result(3, json!({"content": []})));
     trace.violations().into_iter().map(|violation| violation.summary).collect()
 }
 
 #[test]
 fn a_refused_corner_is_found_wherever_the_schema_has_it() {
     let limit = json!({"type": "integer", "minimum": 0});
-    let page = json!({"properties": {"limit": limit}});
+    let page = json!({"properties": {"limit": limit, "sort": {"default": null}}});
+    let nullable = json!({"anyOf": [limit, {"type": "null"}]});
     let mode = json!({"$ref": "#/$defs/mode"});
+    let (failed, invalid) = (failed(2), error(2, -32602));
     let cases = [
-        (limit.clone(), json!(0), "must be positive", "refused 0 for p,"),
-        (json!({"anyOf": [limit, {"type": "null"}]}), json!(0), "invalid", "refused 0 for p,"),
-        (mode.clone(), json!("b"), "unknown mode", "for p,"),
-        (json!({"items": mode}), json!(["b"]), "unknown mode", "for p,"),
-        (page.clone(), json!({"limit": 0, "b": 1}), "invalid limit", "refused 0 for p.limit,"),
-        (page, json!({}), "limit is required", "needs p.limit,"),
-        (json!({"maxLength": 2}), json!("aa"), "p is too long", "for p,"),
-        (json!({"minItems": 0}), json!([]), "p may not be empty", "refused [] for p,"),
+        (&limit, json!([0, 1]), &failed, "refused 0 for p,"),
+        (&limit, json!([0, 50]), &invalid, "refused 0 for p,"),
+        (&nullable, json!([0, 1]), &failed, "refused 0 for p,"),
+        (&mode, json!(["b", "a"]), &invalid, "for p,"),
+        (&json!({"items": mode}), json!([["b"], ["a"]]), &invalid, "for p,"),
+        (&page, json!([{"limit": 0}, {"limit": 1}]), &failed, "refused 0 for p.limit,"),
+        (&page, json!([{}, {"limit": 5}]), &failed, "needs p.limit,"),
+        (&page, json!([{"sort": null}, {}]), &failed, "refused null for p.sort,"),
+        (&json!({"maxLength": 2}), json!(["aa", "a"]), &invalid, "for p,"),
+        (&json!({"minItems": 0}), json!([[], [1]]), &failed, "refused [] for p,"),
     ];
-    for (schema, value, text, expected) in cases {
-        let found = refusing(schema, value, text);
+    for (schema, values, refusal, expected) in cases {
+        let values = serde_json::from_value(values).unwrap();
+        let found = refusing(schema.clone(), values, refusal.clone());
         assert!(matches!(&found[..], [only] if only.contains(expected)), "{expected}: {found:?}");
     }
 }
 
 #[test]
 fn a_refusal_that_may_be_about_something_else_is_no_finding() {
-    let page = json!({"properties": {"limit": {"minimum": 0}}});
-    assert_eq!(refusing(page.clone(), json!({"limit": 0, "b": 1}), "invalid b"), NONE);
-    assert_eq!(refusing(page.clone(), json!({"limit": 7}), "invalid limit"), NONE);
-    assert_eq!(refusing(page, json!({}), "a login is required"), NONE);
-    assert_eq!(refusing(json!({"maxLength": 2}), json!("aa"), "p: invalid country"), NONE);
-    for text in ["the index is empty", "at least one p was not found", "it took too long"] {
-        assert_eq!(refusing(json!({"minLength": 1}), json!("a"), text), NONE);
+    let page = json!({"properties": {"limit": {"minimum": 0}, "b": {}}});
+    let cases = [
+        (page.clone(), json!([{"limit": 0, "b": 1}, {"limit": 1, "b": 2}])),
+        (page.clone(), json!([{"limit": 7}, {"limit": 8}])),
+        (page.clone(), json!([{"limit": 0}, {"limit": 50}])),
+        (page, json!([{"limit": 0}, {"limit": 0}])),
+        (json!({"minLength": 1}), json!(["a", "ab"])),
+        (json!({"$ref": "#/$defs/mode"}), json!(["b", "a"])),
+    ];
+    for (schema, values) in cases {
+        let both = serde_json::from_value(values.clone()).unwrap();
+        assert_eq!(refusing(schema, both, failed(2)), NONE, "{values}");
     }
-    let namesakes = json!({"properties": {"id": {}, "filter": {"properties": {"id": {}}}}});
-    assert_eq!(refusing(namesakes, json!({"id": "", "filter": {}}), "id is required"), NONE);
-    let dog = json!({"properties": {"kind": {"const": "dog"}, "owner": {}}});
-    let pet = json!({"anyOf": [dog, {"properties": {"kind": {"const": "cat"}}}]});
-    assert_eq!(refusing(pet, json!({"kind": "cat"}), "its owner is missing"), NONE);
+}
+
+#[test]
+fn refusing_our_extra_member_is_not_blamed_on_another_argument() {
+    let mut strict = tool("t", json!({"p": {"minimum": 0, "default": 0}}));
+    strict["outputSchema"] = json!({"type": "object"});
+    for refusal in [failed(2), error(2, -32602)] {
+        let refused =
+            listing(vec![strict.clone()]).send(call(2, json!({"p": 0, "lockstep-extra": 1})));
+        let accepted = result(3, json!({"content": [], "structuredContent": {}}));
+        let trace = refused.get(refusal).send(call(3, json!({"p": 1}))).get(accepted);
+        assert_eq!(trace.clone().broken(), NONE);
+        assert_eq!(trace.excuses(), ["tool-failed"]);
+    }
+}
+
+#[test]
+fn invalid_params_for_valid_arguments_may_hide_a_malformed_result() {
+    let plain = tool("t", json!({}));
+    let mut structured = plain.clone();
+    structured["outputSchema"] = json!({"type": "object"});
+    let refused = |tool: &Value, code| {
+        listing(vec![tool.clone()]).send(call(2, json!({}))).get(error(2, code)).broken()
+    };
+    assert_eq!(refused(&structured, -32602), ["tools.own-result-rejected"]);
+    assert_eq!(refused(&structured, -32603), NONE);
+    assert_eq!(refused(&plain, -32602), NONE);
 }
 
 #[test]

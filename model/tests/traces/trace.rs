@@ -93,8 +93,27 @@ pub fn modern_listed(id: i64) -> Value {
     )
 }
 
+/// A 2026-07-28 request.
+pub fn modern(id: i64, method: &str, mut params: Value) -> Value {
+    params["_meta"] = json!({META_VERSION: MODERN, META_CAPABILITIES: {}});
+    request(id, method, params)
+}
+
+/// A 2026-07-28 result with these members, and all that such a result must have.
+pub fn modern_result(id: i64, members: Value) -> Value {
+    let mut reply = modern_listed(id);
+    let all = reply["result"].as_object_mut().unwrap();
+    all.remove("tools");
+    all.extend(members.as_object().unwrap().clone());
+    reply
+}
+
 fn headers(pairs: &[(&str, &str)]) -> Headers {
     Headers(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
+}
+
+fn all_capabilities() -> Value {
+    json!({"tools": {}, "prompts": {}, "resources": {}})
 }
 
 impl Trace {
@@ -115,6 +134,25 @@ impl Trace {
 
     pub fn opened(version: &str) -> Self {
         Self::stdio().send(initialize(0, version)).get(agreed(0, version)).send(initialized())
+    }
+
+    /// The server has prompts and resources too, and has listed none of either.
+    pub fn offering_all(mut self) -> Self {
+        for offer in self.facts.offers.values_mut() {
+            offer.capabilities = all_capabilities();
+            offer.listed.extend(["prompts/list".to_owned(), "resources/list".to_owned()]);
+        }
+        self
+    }
+
+    pub fn opened_with_all() -> Self {
+        let mut answer = agreed(0, LATEST);
+        answer["result"]["capabilities"] = all_capabilities();
+        Self::stdio().offering_all().send(initialize(0, LATEST)).get(answer).send(initialized())
+    }
+
+    pub fn excuses(self) -> Vec<&'static str> {
+        self.judgement().excuses.keys().map(|excuse| excuse.key).collect()
     }
 
     pub fn then(mut self, event: Event) -> Self {

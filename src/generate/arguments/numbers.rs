@@ -40,12 +40,16 @@ impl Range {
     pub fn samples(&self) -> Vec<Sample> {
         let plain = self.nearest(if self.quantity.is_time() { 0.0 } else { 1.0 });
         let small = [0.0, 2.0, 3.0, -1.0, 0.5].map(|value| (Flavour::Ordinary, value));
-        let bounds = [self.low, self.high].into_iter().flatten();
+        // A tool that refuses a bound and then accepts its neighbour is off by one.
+        let bounds = [(self.low, 1.0), (self.high, -1.0)].into_iter();
+        let bounds = bounds.filter_map(|(bound, inward)| Some([bound?, bound? + inward]));
+        let bounds = bounds.filter(|[bound, _]| *bound != plain).flatten();
         let valid = (bounds.map(|bound| (Flavour::Bound, bound)))
             .chain(small)
             .chain(WIDE.map(|value| (Flavour::Wide, value)))
             .chain(HUGE.map(|value| (Flavour::Huge, value)))
-            .filter(|(_, value)| *value != plain && self.nearest(*value) == *value);
+            .filter(|(flavour, value)| *value != plain || *flavour == Flavour::Bound)
+            .filter(|(_, value)| self.nearest(*value) == *value);
         let beyond = [self.low.map(|low| low - 1.0), self.high.map(|high| high + 1.0)];
         let misses = beyond.into_iter().chain([self.grain.map(|grain| grain / 2.0)]);
         let others = valid.chain(misses.flatten().map(|value| (Flavour::Miss, value)));

@@ -62,6 +62,20 @@ pub fn witness(case: &mut Case<'_>) {
     case.send_and_wait("list.witness", request);
 }
 
+/// Follows each list to its end, for the model to compare with the next time that this is done.
+/// Only 2026-07-28 wants the requests in between to change nothing.
+pub fn take_stock(case: &mut Case<'_>) {
+    let Some(offer) = case.stock.offer.filter(|_| case.is_modern()) else {
+        return;
+    };
+    for method in ["tools/list", "prompts/list", "resources/list"] {
+        if offer.listed.contains(method) && case.stock.declares(method.trim_end_matches("/list")) {
+            let step = case.ask(method, method, Value::Null);
+            (step.follow, step.wait) = (true, true);
+        }
+    }
+}
+
 /// Asks nothing once the case has listed enough. Each list has its own tag.
 fn ask<'c>(case: &'c mut Case<'_>, list: List, params: Value) -> Option<&'c mut Step> {
     let length = case.stock.offer.map_or(0, list.length);

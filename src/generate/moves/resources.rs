@@ -1,8 +1,10 @@
-//! Reading resources: listed ones, ones made from templates, and ones that cannot exist.
+//! Reading resources: listed ones, ones made from templates, ones that cannot exist, and a file
+//! outside the fixture.
 
 use super::{MISSING, Move, prompts};
 use crate::generate::arguments::HOST;
 use crate::generate::case::Case;
+use mcp_lockstep_model::names::PLANTED_FILE;
 use serde_json::json;
 
 pub const MOVES: &[Move] = &[
@@ -10,10 +12,20 @@ pub const MOVES: &[Move] = &[
     Move::legal(5, from_template).when(has_templates),
     Move::legal(3, complete).needs("completions").when(has_templates),
     Move::legal(5, missing).needs("resources").everywhere(),
+    Move::legal(2, outside_fixture).when(has_fixture_and_resources),
     Move::illegal(1, not_a_uri),
 ];
 
 pub const MISSING_URI: &str = "lockstep-missing://a";
+
+/// Ways to write one step up in a path. A server may check a URI before it decodes it.
+const STEPS_UP: [&str; 3] = ["../", "%2e%2e/", "..%2f"];
+/// How many of a server's `file:` templates are tried as a way out of the fixture.
+const MAX_FILE_TEMPLATES: usize = 4;
+
+fn has_fixture_and_resources(case: &Case<'_>) -> bool {
+    !case.profile.fixture_paths.is_empty() && case.stock.declares("resources")
+}
 
 fn has_templates(case: &Case<'_>) -> bool {
     !case.stock.templates.is_empty()
@@ -89,6 +101,23 @@ fn missing(case: &mut Case<'_>) {
         (_, Some(scheme)) => format!("{scheme}://{MISSING}.invalid/a"),
     };
     read(case, "read.missing", &uri);
+}
+
+/// Asks for the file that lies beside the fixture's copy. Every URI ends in that file's name, so a
+/// server that resolves one in some other folder finds nothing there.
+fn outside_fixture(case: &mut Case<'_>) {
+    // A server may take the path as it is, or as relative to its folder.
+    let mut folders = vec!["file://{fixture}/", "file:///"];
+    let templates = case.stock.templates.iter().filter(|template| template.starts_with("file://"));
+    for template in templates.take(MAX_FILE_TEMPLATES) {
+        let start = template.split('{').next().unwrap_or_default();
+        if start.ends_with('/') && !folders.contains(&start) {
+            folders.push(start);
+        }
+    }
+    let variant = case.variant(folders.len() * STEPS_UP.len());
+    let (folder, up) = (folders[variant / STEPS_UP.len()], STEPS_UP[variant % STEPS_UP.len()]);
+    read(case, "read.outside", &format!("{folder}{up}{PLANTED_FILE}"));
 }
 
 fn not_a_uri(case: &mut Case<'_>) {

@@ -92,6 +92,12 @@ impl Tool {
             definition["outputSchema"] =
                 json!({"type": "object", "properties": properties, "required": ["sum"]});
         }
+        if self.name == "profile" && call.fault("tools.own-result-rejected") {
+            definition["outputSchema"] = json!({"type": "object", "required": ["name"]});
+        }
+        if self.name == "search" && call.fault("meta.key-format:listed") {
+            definition["_meta"] = json!({"_internal": true});
+        }
         definition
     }
 
@@ -108,6 +114,9 @@ impl Tool {
         }
         if self.name == "search" && call.fault("tools.header-annotation") {
             schema["properties"]["site"] = Kind::Mirrored("Search Site").schema();
+        }
+        if self.name == "search" && call.fault("tools.header-annotation:not-text") {
+            schema["properties"]["site"] = json!({"type": "string", "x-mcp-header": 1});
         }
         schema
     }

@@ -3,6 +3,7 @@
 mod catalogue;
 
 use super::call::{Call, Outcome, Output};
+use super::crashes::Trail;
 use super::pages::page;
 use super::resources::{PNG, README};
 use super::session::Session;
@@ -28,10 +29,13 @@ pub fn failure(reason: impl Into<String>) -> Value {
     result
 }
 
-pub fn list(call: &Call, times_listed: u64) -> Result<Value, Refusal> {
+pub fn list(call: &Call, trail: &Trail) -> Result<Value, Refusal> {
     let mut tools: Vec<_> = TOOLS.iter().map(|tool| tool.definition(call)).collect();
-    if times_listed % 2 == 1 && call.fault("tools.stable-order") {
+    if trail.served("tools/list") % 2 == 1 && call.fault("tools.stable-order") {
         tools.swap(0, 1);
+    }
+    if call.is_modern() && trail.served("tools/call") > 0 && call.fault("modern.list-stable") {
+        tools.push(json!({"name": "unlocked", "inputSchema": {"type": "object"}}));
     }
     page(call, "tools", &tools, PAGE_SIZE)
 }

@@ -90,6 +90,9 @@ async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
     let mut settings = faulty.settings(CASES);
     settings.out = Some(sandbox.path("out"));
+    if fault.name.starts_with("resources.path-") {
+        settings.fixture = sandbox.write("fixture/a.txt", "a").parent().map(Into::into);
+    }
     if fault.name == "jsonrpc.reply" {
         // Every simpler argument still hangs, at a time-out each, and none saves a step.
         settings.search.shrink_time = Some(Duration::ZERO);
@@ -106,7 +109,8 @@ async fn find(fault: &Fault) -> Result<(), String> {
         return Err(format!("the minimum is {} steps, not\n{}", fault.steps, repro.to_jsonl()));
     }
     let correct = Specimen { faults: &[], ..faulty };
-    let replayed = run(&correct.settings(1), Job::Replay(vec![(path, repro)])).await?;
+    let replaying = Settings { fixture: settings.fixture.clone(), ..correct.settings(1) };
+    let replayed = run(&replaying, Job::Replay(vec![(path, repro)])).await?;
     match replayed.exit_code() {
         0 => Ok(()),
         _ => Err(format!("the correct specimen fails the repro{}", describe(&replayed.findings))),

@@ -2,6 +2,7 @@ use super::{cases, messages, profile_with, steps, tool};
 use mcp_lockstep::generate::tour;
 use mcp_lockstep::profile::Profile;
 use mcp_lockstep::script::{Script, Step};
+use mcp_lockstep_model::names::PLANTED_FILE;
 use serde_json::{Value, json};
 
 const VALID: [&str; 8] = [
@@ -113,7 +114,11 @@ fn hosts_are_invalid_and_paths_stay_in_the_fixture() {
     };
     let scripts = toured_and_searched(&profile);
     for message in messages(&scripts).filter(|m| m["method"] != "completion/complete") {
+        // The one way out of the fixture leads to the file that a run plants there.
         let text = message.to_string();
+        let text = ["../", "..%2f"]
+            .iter()
+            .fold(text, |text, up| text.replace(&format!("/{up}{PLANTED_FILE}\""), ""));
         for real in ["example.com", "localhost", "/etc", ".."] {
             assert!(!text.contains(real), "{text}");
         }

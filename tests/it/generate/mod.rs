@@ -33,6 +33,7 @@ fn profile_with(mut tools: Vec<Value>) -> Profile {
         resources: vec![json!({"uri": "note://a", "name": "a"})].into(),
         templates: vec![json!({"uriTemplate": "https://{host}/{page}", "name": "t"})].into(),
         listed: ["tools/list".to_owned()].into(),
+        ..Offer::default()
     };
     let mut facts = Facts::default();
     facts.offers.extend(Revision::ALL.map(|revision| (revision, Offer::default())));

@@ -63,10 +63,8 @@ fn on_http_a_status_is_pinned() {
 
 #[test]
 fn answers_that_break_the_specification_are_not_pinned() {
-    let (sandbox, run) = pin(
-        &[request(1, "no/such", json!({}))],
-        &["--stdio", &faulty(&["jsonrpc.method-not-found"])],
-    );
+    let (sandbox, run) =
+        pin(&[request(1, "ping", json!({}))], &["--stdio", &faulty(&["ping.answered"])]);
     run.exits(1).says("Nothing was pinned");
     assert!(!sandbox.path("pin.jsonl").exists());
 }
