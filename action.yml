@@ -19,7 +19,7 @@ inputs:
   baseline:
     description: The TOML file of accepted findings
   corpus:
-    description: A folder of committed pins and repros. It is copied to `corpus` in `out`, where kept sequences go too.
+    description: A folder of committed pins and repros, run as well as the corpus that lockstep.toml names. It is copied to `corpus` in `out`, where kept sequences go too.
   seed:
     description: For fuzz. All shards of a run need the same one.
   time:

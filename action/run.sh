@@ -19,10 +19,11 @@ else
   flag seed "$INPUT_SEED"
   flag time "$INPUT_TIME"
   flag shard "$INPUT_SHARD"
-  # The corpus lives in the output, so that one artifact carries a shard's whole result.
+  # The working corpus lives in the output, so that one artifact carries a shard's whole result.
+  # It adds to the corpus that lockstep.toml names, which --corpus would replace.
   if [[ $INPUT_COMMAND == fuzz || -n $INPUT_CORPUS ]]; then
     mkdir -p "$out/corpus"
-    flag corpus "$out/corpus"
+    flag working-corpus "$out/corpus"
   fi
   if [[ -n $INPUT_CORPUS ]]; then cp -R "$INPUT_CORPUS/." "$out/corpus"; fi
   if [[ -n $INPUT_TOKEN ]]; then export MCP_LOCKSTEP_TOKEN=$INPUT_TOKEN; fi

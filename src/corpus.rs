@@ -23,6 +23,8 @@ pub struct Corpus {
     pub scripts: Vec<(PathBuf, Script)>,
     /// Only files that are exactly as we wrote them, since these may be deleted.
     kept: BTreeMap<String, Sequence>,
+    /// The kept sequences of another folder, which are run but never stored or deleted here.
+    included: Vec<Sequence>,
     folder: PathBuf,
 }
 
@@ -89,7 +91,17 @@ impl Corpus {
     }
 
     pub fn sequences(&self) -> impl Iterator<Item = &Sequence> {
-        self.kept.values()
+        self.kept.values().chain(&self.included)
+    }
+
+    /// Adds what another corpus holds and this one lacks, for this run only.
+    pub fn include(&mut self, other: Self) {
+        let mut scripts = other.scripts;
+        self.scripts.retain(|(_, own)| scripts.iter().all(|(_, script)| script != own));
+        scripts.append(&mut self.scripts);
+        self.scripts = scripts;
+        let lacking = other.kept.into_iter().filter(|(name, _)| !self.kept.contains_key(name));
+        self.included.extend(lacking.map(|(_, sequence)| sequence));
     }
 
     /// Stores these, and makes room for them by deleting other kept sequences.

@@ -46,6 +46,8 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     pub fixture: Option<PathBuf>,
     pub corpus: Option<PathBuf>,
+    /// A second corpus, which is run but never added to.
+    pub base_corpus: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub update_baseline: bool,
     /// Whether to save the trace of each of the user's scripts below `out`.
@@ -150,6 +152,7 @@ impl Settings {
             timeout: None,
             fixture: None,
             corpus: None,
+            base_corpus: None,
             baseline: None,
             update_baseline: false,
             save_traces: false,

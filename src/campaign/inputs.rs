@@ -36,6 +36,12 @@ impl Inputs {
         };
         let folder = settings.corpus.as_deref();
         let mut corpus = folder.map(|folder| open_corpus(folder, mode)).transpose()?;
+        if let Some((corpus, base)) = corpus.as_mut().zip(settings.base_corpus.as_deref()) {
+            // `fuzz` would create this one too, so to it a missing folder is an empty one.
+            let base =
+                if mode == Mode::Fuzz { Corpus::open(base) } else { open_corpus(base, mode) };
+            corpus.include(base?);
+        }
         let own = corpus.as_mut().map(|it| std::mem::take(&mut it.scripts)).unwrap_or_default();
         let scripts = own.iter().chain(replayed.iter().flatten());
         let files = scripts.map(|(path, _)| path).chain(&settings.setup).cloned().collect();
@@ -62,7 +68,7 @@ impl Inputs {
             corpus,
             baseline_repros,
             baseline,
-            known_good: KnownGood::load(folder)?,
+            known_good: KnownGood::load(folder.into_iter().chain(settings.base_corpus.as_deref()))?,
         })
     }
 

@@ -117,12 +117,13 @@ async fn learn(runner: &Runner, settings: &Settings, inputs: &Inputs) -> Result<
     }
 }
 
-/// Ends the servers however `work` ends, and keeps secrets out of its failure.
+/// Prepares `--out`, ends the servers however `work` ends, and keeps secrets out of its failure.
 async fn with_runner<T>(
     settings: &Settings,
     work: impl AsyncFnOnce(&Runner) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let redacted = |failure: Failure| failure.map(|text| Secrets::of(settings).redact(text));
+    settings.out.as_deref().map(crate::report::begin).transpose()?;
     let runner = Runner::new(settings).map_err(redacted)?;
     let outcome = work(&runner).await;
     runner.shutdown().await;

@@ -1,9 +1,10 @@
 use super::{Outcome, console, gate};
 use crate::corpus;
 use crate::failure::Failure;
-use crate::files::write_atomically;
+use crate::files::{refuse_foreign, write_atomically};
 use crate::finding::Finding;
 use crate::report::{self, JSON_FILE, terminal};
+use crate::script::finding_of;
 use clap::ValueHint;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,7 @@ pub fn run(args: Args) -> Outcome {
     };
     let (shards, mut corpora): (Vec<_>, Vec<_>) =
         distinct(&args.folders, &args.out)?.into_iter().partition(is_shard);
+    report::begin(&args.out)?;
     if shards.is_empty() {
         return Err(Failure::Usage(format!("none of the folders holds a {JSON_FILE}")));
     }
@@ -89,7 +91,9 @@ fn adopt(finding: &mut Finding, shard: &Path, out: &Path) -> Result<(), Failure>
     if !Path::new(&finding.repro).components().all(is_name) {
         return Err(bad("its path leaves the shard's folder".into()));
     }
-    write_atomically(&to, &std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?)?;
+    let repro = std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?;
+    refuse_foreign(&to, "--out", |text| text.as_bytes() == repro || finding_of(text).is_some())?;
+    write_atomically(&to, &repro)?;
     if let Ok(mut words) = shell_words::split(&finding.replay)
         && let Some(path) = words.iter_mut().find(|word| Path::new(word).ends_with(&finding.repro))
     {

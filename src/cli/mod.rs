@@ -15,6 +15,7 @@ mod parse;
 mod pin;
 mod record;
 mod replay;
+mod report_folder;
 mod rules;
 mod session;
 mod shrink;
@@ -102,14 +103,19 @@ impl Command {
 
 pub fn main() -> ExitCode {
     console::report_panics(Secrets::default());
-    let run = || match parse::command(std::env::args_os().collect())? {
-        Some(command) => command.run(),
-        None => Ok(0),
+    let words = Vec::from_iter(std::env::args_os());
+    let out = report_folder::of(&words);
+    let withdraw_pass = || out.as_deref().map_or(Ok(()), crate::report::withdraw_pass);
+    let run = || {
+        withdraw_pass()?;
+        parse::command(words)?.map_or(Ok(0), Command::run)
     };
     let outcome = std::panic::catch_unwind(run)
         .unwrap_or_else(|_| Err(Failure::Untestable("stopped by an internal error".into())));
     let report = |failure: Failure| {
         console::error(&failure.to_string());
+        // The command may have failed after it wrote reports of its own.
+        let _ = withdraw_pass();
         failure.exit_code()
     };
     let code = outcome.unwrap_or_else(report);

@@ -2,8 +2,8 @@
 
 use super::{Cli, Command, config, console};
 use crate::failure::Failure;
-use crate::secrets::{Secrets, is_secret_name};
-use clap::error::ErrorKind;
+use crate::secrets::{Secrets, is_secret_name, safe_argument};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
 
@@ -49,7 +49,14 @@ fn specimen(words: &[OsString]) -> Option<crate::specimen::Args> {
 }
 
 fn usage(error: &clap::Error, words: &[OsString]) -> Failure {
-    let text = error.to_string();
+    let mut text = error.to_string();
+    // A stray word is most often a piece of the server's command that lacks its flag or its quotes.
+    if let Some(ContextValue::String(stray)) = error.get(ContextKind::InvalidArg)
+        && error.kind() == ErrorKind::UnknownArgument
+        && !stray.starts_with('-')
+    {
+        text = text.replace(&format!("'{stray}'"), &format!("'{}'", safe_argument(stray)));
+    }
     let text = text.trim_start_matches("error: ").trim_end();
     Failure::Usage(suspected_secrets(words).redact(text))
 }

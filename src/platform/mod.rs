@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod orphans;
+#[cfg(target_os = "linux")]
+mod owners;
 
 #[cfg(target_os = "linux")]
 pub use orphans::Orphanage;
@@ -17,17 +19,29 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 pub struct Family {
     child: Box<dyn ChildWrapper>,
     killed: bool,
+    #[cfg(target_os = "linux")]
+    _owner: owners::Owner,
 }
 
 impl Family {
     pub fn spawn(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
+        #[cfg(target_os = "linux")]
+        let owner = owners::Owner::mark(command.command_mut());
         command.wrap(KillOnDrop);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        Ok(Self { child: command.spawn()?, killed: false })
+        let child = command.spawn()?;
+        #[cfg(target_os = "linux")]
+        owner.started(child.id());
+        Ok(Self {
+            child,
+            killed: false,
+            #[cfg(target_os = "linux")]
+            _owner: owner,
+        })
     }
 
     /// The first child's process id, until it has been waited for.

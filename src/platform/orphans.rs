@@ -1,12 +1,14 @@
 //! Catches the processes that a server starts outside its process group, as a daemon is.
 
+use super::owners;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
+use std::collections::HashSet;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
-/// An orphan may be working for a server that still runs, so only the oldest beyond these are ended.
+const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
+/// A limit for servers that keep on leaving orphans while they run. The oldest are ended first.
 const MOST_KEPT: usize = 64;
 
 /// While it lives, orphaned descendants become our children. Dropping it ends every child that
@@ -39,16 +41,47 @@ impl Drop for Orphanage {
     }
 }
 
-/// Keeps orphans, dead or alive, from piling up in a long run.
-fn sweep(inherited: &[Pid], kept: &mut Vec<Pid>) {
-    for child in newcomers(inherited) {
-        if !is_started_by_us(child) && !kept.contains(&child) {
-            kept.push(child);
+struct Orphan {
+    process: Pid,
+    /// The servers that it may descend from, by number.
+    owners: Vec<u64>,
+}
+
+/// Ends the orphans of servers that have ended. The oldest process of each program is spared until
+/// the run ends, since it may be a daemon that later servers share, such as a build tool's.
+fn sweep(inherited: &[Pid], kept: &mut Vec<Orphan>) {
+    let known: HashSet<_> = kept.iter().map(|orphan| orphan.process).collect();
+    kept.extend(newcomers(inherited).filter(|it| !known.contains(it)).filter_map(Orphan::adopt));
+    kept.retain(|it| matches!(process::waitpid(Some(it.process), WaitOptions::NOHANG), Ok(None)));
+    let running = owners::running().clone();
+    let excess = kept.len().saturating_sub(MOST_KEPT);
+    let mut programs = HashSet::new();
+    for (age, orphan) in kept.iter().enumerate() {
+        let is_first = programs.insert(orphan.program());
+        let is_owned = orphan.owners.iter().any(|owner| running.contains_key(owner));
+        if age < excess || !(is_first || is_owned) {
+            // It has not been waited for, so its id names no other process or group.
+            let _ = process::kill_process_group(orphan.process, Signal::KILL);
+            let _ = process::kill_process(orphan.process, Signal::KILL);
         }
     }
-    kept.retain(|orphan| matches!(process::waitpid(Some(*orphan), WaitOptions::NOHANG), Ok(None)));
-    for orphan in &kept[..kept.len().saturating_sub(MOST_KEPT)] {
-        let _ = process::kill_process(*orphan, Signal::KILL);
+}
+
+impl Orphan {
+    /// None for a process that we started, which is waited for where it was started.
+    fn adopt(process: Pid) -> Option<Self> {
+        let owner = owners::owner_of(process.as_raw_pid());
+        let running = owners::running().clone();
+        let is_descendant = owner.is_some_and(|owner| match running.get(&owner) {
+            Some(server) => server.is_some_and(|id| id.cast_signed() != process.as_raw_pid()),
+            None => true,
+        });
+        let owners = owner.map_or_else(|| running.into_keys().collect(), |owner| vec![owner]);
+        (is_descendant || !leads_group_in_our_session(process)).then_some(Self { process, owners })
+    }
+
+    fn program(&self) -> Vec<u8> {
+        std::fs::read(format!("/proc/{}/comm", self.process.as_raw_pid())).unwrap_or_default()
     }
 }
 
@@ -61,8 +94,8 @@ fn end_all(inherited: &[Pid]) {
     while newcomers(inherited).filter(end).count() > 0 {}
 }
 
-/// Those that we start lead a group in our session, and are waited for where they are started.
-fn is_started_by_us(child: Pid) -> bool {
+/// As every process does that we start.
+fn leads_group_in_our_session(child: Pid) -> bool {
     let both = Membership::of(child).zip(Membership::of(process::getpid()));
     both.is_some_and(|(its, ours)| its.group == child.as_raw_pid() && its.session == ours.session)
 }

@@ -10,8 +10,11 @@ use std::path::Path;
 use url::Url;
 
 pub fn render(report: &Report, out: &Path) -> Rendered {
-    let broken: BTreeMap<_, _> = report.findings.iter().map(|one| (&one.rule, one)).collect();
-    let results = wording::by_weight(report).into_iter();
+    // GitHub ignores `suppressions` and opens an alert for every result, so an accepted finding is none.
+    let (accepted, results): (Vec<_>, Vec<_>) =
+        wording::by_weight(report).into_iter().partition(|it| Weight::of(it) == Weight::Accepted);
+    let broken: BTreeMap<_, _> = results.iter().map(|one| (&one.rule, *one)).collect();
+    let accepted = Vec::from_iter(accepted.iter().map(|finding| &finding.id));
     let notifications = report.incomplete.iter();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -29,8 +32,8 @@ pub fn render(report: &Report, out: &Path) -> Rendered {
                     notifications.map(|cause| json!({"level": "error", "message": message(cause)}))
                 ),
             }],
-            "results": Vec::from_iter(results.map(|finding| result(finding, out))),
-            "properties": {"target": report.target, "seed": report.seed},
+            "results": Vec::from_iter(results.iter().map(|finding| result(finding, out))),
+            "properties": {"target": report.target, "seed": report.seed, "accepted": accepted},
         }],
     });
     Ok(serde_json::to_string_pretty(&log)? + "\n")
@@ -70,7 +73,6 @@ fn result(finding: &Finding, out: &Path) -> Value {
     paragraphs.push(format!("Allowed: {}", finding.allowed));
     paragraphs.push(format!("Replay: {}", finding.replay));
     let file = if finding.repro.is_empty() { JSON_FILE } else { &finding.repro };
-    let suppressions = finding.baselined.then(|| json!({"kind": "external", "status": "accepted"}));
     json!({
         "ruleId": finding.rule,
         "level": level,
@@ -81,7 +83,6 @@ fn result(finding: &Finding, out: &Path) -> Value {
         }}],
         // GitHub follows an alert from run to run by the first of these alone.
         "partialFingerprints": {"primaryLocationLineHash": finding.id, "findingId/v1": finding.id},
-        "suppressions": Vec::from_iter(suppressions),
         "properties": {"level": finding.level, "verdict": finding.verdict, "evidence": finding.evidence},
     })
 }

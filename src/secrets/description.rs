@@ -113,6 +113,13 @@ pub fn safe_url(text: &str) -> String {
     shown
 }
 
+/// Text from a command line, whose role in it is not known.
+pub fn safe_argument(text: &str) -> String {
+    let folder = Path::new(".");
+    let is_command = text.contains(' ') && is_safe_script(text, folder);
+    if is_command { text.to_owned() } else { safe_value("", text, folder) }
+}
+
 fn safe_value(name: &str, value: &str, folder: &Path) -> String {
     if is_safe_value(name, value, folder) {
         value.to_owned()

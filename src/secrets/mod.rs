@@ -15,7 +15,7 @@ mod pattern;
 mod sources;
 mod url;
 
-pub use description::{SafeCommand, SafeTarget, safe_url};
+pub use description::{SafeCommand, SafeTarget, safe_argument, safe_url};
 pub use holes::sends_redacted;
 pub use names::{TOKEN_VARIABLES, is_identifier, is_secret_name};
 pub use url::basic_credentials;

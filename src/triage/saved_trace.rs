@@ -91,13 +91,13 @@ impl SavedTrace {
 }
 
 impl KnownGood {
-    /// Judges the shipped traces, and those in the user's corpus.
-    pub fn load(corpus: Option<&Path>) -> Result<Self, Failure> {
+    /// Judges the shipped traces, and those in the user's corpora.
+    pub fn load<'a>(corpora: impl IntoIterator<Item = &'a Path>) -> Result<Self, Failure> {
         let mut known_good = Self(Vec::new());
         for (name, text) in SHIPPED {
             known_good.add(name, text)?;
         }
-        for path in corpus.map(traces_in).unwrap_or_default() {
+        for path in corpora.into_iter().flat_map(traces_in) {
             known_good.add(&path.display().to_string(), &read_text(&path)?)?;
         }
         Ok(known_good)

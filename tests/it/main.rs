@@ -7,6 +7,7 @@ mod faults;
 mod generate;
 mod library;
 mod scripts;
+mod secrets;
 mod shrink;
 mod stored;
 mod support;

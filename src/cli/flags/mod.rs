@@ -79,6 +79,9 @@ pub struct GateFlags {
     /// Run these pins, repros and kept sequences first; `fuzz` adds to them
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub corpus: Option<PathBuf>,
+    /// Run this corpus as well, and keep new sequences in it instead of in --corpus
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub working_corpus: Option<PathBuf>,
     /// Do not fail on the findings that this TOML file accepts
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub baseline: Option<PathBuf>,

@@ -37,9 +37,9 @@ fn markdown_lists_gate_failures_first() {
 }
 
 #[test]
-fn sarif_locates_each_result_at_its_repro_and_suppresses_the_accepted() {
+fn sarif_locates_each_result_at_its_repro_and_leaves_out_the_accepted() {
     let run = sarif_run(&rendered(&sample::typical()).0);
-    let [failure, warning, accepted] = &run["results"].as_array().unwrap()[..] else {
+    let [failure, warning] = &run["results"].as_array().unwrap()[..] else {
         panic!("{run}");
     };
     let id = "lifecycle.version-negotiation-3fa2";
@@ -47,8 +47,7 @@ fn sarif_locates_each_result_at_its_repro_and_suppresses_the_accepted() {
     assert_eq!(location["artifactLocation"]["uri"], format!("out/repros/{id}.jsonl"));
     assert_eq!(failure["partialFingerprints"]["primaryLocationLineHash"], id);
     assert_eq!([&failure["level"], &warning["level"]], ["error", "warning"]);
-    assert_eq!(failure["suppressions"], json!([]));
-    assert_eq!(accepted["suppressions"][0]["status"], "accepted");
+    assert_eq!(run["properties"]["accepted"].as_array().map(Vec::len), Some(1));
     let described = run["tool"]["driver"]["rules"].as_array().unwrap();
     assert_eq!(
         Vec::from_iter(described.iter().map(|rule| &rule["id"])),
