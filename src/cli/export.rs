@@ -1,7 +1,7 @@
 use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, session};
-use crate::export::{Form, export};
-use crate::files::{refuse_to_replace, write_atomically};
+use crate::export::{Form, SIGNATURE, export};
+use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use crate::script::Step;
 use crate::settings::Target;
 use crate::transcript;
@@ -30,6 +30,7 @@ pub fn run(args: Args) -> Outcome {
     let script = transcript::read_picking(&input, &transcript.log_server)?;
     if let Some(output) = &output {
         refuse_to_replace(&input, output)?;
+        refuse_foreign(output, "-o", |text| text.contains(SIGNATURE))?;
     }
     for note in &script.header.notes {
         console::note(&format!("{}: {note}", input.display()));

@@ -2,12 +2,36 @@
 
 use super::text::mark;
 use crate::script::Step;
+use crate::secrets::TOKEN_VARIABLES;
 use crate::settings::Credentials;
 use mcp_lockstep_model::{Credential, HttpRequest};
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A hole for a secret in a masked script: its name, and its encoding with the `|`. Both may be empty.
+pub static SECRET_HOLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{secret:([^|}]*)([^}]*)\}").expect("the pattern is valid"));
+
+fn upper_case(name: &str) -> String {
+    name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
 
 /// The variable that gives the value of a `--header`.
 pub fn header_variable(name: &str) -> String {
-    format!("MCP_HEADER_{}", name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    format!("MCP_HEADER_{}", upper_case(name))
+}
+
+/// The variable that gives the value of the hole with this name.
+pub fn variable_for(hole: &str) -> String {
+    let is_variable = hole.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !hole.starts_with(|c: char| c.is_ascii_digit());
+    match hole.strip_prefix("header.") {
+        _ if TOKEN_VARIABLES.contains(&hole) => hole.replace("_LOCKSTEP", ""),
+        _ if hole == "url" => "MCP_URL".to_owned(),
+        Some(header) if !header.contains(['/', '|']) => header_variable(header),
+        _ if is_variable => hole.to_owned(),
+        _ => format!("MCP_SECRET_{}", upper_case(hole)),
+    }
 }
 
 /// The header lines that carry a request's credentials, with a mark in place of each value.

@@ -5,6 +5,7 @@
 //! that needs nothing of ours.
 
 mod credentials;
+mod encoder;
 mod fault;
 mod preface;
 mod raw;
@@ -17,14 +18,18 @@ mod text;
 use crate::failure::Failure;
 use crate::rehearsal::Rehearsal;
 use crate::script::Script;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::Settings;
 use crate::trace::Trace;
+use encoder::Encoder;
 use fault::Fault;
 use preface::Preface;
 use render::{Body, Language, Test};
 use server::Server;
 use tokio_util::sync::CancellationToken;
+
+/// Every export holds this, by which a later one knows that it may replace the file.
+pub const SIGNATURE: &str = "Exported by mcp-lockstep.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Form {
@@ -67,7 +72,10 @@ pub struct Exported {
 /// One run of the script, and all that an export may say about it.
 struct Subject<'a> {
     settings: &'a Settings,
+    /// As it ran, with its secrets.
     script: &'a Script,
+    /// As it may be shown, with a hole for each secret.
+    masked: Script,
     /// For a repro, a run that showed the fault.
     trace: &'a Trace,
     /// None for a pin.
@@ -85,42 +93,66 @@ pub async fn export(
     form: Form,
     stop: CancellationToken,
 ) -> Result<Option<Exported>, Failure> {
+    let secrets = Secrets::of(settings);
+    refuse_redacted(name, script)?;
+    let mut filled = script.clone();
+    secrets.fill(name, &mut filled)?;
+    let script = &filled;
     let is_enough = |traces: &[Trace]| fault::has_enough_runs(script, traces);
-    let traces = Rehearsal::hold(settings, script, false, is_enough, stop).await?.traces;
+    let Rehearsal { traces, facts, .. } =
+        Rehearsal::hold(settings, script, false, is_enough, stop).await?;
     let fault = Fault::in_runs(script, &traces);
     if fault.is_none() && !script.has_expectations() {
         return Ok(None);
     }
-    let secrets = Secrets::of(settings);
+    let secrets = secrets.except_listed(&facts);
     let subject = Subject {
         settings,
         script,
+        masked: secrets.mask(script),
         trace: fault.map_or(&traces[0], |fault| fault.trace),
         fault,
-        server: Server::of(settings, &secrets),
+        server: Server::of(settings),
         secrets,
     };
+    refuse_redacted(name, &subject.masked)?;
     let exported = match form.language() {
         Some(language) => test(&subject, name, language),
         None => Ok(raw::commands(&subject)),
     };
-    exported
-        .map(Some)
-        .map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))
+    let mut exported =
+        exported.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
+    // The second line of defence, for a secret where no variable can stand, as in a key or an id.
+    exported.source = subject.secrets.redact_except_words(&exported.source);
+    Ok(Some(exported))
+}
+
+fn refuse_redacted(name: &str, script: &Script) -> Result<(), Failure> {
+    sends_redacted(name, script).map_or(Ok(()), |cause| Err(Failure::Usage(cause)))
 }
 
 fn test(subject: &Subject, name: &str, language: Language) -> Result<Exported, String> {
     let mut preface = Preface::of(subject);
-    let body = match subject.fault {
-        Some(fault) => Body::Replay(replay::plan(subject, fault)),
-        None => Body::Standalone(standalone::calls(subject, language, &mut preface.caveats)?),
+    let (body, secret_variables) = match subject.fault {
+        Some(fault) => {
+            let (replay, variables) = replay::plan(subject, fault);
+            (Body::Replay(replay), variables)
+        }
+        None => {
+            let encoder = Encoder::new(&subject.secrets, subject.trace);
+            let calls = standalone::calls(subject, &encoder, language, &mut preface.caveats)?;
+            (Body::Standalone(calls), encoder.into_variables())
+        }
     };
+    let required = subject.server.required(secret_variables);
+    preface.caveats.extend(subject.server.caveats(&required));
     let usage = format!("{} {}", language.how_to_run(), body.needs(language));
     let test = Test {
         name: identifier(name),
         comment: preface.comment(&usage, &subject.server),
         why: preface.why(),
         server: &subject.server,
+        required,
         body,
     };
     Ok(Exported { source: language.render(&test), usage, caveats: preface.caveats })

@@ -1,7 +1,7 @@
 //! What an export says about itself: the reasoning, the citations and any warnings.
 
-use super::Subject;
 use super::server::Server;
+use super::{SIGNATURE, Subject};
 use crate::pin::distinct;
 
 pub struct Preface {
@@ -24,13 +24,13 @@ impl Preface {
         let own_why = script.header.why.iter().filter(|_| violation.is_none());
         let reasons = rule.iter().chain(own_why).chain(steps().flat_map(|step| &step.why));
         let own_cites = script.header.cites.iter().chain(steps().flat_map(|step| &step.cites));
-        let redact = |text: &String| subject.secrets.redact(text);
+        let redact = |text: &String| subject.secrets.redact_except_words(text);
         let mismatch = subject.fault.and_then(|fault| fault.mismatch(script));
         Self {
             reasons: distinct(reasons).iter().map(redact).collect(),
             cites: distinct(cite.iter().chain(own_cites)).iter().map(redact).collect(),
-            seen: violation.map(|found| redact(&found.summary)),
-            caveats: mismatch.into_iter().chain(subject.server.caveat()).collect(),
+            seen: violation.map(|found| subject.secrets.redact(&found.summary)),
+            caveats: Vec::from_iter(mismatch),
         }
     }
 
@@ -50,7 +50,7 @@ impl Preface {
             None => "MCP_COMMAND starts another server.",
         };
         let help = format!(
-            "Exported by mcp-lockstep. {usage} {variables} MCP_TIMEOUT is the seconds to wait for an answer."
+            "{SIGNATURE} {usage} {variables} MCP_TIMEOUT is the seconds to wait for an answer."
         );
         let about = self.caveats.iter().chain(&self.reasons).chain(&self.cites).cloned();
         about.chain(seen).chain([String::new(), help]).collect()

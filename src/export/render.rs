@@ -35,6 +35,8 @@ pub struct Test<'a> {
     /// Shown when the test fails.
     pub why: String,
     pub server: &'a Server,
+    /// The variables that have to be set.
+    pub required: Vec<String>,
     pub body: Body,
 }
 
@@ -180,7 +182,7 @@ impl Language {
         };
         let text = |name: &str, value: &str| constant(name, "&str", self.quote(value));
         let mut lines: Vec<_> = settings.into_iter().filter_map(setting).collect();
-        lines.extend([text("REQUIRED", &server.required.join(" ")), text("WHY", &test.why)]);
+        lines.extend([text("REQUIRED", &test.required.join(" ")), text("WHY", &test.why)]);
         if let Some(replay) = replay {
             lines.extend(server.url.as_ref().map(|_| text("HEADERS", &replay.headers)));
             lines.push(constant("ROUNDS", "u32", replay.rounds.to_string()));

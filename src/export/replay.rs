@@ -1,10 +1,13 @@
 //! A repro's test: the script, and the flags with which `mcp-lockstep replay` runs it.
 
 use super::Subject;
-use super::credentials::header_variable;
+use super::credentials::{SECRET_HOLE, header_variable, variable_for};
 use super::fault::Fault;
-use crate::script::Kind;
+use crate::script::{Kind, Script};
+use crate::secrets::safe_url;
 use crate::settings::{Limits, Settings};
+use regex::Captures;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Enough to show a fault that comes one time in three, in all but one of 3,000 tests.
@@ -22,22 +25,44 @@ pub struct Replay {
     pub rounds: usize,
 }
 
-pub fn plan(subject: &Subject, fault: Fault) -> Replay {
+/// Also returns the variables that the script takes its secrets from.
+pub fn plan(subject: &Subject, fault: Fault) -> (Replay, BTreeSet<String>) {
     let settings = subject.settings;
-    let mut script = subject.script.clone();
+    let mut script = subject.masked.clone();
+    let variables = take_secrets_from_variables(&mut script);
     // `replay` fails on the rule that a repro names, whatever its level and any baseline.
     if script.header.broken_rule().is_none() {
         script.header.kind = Some(Kind::Repro);
         script.header.rule = Some(fault.violation.rule.id.to_owned());
     }
     let header = |(name, _): &(String, String)| format!("{name}={}", header_variable(name));
-    Replay {
+    let passed_on = subject.server.withheld_variables.iter().map(|name| format!("--env={name}"));
+    let replay = Replay {
         script: script.to_jsonl().lines().map(str::to_owned).collect(),
-        flags: flags(settings),
+        flags: flags(settings).into_iter().chain(passed_on).collect(),
         timeout: settings.timeout.map(|it| it.as_secs_f64().ceil().to_string()).unwrap_or_default(),
         headers: Vec::from_iter(settings.credentials.headers.iter().map(header)).join(" "),
         rounds: if fault.is_intermittent() { INTERMITTENT_ROUNDS } else { 1 },
+    };
+    (replay, variables)
+}
+
+/// A test starts the server through a shell, so `replay` no longer sees the arguments of its command.
+/// A hole that one of those would fill is renamed for a variable. `replay` fills the other holes itself.
+fn take_secrets_from_variables(script: &mut Script) -> BTreeSet<String> {
+    let mut variables = BTreeSet::new();
+    let mut rename = |hole: &Captures| {
+        let (whole, [name, encoding]) = hole.extract();
+        if !name.starts_with("argument.") && !name.starts_with("witness.") {
+            return whole.to_owned();
+        }
+        variables.insert(variable_for(name));
+        format!("{{secret:{}{encoding}}}", variable_for(name))
+    };
+    for step in &mut script.steps {
+        step.rewrite_texts(&mut |text, _| Some(SECRET_HOLE.replace_all(text, &mut rename).into()));
     }
+    variables
 }
 
 /// The settings that decide what `replay` sends and how it judges the answers.
@@ -64,7 +89,7 @@ fn flags(settings: &Settings) -> Vec<String> {
         ("max-pages", changed(limits.pages, usual.pages).map(|it| it.to_string())),
     ];
     let revisions = settings.revisions.iter().map(|it| ("revision", Some(it.as_str().to_owned())));
-    let origins = settings.allow_origins.iter().map(|it| ("allow-origin", Some(it.clone())));
+    let origins = settings.allow_origins.iter().map(|it| ("allow-origin", Some(safe_url(it))));
     let all = single.into_iter().chain(revisions).chain(origins);
     all.filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect()
 }

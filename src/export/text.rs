@@ -1,7 +1,5 @@
 //! What a test sends and looks for, as printable text with the `@@...@@` marks that every template fills in.
 
-use crate::script::Frame;
-use crate::trace::Trace;
 use std::fmt::Write;
 
 /// The columns that an export fills.
@@ -15,23 +13,6 @@ pub type Substitute = (String, String);
 
 pub fn mark(name: &str) -> String {
     format!("@@{name}@@")
-}
-
-/// The text in a run's messages that differs when an export runs.
-pub fn substitutes(trace: &Trace) -> Vec<Substitute> {
-    trace.fixture.iter().map(|path| (path.clone(), mark("$FIXTURE"))).collect()
-}
-
-/// The parts of a line that are written early, and the rest of it up to the line feed.
-pub fn frame_parts<'a>(line: &'a [u8], frame: &Frame) -> (Vec<&'a [u8]>, Vec<u8>) {
-    let (mut early, mut start) = (Vec::new(), 0);
-    for &end in &frame.split {
-        if start < end && end <= line.len() {
-            early.push(&line[start..end]);
-            start = end;
-        }
-    }
-    (early, [&line[start..], if frame.crlf { b"\r" } else { b"" }].concat())
 }
 
 pub fn encode(bytes: &[u8], substitutes: &[Substitute]) -> String {

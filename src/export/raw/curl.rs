@@ -3,8 +3,9 @@
 use super::shell::{fits_an_argument, print, word};
 use super::{Subject, server_command};
 use crate::export::credentials;
+use crate::export::encoder::Encoder;
 use crate::export::server::Setting;
-use crate::export::text::{Substitute, encode, mark, substitutes};
+use crate::export::text::{Substitute, encode, mark};
 use crate::runner::http::ORIGIN_HOLE;
 use crate::trace::parts;
 use mcp_lockstep_model::names::SESSION_HEADER;
@@ -15,10 +16,10 @@ pub const PORT_HOLE: &str = "{port}";
 const DEFAULT_PORT: u16 = 8931;
 const CURL: &str = "curl -sSigN --http1.1 -m 20";
 
-pub fn commands(subject: &Subject, url: &Setting<String>) -> Vec<String> {
+pub fn commands(subject: &Subject, encoder: &Encoder, url: &Setting<String>) -> Vec<String> {
     let mut writer = Writer {
         subject,
-        substitutes: substitutes(subject.trace),
+        encoder,
         lines: Vec::new(),
         running: BTreeSet::new(),
         sessions: Vec::new(),
@@ -28,13 +29,13 @@ pub fn commands(subject: &Subject, url: &Setting<String>) -> Vec<String> {
     writer.start(url, server.as_deref());
     writer.requests();
     let mut lines = writer.lines;
-    lines.extend(server.map(|_| r#"kill "$SERVER""#.to_owned()));
+    lines.extend(server.map(|_| r#"kill "$server""#.to_owned()));
     lines
 }
 
 struct Writer<'a> {
     subject: &'a Subject<'a>,
-    substitutes: Vec<Substitute>,
+    encoder: &'a Encoder<'a>,
     lines: Vec<String>,
     /// The requests that run in the background.
     running: BTreeSet<Exchange>,
@@ -51,22 +52,22 @@ impl<'a> Writer<'a> {
 
     fn start(&mut self, url: &Setting<String>, server: Option<&str>) {
         if server.is_some() {
-            self.lines.push(format!("PORT=${{MCP_PORT:-{DEFAULT_PORT}}}"));
+            self.lines.push(format!("port=${{MCP_PORT:-{DEFAULT_PORT}}}"));
         }
-        let port = [(PORT_HOLE.to_owned(), mark("$PORT"))];
+        let port = [(PORT_HOLE.to_owned(), mark("$port"))];
         self.lines.push(match url {
-            Setting::Written(url) => format!("URL={}", word(&encode(url.as_bytes(), &port))),
-            Setting::Withheld if server.is_none() => "URL=$MCP_URL".to_owned(),
-            Setting::Withheld => {
-                r#"URL=$(printf %s "$MCP_URL" | sed "s|{port}|$PORT|")"#.to_owned()
+            Setting::Written(url) => format!("url={}", word(&encode(url.as_bytes(), &port))),
+            Setting::Withheld(_) if server.is_none() => "url=$MCP_URL".to_owned(),
+            Setting::Withheld(_) => {
+                r#"url=$(printf %s "$MCP_URL" | sed "s|{port}|$port|")"#.to_owned()
             }
         });
         self.lines
-            .push(r#"ORIGIN=$(printf %s "$URL" | cut -d/ -f1-3) SAVED=$(mktemp -d)"#.to_owned());
+            .push(r#"origin=$(printf %s "$url" | cut -d/ -f1-3) saved=$(mktemp -d)"#.to_owned());
         if let Some(server) = server {
             self.lines.push(format!("{server} &"));
-            self.lines.push("SERVER=$!".to_owned());
-            let wait = r#"curl -s -o /dev/null -m 2 --retry 20 --retry-delay 1 --retry-connrefused "$ORIGIN/""#;
+            self.lines.push("server=$!".to_owned());
+            let wait = r#"curl -s -o /dev/null -m 2 --retry 20 --retry-delay 1 --retry-connrefused "$origin/""#;
             self.lines.push(wait.to_owned());
         }
     }
@@ -112,7 +113,7 @@ impl<'a> Writer<'a> {
     }
 
     fn close(&mut self, exchange: Exchange) {
-        self.lines.push(format!("kill \"$REQUEST_{}\" 2>/dev/null", exchange + 1));
+        self.lines.push(format!("kill \"$request_{}\" 2>/dev/null", exchange + 1));
     }
 
     fn request(
@@ -133,11 +134,11 @@ impl<'a> Writer<'a> {
         let is_saved = session.is_some() || is_channel;
         if self.is_overtaken(at, exchange) {
             let output = if is_saved { format!(" >{file}") } else { String::new() };
-            self.lines.extend([format!("{curl}{output} &"), format!("REQUEST_{number}=$!")]);
+            self.lines.extend([format!("{curl}{output} &"), format!("request_{number}=$!")]);
             self.running.insert(exchange);
             if is_saved {
                 let field = if is_channel { "data" } else { SESSION_HEADER };
-                let has_ended = format!("! kill -0 \"$REQUEST_{number}\"");
+                let has_ended = format!("! kill -0 \"$request_{number}\"");
                 let wait = format!(
                     "until grep -qsi '^{field}:' {file} || {has_ended}; do sleep 0.1; done"
                 );
@@ -151,11 +152,11 @@ impl<'a> Writer<'a> {
             format!(r"$(grep -i '^{field}:' {file} | head -n 1 | cut -d: -f2- | tr -d ' \r')")
         };
         if let Some(id) = session {
-            self.lines.push(format!("SESSION_{number}={}", first_value(SESSION_HEADER)));
-            self.sessions.push((id.to_owned(), mark(&format!("$SESSION_{number}"))));
+            self.lines.push(format!("session_{number}={}", first_value(SESSION_HEADER)));
+            self.sessions.push((id.to_owned(), mark(&format!("$session_{number}"))));
         }
         if is_channel {
-            self.lines.push(format!("ENDPOINT_{number}={}", first_value("data")));
+            self.lines.push(format!("endpoint_{number}={}", first_value("data")));
         }
     }
 
@@ -174,7 +175,7 @@ impl<'a> Writer<'a> {
         let headers = own.chain(absent.map(|name| format!("{name}:")));
         let headers = headers.chain(credentials::header_lines(http, step, given));
         parts.extend(headers.map(|header| format!("-H {}", word(&header))));
-        let body = encode(message.bytes(), &self.substitutes);
+        let body = self.encoder.json(message.bytes(), &[]);
         if !fits_an_argument(&body) {
             parts.insert(0, format!("{} |", print(&[body], "")));
             parts.push("--data-binary @-".to_owned());
@@ -188,25 +189,23 @@ impl<'a> Writer<'a> {
         let name_text = encode(name.as_bytes(), &[]);
         let session = self.sessions.iter().rfind(|(id, _)| name == SESSION_HEADER && id == value);
         let origin = self.subject.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
-        let origin = origin.map(|origin| (origin, mark("$ORIGIN")));
-        let substitutes: Vec<_> = origin.into_iter().chain(self.substitutes.clone()).collect();
+        let origin = origin.map(|origin| (origin, mark("$origin")));
         match session {
             Some((_, variable)) => format!("{name_text}: {variable}"),
             // This is how curl spells a header without a value.
             None if value.is_empty() => format!("{name_text};"),
-            None => format!("{name_text}: {}", encode(value.as_bytes(), &substitutes)),
+            None => format!("{name_text}: {}", self.encoder.text(value, origin.as_slice())),
         }
     }
 
     fn url(&self, http: &HttpRequest) -> String {
-        let Some(url) = &http.url else { return mark("$URL") };
-        let origin = (ORIGIN_HOLE.to_owned(), mark("$ORIGIN"));
-        let substitutes: Vec<_> = [origin].into_iter().chain(self.substitutes.clone()).collect();
-        let Some(channel) = http.channel else { return encode(url.as_bytes(), &substitutes) };
+        let Some(url) = &http.url else { return mark("$url") };
+        let origin = [(ORIGIN_HOLE.to_owned(), mark("$origin"))];
+        let Some(channel) = http.channel else { return self.encoder.text(url, &origin) };
         // The server names the endpoint in full, or relative to the stream's URL.
         let named = self.endpoint_of(channel).unwrap_or_default();
         let base = url.strip_suffix(named.trim()).unwrap_or_default();
-        encode(base.as_bytes(), &substitutes) + &mark(&format!("$ENDPOINT_{}", channel + 1))
+        self.encoder.text(base, &origin) + &mark(&format!("$endpoint_{}", channel + 1))
     }
 
     /// A session id that is new with this exchange's response.
@@ -254,5 +253,5 @@ impl<'a> Writer<'a> {
 
 /// The file that holds an exchange's response.
 fn saved(exchange: Exchange) -> String {
-    format!("\"$SAVED/{}\"", exchange + 1)
+    format!("\"$saved/{}\"", exchange + 1)
 }

@@ -6,10 +6,11 @@ mod curl;
 mod printf;
 mod shell;
 
+use super::encoder::Encoder;
 use super::preface::Preface;
 use super::server::{Setting, shell_line};
 use super::text::{encode, mark, wrap};
-use super::{Exported, Subject};
+use super::{Exported, SIGNATURE, Subject};
 use crate::script::Hole;
 use crate::target::FIXTURE_HOLE;
 use shell::word;
@@ -19,21 +20,21 @@ const END_OF_NOTE: &str = "END";
 
 pub fn commands(subject: &Subject) -> Exported {
     let server = &subject.server;
+    let encoder = Encoder::new(&subject.secrets, subject.trace);
     let commands = match &server.url {
-        Some(url) => curl::commands(subject, url),
-        None => printf::commands(subject),
+        Some(url) => curl::commands(subject, &encoder, url),
+        None => printf::commands(subject, &encoder),
     };
-    let mut lines = Vec::new();
-    if commands.iter().any(|line| shell::calls_repeat(line)) {
-        lines.push(shell::REPEAT_FUNCTION.to_owned());
-    }
-    lines.extend(server.required.iter().map(|name| shell::require(name)));
+    let required = server.required(encoder.into_variables());
+    let mut lines = shell::functions_for(&commands);
+    lines.extend(required.iter().map(|name| shell::require(name)));
     if let Some(fixture) = &server.fixture {
         lines.push("FIXTURE=$(mktemp -d)/fixture".to_owned());
         lines.push(format!("cp -R -- {} \"$FIXTURE\"", word(&encode(fixture.as_bytes(), &[]))));
     }
     lines.extend(commands);
-    let preface = Preface::of(subject);
+    let mut preface = Preface::of(subject);
+    preface.caveats.extend(server.caveats(&required));
     // Not comments, because an interactive zsh would run those. The indent keeps any line from
     // being the one that ends the note.
     lines.push(format!("cat <<'{END_OF_NOTE}'\n"));
@@ -45,7 +46,7 @@ pub fn commands(subject: &Subject) -> Exported {
 
 /// The paragraphs that tell the reader what to look for.
 fn note(subject: &Subject, preface: &Preface) -> Vec<String> {
-    let steps = &subject.script.steps;
+    let steps = &subject.masked.steps;
     let mut note = Vec::new();
     if let (Some(fault), Some(seen)) = (subject.fault, &preface.seen) {
         let at = fault.violation.step.map(|index| format!(" (step {})", index + 1));
@@ -57,7 +58,7 @@ fn note(subject: &Subject, preface: &Preface) -> Vec<String> {
     }
     for (index, step) in steps.iter().enumerate() {
         if let Some(expect) = step.expectation_on(subject.trace.transport) {
-            let wanted = subject.secrets.redact(&expect.to_json().to_string());
+            let wanted = expect.to_json();
             note.push(format!("What to look for (step {}): an answer with {wanted}", index + 1));
         }
     }
@@ -66,26 +67,26 @@ fn note(subject: &Subject, preface: &Preface) -> Vec<String> {
         note.push("Some values, such as cursors, come from earlier answers. If the server gives other ones, put those in their place.".to_owned());
     }
     let about = preface.reasons.iter().chain(&preface.cites).chain(&preface.caveats);
-    note.into_iter().chain(about.cloned()).collect()
+    note.into_iter().chain(about.cloned()).chain([SIGNATURE.to_owned()]).collect()
 }
 
 /// The command that starts the server, unless it is already running.
 fn server_command(subject: &Subject) -> Option<String> {
     let substitutes =
-        [(FIXTURE_HOLE.to_owned(), mark("$FIXTURE")), (curl::PORT_HOLE.to_owned(), mark("$PORT"))];
+        [(FIXTURE_HOLE.to_owned(), mark("$FIXTURE")), (curl::PORT_HOLE.to_owned(), mark("$port"))];
     Some(match subject.server.command.as_ref()? {
         Setting::Written(command) => {
             let line = shell_line(command, |text| word(&encode(text.as_bytes(), &substitutes)));
             if command.cwd.is_some() { format!("({line})") } else { line }
         }
-        Setting::Withheld => {
+        Setting::Withheld(_) => {
             let fills = [
                 subject.server.fixture.as_ref().map(|_| r#" -e "s|{fixture}|$FIXTURE|g""#),
-                subject.server.url.as_ref().map(|_| r#" -e "s|{port}|$PORT|g""#),
+                subject.server.url.as_ref().map(|_| r#" -e "s|{port}|$port|g""#),
             ];
             match fills.into_iter().flatten().collect::<String>().as_str() {
                 "" => r#"sh -c "$MCP_COMMAND""#.to_owned(),
-                fills => format!(r#"sh -c "exec $(printf %s "$MCP_COMMAND" | sed{fills})""#),
+                fills => format!(r#"sh -c "$(printf %s "$MCP_COMMAND" | sed{fills})""#),
             }
         }
     })

@@ -2,12 +2,11 @@
 
 use super::shell::print;
 use super::{Subject, server_command};
-use crate::export::text::{encode, frame_parts, substitutes};
+use crate::export::encoder::Encoder;
 use crate::script::Frame;
 use mcp_lockstep_model::Event;
 
-pub fn commands(subject: &Subject) -> Vec<String> {
-    let substitutes = substitutes(subject.trace);
+pub fn commands(subject: &Subject, encoder: &Encoder) -> Vec<String> {
     let mut input = Input::default();
     // The first answer also waits for the server to start.
     let mut seconds = 2;
@@ -20,12 +19,12 @@ pub fn commands(subject: &Subject) -> Vec<String> {
                 }
                 let whole = Frame::default();
                 let frame = step.map_or(&whole, |index| &subject.script.steps[index].frame);
-                let (early, rest) = frame_parts(message.bytes(), frame);
+                let (early, rest) = encoder.line(message.bytes(), frame, &[]);
                 for part in early {
-                    input.command(print(&[encode(part, &substitutes)], ""));
+                    input.command(print(&[part], ""));
                     input.command("sleep 0.1".to_owned());
                 }
-                input.lines.push(encode(&rest, &substitutes));
+                input.lines.push(rest);
             }
             Event::Received { .. } | Event::Deadline { .. } => has_waited = true,
             Event::InputClosed if !has_waited => seconds = 0,

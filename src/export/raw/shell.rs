@@ -1,7 +1,16 @@
 //! Turns text with `@@...@@` marks into shell words. Nothing in the text is ever run or expanded.
 
-pub const REPEAT_FUNCTION: &str = r#"repeat_text() { TEXT=$2 awk -v n="$1" 'BEGIN { while (n--) printf "%s", ENVIRON["TEXT"] }'; }"#;
-const REPEAT_CALL: &str = "$(repeat_text ";
+/// The shell functions that a word may call, each with its body.
+const FUNCTIONS: [(&str, &str); 2] = [
+    (
+        "repeat_text",
+        r#"TEXT=$2 awk -v n="$1" 'BEGIN { while (n--) printf "%s", ENVIRON["TEXT"] }'"#,
+    ),
+    (
+        "json_text",
+        r#"printf '%s\n' "$1" | sed 's/[\"]/\\&/g' | awk 'NR > 1 { printf "\\n" } { printf "%s", $0 }'"#,
+    ),
+];
 
 enum Piece<'a> {
     Text(String),
@@ -12,6 +21,8 @@ enum Piece<'a> {
         text: &'a str,
     },
     Variable(&'a str),
+    /// A variable inside a JSON string.
+    JsonVariable(&'a str),
 }
 
 fn pieces(marked: &str) -> Vec<Piece<'_>> {
@@ -24,6 +35,8 @@ fn pieces(marked: &str) -> Vec<Piece<'_>> {
         } else if let Some((times, text)) = part.strip_prefix('*').and_then(|it| it.split_once(' '))
         {
             Piece::Repeat { times, text }
+        } else if let Some(name) = part.strip_prefix('"') {
+            Piece::JsonVariable(name)
         } else {
             Piece::Variable(part.trim_start_matches('$'))
         };
@@ -42,12 +55,15 @@ fn has_bytes(marked: &str) -> bool {
 /// Whether it can be an argument of a program: it has no unprintable bytes, and no long run.
 pub fn fits_an_argument(marked: &str) -> bool {
     const LONGEST: usize = 64 << 10;
-    let is_plain = |piece: &Piece| matches!(piece, Piece::Text(_) | Piece::Variable(_));
+    let is_plain = |piece: &Piece| !matches!(piece, Piece::Byte(_) | Piece::Repeat { .. });
     marked.len() <= LONGEST && pieces(marked).iter().all(is_plain)
 }
 
-pub fn calls_repeat(line: &str) -> bool {
-    line.contains(REPEAT_CALL)
+/// The definitions of the functions that these commands call.
+pub fn functions_for(commands: &[String]) -> Vec<String> {
+    let is_called = |name: &str| commands.iter().any(|line| line.contains(&format!("$({name} ")));
+    let called = FUNCTIONS.into_iter().filter(|(name, _)| is_called(name));
+    called.map(|(name, body)| format!("{name}() {{ {body}; }}")).collect()
 }
 
 /// A command that warns if the variable is not set. To exit would close the terminal it is pasted in.
@@ -70,8 +86,9 @@ fn joined(marked: &str, escapes: bool) -> String {
     let spell = |piece: Piece| match piece {
         Piece::Text(plain) => text(&plain),
         Piece::Byte(byte) => format!(r"'\0{byte:03o}'"),
-        Piece::Repeat { times, text: unit } => format!("\"{REPEAT_CALL}{times} {})\"", text(unit)),
+        Piece::Repeat { times, text: unit } => format!("\"$(repeat_text {times} {})\"", text(unit)),
         Piece::Variable(name) => format!("\"${name}\""),
+        Piece::JsonVariable(name) => format!(r#""$(json_text "${name}")""#),
     };
     match pieces(marked) {
         none if none.is_empty() => "''".to_owned(),

@@ -3,9 +3,8 @@
 use super::borrowing::Loan;
 use super::pattern::{self, Pattern, pointer_to, some_item, spelling};
 use super::turns::{Turn, Turns};
-use crate::export::text::{encode, mark};
+use crate::export::text::encode;
 use crate::script::Hole;
-use crate::target::FIXTURE_HOLE;
 use serde_json::Value;
 
 /// No note has this fact, so a `$from` that found nothing leaves its expectation unmet, as in a run.
@@ -56,9 +55,7 @@ fn list(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
         }
         Value::Object(_) => vec![literal(at)],
         scalar => {
-            let fixture =
-                turns.trace.fixture.iter().map(|_| (FIXTURE_HOLE.into(), mark("$FIXTURE")));
-            let value = encode(spelling(scalar).as_bytes(), &Vec::from_iter(fixture));
+            let value = turns.encoder.json(spelling(scalar).as_bytes(), &[]);
             vec![format!("{}={value}", literal(at))]
         }
     }
@@ -100,6 +97,10 @@ fn header(turns: &Turns, name: &str, wanted: &Value) -> Pattern {
         (Some(Hole::From { .. }), _) => vec![NOT_FOUND.into()],
         (Some(Hole::Repeat { text, times }), _) => header(turns, name, &text.repeat(times).into()),
         (_, Value::Null) => vec!["status".into(), format!("!header:{name}")],
+        // A test cannot split a secret into items or change its case, so it compares the whole value.
+        (_, Value::String(value)) if turns.encoder.has_secret(value) => {
+            vec![format!("header:{name}={}", turns.encoder.text(value, &[]))]
+        }
         (_, Value::String(value)) => {
             let item = |it: &str| literal(&format!("header:{name}~{}", it.trim().to_lowercase()));
             value.split([',', ';']).map(item).collect()

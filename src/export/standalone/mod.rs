@@ -7,8 +7,10 @@ mod scenario;
 mod turns;
 
 use super::Subject;
+use super::encoder::Encoder;
 use super::render::{Call, Language};
 use crate::runner::http::ORIGIN_HOLE;
+use crate::script::Script;
 use crate::trace::Trace;
 use mcp_lockstep_model::Event;
 use turns::Turns;
@@ -20,10 +22,11 @@ const QUIET_MILLISECONDS: usize = 300;
 /// does differently from a run.
 pub fn calls(
     subject: &Subject,
+    encoder: &Encoder,
     language: Language,
     caveats: &mut Vec<String>,
 ) -> Result<Vec<Call>, String> {
-    let turns = Turns::new(subject.script, subject.trace);
+    let turns = Turns::new(subject.script, subject.trace, encoder);
     turns.check_loans()?;
     let foreign = foreign_urls(subject.trace);
     let mut urls = subject.settings.target.url().into_iter().chain(foreign.iter().map(|it| &**it));
@@ -40,13 +43,13 @@ pub fn calls(
         caveats.push("The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into());
     }
     let mut calls = turns.calls(&subject.settings.credentials);
-    calls.extend(checks(&turns)?);
+    calls.extend(checks(&turns, &subject.masked)?);
     Ok(calls)
 }
 
-fn checks(turns: &Turns) -> Result<Vec<Call>, String> {
+fn checks(turns: &Turns, masked: &Script) -> Result<Vec<Call>, String> {
     let (mut checks, mut has_expectation, mut listens) = (Vec::new(), false, false);
-    for (index, step) in turns.script.steps.iter().enumerate() {
+    for (index, step) in masked.steps.iter().enumerate() {
         let expect = step.expectation_on(turns.trace.transport);
         let turn = turns.last_of_step(index);
         let (turn, wanted) = match (turn, expect) {

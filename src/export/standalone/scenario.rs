@@ -3,7 +3,7 @@
 use super::turns::{Turn, Turns};
 use crate::export::credentials;
 use crate::export::render::Call;
-use crate::export::text::{encode, frame_parts, mark};
+use crate::export::text::mark;
 use crate::runner::http::ORIGIN_HOLE;
 use crate::script::{Action, Step};
 use crate::settings::Credentials;
@@ -80,19 +80,18 @@ impl Turns<'_> {
         let call = |(method, result): (&str, &Value)| {
             Call::new("answer")
                 .text(method)
-                .text(encode(result.to_string().as_bytes(), &self.substitutes()))
+                .text(self.encoder.json(result.to_string().as_bytes(), &[]))
         };
         results.into_iter().map(call).collect()
     }
 
     fn line(&self, turn: &Turn) -> Vec<Call> {
         let ((bytes, borrowed), frame) = (self.borrowing_message(turn), &turn.step.frame);
-        let substitutes = [borrowed, self.substitutes()].concat();
-        let (early, rest) = frame_parts(&bytes, frame);
-        let send_part = |part| Call::new("send_part").text(encode(part, &substitutes));
+        let (early, rest) = self.encoder.line(&bytes, frame, &borrowed);
+        let send_part = |part: String| Call::new("send_part").text(part);
         let mut calls: Vec<_> = early.into_iter().map(send_part).collect();
         let send = Call::new("send").number(turn.number).text(turn.id().unwrap_or_default());
-        calls.push(send.text(encode(&rest, &substitutes)));
+        calls.push(send.text(rest));
         calls
     }
 
@@ -103,8 +102,7 @@ impl Turns<'_> {
 
     fn request(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Call {
         let header = |(name, value): &(String, String)| {
-            let literal =
-                || encode(value.as_bytes(), &[self.origin(), self.substitutes()].concat());
+            let literal = || self.encoder.text(value, &self.origin());
             format!("{name}: {}", self.borrowed_header(turn, name, value).unwrap_or_else(literal))
         };
         let kept = credentials::header_lines(http, Some(turn.step), credentials);
@@ -112,10 +110,10 @@ impl Turns<'_> {
         let url = http.url.as_deref().unwrap_or_default().trim_start_matches(ORIGIN_HOLE);
         let path = match self.channel_of(turn) {
             Some(channel) => mark(&format!("{} endpoint", channel.number)),
-            None => encode(url.as_bytes(), &[]),
+            None => self.encoder.text(url, &[]),
         };
         let (bytes, borrowed) = self.borrowing_message(turn);
-        let body = encode(&bytes, &[borrowed, self.substitutes()].concat());
+        let body = self.encoder.json(&bytes, &borrowed);
         Call::new("send")
             .number(turn.number)
             .text(&http.method)

@@ -2,7 +2,8 @@
 
 use super::expectations;
 use super::pattern::{self, Pattern, spelling};
-use crate::export::text::{self, Substitute, mark};
+use crate::export::encoder::Encoder;
+use crate::export::text::{Substitute, mark};
 use crate::script::read::Members;
 use crate::script::{Action, Answer, Script, Step};
 use crate::trace::{
@@ -37,6 +38,7 @@ pub struct Turns<'a> {
     by_exchange: HashMap<Exchange, usize>,
     pub script: &'a Script,
     pub trace: &'a Trace,
+    pub encoder: &'a Encoder<'a>,
 }
 
 impl Turn<'_> {
@@ -123,7 +125,7 @@ impl Turn<'_> {
 }
 
 impl<'a> Turns<'a> {
-    pub fn new(script: &'a Script, trace: &'a Trace) -> Self {
+    pub fn new(script: &'a Script, trace: &'a Trace, encoder: &'a Encoder) -> Self {
         let (mut all, mut by_exchange) = (Vec::<Turn>::new(), HashMap::new());
         for (at, event) in trace.events.iter().enumerate() {
             let Event::Sent { exchange, step: Some(index), message, http } = event else {
@@ -152,7 +154,7 @@ impl<'a> Turns<'a> {
                 is_channel,
             });
         }
-        let mut turns = Self { all, by_exchange, script, trace };
+        let mut turns = Self { all, by_exchange, script, trace, encoder };
         for index in 0..turns.all.len() {
             turns.all[index].expected = expectations::patterns(&turns, &turns.all[index]);
         }
@@ -168,10 +170,6 @@ impl<'a> Turns<'a> {
     pub fn origin(&self) -> Vec<Substitute> {
         let origin = self.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
         Vec::from_iter(origin.map(|origin| (origin, mark("$ORIGIN"))))
-    }
-
-    pub fn substitutes(&self) -> Vec<Substitute> {
-        text::substitutes(self.trace)
     }
 
     pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {

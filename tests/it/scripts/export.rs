@@ -10,11 +10,11 @@ pub fn shared_script(name: &str) -> String {
     repository(&format!("tests/exports/scripts/{name}.jsonl")).display().to_string()
 }
 
-fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
+pub fn export(sandbox: &Sandbox, script: &str, target: &[&str]) -> Run {
     sandbox.run(&[&["export", script, "--as", "sh", "-o", "test.sh"], target].concat())
 }
 
-fn run_test(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Run {
+pub fn run_test(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Run {
     sandbox.program("sh").arg("test.sh").envs(variables.iter().copied()).output().unwrap().into()
 }
 
@@ -150,17 +150,12 @@ fn metadata_is_fetched_without_credentials_on_any_origin() {
 }
 
 #[test]
-fn a_command_that_holds_a_secret_has_to_be_given_again() {
-    let server = specimen(&["--http", "{port}", "--require-token", "s3cret-token"]);
-    let broken = format!("{server} --fault lifecycle.version-negotiation");
-    let token = ("MCP_TOKEN", "s3cret-token");
-    for (script, server_at_export) in [("silent-stream", &server), ("unknown-version", &broken)] {
-        let url = "http://127.0.0.1:{port}/mcp";
-        let target = ["--http", url, "--spawn", server_at_export, "--token", token.1];
-        let sandbox = Sandbox::new();
-        export(&sandbox, &shared_script(script), &target).exits(0).says("MCP_COMMAND");
-        assert!(!sandbox.read("test.sh").contains("s3cret"));
-        run_test(&sandbox, &[token]).exits(1).says("set MCP_COMMAND");
-        run_test(&sandbox, &[token, ("MCP_COMMAND", &server)]).exits(0);
+fn only_an_earlier_export_is_replaced() {
+    let (sandbox, script, server) = (Sandbox::new(), shared_script("vendor"), specimen(&[]));
+    for _ in 0..2 {
+        export(&sandbox, &script, &["--stdio", &server]).exits(0);
     }
+    sandbox.write("test.sh", "make test");
+    export(&sandbox, &script, &["--stdio", &server]).exits(2).says("will not be replaced");
+    assert_eq!(sandbox.read("test.sh"), "make test");
 }

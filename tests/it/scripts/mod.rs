@@ -4,6 +4,7 @@ mod commands;
 mod export;
 mod export_http;
 mod export_raw;
+mod export_secrets;
 mod format;
 mod har;
 mod logs;
