@@ -3,6 +3,7 @@
 use crate::id::Id;
 use crate::judge::Memory;
 use crate::lifecycle::{Phase, Phases};
+use crate::verdicts::Subject;
 use crate::{Facts, Message};
 use fnv::{FnvHashMap, FnvHashSet};
 use mcp_lockstep_spec::Revision;
@@ -37,6 +38,10 @@ pub struct Channel {
     pub settled: Phases,
     pub handshakes_in_flight: usize,
     pub deletes_in_flight: usize,
+    /// A DELETE got 202, which promises the end without saying when, and no 404 has shown it yet.
+    pub is_ending: bool,
+    /// A GET that got 404. That says that the session has ended, unless a later POST is served.
+    pub unrouted_get: Option<Subject>,
     pub handshakes: usize,
     pub initialized_sent: bool,
     pub revision: Option<Revision>,
@@ -79,6 +84,8 @@ impl Channel {
             settled: Phases::only(Phase::Fresh),
             handshakes_in_flight: 0,
             deletes_in_flight: 0,
+            is_ending: false,
+            unrouted_get: None,
             handshakes: 0,
             initialized_sent: false,
             revision: None,

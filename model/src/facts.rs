@@ -26,6 +26,8 @@ pub struct Facts {
     pub server: Option<Value>,
     /// It issues `Mcp-Session-Id`.
     pub sessions: bool,
+    /// It runs on another machine than ours. This is given, and not learned from a trace.
+    pub remote: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

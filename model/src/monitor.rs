@@ -115,6 +115,12 @@ impl Monitor {
         self.is_gone || self.ledger.web.is_down || silence::has_stopped(&self.ledger)
     }
 
+    /// Whether the exchange's HTTP session lost a response, so that only another request can show
+    /// whether the session has ended.
+    pub fn session_may_have_ended(&self, exchange: Exchange) -> bool {
+        !self.is_gone && http::session_may_have_ended(&self.ledger, exchange)
+    }
+
     /// Whether the server has turned a request away with an HTTP status, and served none since.
     pub fn is_turning_away(&self) -> bool {
         self.ledger.web.outage.is_some()

@@ -67,7 +67,8 @@ impl<'a> Survey<'a> {
     }
 
     fn new(runner: Runner, settings: &'a Settings, client: &'a Profile) -> Self {
-        Self { runner, cases: Vec::new(), settings, client, facts: Facts::default() }
+        let facts = Facts { remote: runner.is_remote(), ..Facts::default() };
+        Self { runner, cases: Vec::new(), settings, client, facts }
     }
 
     /// What has been learned so far, with time-outs to match.

@@ -129,7 +129,7 @@ impl Runner {
         let mut trace = match (pipe, self.shared.site.clone().zip(url)) {
             (Some(pipe), _) => Case::new(steps, watch, pipe).run().await?,
             (None, Some((site, url))) => {
-                let link = HttpLink::new(site, url, self.transport, options.facts.clone());
+                let link = HttpLink::new(site, url, self.transport, options.facts.clone(), steps);
                 Case::new(steps, watch, link).run().await?
             }
             (None, None) => return Err(watch.server.untestable("has no input or output")),

@@ -104,6 +104,9 @@ impl Guard {
             metadata["authorization_servers"] = json!(self.issuer());
         }
         if self.config.fault("auth.metadata:methods") {
+            metadata["bearer_methods_supported"] = json!("header");
+        }
+        if self.config.fault("auth.bearer-methods") {
             metadata["bearer_methods_supported"] = json!(["authorization_header"]);
         }
         metadata

@@ -45,7 +45,7 @@ pub const STYLES: &[Style] = &[
     style("no-sessions", HTTP, "issues no session id"),
     style("sse-replies", HTTP, "answers every served request with a stream"),
     style("json-replies", HTTP, "sends no head until it has something to say"),
-    style("odd-sse", WEB, "sends comments, priming events and data on several lines"),
+    style("odd-sse", WEB, "sends comments, priming events, a ping before the endpoint and data on several lines"),
     style("no-get-stream", HTTP, "answers GET with 405"),
     style("delete-204", HTTP, "answers DELETE with 204"),
     style("delete-405", HTTP, "lets no client end a session"),

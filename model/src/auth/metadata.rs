@@ -1,12 +1,24 @@
 //! What the metadata of the resource and of its authorization servers has to say.
 
-use super::Judge;
 use super::discovery::{is_loopback, issuers, path, web_url};
 use super::evidence::{Found, Visit};
+use super::{Judge, UNREADABLE_METADATA};
+use crate::Excuse;
 use crate::verdicts::{Breach, quote};
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
 use url::Url;
+
+const PUBLIC_RESOURCE: Excuse = Excuse {
+    key: "public-resource-address",
+    reason: "A server on loopback named another address as its OAuth resource. That may be where \
+             it is deployed.",
+};
+const LOCAL_ISSUER: Excuse = Excuse {
+    key: "local-issuer",
+    reason: "An authorization server on this machine, or in a container beside it, does not use \
+             HTTPS.",
+};
 
 impl Judge<'_> {
     pub(super) fn resource_metadata(&mut self, visit: &Visit, metadata: &Value, endpoint: &Url) {
@@ -17,6 +29,7 @@ impl Judge<'_> {
         if is_deployed_elsewhere {
             let skip = "the metadata's resource: it may be the public address of this local server";
             self.verdicts.skip(skip.to_owned());
+            self.verdicts.excuse(PUBLIC_RESOURCE);
         }
         let members = [
             (
@@ -31,8 +44,8 @@ impl Judge<'_> {
             ),
             (
                 "bearer_methods_supported",
-                metadata.get("bearer_methods_supported").is_none_or(lists_bearer_methods),
-                r#"none, or an array of "header" and perhaps "body" and "query""#,
+                metadata.get("bearer_methods_supported").is_none_or(lists_strings),
+                "none, or an array of strings",
             ),
         ];
         for (name, is_right, allowed) in members {
@@ -41,6 +54,18 @@ impl Judge<'_> {
                 Breach::new(name, summary).allowing(allowed)
             });
             self.check(visit, &rules::AUTH_METADATA, breach);
+        }
+        if let Some(methods) =
+            metadata.get("bearer_methods_supported").filter(|it| lists_strings(it))
+        {
+            let breach = (!lists_usable_methods(methods)).then(|| {
+                let summary = format!(
+                    "the metadata's bearer_methods_supported is {}",
+                    self.show(Some(methods))
+                );
+                Breach::new("bearer_methods_supported", summary)
+            });
+            self.check(visit, &rules::AUTH_BEARER_METHODS, breach);
         }
         for (issuer, url) in issuers(metadata) {
             self.issuer(visit, issuer, &url, endpoint);
@@ -53,7 +78,9 @@ impl Judge<'_> {
         // A name without a dot is a neighbour in a local set-up, such as another container.
         let is_neighbour =
             is_loopback(endpoint) && url.domain().is_some_and(|it| !it.contains('.'));
-        if url.scheme() != "https" && !is_loopback(url) && !is_neighbour {
+        if url.scheme() != "https" && (is_loopback(url) || is_neighbour) {
+            self.verdicts.excuse(LOCAL_ISSUER);
+        } else if url.scheme() != "https" {
             let breach = Breach::new("no HTTPS", format!("the issuer {shown} does not use HTTPS"));
             self.check(listing, &rules::AUTH_ISSUER, Some(breach));
         }
@@ -79,6 +106,7 @@ impl Judge<'_> {
             Found::Nothing(_) | Found::Unclear => {
                 let skip = format!("the OAuth metadata of {shown}: it could not be read");
                 self.verdicts.skip(skip);
+                self.verdicts.leave_unverified(&rules::AUTH_ISSUER, UNREADABLE_METADATA);
             }
         }
     }
@@ -139,8 +167,12 @@ fn lists_issuers(member: &Value) -> bool {
     member.as_array().is_some_and(|entries| !entries.is_empty() && entries.iter().all(is_url))
 }
 
+fn lists_strings(member: &Value) -> bool {
+    member.as_array().is_some_and(|entries| entries.iter().all(Value::is_string))
+}
+
 /// RFC 9728 allows an empty list, and MCP clients send the token in the header alone.
-fn lists_bearer_methods(member: &Value) -> bool {
+fn lists_usable_methods(member: &Value) -> bool {
     let is_known = |entry: &Value| matches!(entry.as_str(), Some("header" | "body" | "query"));
     member.as_array().is_some_and(|entries| {
         entries.iter().all(is_known)

@@ -12,11 +12,17 @@ mod tokens;
 pub use discovery::{Fetch, is_loopback};
 pub use evidence::Evidence;
 
-use crate::Facts;
 use crate::verdicts::{Breach, Subject, Verdicts, quote};
+use crate::{Excuse, Facts};
 use evidence::{Found, Visit};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use url::Url;
+
+const UNREADABLE_METADATA: Excuse = Excuse {
+    key: "unreadable-metadata",
+    reason: "OAuth metadata could not be read, because its server was busy, turned us away or \
+             redirected to another origin.",
+};
 
 struct Judge<'a> {
     evidence: &'a Evidence,
@@ -61,7 +67,8 @@ impl Judge<'_> {
             }
             Found::NotFetched(url) => self.not_fetched(&url),
             Found::Unclear => {
-                self.verdicts.skip("the resource's OAuth metadata: it could not be read".into())
+                self.verdicts.skip("the resource's OAuth metadata: it could not be read".into());
+                self.verdicts.leave_unverified(&rules::AUTH_METADATA, UNREADABLE_METADATA);
             }
         }
     }
@@ -89,7 +96,8 @@ impl Judge<'_> {
                 self.check(refused, &rules::AUTH_PLAIN, Some(Breach::new("no metadata", summary)));
                 self.statuses(&rules::AUTH_PLAIN);
             }
-            Found::NotFetched(_) | Found::Unclear => {}
+            Found::Unclear => self.verdicts.excuse(UNREADABLE_METADATA),
+            Found::NotFetched(_) => {}
         }
     }
 

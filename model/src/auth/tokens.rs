@@ -3,10 +3,16 @@
 use super::discovery::web_url;
 use super::evidence::{Evidence, Head, Purpose, Visit};
 use super::{Judge, newest_served};
-use crate::Credential;
 use crate::verdicts::{Breach, quote};
+use crate::{Credential, Excuse};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use serde_json::Value;
+
+const TOKEN_NOT_REACHED: Excuse = Excuse {
+    key: "token-not-checked",
+    reason: "A request with a missing or bad token did not get 401. Its method may be public, or \
+             it may have failed an earlier check.",
+};
 
 impl Evidence {
     /// The first opening without credentials that was turned away.
@@ -31,8 +37,10 @@ impl Judge<'_> {
                 403 if is_guarded => Some("answered with 403"),
                 500 if needs_token => Some("answered with 500"),
                 400 if error == Some("invalid_token") => Some("answered with 400"),
-                // The request may have failed an earlier check.
-                _ => continue,
+                _ => {
+                    self.verdicts.excuse(TOKEN_NOT_REACHED);
+                    continue;
+                }
             };
             let breach = outcome.map(|outcome| {
                 let (what, status) = (describe(visit.credential), head.status);

@@ -1,16 +1,17 @@
-//! Which session an HTTP request belongs to, and what is wrong with it before its body is read.
+//! An HTTP request, and what is wrong with it before its body is read.
 
 use super::mirror::{self, Agreement};
+use super::routing::{revision, route};
 use crate::call::{Call, Wait};
 use crate::channel::Kind;
 use crate::judge::recovery::Outage;
-use crate::ledger::{Ledger, MAIN, SESSIONLESS};
+use crate::ledger::{Ledger, MAIN};
 use crate::lifecycle::Phase;
-use crate::names::{self, EVENT_STREAM, JSON, META_VERSION, SESSION_HEADER, VERSION_HEADER};
+use crate::names::{EVENT_STREAM, JSON, SESSION_HEADER, VERSION_HEADER};
 use crate::verdicts::Subject;
 use crate::{Credential, Exchange, HttpRequest, Message};
 use fnv::FnvHashMap;
-use mcp_lockstep_spec::{Revision, Transport};
+use mcp_lockstep_spec::Transport;
 
 #[derive(Default)]
 pub struct Web {
@@ -71,13 +72,17 @@ pub struct Request {
     pub channel: usize,
     pub flaws: Vec<Flaw>,
     pub has_session_id: bool,
-    /// It is the first GET of a session that is ready, and resumes no stream.
+    /// Its session's DELETE got 202, and no 404 had shown the end by the time it was sent.
+    pub may_be_live: bool,
+    /// It is the GET that the client opens by itself, to hear the server's requests.
+    pub is_listener: bool,
+    /// It is a script's first GET in a session that is ready, and resumes no stream.
     pub is_first_get: bool,
     pub resumes: bool,
     pub status: Option<u16>,
     pub is_stream: bool,
-    /// A body or an event has come.
-    pub has_spoken: bool,
+    /// On HTTP+SSE, the stream has said where to post.
+    pub names_endpoint: bool,
     /// An event had an id, so the server may close the connection and expect the client back.
     pub resumable: bool,
     /// It ended, or the client stopped waiting.
@@ -117,19 +122,23 @@ pub fn open(
     let revision = revision(ledger, index, message, http, &mut flaws);
     let channel = &mut ledger.channels[index];
     let resumes = http.headers.get("last-event-id").is_some();
-    let is_first_get =
-        verb == Verb::Get && !std::mem::replace(&mut channel.memory.has_listened, true);
+    let is_listener = verb == Verb::Get && step.is_none() && ledger.transport == Transport::Http;
+    let is_first_get = verb == Verb::Get
+        && !is_listener
+        && !std::mem::replace(&mut channel.memory.has_listened, true);
     let request = Request {
         subject: Subject { exchange: Some(exchange), step, revision },
         verb,
         channel: index,
         flaws,
         has_session_id: http.headers.get(SESSION_HEADER).is_some(),
+        may_be_live: channel.is_ending,
+        is_listener,
         is_first_get: is_first_get && !resumes && channel.phases().is(Phase::Ready),
         resumes,
         status: None,
         is_stream: false,
-        has_spoken: false,
+        names_endpoint: false,
         resumable: false,
         is_done: false,
     };
@@ -144,8 +153,8 @@ pub fn open(
 }
 
 fn header_flaws(verb: Verb, http: &HttpRequest) -> Vec<Flaw> {
-    let accepts =
-        |media_type| http.headers.get("accept").is_some_and(|list| list.contains(media_type));
+    let accepted = http.headers.get("accept").unwrap_or_default().to_ascii_lowercase();
+    let accepts = |media_type| accepted.contains(media_type);
     let is_usual = match verb {
         Verb::Post => {
             http.headers.is_type(JSON)
@@ -173,87 +182,6 @@ fn header_flaws(verb: Verb, http: &HttpRequest) -> Vec<Flaw> {
         .into_iter()
         .flatten()
         .collect()
-}
-
-fn route(
-    ledger: &mut Ledger,
-    message: &Message,
-    http: &HttpRequest,
-    flaws: &mut Vec<Flaw>,
-) -> usize {
-    let first = message.parts().first().unwrap_or(&serde_json::Value::Null);
-    let has_sessions = ledger.facts.sessions || !ledger.web.sessions.is_empty();
-    let is_modern = first["params"]["_meta"].get(META_VERSION).is_some()
-        || http.headers.get(VERSION_HEADER) == Some(Revision::MODERN.as_str());
-    if ledger.facts.is_modern_only() {
-        return MAIN;
-    }
-    match http.headers.get(SESSION_HEADER).map(|id| ledger.web.sessions.get(id)) {
-        Some(Some(&session)) => {
-            flaws.extend(
-                ledger.channels[session].settled.is(Phase::Ended).then_some(Flaw::SessionEnded),
-            );
-            session
-        }
-        // An empty id may be taken for a missing one.
-        Some(None)
-            if has_sessions
-                && !is_modern
-                && first["method"] != "initialize"
-                && http.headers.get(SESSION_HEADER) != Some("") =>
-        {
-            flaws.push(Flaw::SessionUnknown);
-            ledger.add_channel(Kind::Session)
-        }
-        Some(None) => {
-            flaws.push(Flaw::Headers);
-            ledger.add_channel(Kind::Session)
-        }
-        None if first["method"] == "initialize" => ledger.add_channel(Kind::Session),
-        None if is_modern => MAIN,
-        None if has_sessions && ledger.channels[SESSIONLESS].handshakes == 0 => {
-            flaws.push(Flaw::SessionMissing);
-            ledger.add_channel(Kind::Session)
-        }
-        None => SESSIONLESS,
-    }
-}
-
-fn revision(
-    ledger: &Ledger,
-    channel: usize,
-    message: &Message,
-    http: &HttpRequest,
-    flaws: &mut Vec<Flaw>,
-) -> Option<Revision> {
-    let (channel, facts) = (&ledger.channels[channel], &ledger.facts);
-    if channel.kind == Kind::Stateless {
-        return facts.is_modern().then_some(Revision::MODERN);
-    }
-    let opening = message.parts().first().filter(|first| first["method"] == "initialize");
-    let asked = opening.and_then(|first| first["params"]["protocolVersion"].as_str());
-    let agreed = channel
-        .revision
-        .or(asked.and_then(names::legacy_revision).filter(|asked| facts.serves(*asked)));
-    let Some(header) = http.headers.get(VERSION_HEADER) else {
-        if channel.kind == Kind::Sessionless && channel.handshakes > 0 {
-            // With no session, nothing tells the server what was agreed, so it may assume this.
-            return Some(Revision::V2025_03_26).filter(|assumed| facts.serves(*assumed));
-        }
-        flaws.extend((channel.revision >= Some(Revision::V2025_06_18)).then_some(Flaw::Headers));
-        return agreed;
-    };
-    let named = names::legacy_revision(header)
-        .filter(|named| facts.serves(*named) || agreed == Some(*named));
-    if channel.kind == Kind::Sessionless && named.is_some() && channel.handshakes > 0 {
-        return named;
-    }
-    if facts.rules_out(header) && !header.is_empty() && opening.is_none() && agreed.is_some() {
-        flaws.push(Flaw::VersionHeader);
-    } else if named.is_none() || agreed.is_some_and(|agreed| named != Some(agreed)) {
-        flaws.push(Flaw::Headers);
-    }
-    agreed
 }
 
 /// Carries what the headers say over to a call in the body.

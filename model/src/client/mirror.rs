@@ -42,7 +42,7 @@ pub enum Agreement {
 
 pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> Agreement {
     let version = call.meta(META_VERSION).and_then(Value::as_str);
-    let header = headers.get(VERSION_HEADER);
+    let header = received(headers, VERSION_HEADER);
     // A body without a version has a rule of its own, unless the header is from another revision.
     if header != version.or(Some(Revision::MODERN.as_str())) {
         return Agreement::Differs(VERSION_MIRROR);
@@ -51,16 +51,16 @@ pub fn compare(call: &Call, headers: &Headers, input_schema: Option<&Value>) -> 
     if call.method().is_empty() || !call.method().bytes().all(|byte| byte.is_ascii_graphic()) {
         return Agreement::Unclear;
     }
-    if headers.get("mcp-method") != Some(call.method()) {
+    if received(headers, "mcp-method") != Some(call.method()) {
         return Agreement::Differs("Mcp-Method");
     }
-    if call.target().is_some_and(|target| decoded(headers, "mcp-name").as_deref() != Some(target)) {
+    match call.target() {
         // An empty header is commonly taken for a missing one, and the reverse.
-        return if call.target() == Some("") {
-            Agreement::Unclear
-        } else {
-            Agreement::Differs("Mcp-Name")
-        };
+        Some("") => return Agreement::Unclear,
+        Some(target) if decoded(headers, "mcp-name").as_deref() != Some(target) => {
+            return Agreement::Differs("Mcp-Name");
+        }
+        _ => {}
     }
     let mirrored = input_schema.map(parameters).unwrap_or_default();
     let mut agreements = mirrored
@@ -87,8 +87,13 @@ fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Heade
     if agrees { Agreement::Agrees } else { Agreement::Differs("Mcp-Param") }
 }
 
+/// The value as the server gets it: HTTP drops the spaces and tabs around it.
+fn received<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.trim_matches([' ', '\t']))
+}
+
 fn decoded(headers: &Headers, name: &str) -> Option<String> {
-    let value = headers.get(name)?;
+    let value = received(headers, name)?;
     match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
         None => Some(value.to_owned()),

@@ -5,6 +5,7 @@ mod form;
 pub mod http;
 mod ids;
 pub mod mirror;
+mod routing;
 pub mod values;
 
 use crate::call::{Call, Form, SECOND_INITIALIZE, Wait};

@@ -7,12 +7,23 @@ use crate::client::http::{Request, Verb};
 use crate::ledger::Ledger;
 use crate::lifecycle::Input;
 use crate::names::{EVENT_STREAM, JSON};
-use crate::verdicts::{Breach, Verdicts, quote};
-use crate::{Exchange, Headers};
+use crate::verdicts::{Breach, Subject, Verdicts, quote};
+use crate::{Exchange, Excuse, Headers};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 
 /// The cause of a response whose media type is neither of the two.
 pub const WRONG_TYPE: &str = "no JSON or SSE";
+
+const GET_NOT_FOUND: Excuse = Excuse {
+    key: "get-not-found",
+    reason: "A GET in a session got 404, which is right if the server has ended the session. It is \
+             reported only if the session then serves a request.",
+};
+const ANSWER_TURNED_AWAY: Excuse = Excuse {
+    key: "answer-turned-away",
+    reason: "The server refused our answer to one of its requests. The calls in flight may have \
+             depended on that answer, so they were not waited for.",
+};
 
 /// Statuses that a server, or a proxy before it, may give to any request.
 pub fn is_excused(status: u16) -> bool {
@@ -37,10 +48,11 @@ pub fn is_pending(ledger: &Ledger, exchange: Exchange, request: &Request) -> boo
         return is_awaited && ledger.transport == Transport::Sse;
     }
     match (request.status, request.verb) {
+        _ if request.is_listener => false,
         (None, _) => calls.is_empty() || calls.iter().any(|call| call.wait != Wait::Abandoned),
         _ if !request.is_stream => true,
         (_, Verb::Post) => is_awaited || (is_fully_answered(calls) && !ledger.web.streams_linger),
-        _ => ledger.transport == Transport::Sse && !request.has_spoken,
+        _ => ledger.transport == Transport::Sse && !request.names_endpoint,
     }
 }
 
@@ -75,53 +87,51 @@ pub fn head(
     request.is_stream = headers.is_type(EVENT_STREAM);
     ledger.web.reached = true;
     ledger.web.relayed |= is_relayed(headers);
-    let Some(request) = focus(ledger, out, exchange) else {
+    // The status of the client's own GET is left to the steps that test GET.
+    let Some(request) = focus(ledger, out, exchange).filter(|it| !it.is_listener) else {
         return;
     };
     sessions::judge_flaws(request, status, ledger, out);
-    let (channel, is_success) = (request.channel, request.is_success());
+    let (verb, channel, is_success) = (request.verb, request.channel, request.is_success());
     let is_sound = request.flaws.is_empty() && !is_excused(status);
     let is_in_session =
         is_sound && request.has_session_id && ledger.channels[channel].kind == Kind::Session;
-    match request.verb {
+    let is_first_get = is_sound && request.is_first_get && !ledger.channels[channel].muddled;
+    match verb {
         Verb::Post => judge_post(ledger, out, exchange, request, headers),
         _ if ledger.facts.is_modern_only() && is_sound => {
             out.require(&rules::HTTP_LEGACY_TRAFFIC, status == 405, || {
-                Breach::new(
-                    "not 405",
-                    format!(
-                        "a server of 2026-07-28 alone answered GET or DELETE with HTTP {status}"
-                    ),
-                )
-                .allowing("HTTP 405")
+                let summary = format!(
+                    "a server of 2026-07-28 alone answered GET or DELETE with HTTP {status}"
+                );
+                Breach::new("not 405", summary).allowing("HTTP 405")
             })
         }
-        Verb::Get
-            if is_sound
-                && request.is_first_get
-                && !(is_in_session && status == 404)
-                && !ledger.channels[channel].muddled =>
-        {
-            out.require(
-                &rules::HTTP_GET_STREAM,
-                status == 405 || (is_success && request.is_stream),
-                || {
-                    Breach::new("neither", format!("GET got HTTP {status} without an event stream"))
-                        .allowing("an event stream, or HTTP 405")
-                },
-            );
+        Verb::Get if is_first_get && is_in_session && status == 404 => {
+            out.excuse(GET_NOT_FOUND);
+            ledger.channels[channel].unrouted_get = Some(out.subject);
         }
+        Verb::Get if is_first_get => judge_get(status, is_success && request.is_stream, out),
         _ => {}
     }
-    let verb = request.verb;
-    if is_in_session && status == 404 && lost_replies::session_gone(ledger, out, channel) {
+    if status == 404 && verb == Verb::Post {
+        ledger.channels[channel].is_ending = false;
+    }
+    let is_gone = is_in_session && status == 404 && verb != Verb::Get;
+    if is_gone && lost_replies::session_gone(ledger, out, channel, verb == Verb::Post) {
         // It ended with that request, so no other session is to blame.
         ledger.channels[channel].muddled = true;
     }
     if verb == Verb::Delete {
-        sessions::deleted(ledger, out, channel, is_success);
-    } else if is_in_session {
+        sessions::deleted(ledger, out, channel, status);
+    } else if is_in_session && verb == Verb::Post {
         sessions::judge_live(ledger, out, channel, exchange, status);
+        let is_earlier = |get: &mut Subject| is_success && get.exchange < Some(exchange);
+        if let Some(get) = ledger.channels[channel].unrouted_get.take_if(is_earlier) {
+            let subject = std::mem::replace(&mut out.subject, get);
+            judge_get(404, false, out);
+            out.subject = subject;
+        }
     }
     if is_success {
         sessions::judge_issued(ledger, out, exchange, headers);
@@ -135,9 +145,23 @@ pub fn head(
             channel.settled = channel.settled.after(Input::Initialized);
         }
     } else if is_response(ledger, exchange) {
-        // Any call in flight may be waiting for the answer that the server has just turned away.
+        if ledger.open_calls(channel).any(Call::is_awaited) {
+            out.excuse(ANSWER_TURNED_AWAY);
+        }
         ledger.abandon_open(channel);
     }
+}
+
+fn judge_get(status: u16, opened_stream: bool, out: &mut Verdicts) {
+    out.require(&rules::HTTP_GET_STREAM, status == 405 || opened_stream, || {
+        Breach::new("neither", format!("GET got HTTP {status} without an event stream"))
+            .allowing("an event stream, or HTTP 405")
+    });
+}
+
+pub fn session_may_have_ended(ledger: &Ledger, exchange: Exchange) -> bool {
+    let request = ledger.web.requests.get(&exchange);
+    request.is_some_and(|request| lost_replies::may_have_ended(&ledger.channels[request.channel]))
 }
 
 /// Whether the client was answering a request of the server's.
@@ -171,7 +195,7 @@ fn judge_post(
             Breach::new("accepted", format!("an invalid request got HTTP 202: {}", first.name())),
         );
     } else if calls.iter().any(|call| !call.is_clear()) {
-        // Nothing is prescribed.
+        // No status is prescribed for a message that a server can read in several ways.
     } else if calls.iter().all(|call| call.id.is_none()) {
         out.require(&rules::HTTP_ACCEPTED, status == 202, || {
             Breach::new("not 202", format!("{} got HTTP {status}", first.name()))

@@ -1,14 +1,35 @@
 //! How an HTTP exchange ends, or fails to.
 
 use super::http::{WRONG_TYPE, focus, is_fully_answered};
-use super::http_body::refuse;
-use super::{death, lost_replies, silence, subscriptions};
+use super::http_refusal::refuse;
+use super::lost_replies::{self, Manner};
+use super::{death, events, silence, subscriptions};
 use crate::call::Wait;
 use crate::client::http::{Request, Verb};
 use crate::ledger::Ledger;
 use crate::verdicts::{Breach, Verdicts};
-use crate::{Ending, Exchange, Violation};
-use mcp_lockstep_spec::{Revision, Transport, rules};
+use crate::{Ending, Exchange, Excuse, Violation};
+use mcp_lockstep_spec::{Transport, rules};
+
+const RESUMABLE: Excuse = Excuse {
+    key: "closed-for-resumption",
+    reason: "The server closed a stream after an event id and before its response, as it may. \
+             Streams are not resumed, so that response was never seen.",
+};
+const CUT_OFF: Excuse = Excuse {
+    key: "connection-cut",
+    reason: "The server cut the connection of a message that was owed no reply, or was so large \
+             that it may be refused.",
+};
+const CLOSED_AFTER_REFUSAL: Excuse = Excuse {
+    key: "stream-closed-after-refusal",
+    reason: "The server closed its HTTP+SSE stream after it had refused a step of the lifecycle.",
+};
+const HELD_UP: Excuse = Excuse {
+    key: "status-held-up",
+    reason: "An HTTP request that was owed no reply did not finish in time. Other work or illegal \
+             input may have held it up, or no rule says that it has to finish.",
+};
 
 pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending: &Ending) {
     let Some(request) = ledger.web.requests.get_mut(&exchange) else {
@@ -31,19 +52,22 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
         Ending::Finished | Ending::Broken(_)
             if ledger.transport == Transport::Sse && request.verb == Verb::Get =>
         {
+            if *ending == Ending::Finished && request.is_stream && !request.names_endpoint {
+                events::no_endpoint(out, "the stream ended before it named its endpoint", false);
+            }
             let owed = ledger.channels[channel]
                 .open
                 .iter()
                 .copied()
                 .find(|index| ledger.calls[*index].wait == Wait::Owed);
-            owed.into_iter().for_each(|index| dropped(ledger, out, index));
+            owed.into_iter().for_each(|index| dropped(ledger, out, index, ENDED));
             ledger.abandon_open(channel);
             ledger.channels[channel].muddled = true;
         }
         Ending::Finished | Ending::Broken(_) => {
-            judge_end(ledger, out, exchange, request, *ending == Ending::Finished);
-            if let Some(owed) = first_owed(ledger, exchange).filter(|_| request.is_stream) {
-                lost_replies::remember(ledger, owed);
+            let is_orderly = *ending == Ending::Finished;
+            if let Some((call, manner)) = judge_end(ledger, out, exchange, request, is_orderly) {
+                lost_replies::remember(ledger, call, manner);
             }
         }
         Ending::ClosedByClient | Ending::Unreachable(_) => {}
@@ -56,63 +80,77 @@ pub fn ended(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, ending
     }
 }
 
+const ENDED: &str = "got no reply before the response ended";
+const BROKE_OFF: &str = "got no reply before the connection broke off";
+
 fn first_owed(ledger: &Ledger, exchange: Exchange) -> Option<usize> {
     ledger.calls_of(exchange).find(|index| ledger.calls[*index].wait == Wait::Owed)
 }
 
+/// Returns the call that was left without its response, if the session's fate may explain that.
 fn judge_end(
     ledger: &Ledger,
     out: &mut Verdicts,
     exchange: Exchange,
     request: &Request,
     is_orderly: bool,
-) {
+) -> Option<(usize, Manner)> {
     let calls = ledger.calls_of(exchange);
     for call in ledger.calls[calls.clone()].iter().filter(|_| is_orderly) {
         subscriptions::judge_stream_end(call, out);
     }
-    if request.is_stream && is_fully_answered(&ledger.calls[calls]) {
+    if request.is_stream && is_fully_answered(&ledger.calls[calls.clone()]) {
         out.held(&rules::HTTP_STREAM_REPLY);
         if request.has_session_id {
             out.held(&rules::HTTP_SESSION_DROPPED);
         }
-        return out.held(&rules::HTTP_STREAM_CLOSES);
+        out.held(&rules::HTTP_STREAM_CLOSES);
+        return None;
     }
     let Some(index) = first_owed(ledger, exchange) else {
-        return;
+        // A server may well cut the stream of a request that was cancelled.
+        let is_cut = |index: &usize| {
+            let call = &ledger.calls[*index];
+            !is_orderly && call.answer.is_none() && call.wait != Wait::Abandoned
+        };
+        let cut = calls.into_iter().find(is_cut)?;
+        out.excuse(CUT_OFF);
+        return Some((cut, Manner::Broken));
     };
     let call = &ledger.calls[index];
     out.subject = call.subject();
     let is_reported = |violation: &Violation| {
         violation.exchange == Some(exchange) || violation.cause == WRONG_TYPE
     };
-    if (request.resumable && !call.is_modern())
-        || (call.extreme && !is_orderly)
-        || out.judgement.violations.iter().any(is_reported)
-    {
-        // It may be resumed, was cut off for its size, or has been reported as what it got instead.
+    let manner = if is_orderly { Manner::Closed } else { Manner::Broken };
+    if request.resumable && !call.is_modern() {
+        out.leave_unverified(&rules::HTTP_STREAM_REPLY, RESUMABLE);
+        return Some((index, if is_orderly { Manner::ClosedForResumption } else { manner }));
+    } else if call.extreme && !is_orderly && request.status.is_none() {
+        out.excuse(CUT_OFF);
+    } else if !is_orderly {
+        dropped(ledger, out, index, BROKE_OFF);
+    } else if out.judgement.violations.iter().any(is_reported) {
+        // It has been reported as what it got instead.
     } else if request.is_stream && !call.is_modern() {
-        lost_replies::judge(call, out, is_orderly);
-    } else if is_orderly && call.message.is_batch() {
+        lost_replies::judge_closed_stream(call, out);
+    } else if call.message.is_batch() {
         out.broke(&rules::JSONRPC_BATCH, super::errors::unserved_batch("was not answered in full"));
     } else {
-        dropped(ledger, out, index);
+        dropped(ledger, out, index, ENDED);
     }
+    (request.is_stream || !is_orderly).then_some((index, manner))
 }
 
-fn dropped(ledger: &Ledger, out: &mut Verdicts, index: usize) {
-    if !ledger.channels[ledger.calls[index].channel].memory.refused_last
-        || ledger.transport == Transport::Http
-    {
-        out.subject = ledger.calls[index].subject();
-        let (rule, breach) = silence::unanswered(
-            ledger,
-            index,
-            death::DROPPED,
-            "got no reply before the response ended",
-        );
-        out.broke(rule, breach);
+/// If the server proves to have died, this violation is withdrawn in favour of the crash.
+fn dropped(ledger: &Ledger, out: &mut Verdicts, index: usize, what_happened: &str) {
+    let call = &ledger.calls[index];
+    if ledger.transport == Transport::Sse && ledger.channels[call.channel].memory.refused_last {
+        return out.excuse(CLOSED_AFTER_REFUSAL);
     }
+    out.subject = call.subject();
+    let (rule, breach) = silence::unanswered(ledger, index, death::DROPPED, what_happened);
+    out.broke(rule, breach);
 }
 
 /// A deadline on an exchange whose requests, if it had any, are judged as silence.
@@ -133,14 +171,10 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
         ledger.web.streams_linger = true;
     } else if request.verb == Verb::Get
         && request.is_stream
-        && !request.has_spoken
+        && !request.names_endpoint
         && ledger.transport == Transport::Sse
     {
-        out.subject.revision = Some(Revision::V2024_11_05);
-        out.broke(
-            &rules::HTTP_SSE_ENDPOINT,
-            Breach::new("no endpoint", "the stream never named its endpoint").timed_out(),
-        );
+        events::no_endpoint(out, "the stream never named its endpoint", true);
     } else if let [call] = calls
         && call.is_notification()
         && request.status.is_none()
@@ -152,5 +186,9 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
             Breach::new("no answer", format!("the POST of {} was never answered", call.name()))
                 .timed_out(),
         );
+    } else if let Some(owed) = first_owed(ledger, exchange) {
+        lost_replies::remember(ledger, owed, Manner::Silent);
+    } else if calls.iter().all(|call| call.id.is_none()) {
+        out.excuse(HELD_UP);
     }
 }

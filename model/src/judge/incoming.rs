@@ -1,6 +1,6 @@
 //! Sorts what the server sends, and finds the request that each response answers.
 
-use super::strays::{judge_malformed_code, unmatched};
+use super::strays::{NAMELESS_ERROR, judge_malformed_code, unmatched};
 use super::{notifications, reply, server_requests};
 use crate::call::Form;
 use crate::channel::Kind;
@@ -8,10 +8,19 @@ use crate::id::Id;
 use crate::ledger::Ledger;
 use crate::message::Fidelity;
 use crate::verdicts::{Breach, Subject, Verdicts, quote};
-use crate::{Exchange, Message};
+use crate::{Exchange, Excuse, Message};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 use serde_json::Value;
 use std::sync::Arc;
+
+const ECHOED_BYTES: Excuse = Excuse {
+    key: "echoed-bytes",
+    reason: "A message was not UTF-8, but may have echoed bytes of ours that were not either.",
+};
+const OTHER_JSONRPC: Excuse = Excuse {
+    key: "other-jsonrpc-version",
+    reason: "The answer to a message that was not JSON-RPC 2.0 was not JSON-RPC 2.0 either.",
+};
 
 /// Where a message arrived.
 #[derive(Clone, Copy)]
@@ -56,6 +65,9 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, arrival: Arrival, message:
     } else {
         None
     };
+    if breach.is_none() && message.fidelity() == Fidelity::NotUtf8 {
+        out.excuse(ECHOED_BYTES);
+    }
     out.check(rule, breach);
     for (part, json) in
         message.parts().iter().enumerate().filter(|(_, json)| looks_like_message(json))
@@ -127,13 +139,15 @@ fn response(
     // An answer to a message of another JSON-RPC version may be in that version.
     if exact.is_none_or(|index| ledger.calls[index].json()["jsonrpc"] == "2.0") {
         out.check(&rules::JSONRPC_ENVELOPE, envelope_breach(json));
+    } else if envelope_breach(json).is_some() {
+        out.excuse(OTHER_JSONRPC);
     }
     let id = id.unwrap_or(Id::Null);
     // Among a batch's replies, an error without an id is for a member that had none to read.
     let is_excused =
         ledger.channels[arrival.channel].excuse.is_some() && json.get("error").is_some();
     if exact.is_none() && id == Id::Null && message.is_batch() && is_excused {
-        return;
+        return out.excuse(NAMELESS_ERROR);
     }
     let answered = exact.or_else(|| unmatched(ledger, out, arrival, json, id));
     if let Some(index) = answered {

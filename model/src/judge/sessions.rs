@@ -8,8 +8,24 @@ use crate::ledger::Ledger;
 use crate::lifecycle::{Input, Phase, Phases};
 use crate::names::SESSION_HEADER;
 use crate::verdicts::{Breach, Verdicts, quote};
-use crate::{Exchange, Headers};
+use crate::{Exchange, Excuse, Headers};
 use mcp_lockstep_spec::{Revision, rules};
+
+const OTHER_GROUND: Excuse = Excuse {
+    key: "other-ground-for-status",
+    reason: "A request with a wrong header got another status than the one prescribed, but \
+             something else about the request or the server can explain that status.",
+};
+const DELETE_ACCEPTED: Excuse = Excuse {
+    key: "delete-accepted",
+    reason: "The server answered DELETE with 202 and then served the session. That status lets it \
+             end the session later.",
+};
+const SESSION_ENDED: Excuse = Excuse {
+    key: "session-ended-by-server",
+    reason: "The server ended a session, as it may at any time. The requests that were left in it \
+             were not judged.",
+};
 
 pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Verdicts) {
     let is_served = request.is_success();
@@ -19,7 +35,9 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
     if request.flaws.contains(&Flaw::ForeignOrigin) && is_served {
         let breach = breach("served", "a request from a foreign Origin", 403)
             .allowing("a refusal (HTTP 403 from 2025-11-25)");
-        return out.broke(&rules::HTTP_ORIGIN, breach);
+        let rule =
+            if ledger.facts.remote { &rules::HTTP_ORIGIN_REMOTE } else { &rules::HTTP_ORIGIN };
+        return out.broke(rule, breach);
     }
     // With anything else wrong, the server may refuse the request for that.
     let calls = &ledger.calls
@@ -31,21 +49,35 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
             && call.input != Input::ModernMalformed
     });
     let is_unsupported_verb = request.verb != Verb::Post && status == 405;
-    let &[flaw] = request.flaws.as_slice() else {
+    let is_prescribed = |flaw: &&Flaw| !matches!(flaw, Flaw::Credential | Flaw::Headers);
+    let Some(&flaw) = request.flaws.iter().find(is_prescribed) else {
         return;
     };
-    if !has_sound_body || is_unsupported_verb || (is_excused(status) && flaw != Flaw::ForeignOrigin)
-    {
+    let is_as_prescribed = match flaw {
+        Flaw::ForeignOrigin => status == 403,
+        Flaw::SessionEnded | Flaw::SessionUnknown => status == 404,
+        _ => status == 400,
+    };
+    let has_other_ground = match (flaw, status) {
+        // A stream that is already open is reason enough to refuse a second one.
+        (Flaw::ForeignOrigin, 409) => true,
+        // The server may have ended the session, and then owes this status too.
+        (Flaw::ForeignOrigin, 404) => request.has_session_id,
+        (Flaw::VersionHeader, 404) => true,
+        _ => is_excused(status) && !is_as_prescribed,
+    };
+    if request.flaws.len() > 1 || !has_sound_body || is_unsupported_verb || has_other_ground {
+        if !is_as_prescribed {
+            out.excuse(OTHER_GROUND);
+        }
         return;
     }
     match flaw {
-        // A stream that is already open is reason enough to refuse a second one.
-        Flaw::ForeignOrigin if status == 409 => {}
-        // The server may have ended the session, and then owes this status too.
-        Flaw::ForeignOrigin if status == 404 && request.has_session_id => {}
         Flaw::ForeignOrigin => {
-            let is_prescribed = request.subject.revision >= Some(Revision::V2025_11_25);
-            let is_right = status == 403 || !is_prescribed || is_excused(status);
+            if ledger.facts.remote {
+                out.held(&rules::HTTP_ORIGIN_REMOTE);
+            }
+            let is_right = status == 403 || request.subject.revision < Some(Revision::V2025_11_25);
             out.require(&rules::HTTP_ORIGIN, is_right, || {
                 breach("wrong status", "a request from a foreign Origin", 403)
             });
@@ -53,8 +85,14 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
         Flaw::SessionEnded => {
             let row = calls.first().and_then(|call| Phase::Ended.row(call.input));
             out.judgement.transitions.extend(row);
-            // Deleting it again changes nothing, and may succeed.
-            if request.verb != Verb::Delete {
+            // Whether or not the session has ended by now, nothing can be wrong with a ping.
+            let is_refused_ping =
+                matches!((calls, status), ([call], 400..500) if call.input == Input::Ping);
+            if request.verb == Verb::Delete {
+                // Deleting it again changes nothing, and may succeed.
+            } else if request.may_be_live && status != 404 && !is_refused_ping {
+                out.leave_unverified(&rules::HTTP_SESSION_ENDED, DELETE_ACCEPTED);
+            } else {
                 out.require(&rules::HTTP_SESSION_ENDED, status == 404, || {
                     breach("not 404", "a request in a deleted session", 404)
                 });
@@ -70,7 +108,7 @@ pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Ve
                 breach("not 400", "a request without the session id", 400)
             });
         }
-        Flaw::VersionHeader if status != 404 => {
+        Flaw::VersionHeader => {
             out.require(&rules::HTTP_VERSION_HEADER, status == 400, || {
                 breach("not 400", "an invalid MCP-Protocol-Version", 400)
             });
@@ -126,7 +164,7 @@ pub fn judge_issued(
     ledger.web.last_session_change = Some(exchange);
 }
 
-pub fn deleted(ledger: &mut Ledger, out: &mut Verdicts, channel: usize, succeeded: bool) {
+pub fn deleted(ledger: &mut Ledger, out: &mut Verdicts, channel: usize, status: u16) {
     let channel = &mut ledger.channels[channel];
     if channel.deletes_in_flight == 0 {
         return;
@@ -135,7 +173,9 @@ pub fn deleted(ledger: &mut Ledger, out: &mut Verdicts, channel: usize, succeede
     if channel.settled.is(Phase::Ready) {
         out.judgement.transitions.extend(Phase::Ready.row(Input::Delete));
     }
-    if succeeded && channel.handshakes > 0 {
+    if (200..300).contains(&status) && channel.handshakes > 0 {
+        channel.is_ending =
+            status == 202 && (channel.is_ending || !channel.settled.is(Phase::Ended));
         channel.settled = Phases::only(Phase::Ended);
     }
 }
@@ -167,6 +207,7 @@ pub fn judge_live(
         });
     }
     if status == 404 {
+        out.excuse(SESSION_ENDED);
         ledger.channels[index].muddled = true;
         ledger.abandon_open(index);
     }

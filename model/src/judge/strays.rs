@@ -2,19 +2,38 @@
 
 use super::errors;
 use super::incoming::Arrival;
-use crate::Message;
 use crate::call::{Call, Form, Wait};
 use crate::channel::{Kind, NamelessError};
 use crate::id::Id;
 use crate::ledger::Ledger;
 use crate::names::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use crate::verdicts::{Breach, Verdicts, quote};
+use crate::{Excuse, Message};
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
 use std::sync::Arc;
 
 const MAX_STRAYS: usize = 16;
-const OTHER_ID: &str = "other id";
+pub const OTHER_ID: &str = "other id";
+
+const UNREADABLE_ID: Excuse = Excuse {
+    key: "id-from-unreadable-input",
+    reason: "A response had an id that the server may have taken from input that we could not read.",
+};
+const REFUSED_RESPONSE: Excuse = Excuse {
+    key: "refused-response",
+    reason: "The server answered a response that it had not asked for with an error.",
+};
+pub const NAMELESS_ERROR: Excuse = Excuse {
+    key: "error-without-id",
+    reason: "An error without the id of any request came after input whose id the server need not \
+             have been able to read.",
+};
+const SECOND_REPLY: Excuse = Excuse {
+    key: "second-reply-to-unclear-request",
+    reason: "A second reply came for an id that was used twice, or for a request that had only \
+             been refused with an HTTP status.",
+};
 
 /// A response that answers a notification, or else an open request under the wrong id. What
 /// becomes of that request tells which.
@@ -55,6 +74,7 @@ pub fn unmatched(
     let was_unreadable =
         |sent: &Arc<Message>| id.bare().contains('\u{fffd}') || sent.text().contains(&id.bare());
     if id != Id::Null && channel.unreadable.iter().any(was_unreadable) {
+        out.excuse(UNREADABLE_ID);
         return None;
     }
     // A response that nobody asked for may be refused as an invalid request, under its own id.
@@ -65,6 +85,7 @@ pub fn unmatched(
             && Id::in_message(&call.message, call.part).as_ref() == Some(&id)
     };
     if is_error && id != Id::Null && ledger.calls.iter().any(is_refused_response) {
+        out.excuse(REFUSED_RESPONSE);
         return None;
     }
     let was_unfit = |index: &usize| ledger.calls[*index].form > Form::BadParams;
@@ -90,6 +111,8 @@ pub fn unmatched(
                     format!("{} was answered twice", ledger.calls[index].name()),
                 ),
             );
+        } else {
+            out.excuse(SECOND_REPLY);
         }
         return None;
     }
@@ -112,7 +135,7 @@ pub fn unmatched(
     blame(ledger, out, arrival, json, &id, awaited)
 }
 
-fn wrong_id(ledger: &Ledger, out: &mut Verdicts, index: usize, cause: &str, id: &Id) -> usize {
+pub fn wrong_id(ledger: &Ledger, out: &mut Verdicts, index: usize, cause: &str, id: &Id) -> usize {
     let call = &ledger.calls[index];
     if let Some(sent) = call.id.as_ref().filter(|_| call.form <= Form::BadParams) {
         out.subject = call.subject();
@@ -134,6 +157,7 @@ fn excused(
     json: &Value,
     open: &[usize],
 ) -> Option<usize> {
+    out.excuse(NAMELESS_ERROR);
     if arrival.post.is_some() {
         return open.first().copied();
     }

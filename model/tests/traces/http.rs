@@ -3,10 +3,10 @@ use mcp_lockstep_model::Event;
 use mcp_lockstep_spec::Transport;
 use serde_json::{Value, json};
 
-const SESSION: (&str, &str) = ("mcp-session-id", "s1");
-const IN_SESSION: [(&str, &str); 2] = [SESSION, ("mcp-protocol-version", LATEST)];
+pub const SESSION: (&str, &str) = ("mcp-session-id", "s1");
+pub const IN_SESSION: [(&str, &str); 2] = [SESSION, ("mcp-protocol-version", LATEST)];
 
-fn session() -> Trace {
+pub fn session() -> Trace {
     Trace::on(Transport::Http)
         .http("POST", &[], Some(initialize(0, LATEST)))
         .respond(200, &[SESSION], &agreed(0, LATEST).to_string())
@@ -169,17 +169,14 @@ fn an_event_id_excuses_an_early_end_only_where_streams_can_be_resumed() {
     assert_eq!(cut_short(modern), ["jsonrpc.reply"]);
 }
 
-const ENDINGS: [fn(Trace) -> Trace; 2] = [Trace::end_stream, Trace::break_off];
-
 fn unanswered_stream() -> Trace {
     session().http("POST", &IN_SESSION, Some(ping(1))).stream(&[])
 }
 
 #[test]
-fn a_stream_that_loses_its_response_breaks_only_a_should_however_it_ends() {
-    for end in ENDINGS {
-        assert_eq!(end(unanswered_stream()).broken(), ["http.stream-reply"]);
-    }
+fn a_stream_that_loses_its_response_breaks_only_a_should_if_it_ends_properly() {
+    assert_eq!(unanswered_stream().end_stream().broken(), ["http.stream-reply"]);
+    assert_eq!(unanswered_stream().break_off().broken(), ["jsonrpc.reply"]);
     let batching = Trace::on(Transport::Http)
         .http("POST", &[], Some(initialize(0, "2025-03-26")))
         .respond(200, &[SESSION], &agreed(0, "2025-03-26").to_string())
@@ -200,19 +197,17 @@ fn a_response_that_is_lost_with_its_session_is_only_advised_against() {
     let gone = |trace: Trace, verb, body| {
         trace.http(verb, &IN_SESSION, body).respond(404, &[], "").broken()
     };
-    for end in ENDINGS {
-        let lost = end(unanswered_stream());
-        assert_eq!(gone(lost.clone(), "POST", Some(ping(2))), ["http.session-dropped"]);
-        assert_eq!(gone(lost.clone(), "DELETE", None), ["http.session-dropped"]);
+    let lost = unanswered_stream().end_stream();
+    assert_eq!(gone(lost.clone(), "POST", Some(ping(2))), ["http.session-dropped"]);
+    assert_eq!(gone(lost.clone(), "DELETE", None), ["http.session-dropped"]);
 
-        let other = lost.clone().http("POST", &[], Some(initialize(0, LATEST)));
-        let other = other.respond(200, &[("mcp-session-id", "s2")], &agreed(0, LATEST).to_string());
-        assert_eq!(gone(other, "POST", Some(ping(2))), ["http.session-dropped"]);
+    let other = lost.clone().http("POST", &[], Some(initialize(0, LATEST)));
+    let other = other.respond(200, &[("mcp-session-id", "s2")], &agreed(0, LATEST).to_string());
+    assert_eq!(gone(other, "POST", Some(ping(2))), ["http.session-dropped"]);
 
-        let lived_on = lost.http("POST", &IN_SESSION, Some(ping(2)));
-        let lived_on = lived_on.respond(200, &[], &pong(2).to_string());
-        assert_eq!(gone(lived_on, "POST", Some(ping(3))), ["http.stream-reply"]);
-    }
+    let lived_on = lost.http("POST", &IN_SESSION, Some(ping(2)));
+    let lived_on = lived_on.respond(200, &[], &pong(2).to_string());
+    assert_eq!(gone(lived_on, "POST", Some(ping(3))), ["http.stream-reply"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod contents;
 mod declined;
 mod http;
+mod http_allowed;
 mod jsonrpc;
 mod lifecycle;
 mod listings;

@@ -53,10 +53,12 @@ fn origin(case: &mut Case<'_>) {
             send_changed(case, request, change);
         }),
         0 | 1 => change_one(case, &[change]),
-        _ => {
+        // A GET step would keep the runner from opening the main session's stream.
+        _ => case.in_new_session(|case| {
+            case.handshake();
             let step = case.http("header.origin", "GET");
             step.headers.insert("origin".to_owned(), json!(FOREIGN_ORIGIN));
-        }
+        }),
     }
 }
 

@@ -9,7 +9,6 @@ use serde_json::json;
 
 pub const MOVES: &[Move] = &[
     Move::legal(2, stream).when(has_sessions).everywhere(),
-    Move::legal(1, stream_to_the_end).when(has_sessions),
     Move::legal(2, interleaved).when(|case| is_legacy(case) && !case.is_stdio()),
     Move::legal(1, other_era)
         .when(|case| case.is_streamable() && newest(case.profile, !case.is_modern()).is_some()),
@@ -26,17 +25,16 @@ fn has_sessions(case: &Case<'_>) -> bool {
     case.is_streamable() && is_legacy(case)
 }
 
+/// In a session of its own, since the runner opens no stream in a session that has a GET step, and
+/// the tools of the main session may need one.
 fn stream(case: &mut Case<'_>) {
-    case.http("session.get", "GET");
-    let label = case.label();
-    case.check_liveness();
-    case.push("session.get", Action::Close(label)).wait = true;
-}
-
-fn stream_to_the_end(case: &mut Case<'_>) {
-    if case.first_time("open stream") {
+    case.in_new_session(|case| {
+        case.handshake();
         case.http("session.get", "GET");
-    }
+        let label = case.label();
+        case.check_liveness();
+        case.push("session.get", Action::Close(label)).wait = true;
+    });
 }
 
 /// Two sessions use one id at once, and the first outlives the second.

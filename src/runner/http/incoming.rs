@@ -69,8 +69,8 @@ impl HttpLink {
             return Ok(());
         }
         self.sessions.head(exchange, status, headers);
-        // With bad credentials, a redirect to a page for logging in is an answer like any other.
-        let is_redirect = (300..400).contains(&status) && !self.unauthorized.contains(&exchange);
+        // A redirect to a page for logging in, or for people to read, is an answer like any other.
+        let is_redirect = (300..400).contains(&status) && !self.may_redirect.contains(&exchange);
         match headers.get("location").filter(|_| is_redirect) {
             Some(location) => self.own_url(location, "redirects to").map(drop),
             None => Ok(()),

@@ -1,9 +1,11 @@
 //! A case over Streamable HTTP, or over HTTP+SSE.
 
 mod cleanup;
+mod closing;
 pub mod credentials;
 pub mod headers;
 mod incoming;
+mod listening;
 mod request;
 mod sessions;
 mod site;
@@ -14,7 +16,7 @@ pub(super) use site::Site;
 use super::link::{Cause, Link, Outgoing};
 use super::watch::Watch;
 use crate::failure::Failure;
-use crate::script::Action;
+use crate::script::{Action, Step};
 use crate::transport::http::flights::Flights;
 use headers::Tools;
 use mcp_lockstep_model::names::SESSION_HEADER;
@@ -45,8 +47,10 @@ pub(super) struct HttpLink {
     tools: Tools,
     /// Exchanges that went to a URL other than the endpoint's.
     elsewhere: HashSet<Exchange>,
-    /// Exchanges that lacked the user's credentials.
-    unauthorized: HashSet<Exchange>,
+    /// Exchanges that the case can do without if they are redirected to another origin: those that
+    /// lacked the user's credentials, and GETs on Streamable HTTP.
+    may_redirect: HashSet<Exchange>,
+    sessions_with_a_get: HashSet<Option<String>>,
     /// Lists of tools that are in flight.
     listings: HashSet<Exchange>,
     throttled: Option<Exchange>,
@@ -60,6 +64,7 @@ impl HttpLink {
         endpoint: Arc<Url>,
         transport: Transport,
         facts: Arc<Facts>,
+        steps: &[&Step],
     ) -> Self {
         Self {
             site,
@@ -69,7 +74,8 @@ impl HttpLink {
             sessions: Sessions::default(),
             tools: Tools::new(facts),
             elsewhere: HashSet::new(),
-            unauthorized: HashSet::new(),
+            may_redirect: HashSet::new(),
+            sessions_with_a_get: listening::sessions_with_a_get(steps),
             listings: HashSet::new(),
             throttled: None,
             was_reached: false,
@@ -143,7 +149,10 @@ impl HttpLink {
             self.sessions[session].channel.get_or_insert(exchange);
         }
         self.elsewhere.extend(is_elsewhere.then_some(exchange));
-        self.unauthorized.extend((seen.credential != Credential::Configured).then_some(exchange));
+        let is_optional = self.transport == Transport::Http && seen.method == "GET";
+        if is_optional || seen.credential != Credential::Configured {
+            self.may_redirect.insert(exchange);
+        }
         self.last_step = step.map(|_| exchange).or(self.last_step);
         watch.sent(step, message, Some(Box::new(seen)));
         let client = self.site.client.clone();
@@ -158,7 +167,8 @@ impl HttpLink {
         outgoing: &Outgoing<'_>,
         session: usize,
     ) -> Result<Result<Place, Option<Exchange>>, Failure> {
-        if self.sessions[session].channel.is_none() {
+        // An answer belongs to the stream that asked, so it opens no new one.
+        if self.sessions[session].channel.is_none() && outgoing.step().is_some() {
             let origin = outgoing.headers.iter().find(|(name, _)| name == "origin");
             let draft = Draft {
                 overrides: origin.map(std::slice::from_ref).unwrap_or_default(),
@@ -170,15 +180,8 @@ impl HttpLink {
         let Some(channel) = self.sessions[session].channel else {
             return Ok(Err(None));
         };
-        // The monitor holds the stream to be owed its first event, which need not be the endpoint.
-        let silences = watch.clock.silences;
+        // The monitor holds the stream to be owed its endpoint.
         watch.settle(self, channel).await?;
-        let is_open = |link: &Self| link.flights.open().any(|open| open == channel);
-        let is_decided = |link: &Self| link.sessions[session].endpoint.is_some() || !is_open(link);
-        if !is_decided(self) && watch.clock.silences == silences {
-            let end = Instant::now() + watch.clock.patience();
-            watch.linger(self, end, is_decided).await?;
-        }
         if let Some(url) = self.sessions[session].endpoint.clone() {
             return Ok(Ok(Place::Channel(channel, url)));
         }
@@ -210,20 +213,6 @@ impl HttpLink {
         }
         Ok(())
     }
-
-    async fn delete_sessions(&mut self, watch: &mut Watch<'_>) -> Result<(), Failure> {
-        for session in self.sessions.open() {
-            if watch.is_over() || watch.clock.silences > 0 {
-                break;
-            }
-            let mut draft = Draft::new("DELETE");
-            self.sessions[session].agreement.add_headers(&mut draft.headers);
-            if let Some(exchange) = self.launch(watch, None, session, draft).await? {
-                watch.settle(self, exchange).await?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Link for HttpLink {
@@ -249,6 +238,8 @@ impl Link for HttpLink {
                 Ok(place) => draft.place = place,
                 Err(refused) => return Ok(refused),
             }
+        } else if self.transport == Transport::Http {
+            self.prepare_stream(watch, outgoing, session).await?;
         }
         self.launch(watch, outgoing.index(), session, draft).await
     }
@@ -278,6 +269,9 @@ impl Link for HttpLink {
         for exchange in self.flights.open().collect::<Vec<_>>() {
             self.close(watch, exchange);
         }
-        self.delete_sessions(watch).await
+        let was_silent = watch.clock.silences > 0;
+        self.check_sessions(watch).await?;
+        // After a silence, the sessions are deleted in the background.
+        if was_silent { Ok(()) } else { self.delete_sessions(watch).await }
     }
 }

@@ -1,7 +1,8 @@
 //! The sessions of one case, and which of them each exchange belongs to.
 
 use super::headers::Agreement;
-use mcp_lockstep_model::names::SESSION_HEADER;
+use super::listening::Listener;
+use mcp_lockstep_model::names::{EVENT_STREAM, SESSION_HEADER};
 use mcp_lockstep_model::{Exchange, Headers};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
@@ -24,9 +25,18 @@ pub struct Session {
     name: Option<String>,
     pub agreement: Agreement,
     is_greeted: bool,
+    is_deleted: bool,
+    pub listener: Listener,
     /// On HTTP+SSE, the stream of replies, and where it said to post.
     pub channel: Option<Exchange>,
     pub endpoint: Option<url::Url>,
+}
+
+impl Session {
+    /// Whether it has had its handshake, and we have not deleted it.
+    pub fn is_live(&self) -> bool {
+        self.is_greeted && !self.is_deleted
+    }
 }
 
 impl Sessions {
@@ -41,6 +51,10 @@ impl Sessions {
 
     pub fn of(&self, exchange: Exchange) -> Option<usize> {
         self.by_exchange.get(exchange).copied()
+    }
+
+    pub fn exchanges_of(&self, session: usize) -> impl Iterator<Item = Exchange> {
+        (0..self.by_exchange.len()).filter(move |exchange| self.by_exchange[*exchange] == session)
     }
 
     /// The indexes of the sessions that are still to be deleted.
@@ -74,6 +88,13 @@ impl Sessions {
     }
 
     pub fn head(&mut self, exchange: Exchange, status: u16, headers: &Headers) {
+        let is_success = (200..300).contains(&status);
+        if let Some(session) = self.of(exchange).map(|index| &mut self.list[index]) {
+            session.listener.head(exchange, status, is_success && headers.is_type(EVENT_STREAM));
+            let deleted = self.farewells.get(&exchange).filter(|_| is_success);
+            session.is_deleted |=
+                deleted.is_some() && deleted == session.agreement.session_id.as_ref();
+        }
         // A DELETE that a script spoiled on purpose leaves its session open.
         if let Some(deleted) = self.farewells.remove(&exchange)
             && matches!(status, 200..300 | 404 | 405)

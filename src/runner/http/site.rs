@@ -6,6 +6,7 @@ use crate::settings::Settings;
 use crate::target::Address;
 use crate::transport::http::Client;
 use mcp_lockstep_model::Headers;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 use tokio::sync::watch;
@@ -22,6 +23,8 @@ pub struct Site {
     pub(super) client: Client,
     pub(super) keys: Keys,
     pub(super) message_bytes: usize,
+    /// The head of the latest GET stream did not come in time.
+    pub(super) holds_back_heads: AtomicBool,
     other_origins: Vec<Origin>,
     /// Between two requests, whichever cases send them.
     interval: Duration,
@@ -40,6 +43,7 @@ impl Site {
             client: Client::new(settings.ca_file.as_deref())?,
             keys: Keys::new(&settings.credentials, address.url())?,
             message_bytes: settings.limits.message_bytes,
+            holds_back_heads: AtomicBool::new(false),
             other_origins: other_origins.collect::<Result<_, _>>()?,
             interval: Duration::from_secs(1).checked_div(rate).unwrap_or_default(),
             next_turn: Mutex::new(Instant::now()),

@@ -108,7 +108,9 @@ impl Server {
         }
         let number = self.requests.fetch_add(1, Ordering::Relaxed) + 1;
         let foreign = header(head, "origin").is_some_and(|origin| !is_local(origin));
-        if foreign && !self.config.fault("http.origin") {
+        let admits_any =
+            self.config.fault("http.origin") || self.config.fault("http.origin-remote");
+        if foreign && !admits_any {
             Some(self.error(StatusCode::FORBIDDEN))
         } else if self.is_jammed.load(Ordering::Relaxed) {
             Some(self.error(StatusCode::GATEWAY_TIMEOUT))

@@ -3,7 +3,7 @@
 use super::responses::{Response, empty};
 use super::sessions::Shared;
 use super::{Server, endpoint, streams};
-use crate::specimen::wire::{self, Input};
+use crate::specimen::wire::Input;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 use tokio::sync::mpsc::unbounded_channel;
@@ -27,8 +27,10 @@ impl Server {
         let id = self.sessions.open(session, &self.config).await;
         let mut opening = format!("event: endpoint\ndata: {MESSAGES}?session={id}\n\n");
         if self.config.fault("http.sse-endpoint") {
-            let early = wire::notification("notifications/tools/list_changed", "{}");
-            opening.insert_str(0, &format!("event: message\ndata: {early}\n\n"));
+            opening.insert_str(0, "event: endpoint\ndata: http://127.0.0.1:undefined/\n\n");
+        }
+        if self.config.style("odd-sse") {
+            opening.insert_str(0, "retry: 1000\ndata:\n\nevent: ping\ndata: now\n\n");
         }
         let (sessions, config) = (self.sessions.clone(), self.config.clone());
         tokio::spawn(async move {

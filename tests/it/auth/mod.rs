@@ -76,11 +76,22 @@ fn another_origin_is_contacted_only_when_allowed_and_never_gets_the_token() {
     assert_eq!((found.len(), login.asked().len()), (0, 0));
     run.says("--allow-origin");
 
-    let (run, found) = check(&server.url, &["--allow-origin", &origin, "--token", TOKEN]);
+    let (run, found) =
+        check(&server.url, &["--allow-origin", &origin, "--token", TOKEN, "--strict"]);
     let expected = format!("auth.issuer: the issuer in the metadata of {origin} is \"{origin}/\"");
     assert_eq!(found, [expected]);
     assert!(login.asked().iter().all(|asked| asked.header("authorization").is_none()));
     run.exits(1);
+}
+
+#[test]
+fn what_binds_only_the_issuer_or_nobody_does_not_fail_the_gate() {
+    for fault in ["auth.issuer", "auth.issuer:missing", "auth.bearer-methods"] {
+        let server = HttpSpecimen::start(&["--require-token", TOKEN, "--fault", fault]);
+        let (run, found) = check(&server.url, &[]);
+        assert_eq!(found.len(), 1, "{fault}: {found:?}");
+        run.exits(3).says("--token");
+    }
 }
 
 #[test]

@@ -93,6 +93,9 @@ async fn find(fault: &Fault) -> Result<(), String> {
     if fault.name.starts_with("resources.path-") {
         settings.fixture = sandbox.write("fixture/a.txt", "a").parent().map(Into::into);
     }
+    if fault.name == "http.origin-remote" {
+        (settings.remote, settings.rate) = (Some(true), Some(0));
+    }
     if fault.name == "jsonrpc.reply" {
         // Every simpler argument still hangs, at a time-out each, and none saves a step.
         settings.search.shrink_time = Some(Duration::ZERO);

@@ -5,6 +5,7 @@ mod harness;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod http;
+mod http_sessions;
 #[cfg(target_os = "linux")]
 mod observed;
 mod safety;
