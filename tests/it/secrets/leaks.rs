@@ -74,7 +74,8 @@ fn no_part_of_a_url_gets_out() {
     let url =
         format!("http://s3cret-user:x-oauth-basic@{host}/s/s3cret-path/mcp?code=s3cret-query");
     let sandbox = Sandbox::new();
-    sandbox.write("call.jsonl", session(json!({"lockstep": 1}), request(2, "ping", json!({}))));
+    let ping = json!({"send": request(2, "ping", json!({})), "expect": {"result": {}}});
+    sandbox.write("call.jsonl", session(json!({"lockstep": 1}), ping));
     let run = sandbox.run(&[&REPLAY[..], &["--http", &url]].concat()).exits(1);
     assert_absent(&sandbox, &run, &["s3cret", &BASE64_STANDARD.encode("s3cret-us")]);
     let shown = format!("http: http://[redacted]@{host}/s/[redacted]/mcp?code=[redacted]");
