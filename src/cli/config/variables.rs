@@ -1,42 +1,114 @@
 //! The placeholders that MCP clients expand in their configuration.
+//!
+//! Every error here reads on from the name of whatever holds the text.
 
-use std::path::Path;
+use crate::files::read_text;
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
-/// Fills `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${userHome}` and `${workspaceFolder}`.
-/// An error reads on from the name of whatever holds `text`.
-pub fn expand(text: &str, workspace: &Path) -> Result<String, String> {
-    let mut expanded = String::new();
-    let mut rest = text;
-    while let Some((before, opened)) = rest.split_once("${")
-        && let Some((placeholder, after)) = opened.split_once('}')
-    {
-        expanded += before;
-        expanded += &value(placeholder, workspace)?;
-        rest = after;
-    }
-    Ok(expanded + rest)
+pub struct Variables<'a> {
+    pub workspace: &'a Path,
+    /// Those of `--env`, which come before our own environment.
+    pub given: &'a [(String, String)],
+    /// The default answer to each `${input:ID}` that has one.
+    pub inputs: &'a [(String, String)],
 }
 
-fn value(placeholder: &str, workspace: &Path) -> Result<String, String> {
-    let (name, default) = match placeholder.split_once(":-") {
-        Some((name, default)) => (name, Some(default.to_owned())),
-        None => (placeholder, None),
-    };
-    let name = name.strip_prefix("env:").unwrap_or(name);
-    let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
-    let found = match name {
-        "workspaceFolder" => Path::new(".").join(workspace).canonicalize().ok().map(text),
-        "userHome" => std::env::home_dir().map(text),
-        _ if name.starts_with("input:") => {
-            return Err(format!(
-                "asks the editor for ${{{name}}}; name an environment variable instead, as in ${{env:NAME}}"
-            ));
+/// Fills the `${…}` placeholders of `lockstep.toml`, which is in the folder `workspace`.
+pub fn expand(text: &str, workspace: &Path) -> Result<String, String> {
+    Variables { workspace, given: &[], inputs: &[] }.fill(text, &["${"])
+}
+
+impl Variables<'_> {
+    /// Fills `${…}`, and OpenCode's `{env:NAME}` and `{file:PATH}`.
+    pub fn expand(&self, text: &str) -> Result<String, String> {
+        self.fill(text, &["${", "{env:", "{file:"])
+    }
+
+    /// Fills `$NAME` or `%NAME%`, if `text` is that alone or after one word such as `Bearer`.
+    /// Anywhere else those signs are more likely part of a password or of a shell's command.
+    pub fn expand_unbraced(&self, text: &str) -> Option<Result<String, String>> {
+        let last = text.trim_start_matches(char::is_alphabetic).strip_prefix(' ').unwrap_or(text);
+        let name = last
+            .strip_prefix('$')
+            .or(last.strip_prefix('%').and_then(|it| it.strip_suffix('%')))?;
+        let is_name = name.starts_with(|c: char| c.is_ascii_uppercase())
+            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        let before = &text[..text.len() - last.len()];
+        is_name.then(|| Ok(format!("{before}{}", self.required(name)?)))
+    }
+
+    pub fn required(&self, name: &str) -> Result<String, String> {
+        self.variable(name).ok_or_else(|| {
+            format!("needs the environment variable {name}, which is not set; set it")
+        })
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        last_named(self.given, name).or_else(|| std::env::var(name).ok())
+    }
+
+    fn fill(&self, text: &str, openings: &[&str]) -> Result<String, String> {
+        let mut expanded = String::new();
+        let mut rest = text;
+        while let Some(start) = openings.iter().filter_map(|opening| rest.find(opening)).min()
+            && let Some((placeholder, after)) = rest[start..].split_once('}')
+        {
+            expanded += &rest[..start];
+            expanded += &self.value(&placeholder.trim_start_matches('$')[1..])?;
+            rest = after;
         }
-        _ => std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none()),
-    };
-    found
-        .or(default)
-        .ok_or_else(|| format!("needs the environment variable {name}, which is not set"))
+        Ok(expanded + rest)
+    }
+
+    fn value(&self, placeholder: &str) -> Result<String, String> {
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let workspace = || Path::new(".").join(self.workspace).canonicalize().ok();
+        let (name, default) = match placeholder.split_once(":-") {
+            Some((name, default)) => (name, Some(default.to_owned())),
+            None => (placeholder, None),
+        };
+        let (kind, name) = name.split_once(':').unwrap_or(("", name));
+        let found = match (kind, name) {
+            ("", "workspaceFolder" | "workspaceRoot") => workspace().map(text),
+            ("", "workspaceFolderBasename") => {
+                workspace().and_then(|folder| Some(text(folder.file_name()?.into())))
+            }
+            ("", "userHome") => std::env::home_dir().map(text),
+            ("", "pathSeparator" | "/") => Some(MAIN_SEPARATOR_STR.to_owned()),
+            ("input", id) => return self.input(id),
+            ("file", path) => return self.file(path),
+            ("" | "env" | "localEnv", _) if !name.starts_with('{') => self.variable(name),
+            _ => {
+                return Err("holds a placeholder that only its own client can fill; write its \
+                            value, or ${NAME} for an environment variable"
+                    .into());
+            }
+        };
+        match found.filter(|value| !value.is_empty() || default.is_none()).or(default) {
+            Some(value) => Ok(value),
+            None => self.required(name),
+        }
+    }
+
+    fn input(&self, id: &str) -> Result<String, String> {
+        let answer = last_named(self.given, id).or_else(|| last_named(self.inputs, id));
+        answer.ok_or_else(|| {
+            format!("asks the editor for ${{input:{id}}}; answer it with --env {id}=VALUE")
+        })
+    }
+
+    fn file(&self, path: &str) -> Result<String, String> {
+        let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
+        let path =
+            in_home.map_or_else(|| self.workspace.join(path), |(rest, home)| home.join(rest));
+        let text =
+            read_text(&path).map_err(|cause| format!("names a file: {cause}; correct it"))?;
+        Ok(text.trim().to_owned())
+    }
+}
+
+fn last_named(pairs: &[(String, String)], name: &str) -> Option<String> {
+    pairs.iter().rev().find(|(known, _)| known == name).map(|(_, value)| value.clone())
 }
 
 #[cfg(test)]

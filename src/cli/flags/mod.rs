@@ -47,7 +47,7 @@ pub struct TargetFlags {
     /// Take the target from this entry of an mcpServers file
     #[arg(long, value_name = "NAME")]
     pub server: Option<String>,
-    /// The mcpServers file [default: .mcp.json, mcp.json, .vscode/mcp.json or .cursor/mcp.json]
+    /// The client's file of servers, in JSON or TOML [default: .mcp.json, or another usual one]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["stdio", "http"])]
     pub mcp_config: Option<PathBuf>,
     /// Add a variable to the server's environment; a bare NAME passes on one that has to be set
@@ -150,7 +150,7 @@ pub struct CredentialFlags {
         allow_hyphen_values = true
     )]
     pub foreign_token: Option<String>,
-    /// Trust these PEM certificates beside the system's
+    /// Trust these PEM certificates beside the system's: an authority's, or the server's own
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub ca_file: Option<PathBuf>,
     /// May ask this origin, besides the target's, for OAuth metadata

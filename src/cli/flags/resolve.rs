@@ -17,7 +17,7 @@ impl Flags {
             return Err(usage(format!("--out: {} is not a folder", gate.out.display())));
         }
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
-        let (target, headers) = self.target.target()?;
+        let (target, headers) = self.target.target(self.credentials.header_names())?;
         Ok(Settings {
             target_flags: self.target.listing_flags(),
             out: Some(gate.out),
@@ -54,6 +54,12 @@ impl Flags {
 }
 
 impl CredentialFlags {
+    fn header_names(&self) -> Vec<String> {
+        let names = self.header.iter().filter_map(|line| line.split(':').next()).map(str::trim);
+        let has_token = self.token.as_ref().is_some_and(|token| !token.trim().is_empty());
+        names.chain(has_token.then_some("authorization")).map(str::to_owned).collect()
+    }
+
     /// `headers` are those of an `mcpServers` entry. A later header replaces one of the same name.
     fn credentials(&self, mut headers: Vec<(String, String)>) -> Result<Credentials, Failure> {
         for line in &self.header {

@@ -2,7 +2,7 @@
 
 use super::TargetFlags;
 use super::resolve::{command, folder, usage};
-use crate::cli::config::servers;
+use crate::cli::config::servers::{self, Overrides};
 use crate::failure::Failure;
 use crate::secrets::is_identifier;
 use crate::settings::Target;
@@ -10,15 +10,20 @@ use crate::target::FIXTURE_HOLE;
 use std::path::PathBuf;
 
 impl TargetFlags {
-    /// The target, and the headers that its `mcpServers` entry gives.
-    pub(super) fn target(&self) -> Result<(Target, Vec<(String, String)>), Failure> {
+    /// The target, and the headers that its `mcpServers` entry gives. `given_headers` names those
+    /// that flags give instead.
+    pub(super) fn target(
+        &self,
+        given_headers: Vec<String>,
+    ) -> Result<(Target, Vec<(String, String)>), Failure> {
         let (mut target, headers) = match (&self.stdio, &self.http) {
             (Some(line), _) => (Target::Stdio(command("--stdio", line)?), Vec::new()),
             (_, Some(url)) => {
                 (Target::Http { url: url.trim().to_owned(), spawn: None }, Vec::new())
             }
             _ if self.is_listed() => {
-                servers::target(self.mcp_config.as_deref(), self.server.as_deref())?
+                let overrides = Overrides { variables: self.env.clone(), headers: given_headers };
+                servers::target(self.mcp_config.as_deref(), self.server.as_deref(), &overrides)?
             }
             _ => {
                 return Err(usage(

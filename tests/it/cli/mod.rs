@@ -1,4 +1,5 @@
 mod catalogue;
+mod client_files;
 mod config;
 mod docs;
 mod merge;
