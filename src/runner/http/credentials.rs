@@ -4,14 +4,17 @@ use crate::failure::Failure;
 use crate::secrets::{basic_credentials, is_secret_name};
 use crate::settings::Credentials;
 use crate::transport::http::encode_header;
-use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue, USER_AGENT};
 use mcp_lockstep_model::Credential;
 use url::Url;
 
 const WRONG: &str = "lockstep-wrong-token";
+const OWN_USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
 /// The headers that go with each kind of credential.
 pub struct Keys {
+    /// For a URL other than the endpoint, which is told only the user agent.
+    pub(super) elsewhere: HeaderMap,
     configured: HeaderMap,
     none: HeaderMap,
     wrong: HeaderMap,
@@ -24,10 +27,16 @@ impl Keys {
         let basic = basic_credentials(url).map(|basic| format!("Basic {basic}"));
         let authorization = given.token.as_deref().map(bearer).or(basic);
         let authorization = authorization.map(|value| (AUTHORIZATION.to_string(), value));
-        let all: Vec<_> = given.headers.iter().cloned().chain(authorization).collect();
+        let mut all: Vec<_> = given.headers.iter().cloned().chain(authorization).collect();
+        let is_agent = |name: &str| name.eq_ignore_ascii_case(USER_AGENT.as_str());
+        if !all.iter().any(|(name, _)| is_agent(name)) {
+            all.push((USER_AGENT.to_string(), OWN_USER_AGENT.to_owned()));
+        }
         // A header such as a tenant's name stays, unless nothing else could be the credential.
         let any_is_named = all.iter().any(|(name, _)| is_secret_name(name));
-        let is_secret = |(name, _): &(String, String)| !any_is_named || is_secret_name(name);
+        let is_secret = |(name, _): &(String, String)| {
+            (!any_is_named && !is_agent(name)) || is_secret_name(name)
+        };
         let (secret, plain): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_secret);
         let with_token = |token: &str| {
             let header = (AUTHORIZATION.to_string(), bearer(token));
@@ -38,6 +47,7 @@ impl Keys {
             wrong.entry(name).or_insert(HeaderValue::from_static(WRONG));
         }
         Ok(Self {
+            elsewhere: header_map(all.iter().filter(|(name, _)| is_agent(name)))?,
             configured: header_map(&all)?,
             none: header_map(&plain)?,
             wrong,

@@ -5,7 +5,6 @@ use super::headers::{self, HeaderList};
 use super::site::Site;
 use crate::transport::http::{Request, encode_header};
 use bytes::Bytes;
-use hyper::HeaderMap;
 use mcp_lockstep_model::{Credential, Exchange, Headers, HttpRequest, Message};
 use std::sync::Arc;
 use url::{Position, Url};
@@ -54,7 +53,7 @@ impl<'a> Draft<'a> {
     /// None if it needs a token that the user did not supply, or its method is no HTTP method.
     pub fn finish(mut self, site: &Site, endpoint: &Arc<Url>) -> Option<(HttpRequest, Request)> {
         let mut wire = match self.place {
-            Place::Elsewhere(_) => HeaderMap::new(),
+            Place::Elsewhere(_) => site.keys.elsewhere.clone(),
             _ => site.keys.headers(self.credential)?.clone(),
         };
         self.headers.retain(|(name, _)| !wire.contains_key(name));

@@ -4,6 +4,7 @@ mod coding;
 mod connection;
 pub mod flights;
 mod tls;
+mod trust;
 
 use crate::failure::Failure;
 use bytes::Bytes;

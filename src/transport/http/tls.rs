@@ -1,32 +1,30 @@
 //! Whom to trust over TLS.
 
+use super::trust::Verifier;
 use crate::failure::Failure;
+use crate::files::read_text;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
+use tokio_rustls::rustls::client::WebPkiServerVerifier;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
-use tokio_rustls::rustls::{self, ClientConfig, RootCertStore, crypto};
+use tokio_rustls::rustls::{self, CertificateError, ClientConfig, RootCertStore, crypto};
 
 pub struct Tls {
-    own_roots: RootCertStore,
+    /// The certificates in `--ca-file`.
+    named: Vec<CertificateDer<'static>>,
     /// Made on first use: reading the system's roots is slow, and most targets need none.
     connector: OnceLock<Result<TlsConnector, rustls::Error>>,
 }
 
 impl Tls {
     pub fn new(ca_file: Option<&Path>) -> Result<Self, Failure> {
-        let own_roots = match ca_file {
-            Some(path) => read_roots(path).map_err(|cause| {
-                let path = path.display();
-                Failure::Usage(format!("cannot read certificates from {path}: {cause}"))
-            })?,
-            None => RootCertStore::empty(),
-        };
-        Ok(Self { own_roots, connector: OnceLock::new() })
+        let named = ca_file.map(read_certificates).transpose()?.unwrap_or_default();
+        Ok(Self { named, connector: OnceLock::new() })
     }
 
     pub async fn connect(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
@@ -38,32 +36,48 @@ impl Tls {
 
     #[allow(deprecated, reason = "the other provider needs more than Rust to build")]
     fn configure(&self) -> Result<TlsConnector, rustls::Error> {
-        let mut roots = self.own_roots.clone();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(self.named.iter().cloned());
         // SSL_CERT_FILE and SSL_CERT_DIR are honoured here.
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        let config = ClientConfig::builder_with_provider(crypto::ring::default_provider().into())
+        let provider = Arc::new(crypto::ring::default_provider());
+        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
+        let verifier = Verifier {
+            named: self.named.clone(),
+            usual: usual.build().map_err(|_| CertificateError::UnknownIssuer)?,
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
         Ok(Arc::new(config).into())
     }
 }
 
-fn read_roots(path: &Path) -> Result<RootCertStore, Box<dyn std::error::Error>> {
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(path)? {
-        roots.add(certificate?)?;
+fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
+    let bad = |cause: &dyn std::fmt::Display| {
+        Failure::Usage(format!("cannot read certificates from {}: {cause}", path.display()))
+    };
+    let (text, mut certificates) = (read_text(path)?, Vec::new());
+    for certificate in CertificateDer::pem_slice_iter(text.as_bytes()) {
+        let certificate = certificate.map_err(|cause| bad(&cause))?;
+        RootCertStore::empty().add(certificate.clone()).map_err(|cause| bad(&cause))?;
+        certificates.push(certificate);
     }
-    if roots.is_empty() {
-        return Err("it holds no PEM certificate".into());
+    if certificates.is_empty() {
+        return Err(bad(&"it holds no PEM certificate"));
     }
-    Ok(roots)
+    Ok(certificates)
 }
 
 fn explain(error: io::Error) -> io::Error {
+    use CertificateError::{BadSignature, Other, UnknownIssuer};
     let hint = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::InvalidCertificate(_)) => {
-            " (to trust a private authority, name its certificate with --ca-file)"
+        // `Other` is what a self-signed certificate gets, for calling itself an authority.
+        Some(rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature | Other(_))) => {
+            " (to trust a private authority or a self-signed certificate, name it with --ca-file)"
         }
         _ => "",
     };

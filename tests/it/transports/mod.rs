@@ -1,5 +1,6 @@
 //! The runner and all below it, against real processes and sockets.
 
+mod certificates;
 mod compression;
 mod harness;
 #[cfg(target_os = "linux")]
@@ -13,3 +14,4 @@ mod scripts;
 #[cfg(target_os = "linux")]
 mod servers;
 pub mod stub;
+mod user_agent;

@@ -55,7 +55,7 @@ impl Stub {
         (stub, signed.cert.pem())
     }
 
-    fn listen(tls: Option<Arc<ServerConfig>>, behaviour: impl Behaviour) -> Self {
+    pub fn listen(tls: Option<Arc<ServerConfig>>, behaviour: impl Behaviour) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let scheme = if tls.is_some() { "https" } else { "http" };
