@@ -180,6 +180,7 @@ pub const FAULTS: &[Fault] = &[
     fault("http.origin-remote", WEB, 1, "serves any Origin, which falls under this rule with --remote"),
     fault("http.header-mismatch", HTTP, 1, "does not check Mcp-Method"),
     fault("http.header-mismatch:param", HTTP, 1, "does not check Mcp-Param headers"),
+    fault("http.header-mismatch:characters", HTTP, 1, "accepts raw UTF-8 in an Mcp-Param header"),
     fault("http.modern-status", HTTP, 1, "sends the error for an unknown method with 200"),
     fault("http.method-not-found", HTTP, 1, "refuses an unknown modern method with -32602"),
     fault("http.error-body", HTTP, 1, "refuses an unsupported version in plain text"),

@@ -73,7 +73,13 @@ fn compare_parameter(mirrored: &Mirrored<'_>, arguments: &Value, headers: &Heade
     let Some(name) = mirrored.name.as_str() else {
         return Agreement::Unclear;
     };
-    let header = decoded(headers, &format!("mcp-param-{}", name.to_ascii_lowercase()));
+    let name = format!("mcp-param-{}", name.to_ascii_lowercase());
+    // Any other character has to be sent in base64, even if the server could read it as it is.
+    let is_allowed = |character: char| matches!(character, '\t' | ' '..='~');
+    if headers.get(&name).is_some_and(|value| !value.chars().all(is_allowed)) {
+        return Agreement::Differs("Mcp-Param");
+    }
+    let header = decoded(headers, &name);
     let value = mirrored.path.iter().fold(arguments, |value, key| &value[key]);
     let agrees = match (value, mirrored.schema["type"].as_str()) {
         (Value::Null, _) if header.is_none() => true,

@@ -3,6 +3,7 @@
 use crate::trace::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lockstep_model::names::{META_CAPABILITIES, PLANTED_FILE, PLANTED_TEXT};
+use mcp_lockstep_spec::Transport;
 use serde_json::{Value, json};
 
 #[test]
@@ -44,6 +45,28 @@ fn the_name_of_a_parameters_header_is_a_token() {
     assert_eq!(listing(json!({"p": number})), ["tools.header-annotation"]);
     assert_eq!(listing(json!({"p": named(json!("A1!#$%&'*+-.^_`|~"))})), NONE);
     assert_eq!(listing(json!({"x-mcp-header": {"default": {"x-mcp-header": "a b"}}})), NONE);
+}
+
+#[test]
+fn a_parameters_header_carries_other_characters_only_in_base64() {
+    let served = |value: &str| {
+        let call = modern(1, "tools/call", json!({"name": "t", "arguments": {"p": "é"}}));
+        let headers = [
+            ("mcp-protocol-version", MODERN),
+            ("mcp-method", "tools/call"),
+            ("mcp-name", "t"),
+            ("mcp-param-p", value),
+        ];
+        let done = modern_result(1, json!({"content": []})).to_string();
+        let mut trace =
+            Trace::on(Transport::Http).http("POST", &headers, Some(call)).respond(200, &[], &done);
+        let properties = json!({"p": {"type": "string", "x-mcp-header": "P"}});
+        let tool = json!({"name": "t", "inputSchema": {"properties": properties}});
+        trace.facts.offers.values_mut().for_each(|offer| offer.tools = vec![tool.clone()].into());
+        trace.broken()
+    };
+    assert_eq!(served("é"), ["http.header-mismatch"]);
+    assert_eq!(served("=?base64?w6k=?="), NONE);
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub const MOVES: &[Move] = &[
     Move::legal(1, encoded_name).when(mirrors_body),
     Move::illegal(3, parameter)
         .when(|case| mirrors_body(case) && !mirrored_parameters(case).is_empty()),
+    Move::illegal(1, unencoded_parameter)
+        .when(|case| mirrors_body(case) && !mirrored_parameters(case).is_empty()),
     Move::legal(3, respelled).when(is_http),
     Move::illegal(3, media_type).when(is_http),
     Move::illegal(1, other_method).when(is_http),
@@ -155,6 +157,24 @@ fn parameter(case: &mut Case<'_>) {
         let header = format!("mcp-param-{}", header.to_ascii_lowercase());
         let value = (variant % 2 == 1).then_some("lockstep-other");
         send_changed(case, request, ("header.parameter", &header, value));
+    }
+}
+
+/// A value that agrees with the body, but has a character that a header may carry only in base64.
+/// It goes out as Latin-1 or as UTF-8, since servers read headers in either way.
+fn unencoded_parameter(case: &mut Case<'_>) {
+    let parameters = mirrored_parameters(case);
+    let variant = case.variant(2 * parameters.len());
+    let (tool, parameter, header) = parameters[variant / 2];
+    let mut samples = case.stock.arguments(tool).samples.iter().map(|(_, arguments)| arguments);
+    let sample = samples.find_map(|it| Some((it.clone(), it[parameter].as_str()?.to_owned())));
+    // In front, so that a host stays one under `.invalid`.
+    if let Some((mut arguments, text)) = sample {
+        let value = format!("{}{text}", ['\u{e9}', '\u{4e16}'][variant % 2]);
+        arguments[parameter] = json!(value);
+        let request = calls::request(case, tool, arguments);
+        let header = format!("mcp-param-{}", header.to_ascii_lowercase());
+        send_changed(case, request, ("header.unencoded", &header, Some(&value)));
     }
 }
 

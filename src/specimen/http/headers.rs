@@ -28,7 +28,11 @@ pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Ref
     }
     if request.method == "tools/call" && !config.fault("http.header-mismatch:param") {
         for (parameter, name) in tools::mirrored(params["name"].as_str().unwrap_or_default()) {
-            mirrors(head, &format!("mcp-param-{name}"), &params["arguments"][parameter])?;
+            let (name, value) = (format!("mcp-param-{name}"), &params["arguments"][parameter]);
+            let raw = head.headers.get(&name).and_then(|raw| str::from_utf8(raw.as_bytes()).ok());
+            if !(config.fault("http.header-mismatch:characters") && raw == value.as_str()) {
+                mirrors(head, &name, value)?;
+            }
         }
     }
     Ok(())
