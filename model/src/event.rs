@@ -26,6 +26,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         http: Option<Box<HttpRequest>>,
     },
+    /// The line that was just sent on stdio goes out in several writes.
+    Split {
+        exchange: Exchange,
+    },
     Head {
         exchange: Exchange,
         status: u16,

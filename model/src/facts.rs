@@ -22,6 +22,8 @@ pub struct Facts {
     pub refused_inline: BTreeSet<Revision>,
     /// Its results carry `resultType` after a handshake too, so that says nothing of their era.
     pub always_typed: bool,
+    /// One of its results lacked `resultType` in 2026-07-28, so that says nothing of their era.
+    pub omits_result_type: bool,
     /// `serverInfo`.
     pub server: Option<Value>,
     /// It issues `Mcp-Session-Id`.
@@ -130,6 +132,7 @@ impl Facts {
         if version != Revision::MODERN.as_str() || !(discovered || typed || self.is_modern()) {
             return;
         }
+        self.omits_result_type |= result.is_object() && result.get("resultType").is_none();
         let offer = self.offers.entry(Revision::MODERN).or_default();
         offer.add_page(method, result);
         if discovered {

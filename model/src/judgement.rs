@@ -30,6 +30,8 @@ pub struct Violation {
 pub(crate) const METHOD_TRAIT: &str = "method ";
 /// The trait of a request that is sent only to see whether the server still serves.
 pub(crate) const PLAIN_TRAIT: &str = "plain request";
+/// The trait of a line on stdio that went out in several writes.
+pub(crate) const SPLIT_TRAIT: &str = "line written in parts";
 /// Gives way to any trait that says what made the input so.
 pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
 
@@ -86,6 +88,12 @@ impl Violation {
                 || other.earlier_traits.contains(mark)
         };
         self.is_same_kind(other) && self.marks().iter().all(is_shared)
+    }
+
+    /// The rule whose section of the specification to cite. A failure that takes a line written in
+    /// parts lies in the transport, whichever duty then goes unmet.
+    pub fn cited_rule(&self) -> &'static Rule {
+        if self.traits.contains(SPLIT_TRAIT) { &rules::STDIO_ONLY_MESSAGES } else { self.rule }
     }
 
     /// The same rule id for all violations that can explain each other.

@@ -3,7 +3,9 @@
 use crate::auth;
 use crate::call::Call;
 use crate::event::PAGE_LIMIT;
-use crate::judge::{death, http, http_body, http_end, incoming, recovery, reply, silence, strays};
+use crate::judge::{
+    death, http, http_body, http_end, incoming, recovery, reply, silence, split_lines, strays,
+};
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::Verdicts;
 use crate::{Ending, Event, Exchange, Facts, Judgement, Ruling, Violation, client, ruling};
@@ -50,6 +52,7 @@ impl Monitor {
                 }
                 out.judgement.messages += u64::from(step.is_some() && !self.is_gone);
             }
+            Event::Split { exchange } => split_lines::written_in_parts(ledger, *exchange),
             Event::Head { exchange, status, headers } => {
                 http::head(ledger, out, *exchange, *status, headers);
                 recovery::head(ledger, out, *exchange, headers);

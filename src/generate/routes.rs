@@ -3,13 +3,15 @@
 //! A route is a way through the table by rows that move on. A row that leaves a correct server
 //! where it was needs no case of its own, and rides along with a route that comes by.
 
-use super::case::{Case, OPENING};
+use super::case::{Case, OPENING, notification};
 use super::dice::Dice;
+use super::moves::lists;
 use super::opening::{UNKNOWN_VERSIONS, is_allowed, newest};
 use crate::profile::Profile;
 use crate::script::Script;
 use mcp_lockstep_model::lifecycle::{self, Duty, Input, Phase, TABLE, Transition};
 use mcp_lockstep_spec::{Revision, Transport};
+use serde_json::{Value, json};
 
 pub fn cases(profile: &Profile) -> Vec<Script> {
     let mut riders: Vec<_> = TABLE.iter().filter(|row| !moves_on(row)).collect();
@@ -26,7 +28,26 @@ pub fn cases(profile: &Profile) -> Vec<Script> {
         };
         cases.extend((0..variants).map(|variant| follow(profile, &route, variant, &mut riders)));
     }
+    let mut served = profile.facts.offers.keys();
+    let has_both_eras = newest(profile, true).is_some() && served.any(|it| !it.is_modern());
+    if has_both_eras && profile.transport == Transport::Stdio {
+        cases.push(notification_after_discovery(profile));
+    }
     cases
+}
+
+/// After `server/discover` alone, a process of both eras is still waiting to learn its era. A
+/// cancellation that crossed the reply names none.
+fn notification_after_discovery(profile: &Profile) -> Script {
+    let mut case = Case::new(profile, Revision::MODERN, Dice::plainest());
+    let discover = case.plain_request();
+    let cancel = notification("notifications/cancelled", json!({"requestId": discover["id"]}));
+    case.send("lifecycle.modern", discover);
+    case.send("cancel.answered", cancel);
+    let list = lists::served_method(&mut case);
+    case.ask("lifecycle.modern", list, Value::Null);
+    case.check_liveness();
+    Script::of(case.steps)
 }
 
 fn moves_on(row: &Transition) -> bool {

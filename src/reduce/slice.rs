@@ -69,6 +69,7 @@ fn renumbered(mut event: Event, numbers: &mut HashMap<Exchange, Exchange>) -> Op
 fn exchange_of(event: &mut Event) -> Option<&mut Exchange> {
     match event {
         Event::Sent { exchange, .. }
+        | Event::Split { exchange }
         | Event::Head { exchange, .. }
         | Event::StreamEnd { exchange, .. }
         | Event::Deadline { exchange } => Some(exchange),

@@ -60,10 +60,13 @@ impl Link for Pipe {
         let (bytes, mut queued) = (outgoing.message.bytes(), 0);
         for &cut in &frame.split {
             if let Some(piece) = bytes.get(queued..cut).filter(|piece| !piece.is_empty()) {
+                if let Some(exchange) = exchange.filter(|_| queued == 0) {
+                    watch.journal.record(Event::Split { exchange });
+                }
                 self.queue(piece);
                 queued = cut;
                 flush(self, watch).await?;
-                watch.linger(self, Instant::now() + SPLIT_PAUSE, |_| false).await?;
+                wait_until_read(self, watch).await?;
                 watch.clock.restart();
             }
         }
@@ -103,6 +106,17 @@ fn record_lines(watch: &mut Watch<'_>, outgoing: &Outgoing<'_>) -> Option<Exchan
         last = Some(watch.sent(step, Arc::new(Message::parse(line.to_vec())), None));
     }
     last
+}
+
+/// Pauses until the server has read what was written, or has had its time to.
+async fn wait_until_read(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<(), Failure> {
+    let end = Instant::now() + watch.options.timeout;
+    loop {
+        watch.linger(pipe, Instant::now() + SPLIT_PAUSE, |_| false).await?;
+        if watch.is_deaf || !pipe.has_unread_input() || Instant::now() >= end {
+            return Ok(());
+        }
+    }
 }
 
 /// Waits until the server is up and all is written, or it has had its time to read it.

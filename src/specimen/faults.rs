@@ -71,6 +71,7 @@ pub const FAULTS: &[Fault] = &[
     fault("meta.key-format:listed", CURRENT, 3, "puts a malformed key in the _meta of a listed tool"),
     fault("modern.list-stable", STDIO, 3, "lists one more tool once a modern request has called one"),
     fault("modern.request-served", CURRENT, 1, "refuses a modern prompts/list"),
+    fault("modern.era-kept", STDIO, 3, "takes a notification after server/discover for the handshake era"),
     fault("modern.no-server-requests", CURRENT, 2, "sends a request during a modern call of echo"),
     fault("result.type", CURRENT, 1, "leaves resultType out of prompts/list"),
     fault("cache.hints", CURRENT, 1, "gives no cache hints on resources/read"),

@@ -43,6 +43,10 @@ pub struct Session {
     requests: u64,
     open: Vec<Arc<Call>>,
     deaf: bool,
+    /// All requests so far were `server/discover`, and there was one.
+    is_only_discovered: bool,
+    /// Set by a fault, after which no request is taken for a modern one.
+    has_fallen_back: bool,
 }
 
 impl Session {
@@ -120,7 +124,7 @@ impl Session {
     pub fn is_modern(&self, request: &Request) -> bool {
         self.phase == Phase::ModernOnly
             || self.config.latest_legacy().is_none()
-            || self.config.serves_modern() && modern::claims(request)
+            || self.config.serves_modern() && modern::claims(request) && !self.has_fallen_back
     }
 
     fn request(&mut self, request: Request, outlet: &Outlet) -> Result<(), Exit> {
@@ -130,6 +134,8 @@ impl Session {
         };
         let call = Call::new(request, revision, self.config.clone(), outlet.clone());
         let call = Arc::new(call);
+        self.is_only_discovered =
+            call.method == "server/discover" && (self.requests == 0 || self.is_only_discovered);
         let admission = match call.is_modern() {
             true => self.admit_modern(&call),
             false => self.admit_legacy(&call),
@@ -185,6 +191,9 @@ impl Session {
     }
 
     fn notified(&mut self, method: &str, params: &Value, outlet: &Outlet) -> Result<(), Exit> {
+        if self.is_only_discovered && self.config.fault("modern.era-kept") {
+            (self.has_fallen_back, self.phase) = (true, Phase::Ready);
+        }
         match method {
             "notifications/initialized" => self.initialized(),
             "notifications/cancelled" => self.cancel(&params["requestId"])?,

@@ -80,6 +80,11 @@ impl Pipe {
         self.input.as_ref()?.has_read(self.written)
     }
 
+    /// Whether some of what was written is known to be still unread.
+    pub fn has_unread_input(&self) -> bool {
+        self.input.as_ref().and_then(|input| input.has_read(1)) == Some(false)
+    }
+
     pub fn close_input(&mut self) {
         self.unwritten.clear();
         if let Some(mut input) = self.input.take() {

@@ -94,6 +94,7 @@ impl<'a> Display<'a> {
             },
             Event::Deadline { .. } => observed("the time-out passed"),
             Event::InputClosed => observed("the client closed stdin"),
+            Event::Split { .. } => observed("the client wrote that line in several parts"),
             Event::Lingered => observed("the server was still running"),
             Event::Overflow { limit, .. } => observed(&format!("the limit on {limit} was passed")),
             Event::Exit { status, stderr } => (Party::Observer, self.exit(status, stderr)),

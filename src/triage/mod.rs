@@ -262,7 +262,7 @@ fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) 
     script.header = Header {
         kind: Some(Kind::Repro),
         why: Some(rule.text.to_owned()),
-        cites: vec![citation(rule, violation.revision).url],
+        cites: vec![citation(violation.cited_rule(), violation.revision).url],
         rule: Some(rule.id.to_owned()),
         finding: None,
         transport: (!is_portable).then_some(transport),

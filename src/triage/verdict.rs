@@ -29,7 +29,7 @@ pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood)
         rule,
         verdict: verdict_for(rule.level),
         summary: violation.summary.clone(),
-        citation: citation(rule, violation.revision),
+        citation: citation(violation.cited_rule(), violation.revision),
         allowed: violation.allowed.clone(),
         why: None,
         evidence: vec![authority(rule).to_owned()],

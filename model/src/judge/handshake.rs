@@ -128,7 +128,7 @@ pub fn duty(call: &Call, channel: &Channel, facts: &Facts) -> Duty {
 }
 
 /// Whether this is a request that the server is known to serve.
-fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
+pub fn is_due(reply: &Reply<'_>, channel: &Channel) -> bool {
     let call = reply.call;
     let is_bare =
         call.params().as_object().is_none_or(|params| params.keys().all(|key| key == "_meta"));

@@ -17,7 +17,9 @@ pub mod incoming;
 mod last_words;
 pub mod listings;
 mod lists;
+mod lost_era;
 mod lost_replies;
+mod lost_session;
 mod meta_keys;
 mod modern;
 mod modern_results;
@@ -33,6 +35,7 @@ mod results;
 mod server_requests;
 mod sessions;
 pub mod silence;
+pub mod split_lines;
 pub mod strays;
 mod subscriptions;
 mod tools;
@@ -47,6 +50,8 @@ use std::sync::Arc;
 pub struct Memory {
     strays: Vec<strays::Stray>,
     losses: Vec<lost_replies::Loss>,
+    health: lost_session::Health,
+    era: lost_era::Evidence,
     pages: lists::Pages,
     listings: listings::Listings,
     declined: declined::History,

@@ -1,6 +1,9 @@
 //! Closes a request with its answer, and puts the pair before each judge.
 
-use super::{arguments, cancellation, errors, handshake, lists, modern, results, subscriptions};
+use super::{
+    arguments, cancellation, errors, handshake, lists, lost_era, lost_session, modern, results,
+    subscriptions,
+};
 use crate::call::{Call, Form, Wait};
 use crate::channel::{Channel, Kind};
 use crate::ledger::Ledger;
@@ -133,7 +136,9 @@ pub fn settle(
     call.answer = answer.map(|(message, part)| (message.clone(), part));
     let channel = &mut ledger.channels[call.channel];
     handshake::locate(call, channel, &ledger.facts, result);
+    lost_era::judge(ledger, out, index);
     let call = &ledger.calls[index];
+    let channel = &mut ledger.channels[call.channel];
     let mut reply = Reply {
         call,
         facts: &ledger.facts,
@@ -147,7 +152,10 @@ pub fn settle(
     };
     // These two have rules of their own.
     let is_judged_apart = is_muddled || (call.cancelled && result.is_none());
-    let excuse = reply.excuse(channel);
+    let mut excuse = reply.excuse(channel);
+    if excuse.is_none() && !is_judged_apart {
+        excuse = lost_session::judge(&reply, channel, out);
+    }
     if let Some(excuse) = excuse.filter(|_| call.form < Form::Invalid) {
         out.excuse(excuse);
     }

@@ -1,7 +1,7 @@
 //! Responses whose id is that of no open request.
 
-use super::errors;
 use super::incoming::Arrival;
+use super::{errors, split_lines};
 use crate::call::{Call, Form, Wait};
 use crate::channel::{Kind, NamelessError};
 use crate::id::Id;
@@ -118,6 +118,12 @@ pub fn unmatched(
     }
     let awaited: Vec<usize> =
         open.into_iter().filter(|index| ledger.calls[*index].is_awaited()).collect();
+    if id == Id::Null
+        && is_error
+        && split_lines::claim_error(ledger, out, arrival.channel, &awaited)
+    {
+        return None;
+    }
     // A batch of notifications alone is never answered, so it stays a candidate.
     let is_unserved_batch = |call: &Call| {
         call.channel == arrival.channel

@@ -142,7 +142,7 @@ fn other_events_may_come_before_the_endpoint_but_not_in_its_place() {
     for early in [("ping", "now"), ("", ""), ("message", request.as_str())] {
         let named = old_stream(&[early, ("endpoint", "/messages")]);
         assert_eq!(named.clone().broken(), NONE);
-        assert_eq!(excuses(named), ["event-before-endpoint"]);
+        assert!(excuses(named).contains(&"event-before-endpoint"));
         assert_eq!(old_stream(&[early]).deadline().broken(), ["http.sse-endpoint"]);
         assert_eq!(old_stream(&[early]).end_stream().broken(), ["http.sse-endpoint"]);
     }

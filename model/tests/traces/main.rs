@@ -8,6 +8,7 @@ mod jsonrpc;
 mod lifecycle;
 mod listings;
 mod modern;
+mod one_cause;
 mod schemas;
 mod tools;
 mod trace;

@@ -22,9 +22,9 @@ fn method(case: &Script, at: usize) -> &Value {
 }
 
 #[test]
-fn a_server_of_both_eras_is_toured_in_ten_processes() {
+fn a_server_of_both_eras_is_toured_in_eleven_processes() {
     let cases = tour(&profile());
-    assert!(cases.len() <= 10, "{}", cases.len());
+    assert!(cases.len() <= 11, "{}", cases.len());
     assert!(steps(&cases).count() < 1100, "{}", steps(&cases).count());
 }
 

@@ -13,5 +13,7 @@ mod safety;
 mod scripts;
 #[cfg(target_os = "linux")]
 mod servers;
+#[cfg(target_os = "linux")]
+mod split_lines;
 pub mod stub;
 mod user_agent;
