@@ -25,6 +25,9 @@ pub struct Report {
     pub tools_not_called: Vec<UncalledTool>,
     /// Baseline entries that no longer reproduce.
     pub stale_baseline: Vec<String>,
+    /// What was not held against the server, and why.
+    #[serde(default)]
+    pub excuses: Vec<ExcuseCount>,
     /// What was skipped or cut short, and why.
     pub notes: Vec<String>,
     /// Why the run proves less than was asked, which makes a passed gate exit 3.
@@ -47,6 +50,9 @@ pub struct Finding {
     pub level: Level,
     pub verdict: Verdict,
     pub summary: String,
+    /// The tools, prompts and resources that have this mistake, such as `tool search`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<String>,
     pub citation: Citation,
     /// Relative to the report.
     pub repro: String,
@@ -125,6 +131,13 @@ pub struct UncalledTool {
     pub name: String,
     /// The flag that would allow it.
     pub flag: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExcuseCount {
+    pub key: String,
+    pub reason: String,
+    pub times: u64,
 }
 
 impl Verdict {

@@ -22,6 +22,7 @@ mod rehearsal;
 mod secrets;
 mod shrink;
 mod target;
+mod unfinished;
 mod witness;
 
 pub use library::{Checker, Error, Finding, Report, Script};

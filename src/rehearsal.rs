@@ -2,10 +2,11 @@
 
 use crate::failure::Failure;
 use crate::probe;
-use crate::runner::{RunOptions, Runner};
+use crate::runner::{Client, RunOptions, Runner};
 use crate::script::Script;
 use crate::settings::Settings;
 use crate::trace::Trace;
+use crate::unfinished::Unfinished;
 use mcp_lockstep_model::Facts;
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,10 +35,18 @@ impl Rehearsal {
         let runs = async {
             let probed = probe::for_scripts(&runner, settings, &[script]).await?;
             let timeout = settings.timeout.unwrap_or(probed.options.timeout.max(LEAST_PATIENCE));
-            let options = RunOptions { timeout, fresh: true, hears_refusals, ..probed.options };
+            let client = Client { is_patient: true, stops_at_hang: true, ..probed.options.client };
+            let options =
+                RunOptions { timeout, fresh: true, hears_refusals, client, ..probed.options };
             let mut traces = Vec::new();
             while traces.is_empty() || !enough(&traces) {
-                traces.push(probed.runner.run(script, &options).await?);
+                let trace = probed.runner.run(script, &options).await?;
+                if let Some(cause) =
+                    Unfinished::of(script, &trace).filter(|it| !is_an_answer(it, &trace))
+                {
+                    return Err(Failure::Untestable(cause.to_string()));
+                }
+                traces.push(trace);
             }
             Ok(Self { traces, facts: options.facts })
         };
@@ -46,5 +55,14 @@ impl Rehearsal {
         outcome.unwrap_or_else(|| {
             Err(Failure::Untestable("interrupted, so nothing was written".into()))
         })
+    }
+}
+
+/// Whether the caller can make something of it: a 401 may be pinned, and a fault is reported.
+fn is_an_answer(unfinished: &Unfinished, trace: &Trace) -> bool {
+    match unfinished {
+        Unfinished::Unauthorized { .. } => true,
+        Unfinished::Stopped { .. } => !trace.judgement.violations.is_empty(),
+        _ => false,
     }
 }

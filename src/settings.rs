@@ -92,6 +92,8 @@ pub struct Limits {
     pub pages: usize,
     /// How long a server may take to come up.
     pub startup: Duration,
+    /// How long a tool call, a prompt or a resource has to stay unanswered to count as a hang.
+    pub hang: Duration,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -135,6 +137,8 @@ impl Default for Limits {
             case_bytes: 64 << 20,
             pages: 1000,
             startup: Duration::from_secs(20),
+            // What the official TypeScript client waits.
+            hang: Duration::from_secs(60),
         }
     }
 }

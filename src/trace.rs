@@ -19,8 +19,12 @@ pub struct Trace {
     pub unmet: Vec<Unmet>,
     /// The longest wait for an answer, tool calls aside.
     pub slowest_answer: Duration,
-    /// Tool calls that took long enough to be cancelled in flight, by step.
+    /// The longest wait for a tool, a prompt or a resource that did answer.
+    pub slowest_call: Duration,
+    /// Calls that took long enough to be cancelled in flight, by step.
     pub slow_calls: Vec<usize>,
+    /// A deadline passed while the server was still reporting progress.
+    pub was_still_working: bool,
     /// How long the case waited for its server to come up.
     pub startup: Duration,
     /// The path that stood for `{fixture}`.

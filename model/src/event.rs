@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 /// The status of an [`Event::Exit`] that reports no failure.
 pub const CLEAN_EXIT: &str = "exit code 0";
-/// The limit of an [`Event::Overflow`] after which the client goes on reading.
-pub const PAGE_LIMIT: &str = "pages";
+/// The limit of an [`Event::Overflow`] that means [`Limit::Pages`] in traces of the first release.
+pub(crate) const PAGE_LIMIT: &str = "pages";
 
 /// Numbers the client's actions in one trace from 0: a line on stdio, a request on HTTP.
 pub type Exchange = usize;
@@ -62,13 +62,29 @@ pub enum Event {
         status: String,
         stderr: String,
     },
-    /// The server sent more than a limit allows, and the client stopped reading.
+    /// The client reached a limit of its own. Past one on size it reads no more.
+    LimitReached {
+        limit: Limit,
+    },
+    /// The server sent many times what a limit allows and had not finished, so the client stopped
+    /// reading.
     Overflow {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         exchange: Option<Exchange>,
         /// The limit's name, such as "message size"; never a measured value.
         limit: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// Pages of one list.
+    Pages,
+    /// One message, or all the output between two answers.
+    MessageSize,
+    /// All the output of one case.
+    CaseSize,
 }
 
 impl Event {

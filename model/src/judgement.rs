@@ -15,6 +15,12 @@ pub struct Violation {
     pub traits: BTreeSet<String>,
     /// The traits of all the input before it, where the culprit may have come earlier.
     pub earlier_traits: BTreeSet<String>,
+    /// The tools, prompts and resources that it is about, as [`crate::concerns::name`] writes them.
+    /// Before shrinking, some may be bystanders.
+    pub concerns: BTreeSet<String>,
+    /// For a server that was seen to die, the failing frames or the panic line. It is empty if
+    /// the server left no report.
+    pub crash_site: Option<String>,
     pub summary: String,
     pub allowed: String,
     /// The client action at fault, and its script step.
@@ -26,8 +32,10 @@ pub struct Violation {
     pub timed_out: bool,
 }
 
+/// The cause of a request that missed its deadline.
+pub(crate) const NO_REPLY: &str = "no reply";
 /// Begins the traits that name a method rather than something odd.
-pub(crate) const METHOD_TRAIT: &str = "method ";
+pub const METHOD_TRAIT: &str = "method ";
 /// The trait of a request that is sent only to see whether the server still serves.
 pub(crate) const PLAIN_TRAIT: &str = "plain request";
 /// The trait of a line on stdio that went out in several writes.
@@ -74,9 +82,42 @@ impl Violation {
             && (!marks.contains(PLAIN_TRAIT) || self.marks().contains(PLAIN_TRAIT))
     }
 
+    pub fn is_death(&self) -> bool {
+        self.crash_site.is_some()
+    }
+
+    /// Whether a tool, a prompt or a resource may be what missed the deadline.
+    pub fn is_hung_call(&self) -> bool {
+        self.timed_out && self.cause == NO_REPLY && !self.concerns.is_empty()
+    }
+
+    /// Whether the fault would lie in refusing, and not in how the refusal was written or framed.
+    pub fn is_about_a_refusal(&self) -> bool {
+        const ON_FORM: [&str; 7] = [
+            "jsonrpc.reply-id",
+            "jsonrpc.single-reply",
+            "jsonrpc.envelope",
+            "jsonrpc.notification-silence",
+            "shape.",
+            "stdio.",
+            "cancel.",
+        ];
+        !self.is_death() && !ON_FORM.iter().any(|start| self.rule.id.starts_with(start))
+    }
+
+    /// Whether it is a crash whose report says where. That identifies it, whatever input led there.
+    pub fn is_located(&self) -> bool {
+        self.crash_site.as_ref().is_some_and(|site| !site.is_empty())
+    }
+
     /// Whether this known failure accounts for `other` too.
     pub fn explains(&self, other: &Self) -> bool {
-        self.is_same_kind(other) && self.marks().is_subset(&other.traits)
+        self.is_same_mistake(other) && self.concerns.is_subset(&other.concerns)
+    }
+
+    /// Whether `other` is this known failure again, though perhaps in another tool.
+    pub fn is_same_mistake(&self, other: &Self) -> bool {
+        self.is_same_kind(other) && (self.is_located() || self.marks().is_subset(&other.traits))
     }
 
     /// Whether `self` is `other` again, or a plainer form of it. The rule may differ: a failure
@@ -87,7 +128,13 @@ impl Violation {
                 || other.traits.contains(mark)
                 || other.earlier_traits.contains(mark)
         };
-        self.is_same_kind(other) && self.marks().iter().all(is_shared)
+        let marks = self.marks();
+        // What killed or stopped a server may have come long before that showed.
+        let may_blame_another = self.is_death()
+            || (self.timed_out && marks.iter().any(|mark| mark.starts_with(METHOD_TRAIT)));
+        self.is_same_kind(other)
+            && (self.is_located() || marks.iter().all(is_shared))
+            && (may_blame_another || self.concerns.is_subset(&other.concerns))
     }
 
     /// The rule whose section of the specification to cite. A failure that takes a line written in
@@ -103,13 +150,25 @@ impl Violation {
 
     fn is_same_kind(&self, other: &Self) -> bool {
         let is_legal_form = || self.family() == other.rule.id;
-        self.cause == other.cause && (self.rule.id == other.rule.id || is_legal_form())
+        self.cause == other.cause
+            && self.crash_site == other.crash_site
+            && (self.rule.id == other.rule.id || is_legal_form())
     }
+}
+
+/// How the legal requests with one method fared.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Service {
+    pub was_served: bool,
+    /// The server said that it has no such method.
+    pub is_absent: bool,
+    /// The first other refusal that did not blame the request, as the end of a sentence.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Judgement {
-    /// The first of each rule, cause and set of traits, in the order seen.
+    /// The first of each rule, cause, set of traits and tool concerned, in the order seen.
     pub violations: Vec<Violation>,
     /// How often each rule was put to the test and held.
     pub held: BTreeMap<&'static str, u64>,
@@ -125,6 +184,8 @@ pub struct Judgement {
     pub excuses: BTreeMap<Excuse, u64>,
     /// The rules, by id, that an excuse kept from being checked in full.
     pub unverified: BTreeMap<&'static str, Excuse>,
+    /// For tool calls, lists and the plainest request, by method.
+    pub service: BTreeMap<String, Service>,
 }
 
 /// What the specification says of one script step, for pins and unmet expectations.

@@ -7,6 +7,9 @@ use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+/// A multiple of four, so that base64 stays valid when it is cut here.
+const ABRIDGED_BYTES: usize = 1024;
+
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     bytes: Bytes,
@@ -44,6 +47,17 @@ impl Message {
         match Arc::get_mut(self) {
             Some(message) => drop(message.parsed.take()),
             None => *self = Arc::new(Self { bytes: self.bytes.clone(), parsed: OnceLock::new() }),
+        }
+    }
+
+    /// Cuts each long string short, so that a message which has been judged takes little room.
+    pub fn abridge(self: &mut Arc<Self>) {
+        if self.bytes.len() > ABRIDGED_BYTES
+            && let Some(mut json) = self.borrow_from_shelf().json().cloned()
+        {
+            cut_strings(&mut json);
+            *self = Arc::new(Self::from_json(json));
+            self.shelve();
         }
     }
 
@@ -91,6 +105,15 @@ impl Message {
 
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
+    }
+}
+
+fn cut_strings(json: &mut Value) {
+    match json {
+        Value::String(text) => text.truncate(text.floor_char_boundary(ABRIDGED_BYTES)),
+        Value::Array(items) => items.iter_mut().for_each(cut_strings),
+        Value::Object(members) => members.values_mut().for_each(cut_strings),
+        _ => {}
     }
 }
 

@@ -1,14 +1,16 @@
 //! Hands each event to the ledger and the judges.
 
 use crate::auth;
-use crate::call::Call;
+use crate::call::{Call, Form};
 use crate::event::PAGE_LIMIT;
 use crate::judge::{
-    death, http, http_body, http_end, incoming, recovery, reply, silence, split_lines, strays,
+    death, http, http_body, http_end, incoming, limits, recovery, reply, silence, split_lines,
+    strays,
 };
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::Verdicts;
 use crate::{Ending, Event, Exchange, Facts, Judgement, Ruling, Violation, client, ruling};
+use crate::{Limit, concerns, names};
 use mcp_lockstep_spec::{Transport, rules};
 use serde_json::Value;
 use std::sync::Arc;
@@ -34,6 +36,7 @@ impl Monitor {
     pub fn observe(&mut self, event: &Event) -> &[Violation] {
         let (index, event) = (self.out.event, event.borrow_from_shelf());
         self.dispatch(&event);
+        self.out.settle_since(index, |violation| concerns::of_violation(violation, &self.ledger));
         self.auth.observe(index, &event);
         self.ledger.shelve_old_calls();
         self.out.event = index + 1;
@@ -81,13 +84,17 @@ impl Monitor {
             Event::Exit { status, stderr } => {
                 self.is_gone = true;
                 if ledger.input_closed {
-                    death::after_input_closed(ledger, out, true);
+                    death::exit_after_input_closed(ledger, out, status, stderr);
                 } else {
                     death::exit(ledger, out, status, stderr);
                 }
             }
+            Event::LimitReached { limit } => {
+                limits::reached(ledger, out, *limit);
+                self.is_gone |= *limit != Limit::Pages;
+            }
             Event::Overflow { exchange, limit } => {
-                death::overflow(ledger, out, *exchange, limit);
+                limits::overflow(ledger, out, *exchange, limit);
                 self.is_gone |= limit != PAGE_LIMIT;
             }
         }
@@ -106,6 +113,18 @@ impl Monitor {
                         || ledger.channels[MAIN].memory.changes.is_awaited(exchange)
                 }
             }
+    }
+
+    /// Whether the exchange is a well-formed request that puts a tool, a prompt or a resource to
+    /// work, which may fairly take long.
+    pub fn runs_authors_code(&self, exchange: Exchange) -> bool {
+        self.ledger.calls[self.ledger.calls_of(exchange)].iter().any(|call| {
+            let names_work = call.target().is_some_and(|target| !names::is_made_up(target));
+            call.form == Form::Legal
+                && call.id.is_some()
+                && call.revision.is_some()
+                && (names_work || call.method() == "completion/complete")
+        })
     }
 
     /// The JSON-RPC response to the exchange's (first) request.
@@ -138,7 +157,17 @@ impl Monitor {
     pub fn finish(mut self) -> Judgement {
         self.close();
         auth::judge(&self.auth, &self.ledger.facts, &mut self.out);
+        self.out.settle_since(0, |_| Default::default());
         self.out.judgement
+    }
+
+    /// Lets go of most of each large answer to these exchanges, which have been judged.
+    pub fn abridge_answers(&mut self, exchanges: impl IntoIterator<Item = Exchange>) {
+        for exchange in exchanges {
+            for index in self.ledger.calls_of(exchange) {
+                self.ledger.calls[index].answer.iter_mut().for_each(|(answer, _)| answer.abridge());
+            }
+        }
     }
 
     /// Rules that only forbid have held once the whole trace has been seen.

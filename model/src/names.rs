@@ -18,6 +18,9 @@ pub const EVENT_STREAM: &str = "text/event-stream";
 /// out, since a quota or a limit on sessions may rightly last for as long as we do.
 pub const TURNED_AWAY: [u16; 3] = [413, 502, 504];
 
+/// The HTTP statuses with which a server asks for the same request again later.
+pub const TRY_LATER: [u16; 2] = [429, 503];
+
 /// An `Origin` that no server has a reason to trust.
 pub const FOREIGN_ORIGIN: &str = "http://other.invalid";
 

@@ -1,13 +1,13 @@
 //! Collects what the judges say into a [`Judgement`].
 
-use crate::{Exchange, Excuse, Facts, Judgement, Violation};
+use crate::{Exchange, Excuse, Facts, Judgement, Violation, concerns};
 use mcp_lockstep_spec::{Revision, Rule, Transport};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 
 /// A server that breaks rules without end must not fill our memory.
-const MAX_VIOLATIONS: usize = 200;
+const MAX_VIOLATIONS: usize = 500;
 const MAX_SKIPS: usize = 50;
 const QUOTED_BYTES: usize = 240;
 
@@ -26,7 +26,8 @@ pub struct Breach {
     cause: String,
     summary: String,
     allowed: Option<String>,
-    concerns: Option<String>,
+    concerns: BTreeSet<String>,
+    crash_site: Option<String>,
     traits: BTreeSet<String>,
     earlier_traits: BTreeSet<String>,
     timed_out: bool,
@@ -45,7 +46,18 @@ impl Breach {
 
     /// Names the tool, prompt or resource at fault, where that is not what the request names.
     pub fn concerning(mut self, kind: &str, name: &str) -> Self {
-        self.concerns = Some(format!("{kind} {}", quote(name)));
+        self.concerns.insert(concerns::name(kind, name));
+        self
+    }
+
+    pub fn with_concerns(mut self, concerns: BTreeSet<String>) -> Self {
+        self.concerns.extend(concerns);
+        self
+    }
+
+    /// The server died. `site` is empty if it did not say where.
+    pub fn death(mut self, site: String) -> Self {
+        self.crash_site = Some(site);
         self
     }
 
@@ -152,23 +164,39 @@ impl Verdicts {
             .max_by_key(|revision| (!revision.is_modern(), *revision))
     }
 
-    fn record(&mut self, rule: &'static Rule, revision: Revision, breach: Breach) {
+    /// Completes the violations that this event or a later one showed, and drops those seen before.
+    pub fn settle_since(
+        &mut self,
+        event: usize,
+        concerns_of: impl Fn(&Violation) -> BTreeSet<String>,
+    ) {
         let violations = &mut self.judgement.violations;
-        let is_repeat = |seen: &Violation| {
-            seen.rule.id == rule.id && seen.cause == breach.cause && seen.traits == breach.traits
-        };
-        let is_new_rule = || violations.iter().all(|seen| seen.rule.id != rule.id);
-        if violations.iter().any(is_repeat)
-            || (violations.len() >= MAX_VIOLATIONS && !is_new_rule())
-        {
-            return;
+        let first_new = violations.partition_point(|violation| violation.event < event);
+        for mut new in violations.split_off(first_new) {
+            if new.concerns.is_empty() {
+                new.concerns = concerns_of(&new);
+            }
+            let is_repeat = |seen: &Violation| {
+                (seen.rule.id, &seen.cause, &seen.traits, &seen.concerns)
+                    == (new.rule.id, &new.cause, &new.traits, &new.concerns)
+            };
+            let is_new_rule = || violations.iter().all(|seen| seen.rule.id != new.rule.id);
+            let has_room = violations.len() < MAX_VIOLATIONS || is_new_rule();
+            if has_room && !violations.iter().any(is_repeat) {
+                violations.push(new);
+            }
         }
-        violations.push(Violation {
+    }
+
+    fn record(&mut self, rule: &'static Rule, revision: Revision, breach: Breach) {
+        self.judgement.violations.push(Violation {
             rule,
             revision,
             cause: breach.cause,
             traits: breach.traits,
             earlier_traits: breach.earlier_traits,
+            concerns: breach.concerns,
+            crash_site: breach.crash_site,
             summary: breach.summary,
             allowed: breach.allowed.unwrap_or_else(|| rule.text.to_owned()),
             exchange: self.subject.exchange,

@@ -18,9 +18,13 @@ use std::collections::VecDeque;
 use std::iter::StepBy;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// One generated case in this many is a variation on a kept sequence.
 const MUTATION_PERIOD: u64 = 5;
+/// The pauses between steps that are tried, in turn, on a server that limits its load.
+const PACES: [Duration; 2] = [Duration::from_millis(25), Duration::from_millis(250)];
 
 /// Why a case is run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +34,10 @@ pub enum Origin {
     Baseline(String),
     File(PathBuf),
     Tour,
+    /// A case of the tour that did not get past its opening the first time.
+    TourAgain,
+    /// The tour's calls of a tool that missed its deadline, with a long wait.
+    SlowCalls,
     Kept,
     Generated,
 }
@@ -39,11 +47,13 @@ pub struct Assignment {
     pub recipe: Recipe,
     /// What the probe saw, which saves running its case again.
     pub trace: Option<Trace>,
+    /// The pause before each step, if it is longer than the run's own.
+    pub pace: Duration,
 }
 
 /// Workers make their own scripts, so that generation runs in parallel.
 pub enum Recipe {
-    Ready(Script),
+    Ready(Arc<Script>),
     Kept(Sequence),
     Drawn { seed: u64, index: u64, parent: Option<Sequence> },
 }
@@ -51,27 +61,38 @@ pub enum Recipe {
 pub struct Agenda {
     pub mode: Mode,
     fixed: VecDeque<Assignment>,
+    /// The tour and the user's scripts, in case they have to be sent again more slowly.
+    required: Vec<(Origin, Arc<Script>)>,
+    pace: Duration,
     seed: u64,
     /// The indices of the generated cases that are left to this shard.
     indices: StepBy<Range<u64>>,
 }
 
 impl Assignment {
-    pub fn of(origin: Origin, script: Script) -> Self {
-        Self { origin, recipe: Recipe::Ready(script), trace: None }
+    pub fn of(origin: Origin, script: impl Into<Arc<Script>>) -> Self {
+        Self::from_recipe(origin, Recipe::Ready(script.into()))
+    }
+
+    fn from_recipe(origin: Origin, recipe: Recipe) -> Self {
+        Self { origin, recipe, trace: None, pace: Duration::ZERO }
+    }
+
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace, ..self }
     }
 }
 
 impl Recipe {
-    pub fn script(self, profile: &Profile) -> Result<Script, Failure> {
-        Ok(match self {
-            Self::Ready(script) => script,
+    pub fn script(self, profile: &Profile) -> Result<Arc<Script>, Failure> {
+        Ok(Arc::new(match self {
+            Self::Ready(script) => return Ok(script),
             Self::Kept(sequence) => generate::permitted(&sequence.script()?, profile),
             Self::Drawn { seed, index, parent } => match parent {
                 Some(parent) => generate::mutation(seed, index, &parent.script()?, profile),
                 None => generate::case(seed, index, profile),
             },
-        })
+        }))
     }
 }
 
@@ -99,11 +120,9 @@ impl Agenda {
             let tour = generate::tour(profile).into_iter();
             shared.extend(tour.map(|script| Assignment::of(Origin::Tour, script)));
             let kept = inputs.corpus.iter().flat_map(|corpus| corpus.sequences());
-            shared.extend(kept.map(|sequence| Assignment {
-                origin: Origin::Kept,
-                recipe: Recipe::Kept(sequence.clone()),
-                trace: None,
-            }));
+            shared.extend(
+                kept.map(|it| Assignment::from_recipe(Origin::Kept, Recipe::Kept(it.clone()))),
+            );
             // Every shard runs these, since each has to tell which entries are stale.
             fixed.extend(baseline_repros(inputs, profile));
         }
@@ -114,7 +133,20 @@ impl Agenda {
             Mode::Fuzz if explores => settings.search.cases.unwrap_or(u64::MAX),
             _ => 0,
         };
-        Self { mode, fixed, seed: ledger.seed, indices: (first..end).step_by(stride) }
+        let required = fixed.iter().filter_map(|it| match (&it.origin, &it.recipe) {
+            (Origin::Tour | Origin::File(_), Recipe::Ready(script)) => {
+                Some((it.origin.clone(), script.clone()))
+            }
+            _ => None,
+        });
+        Self {
+            mode,
+            required: required.collect(),
+            pace: probed.options.client.pace,
+            fixed,
+            seed: ledger.seed,
+            indices: (first..end).step_by(stride),
+        }
     }
 
     /// Whether the next case depends on feedback.
@@ -130,32 +162,36 @@ impl Agenda {
             let parent = draw
                 .is_multiple_of(MUTATION_PERIOD)
                 .then(|| feedback.parent(draw / MUTATION_PERIOD));
-            Some(Assignment {
-                origin: Origin::Generated,
-                recipe: Recipe::Drawn { seed, index, parent: parent.flatten() },
-                trace: None,
-            })
+            let recipe = Recipe::Drawn { seed, index, parent: parent.flatten() };
+            Some(Assignment::from_recipe(Origin::Generated, recipe))
         })
     }
 
-    /// Drops all that `--time` bounds, and tells whether any of the tour was among it.
-    pub fn end_search(&mut self) -> bool {
-        let tour_left = self.fixed.iter().any(|it| it.origin == Origin::Tour);
-        self.fixed.retain(|it| !it.origin.is_search());
+    /// For a server that limited its load at `too_fast`. False if there is no slower pace to try.
+    pub fn repeat_more_slowly(&mut self, too_fast: Duration) -> bool {
+        if too_fast < self.pace {
+            return true;
+        }
+        let Some(pace) = PACES.into_iter().find(|pace| *pace > too_fast) else {
+            return false;
+        };
+        self.pace = pace;
+        self.fixed.retain(|it| !matches!(it.origin, Origin::Tour | Origin::File(_)));
+        let required = self.required.iter().cloned();
+        self.fixed
+            .extend(required.map(|(origin, script)| Assignment::of(origin, script).paced(pace)));
+        true
+    }
+
+    /// Drops the generated cases, which are all that `--time` bounds.
+    pub fn end_search(&mut self) {
         self.indices = (0..0).step_by(1);
-        tour_left
     }
 
     pub fn clear(&mut self) {
         self.end_search();
         self.fixed.clear();
-    }
-}
-
-impl Origin {
-    /// The user's own scripts are run however short the time.
-    pub fn is_search(&self) -> bool {
-        matches!(self, Self::Tour | Self::Kept | Self::Generated)
+        self.required.clear();
     }
 }
 
@@ -176,12 +212,14 @@ fn users_scripts(inputs: &mut Inputs, probed: &Probed, ledger: &mut Ledger<'_>) 
     assignments
 }
 
-/// Those that this run's transport and tool policy let it replay unchanged.
 fn baseline_repros(inputs: &mut Inputs, profile: &Profile) -> impl Iterator<Item = Assignment> {
-    let runnable = inputs.baseline_repros.drain(..).filter(|(_, script)| {
-        foreign_transport(script, profile.transport).is_none() && obeys(script, profile)
-    });
+    let runnable = inputs.baseline_repros.drain(..).filter(|(_, script)| can_run(script, profile));
     runnable.map(|(id, script)| Assignment::of(Origin::Baseline(id), script))
+}
+
+/// Whether this run's transport and tool policy let it replay the script unchanged.
+pub fn can_run(script: &Script, profile: &Profile) -> bool {
+    foreign_transport(script, profile.transport).is_none() && obeys(script, profile)
 }
 
 /// Whether the run would have been allowed to generate the script's calls.

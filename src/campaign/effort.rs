@@ -28,6 +28,8 @@ const SLOW_START: Duration = Duration::from_millis(250);
 pub struct Effort {
     pub jobs: usize,
     jobs_if_light: usize,
+    /// Investigations at once, when they only wait for hangs.
+    pub waiting_jobs: usize,
     /// None for a run that ends when its cases do.
     pub search_time: Option<Duration>,
     pub shrink_time: Duration,
@@ -60,6 +62,7 @@ impl Effort {
         Self {
             jobs: jobs(cores * JOBS_PER_CORE),
             jobs_if_light: jobs(usual_if_light),
+            waiting_jobs: jobs(MOST_JOBS),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
             is_thrifty: mode == Mode::Check
@@ -97,6 +100,7 @@ impl Effort {
             time: self.shrink_time,
             // Of few runs, most are better spent on shrinking.
             confirmations: (runs as u32 / 4).clamp(1, CONFIRMATIONS),
+            may_vary_calls: true,
             stop: stop.clone(),
         }
     }

@@ -1,17 +1,19 @@
 //! Keeps cases and investigations running side by side, and passes on what they yield.
 
 use super::agenda::{Agenda, Assignment, Origin};
+use super::completion::{self, Completion, Next};
 use super::effort::Effort;
 use super::feedback::{self, Feedback};
 use super::ledger::Ledger;
 use super::worker::{Mishap, guarded, run_case};
 use super::{INTERRUPTED, Listener, Mode, News};
 use crate::corpus::Sequence;
-use crate::generate;
 use crate::probe::Probed;
+use crate::reduce::HURRIED;
 use crate::settings::Settings;
 use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
 use futures_util::FutureExt;
+use mcp_lockstep_model::Excuse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +24,9 @@ use tokio_util::sync::CancellationToken;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 /// After this many cases in a row could not be run, the target is taken to be gone.
 const MOST_FAILURES_IN_A_ROW: usize = 5;
+
+/// A finding, or the reason why there is none.
+type Conclusion = Result<Diagnosis, Excuse>;
 
 pub struct Engine<'a, 'run> {
     agenda: Agenda,
@@ -35,10 +40,14 @@ pub struct Engine<'a, 'run> {
     cases: JoinSet<(u64, Result<Case, Mishap>)>,
     /// The cases under way, by their position in the run.
     running: BTreeMap<u64, (Origin, AbortHandle)>,
+    /// Cases that may wait a long time. They take no job, and no other case waits for them.
+    slow_calls: JoinSet<(u64, Result<Case, Mishap>)>,
+    completion: Completion,
     next_position: u64,
-    investigations: JoinSet<(Suspicion, Result<Option<Diagnosis>, Mishap>)>,
+    investigations: JoinSet<(Suspicion, Result<Conclusion, Mishap>)>,
     /// The failures since the last case that ran.
     mishaps: Vec<Mishap>,
+    search_began: Option<Instant>,
     search_ended: Option<Instant>,
 }
 
@@ -52,28 +61,30 @@ impl<'a, 'run> Engine<'a, 'run> {
         news: Listener<'a>,
         stop: &CancellationToken,
     ) -> Self {
+        let (baseline, secrets) = (ledger.gate.baseline.clone(), triage.secrets.clone());
         Self {
             effort: Effort::of(settings, agenda.mode, probed),
             agenda,
             feedback: Feedback::new(settings, probed.profile.clone()),
             triage: Arc::new(triage),
-            docket: Docket::default(),
+            docket: Docket::new(move |violation| baseline.accepts(violation, &secrets)),
             ledger,
             news,
             stop: stop.clone(),
             cases: JoinSet::new(),
             running: BTreeMap::new(),
+            slow_calls: JoinSet::new(),
+            completion: Completion::default(),
             next_position: 0,
             investigations: JoinSet::new(),
             mishaps: Vec::new(),
+            search_began: None,
             search_ended: None,
         }
     }
 
     /// Returns the sequences worth keeping, oldest first.
     pub async fn run(mut self) -> VecDeque<Sequence> {
-        let started = Instant::now();
-        let deadline = self.effort.search_time.and_then(|time| started.checked_add(time));
         let mut progress = tokio::time::interval(PROGRESS_PERIOD);
         if self.agenda.mode == Mode::Fuzz {
             self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
@@ -81,9 +92,13 @@ impl<'a, 'run> Engine<'a, 'run> {
         loop {
             self.start_cases();
             self.start_investigations();
-            if self.cases.is_empty() && self.investigations.is_empty() {
+            self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
+            if self.cases.is_empty() && self.slow_calls.is_empty() && self.investigations.is_empty()
+            {
                 break;
             }
+            let search = self.search_began.zip(self.effort.search_time);
+            let deadline = search.and_then(|(began, time)| began.checked_add(time));
             let is_timed = deadline.is_some() && self.search_ended.is_none();
             tokio::select! {
                 biased;
@@ -91,15 +106,18 @@ impl<'a, 'run> Engine<'a, 'run> {
                     self.wind_up().await;
                     break;
                 }
-                () = tokio::time::sleep_until(deadline.unwrap_or(started)), if is_timed => self.end_search(),
+                () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if is_timed => self.end_search(),
                 _ = progress.tick() => self.ledger.announce(self.activity(), self.news),
                 Some(Ok((suspicion, outcome))) = self.investigations.join_next() => self.conclude(&suspicion, outcome),
                 Some(ended) = self.cases.join_next() => {
                     // An error is a case that was cut short.
-                    if let Ok((position, outcome)) = ended {
-                        self.digest(position, outcome);
+                    if let Ok((position, outcome)) = ended
+                        && let Some((origin, _)) = self.running.remove(&position)
+                    {
+                        self.digest(position, origin, outcome);
                     }
                 }
+                Some(Ok((position, outcome))) = self.slow_calls.join_next() => self.digest(position, Origin::SlowCalls, outcome),
             }
         }
         self.confess();
@@ -110,10 +128,11 @@ impl<'a, 'run> Engine<'a, 'run> {
 
     fn activity(&self) -> &'static str {
         match (self.running.values().next_back(), self.investigations.is_empty()) {
+            (None, _) if !self.slow_calls.is_empty() => "waiting for a slow call",
             (None, _) => "shrinking",
             (Some((Origin::Generated, _)), true) => "fuzzing",
             (Some((Origin::Generated, _)), false) => "fuzzing and shrinking",
-            (Some((Origin::Tour, _)), _) => "touring",
+            (Some((Origin::Tour | Origin::TourAgain, _)), _) => "touring",
             (Some(_), _) => "replaying",
         }
     }
@@ -149,14 +168,18 @@ impl<'a, 'run> Engine<'a, 'run> {
         let origin = assignment.origin.clone();
         let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
         let work = run_case(assignment, self.agenda.mode, triage, profile);
-        let handle = self.cases.spawn(async move { (position, guarded(work).await) });
-        self.running.insert(position, (origin, handle));
+        let work = async move { (position, guarded(work).await) };
+        if origin == Origin::SlowCalls {
+            self.slow_calls.spawn(work);
+            return;
+        }
+        if origin == Origin::Generated {
+            self.search_began.get_or_insert_with(Instant::now);
+        }
+        self.running.insert(position, (origin, self.cases.spawn(work)));
     }
 
-    fn digest(&mut self, position: u64, outcome: Result<Case, Mishap>) {
-        let Some((origin, _)) = self.running.remove(&position) else {
-            return;
-        };
+    fn digest(&mut self, position: u64, origin: Origin, outcome: Result<Case, Mishap>) {
         let case = match outcome {
             Ok(case) => Arc::new(case),
             Err(mishap) => return self.suffer(mishap),
@@ -164,7 +187,7 @@ impl<'a, 'run> Engine<'a, 'run> {
         self.confess();
         self.effort.observe(&origin, &case.trace);
         self.ledger.count(&origin, &case, &self.triage);
-        if self.agenda.mode == Mode::Fuzz {
+        if self.agenda.mode == Mode::Fuzz && origin != Origin::SlowCalls {
             self.feedback.observe(position, &origin, &case);
         }
         let seen = self.ledger.tally.moment();
@@ -176,11 +199,17 @@ impl<'a, 'run> Engine<'a, 'run> {
             }
             self.docket.file(position, suspicion);
         }
-        if origin == Origin::Tour
-            && let Some(rest) = generate::remainder(&case.script, case.trace.steps_run)
-        {
-            self.start_case(position, Assignment::of(Origin::Tour, rest));
+        match self.completion.after(&origin, &case, &mut self.agenda, self.ledger) {
+            Next::Run(cases) => cases.into_iter().for_each(|it| self.start_case(position, it)),
+            Next::StopRun => self.stop_cases(),
         }
+    }
+
+    fn stop_cases(&mut self) {
+        self.agenda.clear();
+        self.running.clear();
+        self.cases.abort_all();
+        self.slow_calls = JoinSet::new();
     }
 
     fn suffer(&mut self, mishap: Mishap) {
@@ -189,9 +218,7 @@ impl<'a, 'run> Engine<'a, 'run> {
             && let Some(last) = std::mem::take(&mut self.mishaps).pop()
         {
             self.ledger.lose_target(&last.0);
-            self.agenda.clear();
-            self.running.clear();
-            self.cases.abort_all();
+            self.stop_cases();
         }
     }
 
@@ -204,16 +231,16 @@ impl<'a, 'run> Engine<'a, 'run> {
     }
 
     fn start_investigations(&mut self) {
-        if self.effort.is_thrifty && !self.running.is_empty() {
-            return;
-        }
         if self.search_ended.is_some_and(|at| at.elapsed() > self.effort.shrink_time) {
             self.docket.drop_variants();
         }
-        while self.investigations.len() < self.effort.jobs {
-            let causes = self.docket.untouched();
-            let Some(suspicion) = self.docket.next(self.settled(), self.effort.overlaps_variants)
-            else {
+        while self.investigations.len() < self.effort.waiting_jobs {
+            let is_held_back = self.investigations.len() >= self.effort.jobs
+                || (self.effort.is_thrifty && !self.running.is_empty());
+            // The long wait for a hang costs no processor time, so it overlaps with everything.
+            let wanted = |suspicion: &Suspicion| !is_held_back || suspicion.is_hung_call();
+            let (causes, overlaps) = (self.docket.untouched(), self.effort.overlaps_variants);
+            let Some(suspicion) = self.docket.next(self.settled(), overlaps, wanted) else {
                 return;
             };
             let triage = self.triage.clone();
@@ -225,33 +252,35 @@ impl<'a, 'run> Engine<'a, 'run> {
         }
     }
 
-    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Option<Diagnosis>, Mishap>) {
-        let diagnosis = outcome.unwrap_or_else(|mishap| {
-            Some(self.triage.confess(&mishap.0, &suspicion.case.script, suspicion.seen))
+    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Conclusion, Mishap>) {
+        let conclusion = outcome.unwrap_or_else(|mishap| {
+            Ok(self.triage.confess(&mishap.0, &suspicion.case.script, suspicion.seen))
         });
-        self.docket.close(suspicion, diagnosis.as_ref());
-        if let Some(diagnosis) = diagnosis {
-            self.ledger.record(diagnosis, self.news);
+        let is_new = self.docket.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
+        match conclusion {
+            Ok(diagnosis) if is_new => self.ledger.record(diagnosis, self.news),
+            Ok(_) => {}
+            Err(excuse) => {
+                self.ledger.clear(suspicion.violation(), excuse);
+                if excuse == HURRIED && !suspicion.case.is_generated {
+                    completion::slow_down(&suspicion.case, &mut self.agenda, self.ledger);
+                }
+            }
         }
     }
 
     fn end_search(&mut self) {
         self.search_ended = Some(Instant::now());
-        let mut tour_left = self.agenda.end_search();
-        for (_, (origin, case)) in self.running.extract_if(.., |_, (origin, _)| origin.is_search())
-        {
-            tour_left |= origin == Origin::Tour;
-            case.abort();
-        }
-        if tour_left {
-            self.ledger.note("--time ran out before the tour was over");
-        }
+        self.agenda.end_search();
+        let generated = self.running.extract_if(.., |_, (origin, _)| *origin == Origin::Generated);
+        generated.for_each(|(_, (_, case))| case.abort());
     }
 
     /// Investigations heed the stop themselves, and hand in what they have.
     async fn wind_up(&mut self) {
         self.ledger.fall_short(INTERRUPTED);
         self.cases.shutdown().await;
+        self.slow_calls.shutdown().await;
         while let Some(Ok((suspicion, outcome))) = self.investigations.join_next().await {
             self.conclude(&suspicion, outcome);
         }
@@ -259,5 +288,6 @@ impl<'a, 'run> Engine<'a, 'run> {
             let diagnosis = self.triage.shelve(&suspicion, INTERRUPTED);
             self.ledger.record(diagnosis, self.news);
         }
+        self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
     }
 }

@@ -7,6 +7,7 @@ use crate::finding::{Finding, Verdict};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::triage::{Demand, Diagnosis};
+use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Level, rules};
 use std::collections::BTreeSet;
 
@@ -17,6 +18,7 @@ pub struct Gate<'a> {
     pub settings: &'a Settings,
     pub mode: Mode,
     pub baseline: Baseline,
+    pub secrets: Secrets,
     pub demands: Vec<Demand>,
     /// The ids of the entries whose repros have run.
     pub replayed: BTreeSet<String>,
@@ -24,8 +26,11 @@ pub struct Gate<'a> {
 
 impl Gate<'_> {
     /// The finding as the report shows it.
-    pub fn rule_on(&self, diagnosis: &Diagnosis, secrets: &Secrets) -> Finding {
-        let mut finding = diagnosis.finding.clone();
+    pub fn rule_on(&self, diagnosis: &Diagnosis) -> Finding {
+        let (mut finding, secrets) = (diagnosis.finding.clone(), &self.secrets);
+        let own = diagnosis.violation.iter().flat_map(|violation| &violation.concerns);
+        finding.concerns = own.chain(&diagnosis.also_in).map(|it| secrets.redact(it)).collect();
+        finding.summary += &secrets.redact(&also_in(&diagnosis.also_in));
         for demand in self.demands_on(diagnosis) {
             let evidence = secrets.redact(&demand.evidence);
             if !finding.evidence.contains(&evidence) {
@@ -33,7 +38,8 @@ impl Gate<'_> {
             }
             finding.why = finding.why.or(demand.why.as_ref().map(|why| secrets.redact(why)));
         }
-        finding.baselined = self.baseline.entries.iter().any(|entry| accepts(entry, diagnosis));
+        finding.baselined =
+            self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis));
         finding.fails_gate = self.is_insisted_on(diagnosis)
             || (is_established(&finding) && !finding.baselined && self.level_fails(&finding));
         finding
@@ -73,7 +79,26 @@ impl Gate<'_> {
         self.baseline.entries.iter().filter(|entry| {
             self.mode != Mode::Replay
                 && (entry.repro.is_none() || self.replayed.contains(&entry.id))
-                && !diagnoses.iter().any(|diagnosis| accepts(entry, diagnosis))
+                && !diagnoses
+                    .iter()
+                    .any(|it| self.accepts(entry, it) || self.accepts_part(entry, it))
+        })
+    }
+
+    fn accepts(&self, entry: &Entry, diagnosis: &Diagnosis) -> bool {
+        match &diagnosis.violation {
+            Some(violation) => entry.accepts(violation, &self.secrets),
+            None => entry.id == diagnosis.finding.id,
+        }
+    }
+
+    /// Whether the entry is for one of the other tools that have the same mistake.
+    fn accepts_part(&self, entry: &Entry, diagnosis: &Diagnosis) -> bool {
+        diagnosis.violation.iter().any(|violation| {
+            diagnosis.also_in.iter().any(|name| {
+                let moved = Violation { concerns: [name.clone()].into(), ..violation.clone() };
+                entry.accepts(&moved, &self.secrets)
+            })
         })
     }
 
@@ -84,14 +109,22 @@ impl Gate<'_> {
         diagnoses: &[Diagnosis],
         is_complete: bool,
     ) -> Result<Vec<String>, Failure> {
+        let unplaced = |entry: &&Entry| entry.site.is_some() && entry.concerns.is_none();
+        for entry in self.baseline.entries.iter().filter(unplaced).cloned().collect::<Vec<_>>() {
+            let accepted = diagnoses.iter().filter(|diagnosis| self.accepts(&entry, diagnosis));
+            let concerns: BTreeSet<_> = accepted.flat_map(|it| self.rule_on(it).concerns).collect();
+            if is_complete && !concerns.is_empty() {
+                self.baseline.replace(Entry { concerns: Some(concerns), ..entry });
+            }
+        }
         let fixed = self.stale(diagnoses).filter(|entry| is_complete && entry.repro.is_some());
         let removed: Vec<_> = fixed.map(|entry| entry.id.clone()).collect();
         let new = diagnoses.iter().filter(|diagnosis| {
             is_established(&diagnosis.finding)
                 && !diagnosis.is_regression
-                && !self.baseline.entries.iter().any(|entry| accepts(entry, diagnosis))
+                && !self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis))
         });
-        let mut added: Vec<_> = new.map(entry_for).collect();
+        let mut added: Vec<_> = new.map(|diagnosis| entry_for(diagnosis, &self.secrets)).collect();
         added.sort_by(|a, b| a.id.cmp(&b.id));
         self.baseline.update(added, &removed)?;
         Ok(removed)
@@ -103,23 +136,29 @@ fn is_established(finding: &Finding) -> bool {
     matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified)
 }
 
-fn accepts(entry: &Entry, diagnosis: &Diagnosis) -> bool {
-    entry.accepts(&diagnosis.finding.id, diagnosis.violation.as_ref())
+/// The end of a summary, for a mistake that other tools have too.
+fn also_in(names: &BTreeSet<String>) -> String {
+    const MOST_NAMED: usize = 8;
+    let named = Vec::from_iter(names.iter().take(MOST_NAMED).map(String::as_str)).join(", ");
+    match names.len() {
+        0 => String::new(),
+        1..=MOST_NAMED => format!(" (also in {named})"),
+        all => format!(" (also in {named} and {} more, listed in report.json)", all - MOST_NAMED),
+    }
 }
 
-fn entry_for(diagnosis: &Diagnosis) -> Entry {
+fn entry_for(diagnosis: &Diagnosis, secrets: &Secrets) -> Entry {
     let (finding, violation) = (&diagnosis.finding, diagnosis.violation.as_ref());
     // A flaky repro that passes once does not show the bug to be fixed.
     let [failed, runs] = finding.reproduced;
+    let is_steady = failed == runs && runs > 0;
     let is_telling =
-        violation.is_some() && failed == runs && diagnosis.repro.len() <= LARGEST_STORED_REPRO;
+        violation.is_some() && is_steady && diagnosis.repro.len() <= LARGEST_STORED_REPRO;
     Entry {
         id: finding.id.clone(),
-        reason: String::new(),
         rule: Some(finding.rule.clone()),
-        cause: violation.map(|it| it.cause.clone()),
         unshrunk: violation.is_some() && !diagnosis.minimal,
-        traits: violation.map(|it| it.marks()).unwrap_or_default(),
         repro: is_telling.then(|| diagnosis.repro.clone()),
+        ..violation.map(|it| Entry::of(it, &diagnosis.also_in, secrets)).unwrap_or_default()
     }
 }

@@ -7,15 +7,17 @@ use super::repros::Repros;
 use super::tally::{self, Tally};
 use super::{Listener, Mode, News, invocation};
 use crate::failure::Failure;
-use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool, Verdict};
+use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
+use crate::generate::RESOURCES_TOURED;
 use crate::probe::{self, Probed};
 use crate::profile::Profile;
+use crate::reduce::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::runner::Runner;
 use crate::script::Step;
 use crate::secrets::{SafeTarget, Secrets};
 use crate::settings::Settings;
-use crate::triage::{Case, Diagnosis, Triage, saved_trace};
-use mcp_lockstep_model::facts::MOST_ITEMS;
+use crate::triage::{Case, Diagnosis, Dismissal, Triage, saved_trace};
+use mcp_lockstep_model::{Excuse, Violation};
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -57,6 +59,7 @@ impl<'a> Ledger<'a> {
                 settings,
                 mode: inputs.mode,
                 baseline: inputs.baseline.clone(),
+                secrets: secrets.clone(),
                 demands: Vec::new(),
                 replayed: BTreeSet::new(),
             },
@@ -86,8 +89,10 @@ impl<'a> Ledger<'a> {
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
             self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
         }
-        if probed.profile.facts.offers.values().any(|offer| offer.tools.len() == MOST_ITEMS) {
-            self.note(&format!("no tool after the first {MOST_ITEMS} is called or counted here"));
+        if probed.profile.facts.offers.values().any(|it| it.resources.len() > RESOURCES_TOURED) {
+            self.note(&format!(
+                "the tour reads only the first {RESOURCES_TOURED} listed resources"
+            ));
         }
         let mut uncalled = tally::uncalled_tools(&probed.profile);
         if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
@@ -128,6 +133,9 @@ impl<'a> Ledger<'a> {
         for skip in &case.trace.judgement.skips {
             self.note(skip);
         }
+        for (rule, excuse) in &case.trace.judgement.unverified {
+            self.note(&format!("{rule} is not verified. {}", excuse.reason));
+        }
         let settings = self.settings;
         match (origin, &settings.out) {
             (Origin::Baseline(id), _) => {
@@ -139,7 +147,9 @@ impl<'a> Ledger<'a> {
                 self.wrote(saved_trace::write(&path, &triage.saved(&case.trace)));
                 self.note(&format!("saved the trace {}", path.display()));
             }
-            (Origin::Tour, _) if settings.setup.is_some() => self.count_setup(case),
+            (Origin::Tour | Origin::TourAgain, _) if settings.setup.is_some() => {
+                self.count_setup(case)
+            }
             _ => {}
         }
     }
@@ -154,6 +164,33 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// For a violation that did not stand up to confirmation.
+    pub fn clear(&mut self, violation: Option<&Violation>, excuse: Excuse) {
+        self.tally.excuse(excuse, 1);
+        if let Some(call) =
+            violation.filter(|_| [SLOW_CALL, LONG_WORK, STILL_WORKING].contains(&excuse))
+        {
+            let names = Vec::from_iter(call.concerns.iter().map(String::as_str)).join(", ");
+            self.note(&format!("{names}: {}", excuse.reason));
+            if excuse != SLOW_CALL {
+                self.tally.leave_unverified(call.rule, excuse);
+            }
+        }
+    }
+
+    pub fn dismiss(&mut self, dismissal: Dismissal) {
+        match dismissal {
+            Dismissal::Excused(excuse) => self.tally.excuse(excuse, 1),
+            Dismissal::AlsoIn { known, name } => {
+                let is_it = |it: &&mut Diagnosis| {
+                    it.violation.as_ref().is_some_and(|it| it.explains(&known))
+                };
+                let diagnosis = self.diagnoses.iter_mut().find(is_it);
+                diagnosis.into_iter().for_each(|it| _ = it.also_in.insert(name.clone()));
+            }
+        }
+    }
+
     /// Adds a finding, unless it adds nothing, and puts its repro on disk.
     pub fn record(&mut self, mut new: Diagnosis, news: Listener<'_>) {
         if let Some(cause) = &new.target_lost {
@@ -162,7 +199,10 @@ impl<'a> Ledger<'a> {
         if self.diagnoses.iter().any(|old| covers(old, &new)) {
             return;
         }
-        self.diagnoses.retain(|old| !covers(&new, old));
+        let replaced: Vec<_> = self.diagnoses.extract_if(.., |old| covers(&new, old)).collect();
+        if new.violation.as_ref().is_some_and(|violation| !violation.concerns.is_empty()) {
+            new.also_in.extend(replaced.into_iter().flat_map(|old| old.also_in));
+        }
         new.finding.repro = self.repros.name(&new);
         let path = self.repros.path(&new.finding.repro);
         new.finding.replay = invocation::replay_command(self.settings, &path);
@@ -172,7 +212,7 @@ impl<'a> Ledger<'a> {
         }
         self.wrote(self.repros.write(&new));
         new.trace = None;
-        let finding = self.gate.rule_on(&new, &self.secrets);
+        let finding = self.gate.rule_on(&new);
         let provisional = !new.minimal;
         self.diagnoses.push(new);
         let so_far = Report {
@@ -191,6 +231,12 @@ impl<'a> Ledger<'a> {
     pub fn close(mut self) -> Report {
         if self.tally.messages == 0 {
             self.fall_short("nothing was judged");
+        }
+        let is_whole_tour = self.settings.search.shard.is_none_or(|(_, shards)| shards == 1);
+        if let Some(profile) = self.profile.as_ref().filter(|_| self.gate.mode != Mode::Replay)
+            && let Some(cause) = tally::why_untested(&self.tally, profile, is_whole_tour)
+        {
+            self.fall_short(&cause);
         }
         if let Some(Err(shortfall)) = self.setup.take() {
             self.fall_short(&format!("a step of --setup failed in every case: {shortfall}"));
@@ -213,7 +259,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn report(&self) -> Report {
-        let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it, &self.secrets));
+        let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it));
         let mut findings: Vec<_> = ruled.collect();
         findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
         let profile = self.profile.as_ref();
@@ -231,6 +277,7 @@ impl<'a> Ledger<'a> {
             transitions: self.tally.transitions.iter().copied().collect(),
             tools_not_called: self.tools_not_called.clone(),
             stale_baseline: Vec::new(),
+            excuses: self.tally.excuses(),
             notes: self.notes.iter().cloned().collect(),
             incomplete: self.incomplete.clone(),
         };
@@ -246,14 +293,18 @@ impl<'a> Ledger<'a> {
 /// Whether `one` makes `other` redundant: it is the same failure in a form as plain or plainer,
 /// and at least as well established.
 fn covers(one: &Diagnosis, other: &Diagnosis) -> bool {
-    let is_unconfirmed = |it: &Diagnosis| it.finding.verdict == Verdict::Unconfirmed;
-    if is_unconfirmed(one) && !is_unconfirmed(other) {
+    let is_unrepeated = |it: &Diagnosis| it.finding.reproduced[0] == 0;
+    if is_unrepeated(one) && !is_unrepeated(other) {
         return false;
     }
     one.finding.id == other.finding.id
         || one.violation.as_ref().zip(other.violation.as_ref()).is_some_and(|(plain, form)| {
+            let same_cause = (plain.family(), &plain.cause, &plain.crash_site)
+                == (form.family(), &form.cause, &form.crash_site);
+            let may_be_same_tool = is_unrepeated(one)
+                || form.concerns.is_empty()
+                || plain.concerns.is_subset(&form.concerns);
             // Traits that no shrinking has tested tell no two failures apart.
-            let same_cause = (plain.family(), &plain.cause) == (form.family(), &form.cause);
-            plain.explains(form) || (same_cause && is_unconfirmed(other))
+            plain.explains(form) || (same_cause && may_be_same_tool && is_unrepeated(other))
         })
 }

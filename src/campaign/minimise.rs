@@ -8,9 +8,11 @@ use super::{INTERRUPTED, Job, Mode, learn, with_runner};
 use crate::failure::Failure;
 use crate::finding::{Report, Verdict};
 use crate::probe::Obstacle;
+use crate::runner::{Client, RunOptions};
 use crate::script::Script;
 use crate::settings::Settings;
 use crate::triage::{self, Case, Suspicion, Triage, identity};
+use crate::unfinished::Unfinished;
 use mcp_lockstep_spec::Level;
 use std::path::Path;
 use std::sync::Arc;
@@ -85,15 +87,18 @@ pub async fn minimise(
         budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
         budget.confirmations = CONFIRMATIONS;
         let diagnosis = match worst {
-            Some(suspicion) => triage.investigate(&suspicion, budget).await,
+            Some(suspicion) => {
+                let outcome = triage.investigate(&suspicion, budget).await;
+                outcome.map_err(|excuse| ledger.clear(suspicion.violation(), excuse)).ok()
+            }
             None => None,
         };
         triage.witnesses.shutdown().await;
         let repro = diagnosis.as_ref().map(|it| it.repro.clone());
         if let Some(mut diagnosis) = diagnosis {
-            let finding = &mut diagnosis.finding;
-            let caveat = identity::departure(&header, &finding.rule, &finding.id);
-            finding.evidence.extend(caveat.map(str::to_owned));
+            let caveat =
+                diagnosis.violation.as_ref().and_then(|it| identity::departure(&header, it));
+            diagnosis.finding.evidence.extend(caveat.map(str::to_owned));
             if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
                 ledger.note(
                     "shrinking stopped early; a longer --shrink-time may give a smaller repro",
@@ -118,14 +123,27 @@ async fn worst_failure(
 ) -> Result<Option<Suspicion>, Failure> {
     let enough = Likelihood::enough_for(&script);
     let mut worst: Option<(Likelihood, Suspicion)> = None;
+    // A script's expectations may be of a slow tool. A hang gets its long wait once it is shrunk.
+    let is_patient = script.has_expectations();
+    let client =
+        Client { is_patient, stops_at_hang: true, may_abridge: true, ..triage.options.client };
+    let options = RunOptions { client, ..triage.options.clone() };
     for _ in 0..tries {
         let case = Arc::new(Case {
-            trace: triage.runner.run(&script, &triage.options).await?,
+            trace: triage.runner.run(&script, &options).await?,
             script: script.clone(),
+            client,
+            is_generated: false,
+            is_written: false,
             file: Some(file.to_owned()),
             may_shrink: true,
         });
         ledger.count(&Origin::File(file.to_owned()), &case, triage);
+        if let Some(cause @ (Unfinished::Limit { .. } | Unfinished::Unavailable { .. })) =
+            Unfinished::of(&script, &case.trace)
+        {
+            return Err(Failure::Untestable(cause.to_string()));
+        }
         let seen = ledger.tally.moment();
         let (suspicions, demands) = triage::suspicions(&case, &triage.options.facts, seen);
         let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &demands), it));

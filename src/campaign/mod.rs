@@ -1,6 +1,7 @@
 //! A whole run: probe, corpus, tour, search, triage.
 
 mod agenda;
+mod completion;
 mod effort;
 mod engine;
 mod feedback;
@@ -9,6 +10,7 @@ mod inputs;
 mod invocation;
 mod ledger;
 mod minimise;
+mod narrowing;
 mod repros;
 mod tally;
 mod worker;
@@ -92,6 +94,9 @@ pub async fn run(
         let mut probed = probed?;
         ledger.meet(&probed);
         let triage = inputs.triage(settings, &probed);
+        let (baseline, repros) = (&mut ledger.gate.baseline, &inputs.baseline_repros);
+        stop.run_until_cancelled(narrowing::narrow(baseline, repros, &probed, &triage.secrets))
+            .await;
         let agenda = Agenda::new(settings, &mut inputs, &mut probed, &mut ledger);
         let engine = Engine::new(settings, &probed, agenda, triage, &mut ledger, news, &stop);
         let sequences = engine.run().await;

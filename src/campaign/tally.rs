@@ -2,10 +2,11 @@
 
 use super::Mode;
 use super::agenda::transport_name;
-use crate::finding::{Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict};
+use crate::finding::{ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict};
 use crate::profile::Profile;
+use crate::script::Step;
 use crate::triage::{Case, Moment};
-use mcp_lockstep_model::Event;
+use mcp_lockstep_model::{Event, Excuse, Service};
 use mcp_lockstep_spec::{Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -27,6 +28,13 @@ pub struct Tally {
     cases: u64,
     held: BTreeMap<&'static str, u64>,
     violated: BTreeMap<&'static str, u64>,
+    excuses: BTreeMap<Excuse, u64>,
+    /// The rules, by id, that an excuse kept from being checked in full.
+    unverified: BTreeMap<&'static str, Excuse>,
+    /// By method.
+    pub service: BTreeMap<String, Service>,
+    /// The tools that a call was sent to.
+    pub called: BTreeSet<String>,
 }
 
 impl Tally {
@@ -39,6 +47,10 @@ impl Tally {
             cases: 0,
             held: BTreeMap::new(),
             violated: BTreeMap::new(),
+            excuses: BTreeMap::new(),
+            unverified: BTreeMap::new(),
+            service: BTreeMap::new(),
+            called: BTreeSet::new(),
         }
     }
 
@@ -53,6 +65,22 @@ impl Tally {
         for violation in &judgement.violations {
             *self.violated.entry(violation.rule.id).or_default() += 1;
         }
+        for (excuse, times) in &judgement.excuses {
+            self.excuse(*excuse, *times);
+        }
+        self.unverified.extend(&judgement.unverified);
+        for (method, service) in &judgement.service {
+            let sum = self.service.entry(method.clone()).or_default();
+            sum.was_served |= service.was_served;
+            sum.is_absent |= service.is_absent;
+            sum.refusal = sum.refusal.take().or_else(|| service.refusal.clone());
+        }
+        if !case.is_generated {
+            let sent = case.script.steps.iter().take(trace.steps_run).filter_map(Step::message);
+            let calls = sent.filter(|message| message["method"] == "tools/call");
+            self.called
+                .extend(calls.filter_map(|it| Some(it["params"]["name"].as_str()?.to_owned())));
+        }
         if case.file.is_some() {
             let expected = case.script.steps.iter().filter(|it| it.expect.is_some()).count();
             let (rule, unmet) = (rules::SCRIPT_EXPECT.id, trace.unmet.len());
@@ -64,6 +92,25 @@ impl Tally {
                 if message.json().is_some_and(|it| it.get("jsonrpc").is_some()))
         };
         self.heard_a_reply = self.heard_a_reply || trace.events.iter().any(is_reply);
+    }
+
+    pub fn excuse(&mut self, excuse: Excuse, times: u64) {
+        if times > 0 {
+            *self.excuses.entry(excuse).or_default() += times;
+        }
+    }
+
+    pub fn leave_unverified(&mut self, rule: &'static Rule, excuse: Excuse) {
+        self.unverified.insert(rule.id, excuse);
+    }
+
+    pub fn excuses(&self) -> Vec<ExcuseCount> {
+        let count = |(excuse, times): (&Excuse, &u64)| ExcuseCount {
+            key: excuse.key.to_owned(),
+            reason: excuse.reason.to_owned(),
+            times: *times,
+        };
+        self.excuses.iter().map(count).collect()
     }
 
     pub fn moment(&self) -> Moment {
@@ -104,6 +151,8 @@ impl Tally {
                     unverified("it was seen to break, but that was not reproduced")
                 } else if has(&[Verdict::ModelError]) {
                     unverified("it asked for more than the specification does")
+                } else if let Some(excuse) = self.unverified.get(rule.id) {
+                    unverified(excuse.reason)
                 } else if held > 0 {
                     (Status::Held, None)
                 } else if let Some(reason) = why_inapplicable(rule, profile) {
@@ -173,4 +222,34 @@ pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
         flag: format!("--allow-tool {}", shell_words::quote(&globset::escape(name))),
     });
     uncalled.collect()
+}
+
+/// Why the server's tools, prompts or resources were not put to the test, if they were not.
+pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Option<String> {
+    let offers = || profile.facts.offers.values();
+    let declares = |method: &str| {
+        let capability = method.split('/').next().unwrap_or_default();
+        offers().any(|offer| offer.capabilities.get(capability).is_some())
+    };
+    for method in ["tools/list", "prompts/list", "resources/list", "tools/call"] {
+        if let Some(Service { was_served: false, refusal: Some(refusal), .. }) =
+            tally.service.get(method)
+            && declares(method)
+        {
+            return Some(format!("{method} was never served: it {refusal}"));
+        }
+    }
+    let is_absent = tally.service.get("tools/list").is_some_and(|service| service.is_absent);
+    let is_listed = offers().any(|offer| offer.listed.contains("tools/list"));
+    if declares("tools/list") && !is_listed && !is_absent && is_whole_tour {
+        let limits = [&rules::PAGINATION_TERMINATES, &rules::SERVER_BOUNDED_OUTPUT];
+        let limit = limits.iter().find_map(|rule| tally.unverified.get(rule.id));
+        let advice = limit.map(|excuse| format!(". {}", excuse.reason)).unwrap_or_default();
+        return Some(format!("the list of tools was never read to its end{advice}"));
+    }
+    let spoken = profile.revisions.iter().filter_map(|it| profile.facts.offers.get(it));
+    let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());
+    let missed =
+        listed.find(|name| profile.callable.contains(*name) && !tally.called.contains(*name));
+    missed.filter(|_| is_whole_tour).map(|name| format!("the tour never reached the tool {name}"))
 }

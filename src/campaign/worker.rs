@@ -4,11 +4,16 @@ use super::Mode;
 use super::agenda::{self, Assignment, Origin};
 use crate::failure::Failure;
 use crate::profile::Profile;
+use crate::runner::{Client, RunOptions};
 use crate::script::Script;
 use crate::triage::{Case, Triage};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// A script may end with the very step that kills the server, just after its answer.
+const TIME_TO_DIE: Duration = Duration::from_millis(150);
 
 /// Why a case or an investigation could not be carried out, and the script concerned.
 pub type Mishap = Box<(Failure, Script)>;
@@ -19,15 +24,26 @@ pub async fn run_case(
     triage: Arc<Triage>,
     profile: Arc<Profile>,
 ) -> Result<Case, Mishap> {
-    let Assignment { origin, recipe, trace } = assignment;
+    let Assignment { origin, recipe, trace, pace } = assignment;
     let script = recipe.script(&profile).map_err(|failure| (failure, Script::default()))?;
+    let is_written = matches!(origin, Origin::File(_) | Origin::Baseline(_));
+    let client = Client {
+        is_patient: is_written || origin == Origin::SlowCalls,
+        stops_at_hang: is_written || matches!(origin, Origin::Tour | Origin::TourAgain),
+        pace: pace.max(triage.options.client.pace),
+        pause_before_closing: if is_written { TIME_TO_DIE } else { Duration::ZERO },
+        may_abridge: true,
+        ..Client::default()
+    };
     let trace = match trace {
         Some(trace) => trace,
-        None => match triage.runner.run(&script, &triage.options).await {
-            Ok(trace) => trace,
-            Err(failure) => return Err(Box::new((failure, script))),
-        },
+        None => {
+            let options = RunOptions { client, ..triage.options.clone() };
+            let outcome = triage.runner.run(&script, &options).await;
+            outcome.map_err(|failure| (failure, Script::clone(&script)))?
+        }
     };
+    let is_generated = matches!(origin, Origin::Kept | Origin::Generated);
     let file = match origin {
         Origin::File(path) => Some(path),
         _ => None,
@@ -35,7 +51,7 @@ pub async fn run_case(
     let is_ours_to_alter =
         || mode != Mode::Replay && trace.unmet.is_empty() && agenda::obeys(&script, &profile);
     let may_shrink = file.is_none() || is_ours_to_alter();
-    Ok(Case { script: Arc::new(script), trace, file, may_shrink })
+    Ok(Case { script, trace, client, is_generated, is_written, file, may_shrink })
 }
 
 /// A panic of ours costs one case or one finding, not the run.

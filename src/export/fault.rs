@@ -36,7 +36,7 @@ impl<'a> Fault<'a> {
     /// A warning, if this is not the finding that the file names.
     pub fn mismatch(&self, script: &Script) -> Option<String> {
         let id = identity::of_violation(self.violation);
-        let departure = identity::departure(&script.header, self.violation.rule.id, &id)?;
+        let departure = identity::departure(&script.header, self.violation)?;
         Some(format!("The server showed {id}: {departure}."))
     }
 }

@@ -9,13 +9,16 @@ mod dice;
 mod edit;
 mod moves;
 mod opening;
+mod remainder;
 mod routes;
 mod search;
 mod stock;
 mod tour;
 
 pub use edit::permitted;
-pub use tour::{remainder, tour};
+pub use remainder::{Remainder, remainder};
+pub use stock::RESOURCES_TOURED;
+pub use tour::tour;
 
 use crate::profile::Profile;
 use crate::script::Script;

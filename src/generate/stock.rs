@@ -10,6 +10,8 @@ use std::cell::OnceCell;
 
 /// Of each kind. A case takes a run of them from anywhere in the list, so all get their turn.
 const MAX_ITEMS: usize = 64;
+/// The tour reads this many of the listed resources, which may be a whole file system.
+pub const RESOURCES_TOURED: usize = 4 * MAX_ITEMS;
 
 pub struct Stock<'a> {
     pub offer: Option<&'a Offer>,
@@ -48,6 +50,22 @@ impl<'a> Stock<'a> {
         }
     }
 
+    /// Run number `part` of the listed things, from 0. None once all have had their turn.
+    pub fn part(profile: &'a Profile, revision: Revision, part: usize) -> Option<Self> {
+        fn run<T>(items: impl Iterator<Item = T>, part: usize) -> Vec<T> {
+            items.skip(part * MAX_ITEMS).take(MAX_ITEMS).collect()
+        }
+        let mut stock = Self::new(profile, revision, &mut Dice::plainest());
+        let offer = stock.offer?;
+        let uris = offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
+        let uris = run(uris.take(RESOURCES_TOURED), part);
+        stock.tools = run(offer.tools.iter().filter_map(|it| Tool::callable(it, profile)), part);
+        stock.prompts = run(offer.prompts.iter().filter(|it| it["name"].is_string()), part);
+        let is_spent = stock.tools.is_empty() && stock.prompts.is_empty() && uris.is_empty();
+        stock.around.uris = uris;
+        (!is_spent).then_some(stock)
+    }
+
     /// A server that was never probed may have anything.
     pub fn declares(&self, capability: &str) -> bool {
         self.offer.is_none_or(|offer| offer.capabilities.get(capability).is_some())
@@ -73,7 +91,7 @@ impl<'a> Tool<'a> {
 }
 
 /// The probe may have asked for the lists in only some revisions; the others borrow from those.
-fn offer_in(profile: &Profile, revision: Revision) -> Option<&Offer> {
+pub fn offer_in(profile: &Profile, revision: Revision) -> Option<&Offer> {
     let offers = &profile.facts.offers;
     let own = offers.get(&revision);
     let mut candidates = own.into_iter().chain(offers.values().rev());

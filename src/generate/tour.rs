@@ -1,17 +1,18 @@
 //! The fixed cases of `check`: every row of the lifecycle table and every move, in few processes.
 
 use super::arguments::Flavour::{Enum, Long, Plain};
-use super::case::{Case, LIVENESS, OPENING};
+use super::case::Case;
 use super::dice::Dice;
-use super::edit::drop_dangling;
-use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls, lists};
+use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls, lists, moves_on_listed};
 use super::opening::{all_capabilities, newest};
 use super::routes;
-use crate::profile::{Profile, Trigger};
-use crate::script::{Action, Script, Step};
-use mcp_lockstep_model::names::{META_LOG_LEVEL, META_VERSION};
+use super::stock::{Stock, offer_in};
+use crate::profile::Profile;
+use crate::script::{Action, Script};
+use mcp_lockstep_model::names::META_LOG_LEVEL;
 use mcp_lockstep_spec::Revision;
 use serde_json::json;
+use std::cmp::Reverse;
 
 /// The fixed cases of `check`, the shortest first.
 pub fn tour(profile: &Profile) -> Vec<Script> {
@@ -34,31 +35,40 @@ pub fn tour(profile: &Profile) -> Vec<Script> {
     let newest = modern.into_iter().chain(legacy);
     let thoroughs = newest.map(|revision| thorough(profile, revision, risk_taker.is_none()));
     let routes = routes::cases(profile).into_iter();
-    routes.chain(briefs).chain(thoroughs).collect()
+    routes.chain(briefs).chain(thoroughs).chain(overflow(profile)).collect()
 }
 
-/// What is left of a tour case after its server died or hung at `steps_run`, behind a new opening.
-pub fn remainder(case: &Script, steps_run: usize) -> Option<Script> {
-    let (done, left) = case.steps.split_at_checked(steps_run)?;
-    let fatal = done.iter().rfind(|step| step.tag != LIVENESS)?;
-    if fatal.tag == OPENING {
-        return None;
+/// The tools, prompts and resources for which the other cases had no room. Revisions that list the
+/// same things share these cases.
+fn overflow(profile: &Profile) -> Vec<Script> {
+    let mut revisions = profile.revisions.clone();
+    revisions.sort_by_key(|revision| Reverse((!revision.is_modern(), *revision)));
+    let (mut cases, mut toured) = (Vec::new(), Vec::new());
+    for revision in revisions {
+        let Some(offer) = offer_in(profile, revision) else { continue };
+        let lists = [&offer.tools, &offer.prompts, &offer.resources];
+        if toured.contains(&lists) {
+            continue;
+        }
+        toured.push(lists);
+        let parts = (1..).map_while(|part| Stock::part(profile, revision, part));
+        cases.extend(parts.map(|stock| {
+            let mut case = Case::new(profile, revision, Dice::plainest());
+            case.stock = stock;
+            if profile.client_capabilities.is_none() {
+                case.capabilities = all_capabilities(revision);
+            }
+            case.handshake();
+            case.set_up(true);
+            calls::tour_samples(&mut case, Long);
+            for listed in moves_on_listed(&case) {
+                play_variants(&mut case, listed);
+            }
+            case.check_liveness();
+            Script::of(case.steps)
+        }));
     }
-    let is_new = |step: &&Step| Trigger::of(step) != Trigger::of(fatal);
-    let left = left.iter().filter(is_new).skip_while(|s| s.tag == LIVENESS);
-    let left: Vec<_> = left.collect();
-    let is_needed = |step: &&Step| {
-        step.tag == OPENING && left.iter().any(|later| later.session == step.session)
-    };
-    // With no handshake, it is the first request that tells a process its era.
-    let is_modern = |step: &&Step| {
-        step.message().is_some_and(|message| message["params"]["_meta"].get(META_VERSION).is_some())
-    };
-    let first = done.first().filter(|step| step.tag != OPENING).filter(is_modern).filter(is_new);
-    let steps = first.into_iter().chain(done.iter().filter(is_needed)).chain(left.iter().copied());
-    let mut steps = steps.cloned().collect();
-    drop_dangling(&mut steps);
-    (!left.is_empty()).then(|| Script::of(steps))
+    cases
 }
 
 /// Every variant of every move.
@@ -145,13 +155,17 @@ fn moves(case: &Case<'_>, manner: Manner) -> Vec<&'static Move> {
 
 fn play_all(case: &mut Case<'_>, manner: Manner) {
     for toured in moves(case, manner) {
-        case.variants = 1;
-        let mut variant = 0;
-        while variant < case.variants {
-            case.dictated = Some(variant);
-            toured.play(case);
-            variant += 1;
-        }
-        case.dictated = None;
+        play_variants(case, toured);
     }
+}
+
+fn play_variants(case: &mut Case<'_>, toured: &Move) {
+    case.variants = 1;
+    let mut variant = 0;
+    while variant < case.variants {
+        case.dictated = Some(variant);
+        toured.play(case);
+        variant += 1;
+    }
+    case.dictated = None;
 }

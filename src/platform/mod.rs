@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+mod lock;
 #[cfg(target_os = "linux")]
 mod orphans;
 #[cfg(target_os = "linux")]
@@ -7,6 +8,8 @@ mod owners;
 
 #[cfg(target_os = "linux")]
 pub use orphans::Orphanage;
+
+pub use lock::lock_for_update;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use std::collections::BTreeSet;

@@ -1,6 +1,7 @@
 //! Says why a server could not be opened in any revision.
 
 use crate::settings::Credentials;
+use crate::target::stderr_ending;
 use crate::trace::Trace;
 use mcp_lockstep_model::{Ending, Event};
 use std::fmt;
@@ -79,9 +80,10 @@ fn ending(event: &Event) -> Option<String> {
             format!("it ended ({status}), with nothing on stderr")
         }
         Event::Exit { status, stderr } => {
-            format!("it ended ({status}), with this on stderr:\n{}", stderr.trim_end())
+            format!("it ended ({status}), with this on stderr:\n{}", stderr_ending(stderr))
         }
         Event::Overflow { limit, .. } => format!("its output passed the limit on {limit}"),
+        Event::LimitReached { limit } => format!("we stopped reading. {}", limit.excuse().reason),
         Event::Deadline { .. } => "it timed out (--timeout sets how long to wait)".to_owned(),
         Event::StreamEnd { ending: Ending::Broken(cause) | Ending::Unreachable(cause), .. } => {
             format!("the connection failed ({cause})")

@@ -3,7 +3,7 @@
 use super::{Obstacle, questions};
 use crate::failure::Failure;
 use crate::profile::Profile;
-use crate::runner::{RunOptions, Runner};
+use crate::runner::{Client, RunOptions, Runner};
 use crate::script::Script;
 use crate::settings::{Limits, Settings};
 use crate::trace::Trace;
@@ -84,14 +84,23 @@ impl<'a> Survey<'a> {
             }
             _ => limit,
         };
+        let call_timeout = given.unwrap_or(calibrated * CALL_MARGIN);
         RunOptions {
             facts: Arc::new(self.facts.clone()),
             timeout: given.unwrap_or(calibrated),
-            call_timeout: given.unwrap_or(calibrated * CALL_MARGIN),
+            call_timeout,
+            hang_timeout: self.settings.limits.hang.max(call_timeout),
             startup,
             fresh: false,
             hears_refusals: false,
+            client: Client { pace: self.pace(), ..Client::default() },
         }
+    }
+
+    /// On HTTP all cases share `--rate`. On stdio each has a process, and so a rate, of its own.
+    fn pace(&self) -> Duration {
+        let rate = self.settings.rate.filter(|_| self.runner.transport() == Transport::Stdio);
+        rate.and_then(|rate| Duration::from_secs(1).checked_div(rate)).unwrap_or_default()
     }
 
     pub fn obstacle(&self) -> Option<Obstacle> {

@@ -52,9 +52,9 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
                         return Ok(None);
                     }
                 }
-                Signal::Event(_) => return Err(server.untestable("wrote a line over --max-message-size")),
+                Signal::TooLong(_) => return Err(server.untestable("wrote a line over --max-message-size")),
                 Signal::Closed => break,
-                Signal::Bulk | Signal::Flushed | Signal::Lost(_) | Signal::Unreadable(_) => {}
+                _ => {}
             },
             () = sleep(patience), if client_is_gone => return Ok(None),
         }

@@ -2,7 +2,7 @@
 
 use super::symptom::Symptom;
 use super::trials::{Manner, Trials};
-use super::{Goal, Reduced};
+use super::{Goal, Patience, Reduced};
 use crate::failure::Failure;
 use crate::shrink::{self, Oracle, Piece, Spent};
 use crate::trace::Trace;
@@ -34,6 +34,7 @@ pub(super) struct Live<'a> {
     /// Runs of the original that did not fail.
     misses: u32,
     silence: Option<Silence>,
+    may_hurry: bool,
 }
 
 /// What is known of a failure that rests on a deadline.
@@ -79,10 +80,15 @@ impl Oracle for Live<'_> {
 }
 
 impl<'a> Live<'a> {
-    pub fn new(trials: Trials<'a>, symptom: Symptom) -> Self {
+    pub fn new(trials: Trials<'a>, symptom: Symptom, patience: Patience) -> Self {
+        let (silence, may_hurry) = match patience {
+            Patience::First => (Silence::Untested, true),
+            Patience::Later { may_hurry } => (Silence::Lasting, may_hurry),
+        };
         Self {
             trials,
-            silence: symptom.rests_on_a_deadline().then_some(Silence::Untested),
+            silence: symptom.rests_on_a_deadline().then_some(silence),
+            may_hurry,
             symptom,
             manner: Manner::FromScratch,
             flaky: false,
@@ -99,7 +105,7 @@ impl<'a> Live<'a> {
     /// Spares each candidate a hang's full wait, or an HTTP server's restart. The result is still
     /// confirmed from scratch.
     pub fn take_shortcuts(&mut self, may_reuse_server: bool) {
-        if self.silence.is_some() && !self.flaky {
+        if self.silence.is_some() && self.may_hurry && !self.flaky {
             self.manner = Manner::Hasty;
         } else if may_reuse_server {
             self.manner = Manner::Reusing;
@@ -255,7 +261,7 @@ impl<'a> Live<'a> {
                 trace: showing.trace,
                 goal: showing.goal,
                 reproduced: showing.tally,
-                only_slow: false,
+                excuse: None,
                 minimal,
             }))),
             (_, Some(failure)) => Err(failure),

@@ -1,10 +1,15 @@
 //! Confirms a failure on a live server, and shrinks it.
 
+mod hang;
 mod in_flight;
 mod live;
+mod refusal;
 mod slice;
 mod symptom;
 mod trials;
+
+pub use hang::{LONG_WORK, SLOW_CALL, STILL_WORKING};
+pub use refusal::HURRIED;
 
 use crate::failure::Failure;
 use crate::runner::{RunOptions, Runner};
@@ -12,7 +17,7 @@ use crate::script::Script;
 use crate::shrink::{self, Pass, Piece, Shrinker, Spent};
 use crate::trace::Trace;
 use live::{Live, Standing};
-use mcp_lockstep_model::{Event, Facts, Violation};
+use mcp_lockstep_model::{Event, Excuse, Facts, Violation};
 use mcp_lockstep_spec::{Revision, Transport};
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,8 +25,14 @@ use symptom::Symptom;
 use tokio_util::sync::CancellationToken;
 use trials::Trials;
 
+const LATE: Excuse = Excuse {
+    key: "late",
+    reason: "A deadline passed, but the answer came when the steps were sent again with a longer \
+             wait. A busy machine does that.",
+};
+
 /// The failure to keep.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Goal {
     Violation(Violation),
     /// The `expect` of this step goes unmet.
@@ -37,6 +48,8 @@ pub struct Budget {
     pub time: Duration,
     /// How many runs from scratch the result gets.
     pub confirmations: u32,
+    /// Whether a call may be repeated with other arguments.
+    pub may_vary_calls: bool,
     pub stop: CancellationToken,
 }
 
@@ -49,53 +62,113 @@ pub struct Reduced {
     pub goal: Goal,
     /// Failed this many times of this many, from scratch. Never, if it is unconfirmed.
     pub reproduced: (u32, u32),
-    /// The failure rested on a deadline, and the answer came when we waited longer.
-    pub only_slow: bool,
+    /// Why it turned out to be no failure.
+    pub excuse: Option<Excuse>,
     /// No pass could simplify it further within the budget.
     pub minimal: bool,
 }
 
-/// `trace` is a run of `script` that shows `goal`. Fails only if the server could not be run
-/// before the failure was seen again.
-pub async fn reduce(
-    runner: &Runner,
-    options: &RunOptions,
-    script: &Arc<Script>,
-    trace: &Trace,
-    goal: &Goal,
-    budget: &Budget,
-) -> Result<Reduced, Failure> {
-    let (asserted, length) = match goal {
-        Goal::Violation(violation) => (None, steps_until(violation, trace)),
-        Goal::Unmet(step) => (Some(*step), step + 1),
-    };
-    let whole = shrink::pieces(script, asserted);
-    let truncated = whole.get(..length).unwrap_or(&whole);
-    let guesses = match goal {
-        Goal::Violation(seen) => guesses(truncated, trace, &options.facts, seen).await,
-        Goal::Unmet(step) => vec![vec![*step]],
-    };
-    let trials = Trials::new(runner, options, &script.header, budget);
-    let live = Live::new(trials, Symptom::of(goal, trace));
-    let mut shrinker = Shrinker::new(truncated.to_vec(), preferred_revision(&options.facts), live);
-    let mut forms = vec![truncated, &whole];
-    forms.dedup_by_key(|form| form.len());
+/// A failure to confirm and shrink.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub runner: &'a Runner,
+    pub options: &'a RunOptions,
+    pub script: &'a Arc<Script>,
+    /// A run of `script` that shows `goal`.
+    pub trace: &'a Trace,
+    pub goal: &'a Goal,
+    pub budget: &'a Budget,
+    /// The script is the user's, and a patient client has run it.
+    pub was_waited_out: bool,
+}
 
-    let outcome = work(&mut shrinker, &guesses, &forms, trace.transport).await;
-    if outcome == Err(Spent) {
-        shrinker.oracle.confirm().await;
+/// When a failure that rests on a deadline gets its long wait.
+#[derive(Clone, Copy)]
+enum Patience {
+    First,
+    /// The caller sees to it. With `may_hurry`, candidates get much less time than confirmation does.
+    Later {
+        may_hurry: bool,
+    },
+}
+
+impl Task<'_> {
+    /// Fails only if the server could not be run before the failure was seen again.
+    pub async fn reduce(&self) -> Result<Reduced, Failure> {
+        let stop = &self.budget.stop;
+        let finished = match self.goal {
+            Goal::Violation(hang) if hang.is_hung_call() && self.was_waited_out => {
+                stop.run_until_cancelled(hang::repeat(self, hang)).await
+            }
+            Goal::Violation(hang) if hang.is_hung_call() => {
+                stop.run_until_cancelled(Box::pin(hang::reduce(self, hang))).await
+            }
+            _ => {
+                let reduced = self.shrink(Patience::First).await?;
+                let confirmed = stop.run_until_cancelled(refusal::confirm(self, reduced.clone()));
+                Some(confirmed.await.unwrap_or(Ok(reduced)))
+            }
+        };
+        finished.unwrap_or_else(|| Ok(self.untried()))
     }
-    Ok(match shrinker.oracle.standing(outcome.is_ok())? {
-        Standing::Confirmed(reduced) => *reduced,
-        Standing::Unconfirmed { runs, only_slow } => Reduced {
-            script: Script::clone(script),
-            trace: trace.clone(),
-            goal: goal.clone(),
-            reproduced: (0, runs),
-            only_slow,
+
+    /// The failure just as it was first seen.
+    fn untried(&self) -> Reduced {
+        Reduced {
+            script: Script::clone(self.script),
+            trace: self.trace.clone(),
+            goal: self.goal.clone(),
+            reproduced: (0, 0),
+            excuse: None,
             minimal: false,
-        },
-    })
+        }
+    }
+
+    /// The same, without the steps that came after the violation showed.
+    fn as_far_as(&self, violation: &Violation) -> Reduced {
+        let mut untried = self.untried();
+        untried.script.steps.truncate(steps_until(violation, self.trace));
+        untried
+    }
+
+    /// A missed deadline that did not come again. One that a patient client saw stays a finding.
+    fn not_repeated(&self, runs: u32) -> Reduced {
+        let excuse = (!self.options.client.is_patient).then_some(LATE);
+        Reduced { reproduced: (0, runs), excuse, ..self.untried() }
+    }
+
+    async fn shrink(&self, patience: Patience) -> Result<Reduced, Failure> {
+        let Self { runner, options, script, trace, goal, budget, .. } = *self;
+        let (asserted, length) = match goal {
+            Goal::Violation(violation) => (None, steps_until(violation, trace)),
+            Goal::Unmet(step) => (Some(*step), step + 1),
+        };
+        let whole = shrink::pieces(script, asserted);
+        let truncated = whole.get(..length).unwrap_or(&whole);
+        let guesses = match goal {
+            Goal::Violation(seen) => guesses(truncated, trace, &options.facts, seen).await,
+            Goal::Unmet(step) => vec![vec![*step]],
+        };
+        let trials = Trials::new(runner, options, &script.header, budget);
+        let live = Live::new(trials, Symptom::of(goal, trace), patience);
+        let preferred = preferred_revision(&options.facts);
+        let mut shrinker = Shrinker::new(truncated.to_vec(), preferred, live);
+        let mut forms = vec![truncated, &whole];
+        forms.dedup_by_key(|form| form.len());
+
+        let outcome = work(&mut shrinker, &guesses, &forms, trace.transport).await;
+        if outcome == Err(Spent) {
+            shrinker.oracle.confirm().await;
+        }
+        Ok(match shrinker.oracle.standing(outcome.is_ok())? {
+            Standing::Confirmed(reduced) => *reduced,
+            Standing::Unconfirmed { runs, only_slow } => Reduced {
+                reproduced: (0, runs),
+                excuse: only_slow.then_some(LATE),
+                ..self.untried()
+            },
+        })
+    }
 }
 
 async fn work(

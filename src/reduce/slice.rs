@@ -74,7 +74,9 @@ fn exchange_of(event: &mut Event) -> Option<&mut Exchange> {
         | Event::StreamEnd { exchange, .. }
         | Event::Deadline { exchange } => Some(exchange),
         Event::Received { exchange, .. } | Event::Overflow { exchange, .. } => exchange.as_mut(),
-        Event::InputClosed | Event::Lingered | Event::Exit { .. } => None,
+        Event::InputClosed | Event::Lingered | Event::LimitReached { .. } | Event::Exit { .. } => {
+            None
+        }
     }
 }
 

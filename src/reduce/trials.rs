@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 /// How many times longer than usual we wait before calling silence a hang, and at least how long.
 const PATIENCE: u32 = 3;
 const LEAST_PATIENCE: Duration = Duration::from_secs(4);
-const LEAST_PATIENCE_FOR_CALLS: Duration = Duration::from_secs(12);
 /// A calibrated time-out is ten times the slowest answer or more, so this still exceeds it.
 const HASTE: u32 = 8;
 const LEAST_HASTE: Duration = Duration::from_millis(200);
@@ -110,10 +109,12 @@ impl<'a> Trials<'a> {
             let shorter = |usual: Duration| (usual / HASTE).max(LEAST_HASTE).min(usual);
             options.timeout = shorter(options.timeout);
             options.call_timeout = shorter(options.call_timeout);
+            options.client.is_patient = false;
         } else if manner == Manner::Patient || self.is_always_patient {
             let longer = |usual: Duration| usual.saturating_mul(PATIENCE);
             options.timeout = longer(options.timeout).max(LEAST_PATIENCE);
-            options.call_timeout = longer(options.call_timeout).max(LEAST_PATIENCE_FOR_CALLS);
+            options.call_timeout = longer(options.call_timeout).max(LEAST_PATIENCE);
+            options.client.is_patient = true;
         }
         options
     }

@@ -1,7 +1,9 @@
 //! Joins the reports of several shards into the report of one run.
 
 use super::wording::{STATUSES, Weight};
-use crate::finding::{Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, Verdict};
+use crate::finding::{
+    ExcuseCount, Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, Verdict,
+};
 use mcp_lockstep_model::judgement::family;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,6 +33,7 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
         transitions: union(shards, |shard| shard.transitions.clone()),
         tools_not_called: common(shards, |shard| &shard.tools_not_called),
         stale_baseline: common(shards, |shard| &shard.stale_baseline),
+        excuses: excuses(shards),
         notes,
         incomplete: (!causes.is_empty()).then(|| causes.join("; ")),
     };
@@ -53,8 +56,13 @@ fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
     };
     let mut all: Vec<_> = shards.iter().enumerate().flat_map(of_shard).collect();
     all.sort_by_key(|(one, _)| (Weight::of(one), one.verdict == Verdict::Unconfirmed, one.steps));
-    let mut seen = BTreeSet::new();
-    all.retain(|(finding, _)| seen.insert(finding.id.clone()));
+    let mut concerns: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (finding, _) in &all {
+        concerns.entry(finding.id.clone()).or_default().extend(finding.concerns.clone());
+    }
+    all.retain_mut(|(finding, _)| {
+        concerns.remove(&finding.id).map(|all| finding.concerns = Vec::from_iter(all)).is_some()
+    });
     let weaker_forms: BTreeSet<_> = all.iter().filter_map(|(one, _)| weaker_form(one)).collect();
     all.retain(|(finding, _)| !weaker_forms.contains(&finding.id));
     all.sort_by(|(a, _), (b, _)| (a.level, &a.id).cmp(&(b.level, &b.id)));
@@ -70,15 +78,30 @@ fn weaker_form(finding: &Finding) -> Option<String> {
 }
 
 fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
-    let rank = |status: Status| STATUSES.iter().position(|one| *one == status);
+    // A rule that one shard could not check in full has not held for the whole run.
+    let excuses = excuses(shards);
+    let rank = |rule: &RuleOutcome| {
+        let is_cut_short = excuses.iter().any(|it| rule.reason.as_ref() == Some(&it.reason));
+        let status = if is_cut_short { Status::Held } else { rule.status };
+        (STATUSES.iter().position(|one| *one == status), !is_cut_short)
+    };
     let mut merged: BTreeMap<&str, RuleOutcome> = BTreeMap::new();
     for rule in shards.iter().flat_map(|shard| &shard.rules) {
         let known =
             merged.entry(&rule.id).or_insert_with(|| RuleOutcome { times: 0, ..rule.clone() });
         known.times = known.times.saturating_add(rule.times);
-        if rank(rule.status) < rank(known.status) {
+        if rank(rule) < rank(known) {
             (known.status, known.reason) = (rule.status, rule.reason.clone());
         }
+    }
+    merged.into_values().collect()
+}
+
+fn excuses(shards: &[Report]) -> Vec<ExcuseCount> {
+    let mut merged: BTreeMap<&str, ExcuseCount> = BTreeMap::new();
+    for excuse in shards.iter().flat_map(|shard| &shard.excuses) {
+        let sum = merged.entry(&excuse.key).or_insert(ExcuseCount { times: 0, ..excuse.clone() });
+        sum.times = sum.times.saturating_add(excuse.times);
     }
     merged.into_values().collect()
 }

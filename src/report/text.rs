@@ -50,6 +50,7 @@ pub fn displayable(report: &Report) -> Report {
         .chain(&mut shown.incomplete)
         .chain(&mut shown.notes)
         .chain(&mut shown.stale_baseline)
+        .chain(shown.excuses.iter_mut().flat_map(|it| [&mut it.key, &mut it.reason]))
         .chain(tools.flat_map(|tool| [&mut tool.name, &mut tool.flag]))
         .chain(rules.flat_map(|rule| std::iter::once(&mut rule.id).chain(&mut rule.reason)));
     texts.for_each(|text| *text = line(text));
@@ -63,6 +64,7 @@ pub fn displayable_finding(finding: &Finding) -> Finding {
         .into_iter()
         .chain([&mut shown.summary, &mut shown.allowed, &mut shown.replay])
         .chain(&mut shown.why)
+        .chain(&mut shown.concerns)
         .chain(&mut shown.evidence);
     texts.for_each(|text| *text = line(text));
     for message in &mut shown.exchange {

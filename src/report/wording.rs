@@ -135,6 +135,7 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
             tools.map(|tool| format!("{} (allow it with {})", tool.name, tool.flag)).collect(),
         ),
         ("stale baseline", stale.map(|id| format!("{id} no longer reproduces")).collect()),
+        ("excused", Vec::from_iter(excuses(report))),
         ("notes", report.notes.clone()),
         ("incomplete", Vec::from_iter(report.incomplete.clone())),
     ];
@@ -146,6 +147,14 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
         }
     }
     remarks
+}
+
+/// Such as `hurried 3, late 1`, the commonest first.
+fn excuses(report: &Report) -> Option<String> {
+    let mut excuses: Vec<_> = report.excuses.iter().collect();
+    excuses.sort_by_key(|excuse| std::cmp::Reverse(excuse.times));
+    let counts: Vec<_> = excuses.iter().map(|it| format!("{} {}", it.key, it.times)).collect();
+    (!counts.is_empty()).then(|| format!("{} (report.json has the reasons)", counts.join(", ")))
 }
 
 #[cfg(test)]

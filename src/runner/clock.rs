@@ -2,7 +2,9 @@
 
 use super::RunOptions;
 use crate::trace::parts;
+use mcp_lockstep_model::names::target_member;
 use mcp_lockstep_model::{Exchange, Message, Monitor};
+use serde_json::Value;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -11,31 +13,33 @@ const HEAVY_BYTES: usize = 64 << 10;
 /// A call that takes this long can be cancelled in flight.
 const SLOW_CALL: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a message asks of the server, the least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
     Light,
-    /// The server's own code runs, or has a great deal to read.
+    /// The server has a great deal to read, or has to refuse a call.
     Heavy,
-    /// A tool call, by this step.
-    Call(usize),
+    /// The author's own code runs, for this step.
+    Call(Option<usize>),
 }
 
 impl Work {
-    pub fn of(step: Option<usize>, message: &Message) -> Self {
-        let methods = message.json().into_iter().flat_map(parts);
-        for method in methods.filter_map(|part| part.get("method")?.as_str()) {
-            match method {
-                "tools/call" => return step.map_or(Self::Heavy, Self::Call),
-                "prompts/get" | "resources/read" | "completion/complete" => return Self::Heavy,
-                _ => {}
-            }
+    pub fn of(step: Option<usize>, message: &Message, runs_authors_code: bool) -> Self {
+        let mut parts = message.json().into_iter().flat_map(parts);
+        let names_work = |part: &Value| part["method"].as_str().and_then(target_member).is_some();
+        if runs_authors_code {
+            Self::Call(step)
+        } else if message.bytes().len() > HEAVY_BYTES || parts.any(names_work) {
+            Self::Heavy
+        } else {
+            Self::Light
         }
-        if message.bytes().len() > HEAVY_BYTES { Self::Heavy } else { Self::Light }
     }
 }
 
 pub struct Clock {
     timeout: Duration,
+    heavy_timeout: Duration,
     call_timeout: Duration,
     began: Instant,
     /// How long the server took to come up, once it has.
@@ -44,10 +48,11 @@ pub struct Clock {
     progress: Instant,
     owed: Vec<Owed>,
     /// Heavy work that we no longer wait for, and that a serial server may still be at.
-    abandoned: Option<Exchange>,
+    abandoned: Option<(Exchange, Work)>,
     /// Deadlines that passed one after another, with no answer between them.
     pub silences: usize,
     pub slowest_answer: Duration,
+    pub slowest_call: Duration,
     pub slow_calls: Vec<usize>,
 }
 
@@ -60,9 +65,15 @@ struct Owed {
 impl Clock {
     pub fn new(options: &RunOptions) -> Self {
         let now = Instant::now();
+        let heavy_timeout = options.call_timeout.max(options.timeout);
         Self {
             timeout: options.timeout,
-            call_timeout: options.call_timeout.max(options.timeout),
+            heavy_timeout,
+            call_timeout: if options.client.is_patient {
+                options.hang_timeout
+            } else {
+                heavy_timeout
+            },
             began: now,
             startup: None,
             progress: now,
@@ -70,6 +81,7 @@ impl Clock {
             abandoned: None,
             silences: 0,
             slowest_answer: Duration::ZERO,
+            slowest_call: Duration::ZERO,
             slow_calls: Vec::new(),
         }
     }
@@ -95,7 +107,7 @@ impl Clock {
             let sent = Instant::now();
             self.owed.push(Owed { exchange, sent, work });
         } else if work != Work::Light {
-            self.abandoned = Some(exchange);
+            self.abandoned = Some((exchange, work));
         }
     }
 
@@ -105,7 +117,11 @@ impl Clock {
 
     /// How long the server may take, given what it has been asked to do.
     pub fn patience(&self) -> Duration {
-        if self.is_busy() { self.call_timeout } else { self.timeout }
+        match self.most_work() {
+            Work::Light => self.timeout,
+            Work::Heavy => self.heavy_timeout,
+            Work::Call(_) => self.call_timeout,
+        }
     }
 
     pub fn due(&self, exchange: Exchange) -> Option<Instant> {
@@ -122,21 +138,25 @@ impl Clock {
 
     /// Takes note of the exchanges that are no longer owed anything.
     pub fn review(&mut self, monitor: &Monitor) {
-        let (now, was_busy) = (Instant::now(), self.is_busy());
+        let (now, was_busy) = (Instant::now(), self.most_work() != Work::Light);
         let since = self.startup.map_or(now, |_| self.progress);
         let mut was_answered = false;
         for settled in self.owed.extract_if(.., |owed| !monitor.owed(owed.exchange)) {
             self.progress = now;
             if monitor.reply(settled.exchange).is_none() {
                 let is_heavy = settled.work != Work::Light;
-                self.abandoned = is_heavy.then_some(settled.exchange).or(self.abandoned);
+                self.abandoned =
+                    is_heavy.then_some((settled.exchange, settled.work)).or(self.abandoned);
                 continue;
             }
             was_answered = true;
-            self.abandoned.take_if(|heavy| *heavy < settled.exchange);
+            self.abandoned.take_if(|(heavy, _)| *heavy < settled.exchange);
             let waited = now - settled.sent.max(since);
             match settled.work {
-                Work::Call(step) if waited >= SLOW_CALL => self.slow_calls.push(step),
+                Work::Call(step) => {
+                    self.slowest_call = self.slowest_call.max(waited);
+                    self.slow_calls.extend(step.filter(|_| waited >= SLOW_CALL));
+                }
                 _ if was_busy => {}
                 _ => self.slowest_answer = self.slowest_answer.max(waited),
             }
@@ -147,7 +167,9 @@ impl Clock {
         }
     }
 
-    fn is_busy(&self) -> bool {
-        self.abandoned.is_some() || self.owed.iter().any(|owed| owed.work != Work::Light)
+    /// The most that the server may be busy with.
+    pub fn most_work(&self) -> Work {
+        let abandoned = self.abandoned.map(|(_, work)| work);
+        self.owed.iter().map(|owed| owed.work).chain(abandoned).max().unwrap_or(Work::Light)
     }
 }

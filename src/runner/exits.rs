@@ -1,41 +1,63 @@
-//! Exits that a trace leaves in doubt, and that one more run can explain.
+//! Exits that a trace leaves in doubt, and that other runs of the same server can explain.
 
 use mcp_lockstep_model::event::{CLEAN_EXIT, Event};
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// The failing statuses with which this server is known to answer the end of its input.
+/// The failures with which this server is known to answer the end of its input.
 #[derive(Default)]
 pub struct UsualExits(Mutex<HashSet<String>>);
 
 impl UsualExits {
-    /// Whether the last message may have killed the server just as we closed its input.
+    /// Whether an earlier message may have killed the server just as we closed its input.
     pub fn may_hide_crash(&self, events: &[Event]) -> bool {
-        failure_on_closing(events).is_some_and(|status| !self.statuses().contains(status))
+        failure_on_closing(events).is_some_and(|failure| !self.failures().contains(&failure))
     }
 
     /// From a run in which the server had time to die before its input closed.
     pub fn learn(&self, events: &[Event]) {
-        self.statuses().extend(failure_on_closing(events).map(str::to_owned));
+        self.failures().extend(failure_on_closing(events));
     }
 
-    fn statuses(&self) -> MutexGuard<'_, HashSet<String>> {
+    fn failures(&self) -> MutexGuard<'_, HashSet<String>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// The failing status of a server whose input closed right after a message that it did not answer.
-fn failure_on_closing(events: &[Event]) -> Option<&str> {
-    let Event::Exit { status, .. } = events.last()? else {
+/// The status and the crash site of a server that failed after its input closed.
+fn failure_on_closing(events: &[Event]) -> Option<String> {
+    let Event::Exit { status, stderr } = events.last()? else {
         return None;
     };
-    let closing = events.iter().rposition(|event| *event == Event::InputClosed)?;
-    let follows_message = matches!(events[..closing].last()?, Event::Sent { .. });
-    (follows_message && status != CLEAN_EXIT).then_some(status)
+    let is_failure = status != CLEAN_EXIT && events.contains(&Event::InputClosed);
+    is_failure.then(|| format!("{status} {}", mcp_lockstep_model::crash_site(stderr)))
 }
 
 /// Whether the server ended without a word.
 pub fn died_unheard(events: &[Event]) -> bool {
     let is_word = |event: &Event| matches!(event, Event::Head { .. } | Event::Received { .. });
     matches!(events.last(), Some(Event::Exit { .. })) && !events.iter().any(is_word)
+}
+
+/// What a healthy process of this server wrote to stderr. It says nothing of why another died.
+#[derive(Default)]
+pub struct Banner(OnceLock<String>);
+
+impl Banner {
+    pub fn learn(&self, events: &[Event], stderr: impl FnOnce() -> String) {
+        let has_failed =
+            |it: &Event| matches!(it, Event::Exit { status, .. } if status != CLEAN_EXIT);
+        if self.0.get().is_none() && !events.iter().any(has_failed) {
+            self.0.get_or_init(stderr);
+        }
+    }
+
+    /// Without the first lines that it shares with the banner. Times, ports and ids may differ.
+    pub fn strip(&self, stderr: &str) -> String {
+        let words = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
+        let mut banner = self.0.get().into_iter().flat_map(|banner| banner.lines());
+        let is_shared =
+            |line: &&str| banner.next().is_some_and(|it| words(it) == words(line.trim_end()));
+        stderr.split_inclusive('\n').skip_while(is_shared).collect()
+    }
 }

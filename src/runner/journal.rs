@@ -5,6 +5,7 @@ use crate::settings::Limits;
 use crate::trace;
 use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Message, Monitor, judge};
 use mcp_lockstep_spec::Transport;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// What it costs in memory to keep a message, and each value and object once they are parsed.
@@ -30,7 +31,13 @@ pub struct Journal {
     openings: Vec<usize>,
     /// The cost of all that the server has sent.
     pub total: usize,
-    /// The same, since it last answered a step.
+    /// The cost of what is still held of that.
+    held: usize,
+    may_abridge: bool,
+    /// The exchanges whose answers a script has yet to read, and the events that showed violations.
+    needed_exchanges: HashSet<Exchange>,
+    needed_events: HashSet<usize>,
+    /// The cost of what the server has sent since it last answered a step.
     stretch: usize,
     /// Steps whose answer may still end a stretch.
     unanswered_steps: usize,
@@ -49,7 +56,7 @@ pub enum Room {
 }
 
 impl Journal {
-    pub fn new(transport: Transport, facts: Arc<Facts>) -> Self {
+    pub fn new(transport: Transport, facts: Arc<Facts>, may_abridge: bool) -> Self {
         Self {
             transport,
             monitor: Monitor::new(transport, facts.clone()),
@@ -57,6 +64,10 @@ impl Journal {
             events: Vec::new(),
             openings: Vec::new(),
             total: 0,
+            held: 0,
+            may_abridge,
+            needed_exchanges: HashSet::new(),
+            needed_events: HashSet::new(),
             stretch: 0,
             unanswered_steps: 0,
             last_step: None,
@@ -70,7 +81,9 @@ impl Journal {
     }
 
     pub fn record(&mut self, event: Event) {
-        self.monitor.observe(&event);
+        if !self.monitor.observe(&event).is_empty() {
+            self.needed_events.insert(self.events.len());
+        }
         match &event {
             Event::Sent { step, exchange, .. } => {
                 self.openings.push(self.events.len());
@@ -93,6 +106,15 @@ impl Journal {
         if let Some(old) = self.events.iter_mut().nth_back(EVENTS_KEPT_PARSED) {
             old.shelve();
         }
+    }
+
+    pub fn last_showed_violation(&self) -> bool {
+        self.needed_events.contains(&self.events.len().wrapping_sub(1))
+    }
+
+    /// Keeps the answer to this exchange from being abridged.
+    pub fn keep_whole(&mut self, exchange: Exchange) {
+        self.needed_exchanges.insert(exchange);
     }
 
     pub fn last(&self) -> Option<&Event> {
@@ -123,24 +145,49 @@ impl Journal {
         self.stretch += cost;
         if self.stretch > limits.message_bytes.saturating_mul(2) {
             self.verdict = Room::Flooded;
-        } else if self.total > limits.case_bytes {
-            self.verdict = Room::Full;
+        } else if self.held + cost > limits.case_bytes {
+            self.make_room();
+            // Without room to spare, each further message would have us go through them all again.
+            if self.held + cost > limits.case_bytes - limits.case_bytes / 8 {
+                self.verdict = Room::Full;
+            }
         }
+        self.held += cost;
         self.verdict
+    }
+
+    /// Keeps only the bytes of what has been judged, and of long answers only an outline.
+    fn make_room(&mut self) {
+        let is_step = |event: &Event| matches!(event, Event::Sent { step: Some(_), .. });
+        let latest = self.events.iter().rposition(is_step).unwrap_or(0);
+        if self.may_abridge {
+            let id_of =
+                |message: &Message| Some(message.borrow_from_shelf().json()?.get("id")?.clone());
+            let needed = self.needed_exchanges.iter().filter_map(|it| self.opening(*it));
+            let needed_ids: HashSet<_> = needed.filter_map(|(_, request)| id_of(request)).collect();
+            for (index, event) in self.events[..latest].iter_mut().enumerate() {
+                if let Event::Received { message, .. } = event
+                    && !self.needed_events.contains(&index)
+                    && !id_of(message).is_some_and(|id| needed_ids.contains(&id))
+                {
+                    message.abridge();
+                }
+            }
+            let earlier = 0..self.openings.partition_point(|opening| *opening < latest);
+            self.monitor.abridge_answers(earlier.filter(|it| !self.needed_exchanges.contains(it)));
+        }
+        self.events.iter_mut().for_each(Event::shelve);
+        let size = |event: &Event| match event {
+            Event::Received { message, .. } => MESSAGE_COST + message.bytes().len(),
+            _ => 0,
+        };
+        self.held = self.events.iter().map(size).sum();
     }
 
     pub fn finish(self) -> (Vec<Event>, Judgement) {
         let (mut events, mut judgement) = (self.events, self.monitor.finish());
-        match self.verdict {
-            Room::Enough => {}
-            Room::Full => {
-                let skip = "the end of a case whose replies outgrew the limit on its size";
-                judgement.skips.insert(skip.to_owned());
-            }
-            Room::Flooded => {
-                shed_flood(&mut events, self.stretch_began);
-                judgement = judge(self.transport, self.facts, &events);
-            }
+        if self.verdict == Room::Flooded && shed_flood(&mut events, self.stretch_began) {
+            judgement = judge(self.transport, self.facts, &events);
         }
         // Several traces may wait for triage, long after their cases gave up the permit for bulk.
         if self.total > SHELVED_BEYOND {
@@ -151,7 +198,8 @@ impl Journal {
 }
 
 /// Keeps the beginning of a flood and the overflow that ended it, since a trace outlives its case.
-fn shed_flood(events: &mut Vec<Event>, began: usize) {
+/// Tells whether anything was dropped.
+fn shed_flood(events: &mut Vec<Event>, began: usize) -> bool {
     let (mut messages, mut bytes) = (0, 0);
     let is_excess = |event: &Event| {
         if let Event::Received { message, .. } = event {
@@ -161,11 +209,13 @@ fn shed_flood(events: &mut Vec<Event>, began: usize) {
     };
     let excess = events.iter().skip(began).position(is_excess);
     let overflow = events.iter().rposition(|event| matches!(event, Event::Overflow { .. }));
-    if let (Some(excess), Some(overflow)) = (excess, overflow) {
-        events.truncate(overflow + 1);
-        events.drain((began + excess).min(overflow)..overflow);
-        events.shrink_to_fit();
-    }
+    let Some((excess, overflow)) = excess.zip(overflow) else {
+        return false;
+    };
+    events.truncate(overflow + 1);
+    events.drain((began + excess).min(overflow)..overflow);
+    events.shrink_to_fit();
+    true
 }
 
 /// Roughly the memory that these bytes take once parsed, which can be a hundred times their length.

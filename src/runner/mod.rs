@@ -18,7 +18,7 @@ use crate::settings::{Limits, Settings};
 use crate::target::{Lease, Pool};
 use crate::trace::Trace;
 use case::Case;
-use exits::{UsualExits, died_unheard};
+use exits::{Banner, UsualExits, died_unheard};
 use http::{HttpLink, Site};
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
@@ -41,6 +41,7 @@ struct Shared {
     /// Lets one case at a time hold a great deal, so that memory does not grow with `--jobs`.
     bulk: Semaphore,
     usual_exits: UsualExits,
+    banner: Banner,
     /// How long the first process on stdio took to answer.
     first_answer: OnceLock<Duration>,
 }
@@ -52,6 +53,8 @@ pub struct RunOptions {
     pub timeout: Duration,
     /// For a tool call, a prompt or a resource, which do the server's real work.
     pub call_timeout: Duration,
+    /// How long a patient client waits for a tool call, a prompt or a resource.
+    pub hang_timeout: Duration,
     /// For a server on stdio to begin reading.
     pub startup: Duration,
     /// Insists on a process that no other case has used, where we start the server.
@@ -59,6 +62,24 @@ pub struct RunOptions {
     /// Waits a moment after each malformed message on stdio, so that an error with no id is known
     /// to be that message's. A script does so anyway up to the last error that it expects.
     pub hears_refusals: bool,
+    pub client: Client,
+}
+
+/// How the client goes about a script. The default is as fast as the server allows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Client {
+    /// Waits `hang_timeout` for the author's code, where it would wait `call_timeout`.
+    pub is_patient: bool,
+    /// Ends the case when a tool call, a prompt or a resource misses its deadline.
+    pub stops_at_hang: bool,
+    /// Unless it is zero, sends one step at a time and pauses this long before each.
+    pub pace: Duration,
+    /// Unless it is zero, waits for every answer and then this long before the last step.
+    pub pause_before_last: Duration,
+    /// Keeps stdin open this long after the last answer, for a server that dies just after it.
+    pub pause_before_closing: Duration,
+    /// May cut short the long strings in answers that have been judged, to make room for more.
+    pub may_abridge: bool,
 }
 
 impl Runner {
@@ -75,6 +96,7 @@ impl Runner {
                 limits: settings.limits.clone(),
                 bulk: Semaphore::new(1),
                 usual_exits: UsualExits::default(),
+                banner: Banner::default(),
                 first_answer: OnceLock::new(),
             }),
         })
@@ -104,6 +126,7 @@ impl Runner {
                     if expects_crash {
                         usual_exits.learn(&trace.events);
                     }
+                    self.shared.banner.learn(&trace.events, || lease.server.stderr());
                     pool.restore(lease);
                     return Ok(trace);
                 }

@@ -130,8 +130,10 @@ async fn flush(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<(), Failure> {
 async fn close(pipe: &mut Pipe, watch: &mut Watch<'_>) -> Result<bool, Failure> {
     if pipe.is_open() && watch.journal.next_exchange() > 0 {
         flush(pipe, watch).await?;
-        if watch.expects_crash {
-            watch.linger(pipe, Instant::now() + TIME_TO_CRASH, |_| false).await?;
+        let usual = watch.options.client.pause_before_closing;
+        let pause = if watch.expects_crash { TIME_TO_CRASH } else { usual };
+        if !pause.is_zero() {
+            watch.linger(pipe, Instant::now() + pause, |_| false).await?;
         }
     }
     let closes = pipe.is_open() && !watch.is_deaf;

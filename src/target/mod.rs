@@ -10,7 +10,7 @@ mod server;
 
 pub use address::Address;
 pub use fixture::FIXTURE_HOLE;
-pub use server::{Exit, Server};
+pub use server::{Exit, Server, stderr_ending};
 
 use crate::failure::Failure;
 use crate::settings::Settings;

@@ -11,7 +11,8 @@ use tokio::process::ChildStderr;
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
-const TAIL_BYTES: usize = 4096;
+/// A panic line can be followed by a long dump of threads.
+const TAIL_BYTES: usize = 64 << 10;
 /// Between SIGTERM and SIGKILL: time for a launcher to pass the first on to its container.
 const TERMINATION_GRACE: Duration = Duration::from_millis(500);
 /// For stderr to end after the exit, in case a process outside the family holds it open.

@@ -86,11 +86,18 @@ impl Server {
     /// A sentence on why it cannot be tested, followed by what it wrote to stderr.
     pub fn untestable(&self, what_it_did: &str) -> Failure {
         let stderr = self.stderr();
-        Failure::Untestable(match stderr.trim_end() {
+        Failure::Untestable(match stderr_ending(&stderr) {
             "" => format!("the server {what_it_did}"),
             stderr => format!("the server {what_it_did}; its stderr ends:\n{stderr}"),
         })
     }
+}
+
+/// As much of the end of stderr as an error message quotes.
+pub fn stderr_ending(stderr: &str) -> &str {
+    const QUOTED_BYTES: usize = 4096;
+    let stderr = stderr.trim_end();
+    &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(QUOTED_BYTES))..]
 }
 
 impl Drop for Server {

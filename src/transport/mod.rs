@@ -27,6 +27,10 @@ pub enum Signal {
     Event(Event),
     /// A very large message is on its way.
     Bulk,
+    /// A message is longer than its limit. From here on, its stream is only counted.
+    TooLong(Option<Exchange>),
+    /// This many more bytes came on such a stream.
+    Dropped(usize),
     /// All that was queued for writing has been written, or never can be.
     Flushed,
     /// The server's output ended.
@@ -40,10 +44,6 @@ pub enum Signal {
 impl Signal {
     fn overflow(exchange: Option<Exchange>, limit: &str) -> Self {
         Self::Event(Event::Overflow { exchange, limit: limit.to_owned() })
-    }
-
-    fn too_long(exchange: Option<Exchange>) -> Self {
-        Self::overflow(exchange, "message size")
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Pipe {
     output: Option<Box<dyn AsyncRead + Send + Unpin>>,
     chunk: Vec<u8>,
     lines: LineSplitter,
+    /// A line was too long, so output is only counted.
+    is_dropping: bool,
     signals: VecDeque<Signal>,
 }
 
@@ -54,6 +56,7 @@ impl Pipe {
             output: Some(Box::new(output)),
             chunk: Vec::with_capacity(READ_BYTES),
             lines: LineSplitter::new(line_limit),
+            is_dropping: false,
             signals: VecDeque::new(),
         }
     }
@@ -142,9 +145,11 @@ impl Pipe {
             self.output = None;
             let last = self.remainder();
             self.signals.extend(last.into_iter().chain([Signal::Closed]));
+        } else if self.is_dropping {
+            self.signals.push_back(Signal::Dropped(chunk.filled().len()));
         } else if self.lines.push(chunk.filled(), emit).is_err() {
-            self.output = None;
-            self.signals.push_back(Signal::too_long(None));
+            self.is_dropping = true;
+            self.signals.push_back(Signal::TooLong(None));
         } else if became_bulky(before, self.lines.buffered()) {
             self.signals.push_back(Signal::Bulk);
         }

@@ -97,6 +97,7 @@ impl<'a> Display<'a> {
             Event::Split { .. } => observed("the client wrote that line in several parts"),
             Event::Lingered => observed("the server was still running"),
             Event::Overflow { limit, .. } => observed(&format!("the limit on {limit} was passed")),
+            Event::LimitReached { limit } => observed(limit.excuse().reason),
             Event::Exit { status, stderr } => (Party::Observer, self.exit(status, stderr)),
         };
         Some(Line { from, text, divergent })

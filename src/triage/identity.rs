@@ -7,10 +7,27 @@ use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::{Rule, rules};
 use std::hash::Hasher;
 
+/// Covers the tool, prompt or resource concerned, and where a crash happened.
 pub fn of_violation(violation: &Violation) -> String {
+    let marks = match &violation.crash_site {
+        Some(site) if violation.is_located() => [site.clone()].into(),
+        _ => violation.marks(),
+    };
+    let is_marked = |concern: &&String| {
+        let tool = concern.strip_prefix("tool").filter(|_| !violation.is_located());
+        tool.is_some_and(|name| marks.iter().any(|mark| mark.ends_with(name)))
+    };
+    let concerns = violation.concerns.iter().filter(|concern| !is_marked(concern));
+    let parts = [&violation.cause].into_iter().chain(&marks).chain(concerns);
+    id(violation.rule, parts.map(String::as_str), 4)
+}
+
+/// Whether a stored id names this violation. Repros and baselines of the first release hold ids
+/// that cover only the cause and the input.
+pub fn names(stored: &str, violation: &Violation) -> bool {
     let marks = violation.marks();
     let parts = [&violation.cause].into_iter().chain(&marks);
-    id(violation.rule, parts.map(String::as_str), 4)
+    stored == of_violation(violation) || stored == id(violation.rule, parts.map(String::as_str), 4)
 }
 
 /// Longer, as a corpus may hold hundreds of expectations under the one rule.
@@ -29,16 +46,18 @@ pub fn of_failure(failure: &Failure) -> String {
 
 /// Whether it has the very id that the header gives.
 pub fn is_named(header: &Header, violation: &Violation) -> bool {
-    header.finding.as_ref().is_some_and(|id| *id == of_violation(violation))
+    header.finding.as_ref().is_some_and(|id| names(id, violation))
 }
 
-/// Says so if the finding with this rule and id is not what the file set out to show.
-pub fn departure(header: &Header, rule: &str, id: &str) -> Option<&'static str> {
+/// Says so if the finding is not what the file set out to show.
+pub fn departure(header: &Header, found: &Violation) -> Option<&'static str> {
     // A finding keeps its digits, and its family, when the illegal input goes.
     let digits = |id: &str| id.rsplit('-').next().map(str::to_owned);
-    if family(header.broken_rule()?) != family(rule) {
+    if family(header.broken_rule()?) != found.family() {
         Some("the failure that the file names did not show, so this is another")
-    } else if digits(header.finding.as_ref()?) != digits(id) {
+    } else if !is_named(header, found)
+        && digits(header.finding.as_ref()?) != digits(&of_violation(found))
+    {
         Some("the file names another finding of this rule, so this is another or a plainer form")
     } else {
         None

@@ -8,23 +8,24 @@ pub mod saved_trace;
 mod suspicion;
 mod verdict;
 
-pub use docket::Docket;
+pub use docket::{Dismissal, Docket};
 pub use suspicion::{Case, Demand, Moment, Suspicion, suspicions};
 pub use verdict::verdict_for;
 
 use crate::baseline::Erratum;
 use crate::failure::Failure;
 use crate::finding::{Citation, Finding, Verdict};
-use crate::reduce::{Budget, Goal, Reduced, reduce};
-use crate::runner::{RunOptions, Runner};
+use crate::reduce::{Budget, Goal, Reduced, Task};
+use crate::runner::{Client, RunOptions, Runner};
 use crate::script::{Action, Frame, Header, Kind, Script, Step};
 use crate::secrets::Secrets;
 use crate::trace::Trace;
 use crate::witness::Witnesses;
 use futures_util::future::try_join_all;
-use mcp_lockstep_model::{Credential, Violation};
+use mcp_lockstep_model::{Credential, Excuse, Violation};
 use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use saved_trace::{KnownGood, SavedTrace};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 const SUMMARY_CHARS: usize = 400;
@@ -44,6 +45,8 @@ pub struct Diagnosis {
     pub finding: Finding,
     /// None for an unmet `expect`, and for a failure of ours.
     pub violation: Option<Violation>,
+    /// The other tools, prompts or resources that have the same mistake.
+    pub also_in: BTreeSet<String>,
     pub repro: String,
     /// The whole trace of what could not be reproduced.
     pub trace: Option<String>,
@@ -69,26 +72,42 @@ struct Assessment {
 }
 
 impl Triage {
-    /// None if the server was only slow.
-    pub async fn investigate(&self, suspicion: &Suspicion, budget: Budget) -> Option<Diagnosis> {
+    /// Gives the excuse instead, if the server turns out to have done no wrong.
+    pub async fn investigate(
+        &self,
+        suspicion: &Suspicion,
+        budget: Budget,
+    ) -> Result<Diagnosis, Excuse> {
         let Suspicion { case, goal, .. } = suspicion;
-        let budget =
-            Budget { time: if case.may_shrink { budget.time } else { Duration::ZERO }, ..budget };
+        let time = if case.may_shrink { budget.time } else { Duration::ZERO };
+        let budget = Budget { time, may_vary_calls: case.may_shrink, ..budget };
+        let options = self.options_for(suspicion);
         let outcome = match goal {
             Goal::Unmet(step) if !case.may_shrink => self.repeat(suspicion, *step, &budget).await,
             _ => {
-                reduce(&self.runner, &self.options, &case.script, &case.trace, goal, &budget).await
+                let task = Task {
+                    runner: &self.runner,
+                    options: &options,
+                    script: &case.script,
+                    trace: &case.trace,
+                    goal,
+                    budget: &budget,
+                    was_waited_out: case.client.is_patient && case.is_written,
+                };
+                task.reduce().await
             }
         };
         let reduced = match outcome {
             // A stop can come before the longer wait is over, which clears nobody.
-            Ok(reduced) if reduced.only_slow && !budget.stop.is_cancelled() => return None,
+            Ok(Reduced { excuse: Some(excuse), .. }) if !budget.stop.is_cancelled() => {
+                return Err(excuse);
+            }
             Ok(reduced) => reduced,
             Err(failure) => {
                 let cause = failure.to_string();
                 let shelved = self.shelve(suspicion, &cause);
                 let target_lost = matches!(failure, Failure::Untestable(_)).then_some(cause);
-                return Some(Diagnosis { target_lost, ..shelved });
+                return Ok(Diagnosis { target_lost, ..shelved });
             }
         };
         let mut evidence = vec![match reduced.reproduced {
@@ -96,10 +115,33 @@ impl Triage {
             (failed, runs) => format!("reproduced {failed} of {runs} times from scratch"),
         }];
         let violation = violation_of(&reduced.goal);
+        if reduced.reproduced.0 > 0 && violation.is_some_and(Violation::is_hung_call) {
+            let waited = humantime::format_duration(options.hang_timeout);
+            evidence.push(format!("no reply came in {waited}; --hang-timeout waits longer"));
+        }
         let testimony = self.witnesses.evidence(&reduced.script, &reduced.trace, violation);
         let testimony = budget.stop.run_until_cancelled(testimony).await;
         evidence.extend(testimony.unwrap_or_default());
-        Some(self.diagnose(suspicion, reduced, evidence))
+        Ok(self.diagnose(suspicion, reduced, evidence))
+    }
+
+    /// Keeps those of the case's waits that the failure may depend on, since each costs time in
+    /// every run of a candidate.
+    fn options_for(&self, suspicion: &Suspicion) -> RunOptions {
+        let Case { client, trace, .. } = &*suspicion.case;
+        let has_slow_call = trace.slowest_call > self.options.call_timeout / 2;
+        let is_death = suspicion.violation().is_some_and(Violation::is_death);
+        let client = Client {
+            is_patient: client.is_patient && (has_slow_call || suspicion.is_hung_call()),
+            stops_at_hang: false,
+            pause_before_closing: if is_death {
+                client.pause_before_closing
+            } else {
+                Duration::ZERO
+            },
+            ..*client
+        };
+        RunOptions { client, ..self.options.clone() }
     }
 
     /// Confirms an unmet `expect` on the script as written, for its author's steps are its meaning.
@@ -109,7 +151,7 @@ impl Triage {
         step: usize,
         budget: &Budget,
     ) -> Result<Reduced, Failure> {
-        let options = RunOptions { fresh: true, ..self.options.clone() };
+        let options = RunOptions { fresh: true, ..self.options_for(suspicion) };
         let runs =
             (0..budget.confirmations).map(|_| self.runner.run(&suspicion.case.script, &options));
         let traces = budget.stop.run_until_cancelled(try_join_all(runs)).await;
@@ -166,10 +208,12 @@ impl Triage {
                 "shrinking ran out of budget, so a shorter repro may exist: try `shrink` on it";
             assessment.evidence.push(caveat.to_owned());
         }
-        if !is_confirmed && assessment.verdict != Verdict::ModelError {
+        let violation = violation_of(&goal);
+        if !is_confirmed && violation.is_some_and(Violation::is_death) {
+            assessment.evidence.push("a server's death counts even if it is seen only once".into());
+        } else if !is_confirmed && assessment.verdict != Verdict::ModelError {
             assessment.verdict = Verdict::Unconfirmed;
         }
-        let violation = violation_of(&goal);
         if let Some(violation) = violation {
             make_repro(&mut script, violation, trace.transport);
         }
@@ -206,6 +250,7 @@ impl Triage {
             level: assessment.rule.level,
             verdict: assessment.verdict,
             summary: display.tidy(&assessment.summary, SUMMARY_CHARS),
+            concerns: Vec::new(),
             citation: assessment.citation,
             repro: String::new(),
             steps: script.steps.len(),
@@ -223,6 +268,7 @@ impl Triage {
         Diagnosis {
             finding,
             violation: None,
+            also_in: BTreeSet::new(),
             repro: self.secrets.mask(&script).to_jsonl(),
             trace: None,
             minimal: false,

@@ -2,6 +2,7 @@
 
 use super::{expectation, identity, violation_of};
 use crate::reduce::{Goal, Reduced};
+use crate::runner::Client;
 use crate::script::Script;
 use crate::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Violation, rulings};
@@ -12,6 +13,12 @@ use std::sync::Arc;
 pub struct Case {
     pub script: Arc<Script>,
     pub trace: Trace,
+    /// How the client went about it.
+    pub client: Client,
+    /// The search made it, and can make another like it.
+    pub is_generated: bool,
+    /// Its steps come from a file or a baseline, and were chosen to show something.
+    pub is_written: bool,
     /// The user's file, if the script is theirs. Only then do its expectations count.
     pub file: Option<PathBuf>,
     /// Shrinking repeats calls with other arguments, which writing them in a script does not allow.
@@ -54,7 +61,7 @@ impl Case {
     }
 
     /// The violations that this script was written to show.
-    fn divergences(&self) -> impl Iterator<Item = &Violation> {
+    pub fn divergences(&self) -> impl Iterator<Item = &Violation> {
         self.trace.judgement.violations.iter().filter(|it| self.script.header.names(it))
     }
 }
@@ -62,6 +69,19 @@ impl Case {
 impl Suspicion {
     pub fn violation(&self) -> Option<&Violation> {
         violation_of(&self.goal)
+    }
+
+    /// Whether it is this very suspicion, and not just one like it.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.case, &other.case) && self.goal == other.goal
+    }
+
+    pub fn is_hung_call(&self) -> bool {
+        self.violation().is_some_and(Violation::is_hung_call)
+    }
+
+    pub(super) fn is_fatal(&self) -> bool {
+        self.violation().is_some_and(|it| it.is_death() || self.case.is_fatal(it))
     }
 
     pub(crate) fn is_the_named_finding(&self) -> bool {
@@ -75,7 +95,7 @@ impl Suspicion {
             trace: self.case.trace.clone(),
             goal: self.goal.clone(),
             reproduced: (0, 0),
-            only_slow: false,
+            excuse: None,
             minimal: false,
         }
     }

@@ -126,8 +126,6 @@ fn classify(call: &mut Call, channel: &Channel, facts: &Facts) {
     }
     if call.form >= Form::Doubtful {
         call.wait = Wait::No;
-    } else if call.wait == Wait::Owed && values::may_take_long(call) {
-        call.wait = Wait::Hoped;
     }
 }
 

@@ -9,8 +9,6 @@ const DEEP_LEVELS: usize = 24;
 /// The smallest body limit among common HTTP frameworks is 100 kB.
 const LARGE_BYTES: usize = 60_000;
 const LONG_STRING_BYTES: usize = 1000;
-/// A tool may sleep or count by an argument, so above this it may fairly take any time.
-const SMALL_NUMBER: f64 = 10.0;
 
 /// The ways in which the call goes beyond limits that RFC 8259 lets a server set.
 pub fn extremes(call: &Call) -> impl Iterator<Item = &'static str> + use<> {
@@ -52,13 +50,6 @@ fn odd_character(character: char) -> Option<&'static str> {
         '\u{10000}'.. => Some("astral character"),
         _ => character.is_ascii_control().then_some("control character"),
     }
-}
-
-pub fn may_take_long(call: &Call) -> bool {
-    any_leaf(&call.params()["arguments"], &mut |leaf| {
-        let number = leaf.as_f64().or_else(|| leaf.as_str()?.parse().ok());
-        number.is_some_and(|number| number.abs() > SMALL_NUMBER)
-    })
 }
 
 /// How many object members the value holds, at any depth.

@@ -1,14 +1,13 @@
-//! A server that exits, will not exit, or will not stop talking.
+//! A server that exits, or will not exit.
 
-use super::last_words;
-use super::lists::ENDLESS;
+use super::crash_stderr;
 use super::silence::{culprit, suspects, traits_of};
-use crate::Exchange;
 use crate::call::Call;
 use crate::channel::Kind;
-use crate::event::{CLEAN_EXIT, PAGE_LIMIT};
+use crate::event::CLEAN_EXIT;
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::{Breach, Subject, Verdicts};
+use crate::{Excuse, concerns};
 use mcp_lockstep_spec::{Revision, rules};
 
 /// The cause of a request whose connection closed with no answer.
@@ -17,12 +16,35 @@ pub const DROPPED: &str = "connection closed";
 pub const VANISHED: &str = "no longer listening";
 const RUST_PANIC: &str = "exit code 101";
 
+const CLOSED_AFTER_REFUSAL: Excuse = Excuse {
+    key: "closed-after-refusal",
+    reason: "The server refused a message that was out of order in the lifecycle, and then ended \
+             without a crash, as it may.",
+};
+const SHUT_DOWN_IDLE: Excuse = Excuse {
+    key: "shut-down-idle",
+    reason: "The server ended with exit code 0 while it owed no answer, as it may.",
+};
+const FAILED_ON_SHUTDOWN: Excuse = Excuse {
+    key: "failed-on-shutdown",
+    reason: "The server ended with a failing status, but only after we had closed its input.",
+};
+const STILL_AT_WORK: Excuse = Excuse {
+    key: "still-at-work",
+    reason: "The server kept running after its input closed, while a call was unanswered.",
+};
+
 pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
+    let broke_a_connection = out.judgement.violations.iter().any(|it| it.cause == DROPPED);
     out.retract(|violation| violation.cause == DROPPED || violation.cause == VANISHED);
-    let exception = last_words::exception(stderr);
-    let is_violent = exception.is_some() || status.starts_with("signal") || status == RUST_PANIC;
-    if !is_violent && is_orderly(ledger, status) {
-        return;
+    let exception = crash_stderr::exception(stderr);
+    let report = crash_stderr::report(stderr).filter(|_| status != CLEAN_EXIT);
+    let is_violent = exception.is_some()
+        || report.is_some()
+        || status.starts_with("signal")
+        || status == RUST_PANIC;
+    if let Some(excuse) = orderly(ledger, status).filter(|_| !is_violent) {
+        return out.excuse(excuse);
     }
     let last_answered = ledger.channels.iter().filter_map(|channel| channel.last_answered).max();
     let mut suspects = suspects(ledger, last_answered);
@@ -31,56 +53,65 @@ pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     let culprit = culprit(&suspects);
     out.subject = culprit.map(Call::subject).unwrap_or_default();
     let moment = culprit.map_or("by itself".to_owned(), |call| format!("after {}", call.name()));
-    let reason = last_words::reason(stderr).map(|reason| format!(": {reason}"));
-    let summary = format!("the server ended ({status}) {moment}{}", reason.unwrap_or_default());
+    let summary = format!("the server ended ({status}) {moment}{}", last_words(status, stderr));
     let cause = exception.map_or(status.to_owned(), |exception| format!("{status} {exception}"));
-    let breach = Breach::new(cause, summary)
+    let mut breach = Breach::new(cause, summary)
         .allowing("to go on serving")
+        .with_concerns(concerns::of_calls(suspects.iter().copied(), &ledger.facts))
         .with_traits(traits_of(suspects))
         .after(traits_of(&ledger.calls));
+    // A server that was gone between two requests may have been stopped by whoever runs it.
+    if status != VANISHED || broke_a_connection {
+        breach = breach.death(report.map(|report| report.site).unwrap_or_default());
+    }
     let has_flaws = ledger.web.requests.values().any(|request| !request.flaws.is_empty());
     let follows_illegal = has_flaws || ledger.calls.iter().any(|call| call.illegal);
-    let rule = if follows_illegal { &rules::SERVER_SURVIVES } else { &rules::SERVER_CRASH };
-    out.broke(rule, breach);
+    // The specification lets a server begin the shutdown, and does not say when.
+    let is_forbidden = !follows_illegal && status != CLEAN_EXIT;
+    out.broke(if is_forbidden { &rules::SERVER_CRASH } else { &rules::SERVER_SURVIVES }, breach);
+}
+
+/// The end of a summary, which quotes the line of stderr that says most.
+fn last_words(status: &str, stderr: &str) -> String {
+    match (crash_stderr::report(stderr), crash_stderr::last_line(stderr)) {
+        (Some(report), _) if status != CLEAN_EXIT => format!(": {}", report.reason),
+        (_, Some(line)) => format!("; its last line on stderr was: {line}"),
+        (_, None) => String::new(),
+    }
 }
 
 /// A server may close its pipe after a refusal, and shut down when it owes nothing.
-fn is_orderly(ledger: &Ledger, status: &str) -> bool {
-    let main = &ledger.channels[MAIN];
+fn orderly(ledger: &Ledger, status: &str) -> Option<Excuse> {
+    let main = Some(&ledger.channels[MAIN]).filter(|main| main.kind == Kind::Pipe)?;
+    if main.memory.refused_last {
+        return Some(CLOSED_AFTER_REFUSAL);
+    }
     let is_idle = ledger.calls.iter().all(|call| !call.is_awaited());
-    main.kind == Kind::Pipe && (main.memory.refused_last || (is_idle && status == CLEAN_EXIT))
+    (is_idle && status == CLEAN_EXIT).then_some(SHUT_DOWN_IDLE)
+}
+
+pub fn exit_after_input_closed(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
+    if status != CLEAN_EXIT {
+        out.excuse(FAILED_ON_SHUTDOWN);
+        if crash_stderr::report(stderr).is_some() || status.starts_with("signal") {
+            let last_words = last_words(status, stderr);
+            out.skip(format!("after its input closed, the server ended ({status}){last_words}"));
+        }
+    }
+    after_input_closed(ledger, out, true);
 }
 
 pub fn after_input_closed(ledger: &Ledger, out: &mut Verdicts, has_exited: bool) {
     let Some(last) = ledger.calls.last().filter(|call| call.is_modern()) else {
         return;
     };
-    // A call that is still running is a reason to stay.
     let is_working =
         ledger.open_calls(last.channel).any(|call| call.target().is_some() && !call.cancelled);
+    if is_working && !has_exited {
+        return out.excuse(STILL_AT_WORK);
+    }
     out.subject = Subject { exchange: None, step: None, revision: Some(Revision::MODERN) };
-    if has_exited || !is_working {
-        out.require(&rules::STDIO_EXIT_ON_EOF, has_exited, || {
-            Breach::new("lingered", "the server kept running after its stdin closed").timed_out()
-        });
-    }
-}
-
-pub fn overflow(ledger: &Ledger, out: &mut Verdicts, exchange: Option<Exchange>, limit: &str) {
-    let call = exchange
-        .and_then(|exchange| ledger.calls[ledger.calls_of(exchange)].first())
-        .or(ledger.calls.last());
-    out.subject = call.map(|call| call.subject()).unwrap_or_default();
-    if limit == PAGE_LIMIT {
-        let summary = format!(
-            "{} still had pages when --max-pages was reached",
-            call.map_or("a list", |call| call.method())
-        );
-        out.broke(&rules::PAGINATION_TERMINATES, Breach::new(ENDLESS, summary));
-    } else {
-        out.broke(
-            &rules::SERVER_BOUNDED_OUTPUT,
-            Breach::new(limit, format!("the server's output went past the limit on {limit}")),
-        );
-    }
+    out.require(&rules::STDIO_EXIT_ON_EOF, has_exited, || {
+        Breach::new("lingered", "the server kept running after its stdin closed").timed_out()
+    });
 }

@@ -3,16 +3,21 @@
 use super::silence::{is_plain, slow_calls};
 use crate::call::{Call, Form};
 use crate::client::http::{Request, Verb};
-use crate::client::values::may_take_long;
 use crate::ledger::Ledger;
 use crate::lifecycle::Phase;
 use crate::names::TURNED_AWAY;
 use crate::verdicts::{Breach, Verdicts};
-use crate::{Exchange, Headers};
+use crate::{Exchange, Excuse, Headers};
 use mcp_lockstep_spec::rules;
 
 /// No limit on size is lower than this.
 const SMALL_BYTES: usize = 1024;
+
+const NEEDS_TIME: Excuse = Excuse {
+    key: "needs-time",
+    reason: "The server asked for time with Retry-After, or a gateway gave up on a call that may \
+             still be running, so no prompt recovery is asked of it.",
+};
 
 /// The requests that were turned away since the server last served one.
 #[derive(Clone, Copy)]
@@ -35,7 +40,12 @@ pub fn head(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange, headers
         let fresh = Outage { first: exchange, last: exchange, is_excused: false };
         let outage = web.outage.get_or_insert(fresh);
         outage.last = exchange;
-        outage.is_excused |= asks_for_time || calls.iter().any(may_take_long);
+        let has_outlasted_gateway =
+            request.status == Some(504) && calls.iter().any(|call| call.target().is_some());
+        if asks_for_time || has_outlasted_gateway {
+            outage.is_excused = true;
+            out.excuse(NEEDS_TIME);
+        }
     } else if request.is_success() && web.outage.take_if(|it| it.first < exchange).is_some() {
         out.held(&rules::HTTP_RECOVERS);
     }

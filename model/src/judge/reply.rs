@@ -163,6 +163,7 @@ pub fn settle(
     reply.reached_feature = reply.is_decisive && reaches_feature(&reply, channel);
     out.subject = call.subject();
     record_behaviour(&reply, out);
+    super::service::count(&reply, out);
     judge(&reply, channel, out);
     handshake::conclude(ledger, index, result);
 }

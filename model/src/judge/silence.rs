@@ -1,18 +1,33 @@
 //! Deadlines: who is to blame when no answer comes.
 
 use super::{errors, handshake, strays, subscriptions};
-use crate::Exchange;
 use crate::call::{Call, Form, Wait};
-use crate::client::values;
-use crate::judgement::PLAIN_TRAIT;
+use crate::judgement::{NO_REPLY, PLAIN_TRAIT};
 use crate::ledger::Ledger;
 use crate::lifecycle::{Duty, Phase};
 use crate::verdicts::{Breach, Verdicts};
+use crate::{Exchange, Excuse, concerns};
 use mcp_lockstep_spec::{Level, Rule, rules};
 use std::collections::BTreeSet;
 
 /// One deadline may be a dropped request. Two in a row are a server that has stopped.
 const SILENCES_TO_GIVE_UP: usize = 2;
+
+const BEHIND_ANOTHER: Excuse = Excuse {
+    key: "behind-a-hang",
+    reason: "A request got no reply after an earlier one had stopped the server. The earlier one \
+             is blamed.",
+};
+const NO_REPLY_OWED: Excuse = Excuse {
+    key: "no-reply-owed",
+    reason: "A request that was out of order in the lifecycle, or in an ended session, got no \
+             reply. None is owed for certain.",
+};
+const BATCH_OF_CALLS: Excuse = Excuse {
+    key: "batch-of-calls",
+    reason: "A batch with a tool call, prompt or resource in it got no reply. The call may be the \
+             cause, so batches and calls are judged apart.",
+};
 
 pub fn has_stopped(ledger: &Ledger) -> bool {
     ledger.channels.iter().any(|channel| channel.memory.silences >= SILENCES_TO_GIVE_UP)
@@ -38,23 +53,42 @@ pub fn deadline(ledger: &mut Ledger, out: &mut Verdicts, exchange: Exchange) {
     }
 }
 
-/// The unanswered calls, cancelled or not, that may hold up a server which does one thing at a time.
+/// The unanswered calls, cancelled or not, that run the author's code. They may hold up a server
+/// which does one thing at a time.
 pub fn slow_calls(ledger: &Ledger) -> impl Iterator<Item = &Call> {
     (0..ledger.channels.len())
         .flat_map(|channel| ledger.open_calls(channel))
-        .filter(|open| values::may_take_long(open) || open.progress.is_some())
+        .filter(|open| open.target().is_some())
+}
+
+/// Why the call's silence says nothing against the server, or nothing new.
+fn excuse(ledger: &Ledger, out: &Verdicts, index: usize) -> Option<Excuse> {
+    let call = &ledger.calls[index];
+    let channel = &ledger.channels[call.channel];
+    let last_answered = ledger.channels.iter().filter_map(|channel| channel.last_answered).max();
+    let is_blamed = |slow: &Call| {
+        let mut violations = out.judgement.violations.iter();
+        last_answered.is_none_or(|answered| ledger.calls[answered].exchange < slow.exchange)
+            && violations.any(|it| it.timed_out && it.exchange == Some(slow.exchange))
+    };
+    let is_alive = channel.last_answered > Some(index);
+    if !is_alive && (channel.memory.accused_of_silence || slow_calls(ledger).any(is_blamed)) {
+        Some(BEHIND_ANOTHER)
+    } else if call.phases.contains(Phase::Ended) {
+        Some(NO_REPLY_OWED)
+    } else {
+        let is_with_call = || slow_calls(ledger).any(|slow| slow.exchange == call.exchange);
+        (call.message.is_batch() && is_with_call()).then_some(BATCH_OF_CALLS)
+    }
 }
 
 fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
+    if let Some(excuse) = excuse(ledger, out, index) {
+        return out.excuse(excuse);
+    }
     let call = &ledger.calls[index];
     let channel = &ledger.channels[call.channel];
     let is_alive = channel.last_answered > Some(index);
-    // A batch may be answered as a whole, when its slowest member is done.
-    let is_busy = slow_calls(ledger).any(|slow| !is_alive || slow.exchange == call.exchange);
-    let is_known_dead = !is_alive && channel.memory.accused_of_silence;
-    if is_busy || is_known_dead || call.progress.is_some() || call.phases.contains(Phase::Ended) {
-        return;
-    }
     let lifecycle_rule = match handshake::duty(call, channel, &ledger.facts) {
         Duty::Refuse(rule) | Duty::Serve(rule) if rule.level == Level::Reference => Some(rule),
         _ => None,
@@ -63,7 +97,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
         // A server that stopped at an earlier request has not ignored this one.
         let since = channel.last_answered.map_or(0, |answered| answered + 1).min(index);
         if channel.open.range(since..index).any(|earlier| !ledger.calls[*earlier].illegal) {
-            return;
+            return out.excuse(BEHIND_ANOTHER);
         }
         return out.broke(
             rule,
@@ -74,7 +108,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     if (call.illegal && call.form == Form::Legal)
         || (call.phases.may_be_unopened() && !call.is_modern() && !call.input.is_initialize())
     {
-        return;
+        return out.excuse(NO_REPLY_OWED);
     }
     if call.message.is_batch() {
         return out
@@ -86,7 +120,7 @@ fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
             subscriptions::unacknowledged("was left").timed_out(),
         );
     }
-    let (rule, breach) = unanswered(ledger, index, "no reply", "got no reply");
+    let (rule, breach) = unanswered(ledger, index, NO_REPLY, "got no reply");
     if !is_alive {
         // The step to avoid from now on is the one that stopped the server, not the one that showed it.
         let since = suspects(ledger, channel.last_answered);
@@ -107,7 +141,9 @@ pub fn unanswered(
     let call = &ledger.calls[index];
     let channel = &ledger.channels[call.channel];
     let is_alive = channel.last_answered > Some(index);
-    let suspects = if is_alive { vec![call] } else { suspects(ledger, channel.last_answered) };
+    let mut suspects = if is_alive { vec![call] } else { suspects(ledger, channel.last_answered) };
+    let elsewhere = slow_calls(ledger).filter(|slow| slow.channel != call.channel);
+    suspects.extend(elsewhere.filter(|_| !is_alive && call.target().is_none()));
     let earlier =
         ledger.calls.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, call)| call);
     let follows_illegal = earlier.clone().any(|other| other.illegal)
@@ -121,6 +157,7 @@ pub fn unanswered(
     let traits = suspects.iter().flat_map(|suspect| suspect.traits()).chain(call.traits());
     let breach = Breach::new(cause, summary)
         .allowing("a result or an error")
+        .with_concerns(concerns::of_calls(suspects.iter().copied(), &ledger.facts))
         .with_traits(traits)
         .after(earlier.flat_map(Call::traits));
     (if follows_illegal { &rules::SERVER_KEEPS_SERVING } else { &rules::JSONRPC_REPLY }, breach)

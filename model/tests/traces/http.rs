@@ -116,7 +116,7 @@ const MODERN_LIST: [(&str, &str); 2] =
     [("mcp-protocol-version", MODERN), ("mcp-method", "tools/list")];
 
 #[test]
-fn a_serial_server_may_be_held_up_by_a_cancelled_call() {
+fn a_cancelled_call_is_suspected_of_holding_up_a_serial_server() {
     let cancel = notification("notifications/cancelled", json!({"requestId": 1}));
     let cancelled = session()
         .http("POST", &IN_SESSION, Some(slow_call(1)))
@@ -124,7 +124,7 @@ fn a_serial_server_may_be_held_up_by_a_cancelled_call() {
         .deadline();
     let other_session =
         |trace: Trace| trace.http("POST", &[], Some(initialize(0, LATEST))).deadline();
-    assert_eq!(other_session(cancelled).broken(), NONE);
+    assert!(other_session(cancelled).violations()[0].traits.contains("method tools/call sleep"));
     assert_eq!(other_session(session()).broken(), ["jsonrpc.reply"]);
 }
 

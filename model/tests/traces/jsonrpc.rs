@@ -69,9 +69,13 @@ fn a_late_reply_withdraws_the_hang() {
 }
 
 #[test]
-fn a_call_with_a_large_number_may_take_any_time() {
+fn a_call_with_a_large_number_is_owed_a_reply_and_blamed_for_later_silence() {
     let call = request(1, "tools/call", json!({"name": "wait", "arguments": {"seconds": 3600}}));
-    assert_eq!(Trace::opened(LATEST).send(call).deadline().send(ping(2)).deadline().broken(), NONE);
+    let judgement =
+        Trace::opened(LATEST).send(call).deadline().send(ping(2)).deadline().judgement();
+    let summaries: Vec<_> = judgement.violations.iter().map(|it| &it.summary).collect();
+    assert_eq!(summaries, ["tools/call wait got no reply"]);
+    assert_eq!(Vec::from_iter(judgement.excuses.keys().map(|it| it.key)), ["behind-a-hang"]);
 }
 
 #[test]

@@ -164,6 +164,9 @@ pub struct LimitFlags {
     /// Wait this long for an answer [default: calibrated on the server]
     #[arg(long, value_name = "D", value_parser = values::deadline)]
     pub timeout: Option<Duration>,
+    /// Wait this long for a tool, prompt or resource before calling it a hang [default: 60s]
+    #[arg(long, value_name = "D", value_parser = values::deadline)]
+    pub hang_timeout: Option<Duration>,
     /// Wait this long for the server to come up [default: 20s]
     #[arg(long, value_name = "D", value_parser = values::deadline)]
     pub startup_timeout: Option<Duration>,

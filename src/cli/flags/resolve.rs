@@ -83,6 +83,7 @@ impl LimitFlags {
             message_bytes: self.max_message_size.unwrap_or(usual.message_bytes),
             case_bytes: self.max_case_size.unwrap_or(usual.case_bytes),
             pages: self.max_pages.unwrap_or(usual.pages),
+            hang: self.hang_timeout.unwrap_or(usual.hang),
             startup: self.startup_timeout.unwrap_or(usual.startup),
         }
     }

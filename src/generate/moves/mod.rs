@@ -150,3 +150,12 @@ fn is_modern(case: &Case<'_>) -> bool {
 fn has_tools(case: &Case<'_>) -> bool {
     !case.stock.tools.is_empty()
 }
+
+/// The moves that get a listed prompt or read a listed resource, one for each variant.
+pub fn moves_on_listed(case: &Case<'_>) -> Vec<&'static Move> {
+    let families = [prompts::MOVES, resources::MOVES];
+    families
+        .into_iter()
+        .filter_map(|family| family.first().filter(|it| (it.applies)(case)))
+        .collect()
+}

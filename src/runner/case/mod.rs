@@ -11,12 +11,12 @@ use super::watch::Watch;
 use crate::failure::Failure;
 use crate::script::{Action, Step};
 use crate::trace::Trace;
-use mcp_lockstep_model::event::PAGE_LIMIT;
-use mcp_lockstep_model::{Event, Exchange, Message};
+use mcp_lockstep_model::{Event, Exchange, Limit, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
+use tokio::time::Instant;
 
 pub struct Case<'a, L> {
     steps: &'a [&'a Step],
@@ -46,10 +46,19 @@ impl<'a, L: Link> Case<'a, L> {
 
     pub async fn run(mut self) -> Result<Trace, Failure> {
         for (index, step) in self.steps.iter().enumerate() {
+            self.pause_before(index).await?;
             if self.watch.is_over() {
                 break;
             }
             let exchange = self.perform(index, step).await?;
+            if exchange.is_none() && step.message().is_some() && self.watch.is_over() {
+                // The case ended while this step was waiting for its turn.
+                break;
+            }
+            if let Some(read) = exchange.filter(|_| step.label.is_some() || step.has_expectation())
+            {
+                self.watch.journal.keep_whole(read);
+            }
             self.exchanges.push(exchange);
             self.labels.extend(step.label.as_deref().zip(exchange));
         }
@@ -59,6 +68,17 @@ impl<'a, L: Link> Case<'a, L> {
         self.watch.server.is_suspect |=
             self.watch.is_over() || self.watch.monitor().is_turning_away();
         Ok(self.into_trace())
+    }
+
+    async fn pause_before(&mut self, index: usize) -> Result<(), Failure> {
+        let client = self.watch.options.client;
+        let is_last = index + 1 == self.steps.len();
+        let pause = if is_last { client.pace.max(client.pause_before_last) } else { client.pace };
+        if index > 0 && !pause.is_zero() {
+            self.wait_for_room(0).await?;
+            self.watch.linger(&mut self.link, Instant::now() + pause, |_| false).await?;
+        }
+        Ok(())
     }
 
     async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {
@@ -79,6 +99,7 @@ impl<'a, L: Link> Case<'a, L> {
             let result = self.filler().value(template);
             self.answers.scripted.extend(result.map(|result| (method.clone(), result)));
         }
+        let waits = step.wait || !self.watch.options.client.pace.is_zero();
         match (&step.action, self.outgoing(index, step)) {
             (Action::Await(label), _) => {
                 let awaited = self.labels.get(label.as_str()).copied();
@@ -91,7 +112,7 @@ impl<'a, L: Link> Case<'a, L> {
             (_, None) => Ok(None),
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
             (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
-            (_, Some(outgoing)) if step.wait => self.ask(step, &outgoing).await,
+            (_, Some(outgoing)) if waits => self.ask(step, &outgoing).await,
             (_, Some(outgoing)) => self.send(&outgoing).await,
         }
     }
@@ -147,8 +168,7 @@ impl<'a, L: Link> Case<'a, L> {
                 Next::Request(request) => outgoing.message = self.renumbered(request),
                 Next::Done => break,
                 Next::TooManyPages => {
-                    let (exchange, limit) = (Some(exchange), PAGE_LIMIT.to_owned());
-                    self.watch.journal.record(Event::Overflow { exchange, limit });
+                    self.watch.journal.record(Event::LimitReached { limit: Limit::Pages });
                     break;
                 }
             }
@@ -213,7 +233,7 @@ impl<'a, L: Link> Case<'a, L> {
         let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
         let unchecked = self.unchecked_expectations();
-        let Watch { journal, clock, server, .. } = self.watch;
+        let Watch { journal, clock, server, was_still_working, .. } = self.watch;
         let transport = journal.transport;
         let (events, mut judgement) = journal.finish();
         judgement.skips.extend(unchecked);
@@ -224,7 +244,9 @@ impl<'a, L: Link> Case<'a, L> {
             steps_run: self.exchanges.len(),
             unmet,
             slowest_answer: clock.slowest_answer,
+            slowest_call: clock.slowest_call,
             slow_calls: clock.slow_calls,
+            was_still_working,
             startup: clock.startup.unwrap_or_default(),
             fixture: self.answers.fixture,
             url: server.url.clone(),

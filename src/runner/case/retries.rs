@@ -4,11 +4,12 @@ use super::Case;
 use crate::failure::Failure;
 use crate::runner::link::{Link, Outgoing};
 use crate::script::Step;
+use mcp_lockstep_model::names::TRY_LATER;
 use mcp_lockstep_model::{Event, Exchange};
 use serde_json::Value;
 use tokio::time::Instant;
 
-/// How often one request is sent again after a 429.
+/// How often one request is sent again after a 429 or a 503.
 const MAX_RESENDS: usize = 4;
 /// The pauses before a plain request is tried again, in sixteenths of the time for an answer.
 const PAUSES: [u32; 5] = [0, 1, 2, 4, 9];
@@ -41,26 +42,32 @@ impl<L: Link> Case<'_, L> {
         Ok(last)
     }
 
-    /// Waits out a rate limit.
+    /// Waits out a rate limit or an outage, for no longer than a patient client would. If it lasts,
+    /// the case ends, since each further step would only wait as long again.
     async fn ask_in_turn(
         &mut self,
         step: &Step,
         outgoing: &Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        let resends = if expected_status(step) == Some(429) { 0 } else { MAX_RESENDS };
+        let is_expected = expected_status(step).is_some_and(|it| TRY_LATER.contains(&it));
         let is_single = outgoing.message.json().is_some_and(Value::is_object);
-        let mut last = None;
-        for _ in 0..=resends {
+        let (began, mut last) = (Instant::now(), None);
+        for _ in 0..=MAX_RESENDS {
             let Some(exchange) = self.send(outgoing).await? else {
-                break;
+                return Ok(last);
             };
             last = Some(exchange);
             self.wait(exchange, is_single).await?;
-            if !self.link.is_throttled(exchange) {
+            if is_expected || !self.link.is_throttled(exchange) {
                 self.wait_for_expected(step, exchange).await?;
+                return Ok(last);
+            }
+            if began.elapsed() > self.watch.options.hang_timeout {
                 break;
             }
         }
+        // A step with `until` has its own time in which to succeed.
+        self.watch.has_given_up |= !step.until;
         Ok(last)
     }
 }

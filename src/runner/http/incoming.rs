@@ -4,6 +4,7 @@ use super::HttpLink;
 use crate::failure::Failure;
 use crate::runner::link::Source;
 use crate::transport::Signal;
+use mcp_lockstep_model::names::TRY_LATER;
 use mcp_lockstep_model::{Ending, Event, Exchange, Headers, Monitor};
 use std::task::{Context, Poll};
 use url::{Position, Url};
@@ -61,7 +62,7 @@ impl HttpLink {
         headers: &Headers,
     ) -> Result<(), Failure> {
         self.was_reached = true;
-        if status == 429 {
+        if TRY_LATER.contains(&status) {
             self.site.back_off(headers);
             self.throttled = Some(exchange);
         }

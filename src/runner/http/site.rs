@@ -68,7 +68,7 @@ impl Site {
         (turn > now).then_some(turn)
     }
 
-    /// Holds back every case for as long as a 429 asks.
+    /// Holds back every case for as long as a 429 or a 503 asks.
     pub(super) fn back_off(&self, headers: &Headers) {
         let asked = headers.get("retry-after").and_then(|text| delay(text, SystemTime::now()));
         let asked = asked.unwrap_or(USUAL_RETRY_AFTER);

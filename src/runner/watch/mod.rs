@@ -1,5 +1,6 @@
 //! Listens to the server, and turns what it does or fails to do into events.
 
+mod flood;
 mod startup;
 
 use super::clock::{Clock, Work};
@@ -9,7 +10,7 @@ use super::{RunOptions, Shared, answers};
 use crate::failure::Failure;
 use crate::target::{Exit, Server};
 use crate::transport::Signal;
-use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message, Monitor, SseFields};
+use mcp_lockstep_model::{Event, Exchange, HttpRequest, Limit, Message, Monitor, SseFields};
 use mcp_lockstep_spec::Transport;
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -42,6 +43,12 @@ pub struct Watch<'a> {
     pub is_deaf: bool,
     /// The last message may be fatal, so the server gets time to die of it before its input closes.
     pub expects_crash: bool,
+    /// The client has given up before the script's end, though the server is still there.
+    pub has_given_up: bool,
+    /// When the server last reported progress.
+    last_progress: Option<Instant>,
+    /// A deadline passed while the server was still reporting progress.
+    pub was_still_working: bool,
     /// Moved only when it fires early or is needed sooner, and so not for every message.
     timer: Pin<Box<Sleep>>,
     bulk: Option<SemaphorePermit<'a>>,
@@ -64,11 +71,14 @@ impl<'a> Watch<'a> {
             shared,
             options,
             server,
-            journal: Journal::new(transport, options.facts.clone()),
+            journal: Journal::new(transport, options.facts.clone(), options.client.may_abridge),
             clock: Clock::new(options),
             asked: VecDeque::new(),
             is_deaf: false,
             expects_crash: false,
+            has_given_up: false,
+            last_progress: None,
+            was_still_working: false,
             timer: Box::pin(tokio::time::sleep(options.timeout)),
             bulk: None,
         }
@@ -79,7 +89,10 @@ impl<'a> Watch<'a> {
     }
 
     pub fn is_over(&self) -> bool {
-        self.is_deaf || self.clock.silences >= MAX_SILENCES || self.monitor().is_over()
+        self.is_deaf
+            || self.has_given_up
+            || self.clock.silences >= MAX_SILENCES
+            || self.monitor().is_over()
     }
 
     pub fn sent(
@@ -88,8 +101,9 @@ impl<'a> Watch<'a> {
         message: Arc<Message>,
         http: Option<Box<HttpRequest>>,
     ) -> Exchange {
-        let (exchange, work) = (self.journal.next_exchange(), Work::of(step, &message));
-        self.journal.record(Event::Sent { exchange, step, message, http });
+        let exchange = self.journal.next_exchange();
+        self.journal.record(Event::Sent { exchange, step, message: message.clone(), http });
+        let work = Work::of(step, &message, self.monitor().runs_authors_code(exchange));
         let is_owed = self.monitor().owed(exchange);
         self.clock.sent(exchange, work, is_owed);
         exchange
@@ -112,8 +126,13 @@ impl<'a> Watch<'a> {
             && !self.listen(link, due).await?
         {
             self.server.is_suspect = true;
+            let lately = self.clock.patience() / 2;
+            self.was_still_working |= self.last_progress.is_some_and(|at| at.elapsed() < lately);
+            let stops = self.options.client.stops_at_hang
+                && matches!(self.clock.most_work(), Work::Call(_));
             for exchange in self.clock.expire(exchange) {
                 self.journal.record(Event::Deadline { exchange });
+                self.has_given_up |= stops && self.journal.last_showed_violation();
             }
         }
         Ok(())
@@ -196,7 +215,8 @@ impl<'a> Watch<'a> {
             }
             Signal::Event(event) => self.record(link, event)?,
             Signal::Bulk => self.make_room().await,
-            Signal::Flushed => {}
+            Signal::TooLong(exchange) => self.outlast_flood(link, exchange, "message size").await,
+            Signal::Flushed | Signal::Dropped(_) => {}
             Signal::Unreadable(cause) => return Err(Failure::Untestable(cause)),
             Signal::Closed => {
                 let exit = self.server.exit_within(EXIT_AFTER_CLOSE).await;
@@ -236,14 +256,17 @@ impl<'a> Watch<'a> {
             Room::Enough => {}
             Room::Full => {
                 self.is_deaf = true;
-                return Ok(());
+                return self.record(link, Event::LimitReached { limit: Limit::CaseSize });
             }
             Room::Flooded => {
-                let limit = "output between answers".to_owned();
-                return self.record(link, Event::Overflow { exchange: None, limit });
+                self.outlast_flood(link, None, "output between answers").await;
+                return Ok(());
             }
         }
         let message = Arc::new(Message::parse(bytes));
+        if message.json().is_some_and(|json| json["method"] == "notifications/progress") {
+            self.last_progress = Some(Instant::now());
+        }
         let requests = answers::requests_in(&message).count();
         if requests > 0 {
             self.journal.count_requests(requests);
@@ -278,7 +301,7 @@ impl<'a> Watch<'a> {
             let what = format!("ended with {status} before it read any input");
             return Err(self.server.untestable(&what));
         }
-        self.journal.record(Event::Exit { status, stderr });
+        self.journal.record(Event::Exit { status, stderr: self.shared.banner.strip(&stderr) });
         self.is_deaf = true;
         Ok(())
     }

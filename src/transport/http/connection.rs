@@ -17,6 +17,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use url::{Position, Url};
 
+/// A response head beyond either of these is taken to be endless. Clients give up far sooner.
+const ENDLESS_HEAD_BYTES: usize = 4 << 20;
+const ENDLESS_HEADERS: usize = 3200;
+
 /// Below the keep-alive of common servers, so that few connections are found stale.
 const MAX_IDLE: Duration = Duration::from_secs(2);
 
@@ -44,7 +48,9 @@ impl Connection {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         url: &Url,
     ) -> Result<Self, HttpError> {
-        let (sender, driver) = http1::handshake(TokioIo::new(stream)).await?;
+        let mut builder = http1::Builder::new();
+        builder.max_buf_size(ENDLESS_HEAD_BYTES).max_headers(ENDLESS_HEADERS);
+        let (sender, driver) = builder.handshake(TokioIo::new(stream)).await?;
         Ok(Self { origin: origin(url).to_owned(), sender, driver: Some(Box::pin(driver)) })
     }
 

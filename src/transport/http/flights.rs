@@ -28,6 +28,8 @@ enum Stage {
 enum Decoder {
     Whole(Vec<u8>),
     Events(SseParser),
+    /// A message was too long, so the rest is only counted.
+    Dropping,
 }
 
 impl Flights {
@@ -85,7 +87,9 @@ impl Flights {
         let mut held: usize = self.flights.iter().map(Flight::buffered).sum();
         let (signals, mut is_bulky) = (&mut self.signals, false);
         self.flights.retain_mut(|flight| {
-            let must_wait = held / 2 > flight.limit && Some(flight.exchange) != longest;
+            let must_wait = held / 2 > flight.limit
+                && Some(flight.exchange) != longest
+                && !flight.is_dropping();
             if is_bulky || must_wait {
                 return true;
             }
@@ -107,13 +111,16 @@ impl Flight {
         }
     }
 
+    fn is_dropping(&self) -> bool {
+        matches!(&self.stage, Stage::Body(body) if matches!(body.1, Decoder::Dropping))
+    }
+
     /// Queues what has arrived, and is ready when the exchange is over.
     fn poll_end(&mut self, context: &mut Context<'_>, signals: &mut VecDeque<Signal>) -> Poll<()> {
         let exchange = self.exchange;
         let end = |ending| Event::StreamEnd { exchange, ending };
         let last = match ready!(self.poll_read(context, signals)) {
-            Ok(Ok(())) => Signal::Event(end(Ending::Finished)),
-            Ok(Err(TooLong)) => Signal::too_long(Some(exchange)),
+            Ok(()) => Signal::Event(end(Ending::Finished)),
             Err(HttpError::HeadTooLarge) => Signal::overflow(Some(exchange), "header size"),
             Err(error @ HttpError::UnknownCoding(_)) => Signal::Unreadable(error.to_string()),
             Err(HttpError::Broken(cause)) => Signal::Lost(end(Ending::Broken(cause))),
@@ -127,7 +134,7 @@ impl Flight {
         &mut self,
         context: &mut Context<'_>,
         signals: &mut VecDeque<Signal>,
-    ) -> Poll<Result<Result<(), TooLong>, HttpError>> {
+    ) -> Poll<Result<(), HttpError>> {
         // A few rounds take in a whole reply, yet leave a flood to be weighed as it comes.
         for _ in 0..4 {
             let (response, decoder) = match &mut self.stage {
@@ -140,10 +147,11 @@ impl Flight {
             };
             let Some(chunk) = ready!(response.poll_chunk(context))? else {
                 signals.extend(decoder.finish(self.exchange));
-                return Poll::Ready(Ok(Ok(())));
+                return Poll::Ready(Ok(()));
             };
             if decoder.push(&chunk, self.exchange, self.limit, signals).is_err() {
-                return Poll::Ready(Ok(Err(TooLong)));
+                *decoder = Decoder::Dropping;
+                signals.push_back(Signal::TooLong(Some(self.exchange)));
             }
         }
         context.waker().wake_by_ref();
@@ -173,6 +181,7 @@ impl Decoder {
         match self {
             Self::Whole(body) if body.len() + chunk.len() > limit => return Err(TooLong),
             Self::Whole(body) => body.extend_from_slice(chunk),
+            Self::Dropping => signals.push_back(Signal::Dropped(chunk.len())),
             Self::Events(parser) => parser.push(chunk, |SseEvent { data, fields }| {
                 signals.push_back(Signal::Data {
                     exchange: Some(exchange),
@@ -199,6 +208,7 @@ impl Decoder {
         match self {
             Self::Whole(body) => body.len(),
             Self::Events(parser) => parser.buffered(),
+            Self::Dropping => 0,
         }
     }
 }

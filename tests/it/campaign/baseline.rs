@@ -58,7 +58,7 @@ fn a_bad_baseline_is_named_with_its_cause() {
     let erratum = "[[erratum]]\ncitation = 'https://example.invalid/'\n";
     for (text, cause) in [
         ("[[finding]]\nid = 'x'\nresaon = ''".to_owned(), "resaon"),
-        ("format = 2\nnovelty = 1".to_owned(), "newer"),
+        ("format = 3\nnovelty = 1".to_owned(), "newer"),
         (format!("{erratum}rule = 'no.such'\nreason = 'r'"), "no.such"),
         (format!("{erratum}rule = 'ping.answered'\nreason = ''"), "needs a reason"),
     ] {

@@ -84,10 +84,11 @@ fn a_server_that_dies_for_good_ends_the_run() {
     sandbox.write("corpus/fatal.jsonl", opened(json!({"lockstep": 1}), invalid_utf8) + &ping);
     let search = ["fuzz", "--seed", "1", "--time", "10m", "--jobs", "1"];
     let args = [&search[..], &["--http", &server.url, "--corpus", "corpus"]].concat();
-    sandbox.run(&args).exits(3).says("the target was lost");
+    // Whether a request was in flight when it went, which makes it a death that we saw, is a race.
+    let run = sandbox.run(&args).says("the target was lost");
     let finding = only_finding(sandbox.report());
     assert!(finding.rule.starts_with("server."), "{finding:#?}");
-    assert_eq!(finding.verdict, Verdict::Unconfirmed);
+    run.exits(if finding.verdict == Verdict::ServerBug { 1 } else { 3 });
 }
 
 #[test]

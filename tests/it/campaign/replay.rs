@@ -60,7 +60,7 @@ fn a_replay_that_kills_a_server_which_is_not_ours_does_not_pass() {
         (Sandbox::new(), HttpSpecimen::start(&["--fault", "server.crash:astral"]));
     let astral = request(2, "tools/call", json!({"name": "echo", "arguments": {"text": "🚀"}}));
     sandbox.write("fatal.jsonl", opened(json!({"lockstep": 1}), astral));
-    sandbox.run(&["replay", "fatal.jsonl", "--http", &server.url]).exits(3).says("target was lost");
+    sandbox.run(&["replay", "fatal.jsonl", "--http", &server.url]).exits(1).says("target was lost");
 }
 
 #[test]

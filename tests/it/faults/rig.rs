@@ -36,6 +36,7 @@ impl Specimen<'_> {
         settings.search.cases = Some(cases);
         settings.search.jobs = Some(1);
         settings.search.shrink_time = Some(ENOUGH_TO_SHRINK);
+        settings.limits.hang = Duration::from_secs(6);
         settings.credentials.token = self.token.then(|| TOKEN.into());
         settings
     }

@@ -21,6 +21,8 @@ pub fn patient() -> RunOptions {
         timeout: PATIENT,
         call_timeout: PATIENT,
         startup: PATIENT,
+        hang_timeout: Duration::from_secs(60),
+        client: Default::default(),
         fresh: false,
         hears_refusals: false,
     }

@@ -134,7 +134,7 @@ fn listing_tools(count: usize) -> impl Behaviour {
 #[test]
 fn it_lists_100_000_tools() {
     let run = on_http(CHECK, listing_tools(100_000), &["--shrink-time", "1s"]);
-    run.exits(1).says("server.bounded-output");
+    run.exits(3).says("--max-message-size");
 }
 
 #[test]
@@ -152,7 +152,10 @@ fn it_lists_endless_pages() {
         let page = json!({"tools": [], "nextCursor": asked.number.to_string()});
         stub::reply(asked, out, &format!(r#""result":{page}"#))
     });
-    on_http(REPLAY, pages, &["--max-pages", "50"]).exits(1).says("pagination.terminates");
+    on_http(REPLAY, pages, &["--max-pages", "50"])
+        .exits(0)
+        .says("pagination.terminates is not verified")
+        .says("--max-pages");
 }
 
 #[test]

@@ -1,24 +1,28 @@
 //! Findings that the user accepts, and rules that the user holds to be wrong.
 
+mod entry;
+mod update;
+
+pub use entry::Entry;
+
 use crate::failure::Failure;
-use crate::files::{read_text, write_atomically};
+use crate::files::read_text;
 use crate::script::Script;
+use crate::secrets::Secrets;
 use crate::transcript;
 use mcp_lockstep_model::Violation;
-use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::rules;
 use serde::Deserialize;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
-const FORMAT: u32 = 1;
-const EMPTY: &str = "# Findings that do not fail the gate. Reasons and comments survive --update-baseline.\nformat = 1\n";
+/// Format 2 added `concerns` and `site` to an entry.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Baseline {
-    format: Option<u32>,
+    #[serde(rename = "format")]
+    _format: Option<u32>,
     #[serde(rename = "finding")]
     pub entries: Vec<Entry>,
     #[serde(rename = "erratum")]
@@ -27,24 +31,6 @@ pub struct Baseline {
     path: PathBuf,
     #[serde(skip)]
     text: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    pub id: String,
-    #[serde(default)]
-    pub reason: String,
-    /// With `cause` and `traits`, recognises the failure in whatever form a seed finds it.
-    pub rule: Option<String>,
-    pub cause: Option<String>,
-    #[serde(default)]
-    pub traits: BTreeSet<String>,
-    /// Shrinking stopped early, so some of the traits may be incidental.
-    #[serde(default)]
-    pub unshrunk: bool,
-    /// Runs first in every run, which tells a fixed bug from one that a seed missed.
-    pub repro: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -100,61 +86,22 @@ impl Baseline {
         self.entries.iter().filter_map(read).collect()
     }
 
-    /// Writes the file with these entries added and removed, and all else as the user left it.
-    pub fn update(&mut self, added: Vec<Entry>, removed: &[String]) -> Result<(), Failure> {
-        let flawed = |cause: &str| Failure::Usage(format!("{}: {cause}", self.path.display()));
-        let text = if self.text.trim().is_empty() { EMPTY } else { &self.text };
-        let parsed = text.parse::<DocumentMut>();
-        let mut document = parsed.map_err(|cause| flawed(cause.message()))?;
-        if self.format.is_none() {
-            document["format"] = value(i64::from(FORMAT));
-        }
-        let listed = document.entry("finding").or_insert(Item::None);
-        let mut tables = (std::mem::take(listed).into_array_of_tables())
-            .unwrap_or_else(|_| ArrayOfTables::new());
-        let is_removed = |id: &str| removed.iter().any(|gone| gone == id);
-        tables.retain(|table| !table.get("id").and_then(Item::as_str).is_some_and(is_removed));
-        tables.extend(added.iter().map(Entry::table));
-        *listed = Item::ArrayOfTables(tables);
-        write_atomically(&self.path, document.to_string().as_bytes())?;
-        self.entries.retain(|entry| !is_removed(&entry.id));
-        self.entries.extend(added);
-        Ok(())
-    }
-}
-
-impl Entry {
-    pub fn accepts(&self, id: &str, violation: Option<&Violation>) -> bool {
-        self.id == id || violation.is_some_and(|violation| self.describes(violation))
+    pub fn accepts(&self, violation: &Violation, secrets: &Secrets) -> bool {
+        self.entries.iter().any(|entry| entry.accepts(violation, secrets))
     }
 
-    pub fn describes(&self, violation: &Violation) -> bool {
-        // One failure falls under a stronger rule when a seed reaches it with legal input alone.
-        let same_way = self.cause.as_ref() == Some(&violation.cause)
-            && self.rule.as_deref().map(family) == Some(violation.family());
-        let is_plainer = || violation.marks().is_subset(&self.traits);
-        same_way && (violation.has_marks(&self.traits) || (self.unshrunk && is_plainer()))
+    /// The entries that do not say which tool or which crash they are about.
+    pub fn entries_to_narrow(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| {
+            entry.cause.is_some() && entry.concerns.is_none() && entry.site.is_none()
+        })
     }
 
-    fn table(&self) -> Table {
-        let mut table = Table::new();
-        table["id"] = value(&self.id);
-        table["reason"] = value(&self.reason);
-        for (key, text) in [("rule", &self.rule), ("cause", &self.cause)] {
-            if let Some(text) = text {
-                table[key] = value(text);
-            }
+    /// Replaces the entry that has this one's id.
+    pub fn replace(&mut self, entry: Entry) {
+        if let Some(old) = self.entries.iter_mut().find(|old| old.id == entry.id) {
+            *old = entry;
         }
-        if !self.traits.is_empty() {
-            table["traits"] = value(Array::from_iter(&self.traits));
-        }
-        if self.unshrunk {
-            table["unshrunk"] = value(true);
-        }
-        if let Some(repro) = &self.repro {
-            table["repro"] = value(repro);
-        }
-        table
     }
 }
 

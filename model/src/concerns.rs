@@ -1,0 +1,84 @@
+//! Which of the server's tools, prompts and resources a violation is about.
+
+use crate::call::Call;
+use crate::ledger::{Ledger, MAIN};
+use crate::verdicts::quote;
+use crate::{Facts, Violation};
+use mcp_lockstep_spec::rules;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// The beginnings of the ids of the rules that judge what one tool, prompt or resource produced.
+/// The other rules judge the protocol around it, whichever request happens to show the fault.
+const RULES_ON_CONTENT: [&str; 9] = [
+    "tools.",
+    "prompts.",
+    "resources.",
+    "content.",
+    "progress.",
+    "mrtr.",
+    "shape.result",
+    "shape.error",
+    "http.stream-",
+];
+
+/// How a violation, a report and a baseline write it, such as `tool search`.
+pub fn name(kind: &str, name: &str) -> String {
+    format!("{kind} {}", quote(name))
+}
+
+/// What a request names, whether or not the server lists it.
+pub fn named_by(request: &Value) -> Option<String> {
+    let method = request["method"].as_str()?;
+    let target = request["params"][crate::names::target_member(method)?].as_str()?;
+    let (family, _) = method.split_once("s/")?;
+    Some(name(family, target))
+}
+
+/// What a request puts to work, if the server lists it. A URI that was made from a template counts
+/// as the template, since the values in it differ from one case to the next.
+pub fn of_request(request: &Value, facts: &Facts) -> Option<String> {
+    let method = request["method"].as_str()?;
+    let target = request["params"][crate::names::target_member(method)?].as_str()?;
+    let offers = || facts.offers.values();
+    let is_in = |list: &[Value], key: &str| list.iter().any(|item| item[key] == target);
+    match method {
+        "tools/call" => offers().any(|it| is_in(&it.tools, "name")).then(|| name("tool", target)),
+        "prompts/get" => {
+            offers().any(|it| is_in(&it.prompts, "name")).then(|| name("prompt", target))
+        }
+        _ if offers().any(|it| is_in(&it.resources, "uri")) => Some(name("resource", target)),
+        _ => {
+            let templates = offers().flat_map(|offer| offer.templates.iter());
+            let templates = templates.filter_map(|template| template["uriTemplate"].as_str());
+            let fitting = templates.filter(|template| could_expand_to(template, target));
+            fitting.max_by_key(|template| template.len()).map(|it| name("resource", it))
+        }
+    }
+}
+
+/// Whether the template's literal parts all stand in the URI, in their order.
+fn could_expand_to(template: &str, uri: &str) -> bool {
+    let mut literals = template.split(['{', '}']).step_by(2);
+    let Some(rest) = uri.strip_prefix(literals.next().unwrap_or_default()) else {
+        return false;
+    };
+    literals.try_fold(rest, |rest, literal| Some(rest.split_once(literal)?.1)).is_some()
+}
+
+pub(crate) fn of_calls<'a>(
+    calls: impl IntoIterator<Item = &'a Call>,
+    facts: &Facts,
+) -> BTreeSet<String> {
+    calls.into_iter().filter_map(|call| of_request(call.json(), facts)).collect()
+}
+
+/// For a violation whose judge did not say what it concerns.
+pub(crate) fn of_violation(violation: &Violation, ledger: &Ledger) -> BTreeSet<String> {
+    if violation.rule.id == rules::STDIO_ONLY_MESSAGES.id {
+        return of_calls(ledger.open_calls(MAIN), &ledger.facts);
+    }
+    let is_on_content = RULES_ON_CONTENT.iter().any(|start| violation.rule.id.starts_with(start));
+    let calls = violation.exchange.filter(|_| is_on_content).map(|it| ledger.calls_of(it));
+    of_calls(&ledger.calls[calls.unwrap_or_default()], &ledger.facts)
+}
