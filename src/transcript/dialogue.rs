@@ -9,21 +9,22 @@ use super::shell::Requests;
 use super::side::{Guesser, Side, is_client_method, is_known_client_method};
 use super::source::Choice;
 use super::survey::{Survey, is_response};
-use super::{Flaw, envelope, handshake, log};
+use super::{Flaw, envelope, handshake};
 use crate::script::read::{self, Labels};
 use crate::script::{Action, Script, Step};
 use crate::trace::parts;
 use serde_json::Value;
 
-/// `picks` names the servers to replay, if the transcript has several.
-pub fn script(entries: Vec<Entry>, picks: &[String]) -> Result<Script, Flaw> {
+/// `picks` names the servers to replay, if the transcript has several. `lists_all` says that it is
+/// known to hold every message that the client sent.
+pub fn script(entries: Vec<Entry>, picks: &[String], lists_all: bool) -> Result<Script, Flaw> {
     let mut entries = of_picked_servers(entries, picks)?;
     let envelope_note = envelope::add_to(&mut entries);
     let mut dialogue = Dialogue::new(Survey::of(&entries));
     entries.iter().try_for_each(|entry| dialogue.add(entry))?;
-    dialogue.check_nothing_is_lost(&entries)?;
+    dialogue.check_nothing_is_lost(&entries, lists_all)?;
 
-    let Dialogue { scribe, runs, requests, .. } = dialogue;
+    let Dialogue { scribe, runs, requests, first_refusal, .. } = dialogue;
     let mut script = Script::of(scribe.finish());
     if !script.steps.is_empty()
         && script.steps.iter().all(|step| step.message().is_some_and(is_response))
@@ -39,6 +40,11 @@ pub fn script(entries: Vec<Entry>, picks: &[String]) -> Result<Script, Flaw> {
         notes.extend(runs.finish(&mut script.steps));
     }
     notes.extend(requests.note());
+    notes.extend(first_refusal.map(|line| {
+        format!(
+            "on line {line} the client refuses a request of the server's, but a replay answers it"
+        )
+    }));
     Ok(script)
 }
 
@@ -85,6 +91,8 @@ struct Dialogue {
     misplaced: Vec<(usize, Mention)>,
     /// Where the latest step went.
     latest: Receipt,
+    /// The line of the client's first error for a server's request, which a script cannot hold.
+    first_refusal: Option<usize>,
 }
 
 impl Dialogue {
@@ -99,6 +107,7 @@ impl Dialogue {
             placed: Placed::default(),
             misplaced: Vec::new(),
             latest: Receipt::default(),
+            first_refusal: None,
         }
     }
 
@@ -140,7 +149,11 @@ impl Dialogue {
             Some(Sender::Curl(typed)) => Some(self.requests.take(typed, &mut step)),
             _ => None,
         };
+        let before = self.scribe.steps();
         self.latest = self.scribe.client(step, headers.as_ref());
+        if self.scribe.steps() == before && message.get("error").is_some() {
+            self.first_refusal.get_or_insert(entry.line);
+        }
     }
 
     fn add_servers(&mut self, line: usize, message: &Value) {
@@ -153,23 +166,23 @@ impl Dialogue {
         self.scribe.server(self.latest, message);
     }
 
-    fn check_nothing_is_lost(&self, entries: &[Entry]) -> Result<(), Flaw> {
-        let lists_all_it_sent = log::labels_the_client(entries);
+    fn check_nothing_is_lost(&mut self, entries: &[Entry], lists_all: bool) -> Result<(), Flaw> {
         for entry in entries {
             if let Content::Mention(mention) = &entry.content {
-                self.placed.check(entry.line, mention, lists_all_it_sent)?;
+                self.placed.check(entry.line, mention, lists_all)?;
             }
         }
         // A proxy logs each message as it comes in, and again as it goes out.
-        self.misplaced.iter().try_for_each(|(line, call)| {
-            self.placed.check(*line, call, true).map_err(|_| {
-                let cause = format!(
-                    "this `{}` message is labelled as the server's, but only a client sends one; \
-                     correct the label, or delete the line",
-                    call.method
-                );
-                Flaw::at(*line, cause)
-            })
-        })
+        let Some((line, call)) =
+            self.misplaced.iter().find(|(_, it)| !self.placed.has_one_like(it))
+        else {
+            return Ok(());
+        };
+        let cause = format!(
+            "this `{}` message is labelled as the server's, but only a client sends one; correct \
+             the label, or delete the line",
+            call.method
+        );
+        Err(Flaw::at(*line, cause))
     }
 }

@@ -70,8 +70,7 @@ pub fn prepend(steps: &mut Vec<Step>, own_params: Option<Value>) {
 /// a session in its place. `status` is that of its response, if known. Tells whether it did.
 pub fn reopen_session(steps: &mut Vec<Step>, status: Option<u16>) -> bool {
     let old_id = steps.first().and_then(|step| step.headers.get(SESSION_HEADER)).cloned();
-    // A request that was refused then is about its bad session id, which has to stay.
-    let Some(old_id) = old_id.filter(|_| !matches!(status, Some(400 | 404))) else {
+    let Some(old_id) = old_id.filter(|_| !was_refused(status)) else {
         return false;
     };
     if steps[0].message().is_some_and(opens_session) {
@@ -84,4 +83,21 @@ pub fn reopen_session(steps: &mut Vec<Step>, status: Option<u16>) -> bool {
     }
     prepend(steps, None);
     true
+}
+
+/// For captured HTTP requests that name no session in a header, as on HTTP+SSE. Tells whether it
+/// added a handshake.
+pub fn add_if_absent(steps: &mut Vec<Step>, status: Option<u16>) -> bool {
+    let messages = || steps.iter().filter_map(Step::message);
+    let is_absent =
+        messages().any(needs_session) && !messages().any(opens_session) && !was_refused(status);
+    if is_absent {
+        prepend(steps, None);
+    }
+    is_absent
+}
+
+/// A first request that was refused then is about its lack of a session, which has to stay.
+fn was_refused(status: Option<u16>) -> bool {
+    matches!(status, Some(400 | 404))
 }

@@ -72,7 +72,7 @@ struct Call {
     headers: Headers,
     body: Vec<u8>,
     /// As the archive states it, which may have left the body out.
-    body_size: i64,
+    body_size: Option<i64>,
     status: u16,
     response_headers: Headers,
     response: Vec<u8>,
@@ -93,7 +93,9 @@ pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
         calls.sort_by_key(|call| call.span.map(|(start, _)| start));
     }
     let calls = mcp_calls(&calls, picks)?;
-    if let Some(call) = calls.iter().find(|call| call.method == "POST" && call.body.is_empty()) {
+    let lacks_body =
+        |call: &&&Call| call.method == "POST" && call.body.is_empty() && call.body_size != Some(0);
+    if let Some(call) = calls.iter().find(lacks_body) {
         return Err(Flaw::at(call.line, "the archive left out this request's body"));
     }
     let mut scribe = Scribe::new(true);
@@ -112,7 +114,10 @@ pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
         pending.push((call, receipt, replies));
     }
     let mut script = Script::of(scribe.finish());
-    if handshake::reopen_session(&mut script.steps, calls.first().map(|call| call.status)) {
+    let status = calls.first().map(|call| call.status);
+    if handshake::reopen_session(&mut script.steps, status)
+        || handshake::add_if_absent(&mut script.steps, status)
+    {
         script.header.notes.push(handshake::ADDED.to_owned());
     }
     Ok(script)
@@ -149,7 +154,7 @@ fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, Fla
             && call.headers.get("accept").is_some_and(|a| a.contains("event-stream"));
         let in_session = call.headers.get(SESSION_HEADER).is_some();
         let is_mcp = match &*call.method {
-            "POST" => !call.body.is_empty() || call.body_size > 0,
+            "POST" => true,
             "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
             other => other == "DELETE",
         };
@@ -168,7 +173,7 @@ impl Call {
             Duration::try_from_secs_f64(entry.time.unwrap_or(0.0) / 1000.0).unwrap_or_default();
         Ok(Self {
             line: item.line,
-            body_size: request.body_size.unwrap_or_default(),
+            body_size: request.body_size,
             method: request.method.trim().to_uppercase(),
             endpoint: Source::at_url(&request.url),
             hides_message: mention::names_known_method(&entry.frames.to_string()),

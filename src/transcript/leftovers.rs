@@ -6,7 +6,7 @@
 
 use super::Flaw;
 use super::entry::{Content, Entry};
-use super::mention::{self, Mention};
+use super::mention::{self, Form, Mention};
 use super::side::Side;
 use super::source::Source;
 use crate::trace::parts;
@@ -64,40 +64,61 @@ fn missed_in(gap: &str, line: &str) -> impl Iterator<Item = Content<'static>> + 
     mention::all_in(gap, line).into_iter().map(Content::Mention).chain(origin)
 }
 
-/// The ids, by method, of the messages that have found their place.
+/// The messages that have found their place, on either side.
 #[derive(Default)]
-pub struct Placed(HashMap<String, HashSet<String>>);
+pub struct Placed {
+    /// The ids of each method's messages. The empty id stands for a notification.
+    ids: HashMap<String, HashSet<String>>,
+    counts: HashMap<String, usize>,
+    forms: HashSet<Form>,
+    /// How many summaries without an id each log statement has given of each method.
+    summaries: HashMap<(String, Form), usize>,
+}
 
 impl Placed {
     pub fn add(&mut self, message: &Value) {
-        for mention in parts(message).filter_map(Mention::of) {
-            let ids = self.0.entry(mention.method).or_default();
-            // The empty id stands for a notification.
-            ids.insert(mention.ids.into_iter().next().unwrap_or_default());
+        for Mention { method, ids, form } in parts(message).filter_map(Mention::of) {
+            *self.counts.entry(method.clone()).or_default() += 1;
+            self.ids.entry(method).or_default().insert(ids.into_iter().next().unwrap_or_default());
+            self.forms.insert(form);
         }
     }
 
-    /// An error unless `mention` repeats a message that was placed. A whole message may do so only
-    /// with `allow_whole`, since people who type messages use one id for all of them.
-    pub fn check(&self, line: usize, mention: &Mention, allow_whole: bool) -> Result<(), Flaw> {
-        let has_id = |ids: &HashSet<String>| {
+    /// Whether a message with this method, and with its id if it has one, was placed.
+    pub fn has_one_like(&self, mention: &Mention) -> bool {
+        self.ids.get(&mention.method).is_some_and(|ids| {
             mention.ids.is_empty()
                 || ids.contains("")
                 || mention.ids.iter().any(|id| ids.contains(id))
+        })
+    }
+
+    /// An error unless `mention` only repeats a message that was placed. People who type messages
+    /// use one id for all, so a matching id is enough only in a log that `lists_all` that was sent.
+    pub fn check(&mut self, line: usize, mention: &Mention, lists_all: bool) -> Result<(), Flaw> {
+        let method = &mention.method;
+        let is_repeat = match &mention.form {
+            _ if !self.has_one_like(mention) => false,
+            _ if lists_all => true,
+            Form::Json(_) | Form::Other => self.forms.contains(&mention.form),
+            Form::Summary(_) if !mention.ids.is_empty() => true,
+            Form::Summary(_) => {
+                let given = self.summaries.entry((method.clone(), mention.form.clone()));
+                *given.and_modify(|count| *count += 1).or_insert(1) <= self.counts[method]
+            }
         };
-        if self.0.get(&mention.method).is_some_and(has_id) && (allow_whole || !mention.is_whole) {
+        if is_repeat {
             return Ok(());
         }
-        let method = &mention.method;
-        let cause = if self.0.is_empty() {
+        let cause = if self.ids.is_empty() {
             format!(
                 "this line names a `{method}` message, but the file holds no messages as JSON-RPC \
                  that could be sent; {USE_RECORD}"
             )
         } else {
             format!(
-                "this line looks like a `{method}` message from the client, but it cannot be read \
-                 as one, so it would not be sent; write it as plain JSON-RPC, or delete it"
+                "this line looks like a `{method}` message from the client, but it would not be \
+                 sent; write it as the file's other messages are written, or delete it"
             )
         };
         Err(Flaw::at(line, cause))

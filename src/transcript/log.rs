@@ -2,11 +2,13 @@
 
 use super::entry::{Content, Entry, Sender};
 use super::leftovers::USE_RECORD;
-use super::shell;
-use super::side::{Side, is_known_client_method};
+use super::mention::Mention;
+use super::side::{Side, is_known_client_method, is_server_method};
 use super::source::Source;
 use super::split::{Cursor, Item};
+use super::{envelope, shell};
 use crate::script::read::Members;
+use crate::trace::parts;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use serde_json::value::RawValue;
 use std::collections::HashSet;
@@ -19,8 +21,10 @@ const SENDS: [&str; 2] = ["Message from client:", "[editor -> server]"];
 const TRUNCATION: &str = " chars truncated]";
 
 pub fn entries(text: &str) -> Vec<Entry<'_>> {
-    let mut entries = entries_from(text, Side::Unknown);
-    drop_unlabelled(&mut entries);
+    let entries = entries_from(text, Side::Unknown);
+    if entries.iter().any(|entry| entry.side == Side::Client && entry.command.is_none()) {
+        return entries.into_iter().flat_map(labelled_or_mentioned).collect();
+    }
     entries
 }
 
@@ -43,20 +47,27 @@ pub fn entries_from(text: &str, side: Side) -> Vec<Entry<'_>> {
     reader.finish()
 }
 
-/// Whether the transcript is a client's own log, which labels every message that the client sent.
-pub fn labels_the_client(entries: &[Entry]) -> bool {
-    entries.iter().any(|entry| entry.side == Side::Client && entry.command.is_none())
+/// Whether `text` is the log of a client that is known to log every message that it sends.
+pub fn lists_all_sent(text: &str) -> bool {
+    SENDS.iter().any(|label| text.contains(label))
 }
 
-/// A client's log also holds the server's stderr, which may repeat the messages. What is dropped
-/// here is a leftover, so it is an error unless it does repeat one.
-fn drop_unlabelled(entries: &mut Vec<Entry>) {
-    if labels_the_client(entries) {
-        entries.retain(|entry| {
-            matches!(entry.side, Side::Client | Side::Server)
-                || matches!(entry.content, Content::Restart)
-        });
+/// A client's log also holds the server's stderr, which may repeat the messages. So where the
+/// client's are labelled, any other is no step, but only a mention that has to repeat one.
+fn labelled_or_mentioned(entry: Entry<'_>) -> Vec<Entry<'_>> {
+    if matches!(entry.side, Side::Client | Side::Server)
+        || matches!(entry.content, Content::Restart)
+    {
+        return vec![entry];
     }
+    let mentioned = |mention| Entry {
+        span: entry.span,
+        source: entry.source.clone(),
+        ..Entry::new(entry.line, Side::Unknown, Content::Mention(mention))
+    };
+    let value = entry.value();
+    let mentions = parts(&value).filter_map(Mention::of);
+    mentions.filter(|mention| !is_server_method(&mention.method)).map(mentioned).collect()
 }
 
 #[derive(Default)]
@@ -158,7 +169,8 @@ fn messages_on_line<'a>(cursor: &mut Cursor<'a>, mut side: Side) -> Vec<Entry<'a
             }
             Err(flaw) => flaw.cause,
         };
-        if may_be_request(rest) || ((is_labelled || stands_alone) && entries.is_empty()) {
+        let is_expected = is_labelled || (stands_alone && rest.starts_with("{\""));
+        if may_be_request(rest) || (is_expected && entries.is_empty()) {
             let side = if stands_alone && is_reply(rest) { Side::Server } else { side };
             // Only what is surely the server's may go unread, so the rest stays a leftover.
             let span = if side == Side::Server { rest } else { "" };
@@ -177,7 +189,8 @@ fn content(item: Item<'_>, is_labelled: bool, stands_alone: bool) -> Option<Cont
     }
     let is_for_script = |members: Members| {
         let method = members.text("method").unwrap_or_default();
-        members.is_step() || members.is_header() || is_known_client_method(&method)
+        let is_copied = envelope::is_missing(&members) && is_known_client_method(&method);
+        members.is_step() || members.is_header() || is_copied
     };
     (is_rpc || Members::of(item.json).is_some_and(is_for_script))
         .then(|| Content::Bare(item.json.into()))

@@ -52,7 +52,7 @@ fn script_in(text: &str, servers: &[String]) -> Result<Script, Flaw> {
             let cause = "the file is neither JSON nor a log that holds JSON-RPC messages";
             return Err(Flaw::at(1, format!("{cause}; {}", leftovers::USE_RECORD)));
         }
-        return dialogue::script(entries, servers);
+        return dialogue::script(entries, servers, log::lists_all_sent(text));
     }
     let mut items = split::in_a_row(Cursor::new(text))?;
     if let [only] = items[..] {
@@ -75,7 +75,7 @@ fn script_in(text: &str, servers: &[String]) -> Result<Script, Flaw> {
     }
     let mut entries = wrapper::entries(&items);
     leftovers::add_to(&mut entries, text, true);
-    dialogue::script(entries, servers)
+    dialogue::script(entries, servers, log::lists_all_sent(text))
 }
 
 /// Takes every item for a step, and changes none.

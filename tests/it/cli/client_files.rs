@@ -132,6 +132,7 @@ fn a_file_that_cannot_give_the_meant_target_names_the_cause() {
     for (file, text, cause) in [
         ("a.json", entry(json!({"command": format!("sh server.sh {TOKEN}")})), "in one string"),
         ("a.json", entry(json!({"command": "./server.sh a"})), "in one string"),
+        ("a.json", entry(json!({"command": " "})), "`command` is empty"),
         ("a.json", entry(json!({"Env": {"A": "1"}})), "unknown key `Env`; did you mean `env`?"),
         ("a.json", entry(json!({"envFile": "gone.env"})), "`envFile`: cannot read gone.env"),
         ("a.json", entry(json!({"envFile": "bad.env"})), "bad.env:2: expected NAME=VALUE"),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 const CRASH: &str = "server.crash:astral";
 
-fn call(id: i64, tool: &str) -> Value {
+pub(super) fn call(id: i64, tool: &str) -> Value {
     request(id, "tools/call", json!({"name": tool, "arguments": {"text": "tea 🍵"}}))
 }
 
@@ -20,12 +20,12 @@ fn session(server: &str) -> String {
     [initialize(0), initialized(), call(1, "echo")].map(|message| sent(server, &message)).concat()
 }
 
-fn methods(script: &Script) -> Vec<&str> {
+pub(super) fn methods(script: &Script) -> Vec<&str> {
     let messages = script.steps.iter().filter_map(Step::message);
     messages.map(|message| message["method"].as_str().unwrap()).collect()
 }
 
-const WHOLE: [&str; 3] = ["initialize", "notifications/initialized", "tools/call"];
+pub(super) const WHOLE: [&str; 3] = ["initialize", "notifications/initialized", "tools/call"];
 
 /// Replays `text` on a server that its call crashes, and gives the report's notes.
 fn notes_of_crash(text: &str, flags: &[&str]) -> String {
@@ -158,11 +158,61 @@ fn lines_that_repeat_a_message_or_are_about_something_else_are_skipped() {
         "handled method=tools/call id=1 in 3ms".into(),
         "fetch { method: 'POST', url: '/a/b' } for {\"payment\": {\"method\": \"card\"}}".into(),
         "echo isn't slow; curl is".into(),
+        "{\n  port: 3000\n}".into(),
     ];
     assert_eq!(parse(session("a") + &lines(noise)), parse(session("a")));
     let wrapped = json!({"direction": "out", "message": initialize(0)});
     let access = json!({"level": 30, "method": "POST", "url": "/mcp"});
-    assert_eq!(methods(&parse(lines([wrapped, access]))), ["initialize"]);
+    let summary = json!({"level": 30, "method": "initialize", "msg": "handled"});
+    assert_eq!(methods(&parse(lines([wrapped, access, summary]))), ["initialize"]);
+}
+
+#[test]
+fn another_message_with_the_same_method_and_id_is_no_repeat() {
+    let first = format!("From client:\n{:#}\n", call(1, "echo"));
+    let then = |tool| format!("{first}and then\n{:#}\n", call(1, tool));
+    assert_eq!(parse(then("echo")), parse(&first));
+    assert!(refusal(then("add")).contains("would not be sent"));
+
+    let summary = "12:00 handled method=tools/call\n";
+    let once = format!("12:00 got {}\n{summary}12:00 replied method=tools/call\n", call(1, "echo"));
+    assert_eq!(methods(&parse(&once)), WHOLE);
+    assert!(refusal(once + summary).starts_with("input:4: "));
+}
+
+#[test]
+fn a_refusal_by_the_client_gets_a_note() {
+    let refusal = json!({"jsonrpc": "2.0", "id": 0, "error": {"code": -1, "message": "no"}});
+    let asked = format!("12:00 Message from server: {}\n", request(0, "roots/list", json!({})));
+    let script = parse(session("a") + &asked + &sent("a", &refusal));
+    assert!(script.header.notes[0].starts_with("on line 5 the client refuses"));
+}
+
+#[test]
+fn no_slip_of_one_character_loses_a_message() {
+    let [first, second] = [1, 2].map(|id| request(id, "tools/list", json!({"n": id})).to_string());
+    let url = "localhost:1/mcp";
+    for text in [
+        format!(
+            "1:00 [a] [info] Message from client: {first}\n1:00 [a] [info] Message from client: {second}\n"
+        ),
+        format!("1:00 -> {first}\n1:00 <- {}\n1:00 -> {second}\n", reply(1, json!({}))),
+        format!("$ curl {url} \\\n -d '{first}'\n$ curl {url} -d {}\n", json!(second)),
+        format!("printf '%s\\n' '{first}' $'{second}' | é\n"),
+        format!("cat <<EOF | a\n{first}\n{second}\nEOF\n"),
+        lines([first, second].map(|message| json!({"from": "client", "line": message}))),
+    ] {
+        for (at, slip) in text.char_indices() {
+            let changed = format!("{}{}", &text[..at], &text[at + slip.len_utf8()..]);
+            if let Ok(script) = parse_picking("input", changed.as_bytes(), &[]) {
+                let is_added = |step: &&Step| step.to_line().contains("initialize");
+                assert!(
+                    script.steps.iter().filter(|step| !is_added(step)).count() >= 2,
+                    "{changed}"
+                );
+            }
+        }
+    }
 }
 
 #[test]
@@ -241,44 +291,4 @@ fn tags_that_change_from_line_to_line_are_not_servers() {
         )
     };
     assert_eq!(parse(lines(all.iter().enumerate().map(line))), parse(lines(&all)));
-}
-
-fn archive(calls: &[(&str, Value, u16, &[(&str, &str)])]) -> String {
-    let entry = |(url, body, status, headers): &(&str, Value, u16, &[(&str, &str)])| {
-        let headers = headers.iter().map(|(name, value)| json!({"name": name, "value": value}));
-        let (headers, body) = (Value::from_iter(headers), json!({"text": body.to_string()}));
-        let request = json!({"method": "POST", "url": url, "headers": headers, "postData": body});
-        json!({"request": request, "response": {"status": status}})
-    };
-    json!({"log": {"entries": Value::from_iter(calls.iter().map(entry))}}).to_string()
-}
-
-#[test]
-fn an_archive_loses_no_request_either() {
-    let (here, there) = ("http://127.0.0.1:1/mcp", "http://127.0.0.1:2/s/hunter2/mcp");
-    let mixed = archive(&[(here, initialize(0), 200, &[]), (there, call(1, "erase"), 200, &[])]);
-    let cause = refusal(&mixed);
-    assert!(cause.contains("`127.0.0.1:2`") && !cause.contains("hunter2"), "{cause}");
-    let picked = parse_picking("input", mixed.as_bytes(), &["127.0.0.1:1".into()]).unwrap();
-    assert_eq!(methods(&picked), ["initialize"]);
-
-    let unrepeated = archive(&[(here, initialize(0), 200, &[]), (here, call(1, "a"), 401, &[])]);
-    assert_eq!(methods(&parse(unrepeated)), ["initialize", "tools/call"]);
-    let relayed = json!({"forward": call(1, "a")});
-    let hidden = archive(&[(here, initialize(0), 200, &[]), (there, relayed, 200, &[])]);
-    assert!(refusal(hidden).contains("would not be sent"));
-}
-
-#[test]
-fn an_archive_that_begins_in_a_session_opens_one_and_keeps_a_foreign_origin() {
-    let tail = |status, origin| {
-        let headers = [("Mcp-Session-Id", "old"), ("Origin", origin)];
-        parse(archive(&[("http://127.0.0.1:1/mcp", call(1, "echo"), status, &headers)]))
-    };
-    let served = tail(200, "http://localhost:6274");
-    assert_eq!(methods(&served), WHOLE);
-    assert_eq!(served.steps[2], Step::send(call(1, "echo")));
-    let refused = tail(404, "http://elsewhere.invalid");
-    let kept = json!({"origin": "http://elsewhere.invalid", "mcp-session-id": "old"});
-    assert_eq!(Value::from(refused.steps[0].headers.clone()), kept);
 }

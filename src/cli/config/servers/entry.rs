@@ -111,7 +111,10 @@ impl<'a> Entry<'a> {
             self.expanded(if index < from_command { "command" } else { "args" }, word)
         });
         let mut words = expanded.collect::<Result<Vec<_>, _>>()?;
-        words[0] = with_home(&words[0]);
+        words[0] = with_home(words[0].trim());
+        if words[0].is_empty() {
+            return Err("`command` is empty".into());
+        }
         if holds_arguments(&words[0], cwd) {
             return Err(
                 "`command` holds a program and its arguments in one string, but it has to \
@@ -209,7 +212,7 @@ fn with_home(path: &str) -> String {
 /// Tells `npx -y notes` from the path of a program that has a space in it.
 fn holds_arguments(program: &str, cwd: &Path) -> bool {
     let is_file = |path: &str| cwd.join(path).is_file();
-    program.trim().split_once(' ').is_some_and(|(first, _)| {
+    program.split_once(' ').is_some_and(|(first, _)| {
         !is_file(program) && (is_file(first) || !first.contains(['/', '\\']))
     })
 }
