@@ -15,7 +15,7 @@ use crate::script::read::without_position;
 use regex::Regex;
 use serde_json::value::RawValue;
 use std::sync::LazyLock;
-use words::{Call, Shell, Word};
+use words::{Call, Dialect, Word};
 
 const HIDDEN: &str = "this command takes what it sends from a file or a variable, which the \
                       transcript does not show; write the message itself in its place";
@@ -72,21 +72,21 @@ fn is_damaged(entry: &Entry) -> bool {
     matches!(entry.content, Content::Damaged(_))
 }
 
-fn likely_shells(line: &str, start: usize) -> [Shell; 3] {
+fn likely_shells(line: &str, start: usize) -> [Dialect; 3] {
     let (prompt, end) = (&line[..start], line.trim_end());
     if prompt.starts_with("PS ") || end.ends_with(" `") {
-        [Shell::PowerShell, Shell::Cmd, Shell::Posix]
+        [Dialect::PowerShell, Dialect::Cmd, Dialect::Posix]
     } else if prompt.contains(":\\") || end.ends_with(" ^") || line.contains(" ^\"") {
-        [Shell::Cmd, Shell::PowerShell, Shell::Posix]
+        [Dialect::Cmd, Dialect::PowerShell, Dialect::Posix]
     } else {
-        [Shell::Posix, Shell::PowerShell, Shell::Cmd]
+        [Dialect::Posix, Dialect::PowerShell, Dialect::Cmd]
     }
 }
 
 /// What one command sends, if this shell runs it.
 struct Reading {
     line: usize,
-    shell: Shell,
+    shell: Dialect,
     entries: Vec<Entry<'static>>,
     is_mcp: bool,
 }
@@ -161,7 +161,8 @@ impl Reading {
     /// A message that is not JSON more likely means that its quoting was misread.
     fn content(&self, text: &str) -> Content<'static> {
         // Windows PowerShell passes quotes on to a program only if they are escaped for it too.
-        let is_escaped = self.shell == Shell::PowerShell && text.trim_start().starts_with("{\\\"");
+        let is_escaped =
+            self.shell == Dialect::PowerShell && text.trim_start().starts_with("{\\\"");
         let text = if is_escaped { text.replace("\\\"", "\"") } else { text.to_owned() };
         match serde_json::from_str::<&RawValue>(&text) {
             Err(error) if looks_like_message(&text) => Content::Damaged(format!(

@@ -6,7 +6,7 @@
 use super::escapes::unescape;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shell {
+pub enum Dialect {
     Posix,
     PowerShell,
     Cmd,
@@ -30,8 +30,8 @@ pub struct Call {
 }
 
 /// The calls in the command that starts `text`, and its length. None if a quote is left open.
-pub fn split(text: &str, shell: Shell) -> Option<(Vec<Call>, usize)> {
-    if shell == Shell::Cmd {
+pub fn split(text: &str, shell: Dialect) -> Option<(Vec<Call>, usize)> {
+    if shell == Dialect::Cmd {
         let (line, length) = without_carets(text);
         return Some((Lexer::new(&line, shell).command()?.0, length));
     }
@@ -61,11 +61,11 @@ fn without_carets(text: &str) -> (String, usize) {
 
 struct Lexer<'a> {
     rest: &'a str,
-    shell: Shell,
+    shell: Dialect,
 }
 
 impl<'a> Lexer<'a> {
-    fn new(rest: &'a str, shell: Shell) -> Self {
+    fn new(rest: &'a str, shell: Dialect) -> Self {
         Self { rest, shell }
     }
 
@@ -119,9 +119,9 @@ impl<'a> Lexer<'a> {
 
     fn escape(&self) -> Option<char> {
         match self.shell {
-            Shell::Posix => Some('\\'),
-            Shell::PowerShell => Some('`'),
-            Shell::Cmd => None,
+            Dialect::Posix => Some('\\'),
+            Dialect::PowerShell => Some('`'),
+            Dialect::Cmd => None,
         }
     }
 
@@ -153,8 +153,8 @@ impl<'a> Lexer<'a> {
             }
             match (self.next()?, self.shell) {
                 ('"', _) => self.double_quoted(&mut word)?,
-                ('\'', Shell::Posix | Shell::PowerShell) => self.single_quoted(&mut word)?,
-                ('$', Shell::Posix) if self.eat("'") => self.with_escapes(&mut word)?,
+                ('\'', Dialect::Posix | Dialect::PowerShell) => self.single_quoted(&mut word)?,
+                ('$', Dialect::Posix) if self.eat("'") => self.with_escapes(&mut word)?,
                 (c, _) if Some(c) == self.escape() => word.text.extend(self.next()),
                 (c, _) => self.unquoted(c, &mut word),
             }
@@ -166,9 +166,9 @@ impl<'a> Lexer<'a> {
     fn unquoted(&mut self, c: char, word: &mut Word) {
         let starts_name = self.rest.starts_with(|c: char| c.is_alphanumeric() || "_{(".contains(c));
         word.has_variable |= match self.shell {
-            Shell::Posix => (c == '$' && starts_name) || c == '`',
-            Shell::PowerShell => c == '$' && starts_name,
-            Shell::Cmd => {
+            Dialect::Posix => (c == '$' && starts_name) || c == '`',
+            Dialect::PowerShell => c == '$' && starts_name,
+            Dialect::Cmd => {
                 let name = self.rest.split_once('%').map_or("", |(name, _)| name);
                 let is_name = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
                 c == '%' && name.len() > 2 && is_name
@@ -180,7 +180,7 @@ impl<'a> Lexer<'a> {
     fn single_quoted(&mut self, word: &mut Word) -> Option<()> {
         loop {
             match self.next()? {
-                '\'' if self.shell == Shell::PowerShell && self.eat("'") => word.text.push('\''),
+                '\'' if self.shell == Dialect::PowerShell && self.eat("'") => word.text.push('\''),
                 '\'' => return Some(()),
                 c => word.text.push(c),
             }
@@ -193,18 +193,18 @@ impl<'a> Lexer<'a> {
                 continue;
             }
             match (self.next()?, self.shell) {
-                ('"', Shell::PowerShell | Shell::Cmd) if self.eat("\"") => word.text.push('"'),
+                ('"', Dialect::PowerShell | Dialect::Cmd) if self.eat("\"") => word.text.push('"'),
                 ('"', _) => return Some(()),
-                ('\\', Shell::Posix) if self.rest.starts_with(['"', '\\', '$', '`']) => {
+                ('\\', Dialect::Posix) if self.rest.starts_with(['"', '\\', '$', '`']) => {
                     word.text.extend(self.next());
                 }
-                ('`', Shell::PowerShell) => word.text.push(match self.next()? {
+                ('`', Dialect::PowerShell) => word.text.push(match self.next()? {
                     'n' => '\n',
                     'r' => '\r',
                     't' => '\t',
                     other => other,
                 }),
-                ('\\', Shell::Cmd) => self.windows_backslashes(word),
+                ('\\', Dialect::Cmd) => self.windows_backslashes(word),
                 (c, _) => self.unquoted(c, word),
             }
         }
