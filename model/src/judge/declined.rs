@@ -41,7 +41,7 @@ pub struct History {
     has_served: bool,
     /// The codes that a faultless request got.
     general_codes: BTreeSet<i64>,
-    /// The events that broke a rule since a request was last served, each with its error code.
+    /// The events that broke a rule with a code that may yet prove general, each with that code.
     accused: Vec<(usize, i64)>,
 }
 
@@ -67,7 +67,8 @@ impl History {
         let broke_a_rule = out.judgement.violations.last().is_some_and(|it| it.event == out.event);
         if reply.result.is_some() {
             self.has_served |= !reply.call.input.is_initialize();
-            self.accused.clear();
+            // A rate limit comes and goes, but an earlier internal error had a cause of its own.
+            self.accused.retain(|(_, code)| *code != INTERNAL_ERROR);
         } else if let Some(code) = code(reply).filter(|_| broke_a_rule) {
             self.accused.push((out.event, code));
         }

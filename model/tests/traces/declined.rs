@@ -88,7 +88,8 @@ fn a_code_that_faultless_requests_get_too_says_nothing_of_a_flawed_one() {
     let flawed = |id| modern_list(id, "1999-01-01");
     let alone = after_modern_work().send(flawed(2)).get(error(2, -32000));
     assert_eq!(alone.clone().broken(), ["version.unsupported-error"]);
-    let throttled = alone.send(modern_list(3, MODERN)).get(error(3, -32000));
+    let recovered = alone.send(modern_list(5, MODERN)).get(modern_listed(5));
+    let throttled = recovered.send(modern_list(3, MODERN)).get(error(3, -32000));
     assert_eq!(throttled.clone().broken(), NONE);
     assert_eq!(refused(&throttled.send(flawed(4)), 4, -32000), NONE);
 }
