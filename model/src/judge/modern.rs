@@ -55,7 +55,8 @@ fn grounds(reply: &Reply<'_>) -> Vec<Ground> {
     let ground = |rule, code, kind, what: String| Ground { rule, code, kind, what };
     let mut grounds = Vec::new();
     if let Some(header) = call.mismatch {
-        let what = format!("a request whose {header} header does not match its body");
+        let or_else = if header == "Mcp-Param" { ", or is not encoded as it must be," } else { "" };
+        let what = format!("a request whose {header} header does not match its body{or_else}");
         grounds.push(ground(&rules::HTTP_HEADER_MISMATCH, HEADER_MISMATCH, header, what));
     }
     if let Some(missing) =
