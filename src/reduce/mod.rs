@@ -2,6 +2,7 @@
 
 mod hang;
 mod in_flight;
+mod list_change;
 mod live;
 mod refusal;
 mod slice;
@@ -105,7 +106,9 @@ impl Task<'_> {
             }
             _ => {
                 let reduced = self.shrink(Patience::First).await?;
-                let confirmed = stop.run_until_cancelled(refusal::confirm(self, reduced.clone()));
+                let confirmed = stop.run_until_cancelled(async {
+                    list_change::confirm(self, refusal::confirm(self, reduced.clone()).await?).await
+                });
                 Some(confirmed.await.unwrap_or(Ok(reduced)))
             }
         };

@@ -3,4 +3,5 @@
 mod command;
 mod found;
 mod legal;
+mod lists;
 mod rig;
