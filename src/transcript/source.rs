@@ -13,10 +13,16 @@ const MOST_NAMES_SHOWN: usize = 10;
 const FIELDS: [&str; 7] =
     ["server", "serverName", "server_name", "serverId", "server_id", "mcpServer", "mcp_server"];
 
-/// `[NAME]`, `server=NAME`, `server "NAME"`, Docker Compose's `NAME |` and syslog's `NAME[PID]:`.
+/// The ways in which a line's prefix names a server.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"\[([^\[\]]+)\]|[Ss]erver(?:_?[Nn]ame)?(?:="?([^ ",]+)| "([^"]+)")|^([[:word:].-]+) +\| |([[:word:].-]+)\[[0-9]+\]:"#;
-    Regex::new(pattern).expect("the pattern is valid")
+    let forms = [
+        r"\[([^\[\]]+)\](?: ([[:word:].-]+): [A-Za-z])?", // [NAME], and [info] NAME: Sending
+        r#"[Ss]erver(?:_?[Nn]ame)?="?([^ ",]+)"#,         // server=NAME
+        r#"[Ss]erver "([^"]+)""#,                         // server "NAME"
+        r"^([[:word:].-]+) +\| ",                         // Docker Compose's NAME |
+        r"([[:word:].-]+)\[[0-9]+\]:",                    // syslog's NAME[PID]:
+    ];
+    Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
 
 /// A level, a time or a number.
@@ -87,8 +93,8 @@ impl Source {
             !NEVER_A_NAME.is_match(tag) && (desktop.is_some() || !is_other())
         };
         let tags = TAG.captures_iter(desktop.unwrap_or(prefix));
-        let tags = tags.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
-        let tags: Vec<_> = tags.map(str::trim).filter(is_name).collect();
+        let tags = tags.flat_map(|found| Vec::from_iter(found.iter().skip(1).flatten()));
+        let tags: Vec<_> = tags.map(|tag| tag.as_str().trim()).filter(is_name).collect();
         (!tags.is_empty()).then(|| Self::named(tags.join("/")))
     }
 }

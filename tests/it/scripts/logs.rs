@@ -244,8 +244,9 @@ fn a_file_without_the_clients_messages_says_to_record() {
 
 #[test]
 fn a_log_of_several_servers_names_them_and_one_can_be_picked() {
-    let forms: [fn(&str, &Value) -> String; 8] = [
+    let forms: [fn(&str, &Value) -> String; 9] = [
         sent,
+        |name, message| format!("12:00:01 [info] {name}: Sending {message}\n"),
         |name, message| format!("12:00:01 [info] [{name}] Message from client: {message}\n"),
         |name, message| format!("[2026-02-03 04:05:06] [DEBUG] [mcp] [{name}] --> {message}\n"),
         |name, message| format!("{name}   | received {message}\n"),
