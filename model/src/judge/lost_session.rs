@@ -14,8 +14,8 @@ use mcp_lockstep_spec::rules;
 
 const MAY_BE_LOST: Excuse = Excuse {
     key: "session-may-be-lost",
-    reason: "A request was refused in a session that had served none since a step that may have \
-             upset it. If that step is the cause, it is reported once, under lifecycle.state-kept.",
+    reason: "A session had served no request since a step that may have upset it, so an answer was \
+             not judged. If that step did upset it, lifecycle.state-kept reports that once.",
 };
 
 /// What is known of whether one session still serves.
@@ -60,8 +60,11 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) -> Op
         }
         (true, false) => {}
         (true, true) => {
-            let culprit = culprit.filter(|culprit| culprit.was_faultless)?;
-            report(culprit, "a third was accepted", out);
+            // Otherwise the server may accept any second `initialize`, which shows without the refusal.
+            let culprit = culprit?;
+            if culprit.was_faultless {
+                report(culprit, "a third was accepted", out);
+            }
             return Some(MAY_BE_LOST);
         }
         (false, true) => {

@@ -41,8 +41,9 @@ fn a_session_that_serves_again_answers_for_its_error_codes() {
     let mut malformed = initialize(1, LATEST);
     malformed["params"] = json!({});
     let refused = Trace::opened(LATEST).send(malformed).get(error(1, -32602));
-    let accepted = refused.send(initialize(2, LATEST)).get(agreed(2, LATEST));
-    assert_eq!(accepted.broken(), ["lifecycle.init-once"]);
+    let accepted = |trace: Trace| trace.send(initialize(3, LATEST)).get(agreed(3, LATEST)).broken();
+    assert_eq!(accepted(refused.clone()), NONE);
+    assert_eq!(accepted(refused.send(list(2)).get(listed(2))), ["lifecycle.init-once"]);
 }
 
 fn discover(id: i64) -> Value {
