@@ -221,7 +221,15 @@ async fn guesses(
     let needed = slice::suspects(steps, trace, facts, violation).await;
     // Even where there is no handshake, servers remember how a connection was opened.
     let opened = [&[0], needed.as_slice()].concat();
+    // What a server says on the GET stream follows from one of the last steps, which the model may
+    // not need for its verdict.
+    let is_unprompted = matches!(events.last(), Some(Event::Received { exchange: Some(on), .. })
+        if events.iter().any(|it| matches!(it, Event::Sent { exchange, step: None, .. } if exchange == on)));
+    let last_steps =
+        violation.step.filter(|_| is_unprompted).map(|last| last.saturating_sub(2)..=last);
+    let prompted = last_steps.map(|last| needed.iter().copied().chain(last).collect());
     let mut guesses = vec![needed, opened];
+    guesses.extend(prompted);
     if let Some(step) = violation.step.filter(|_| violation.timed_out) {
         guesses.extend(in_flight::suspects(events, step + 1));
     }

@@ -93,7 +93,13 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
                 latest = Some(*step);
                 latest
             }
-            // On HTTP+SSE the client opens the stream by itself, before any step.
+            // The client opens a session's GET stream because of the step that comes next.
+            Event::Sent { http: Some(http), .. } if http.method == "GET" => {
+                events[index..].iter().find_map(|later| match later {
+                    Event::Sent { step, .. } => *step,
+                    _ => None,
+                })
+            }
             Event::Sent { .. } => latest,
             Event::Received { message, .. } => {
                 let asker = ids(message, false).iter().find_map(|id| askers.get(id).copied());

@@ -72,6 +72,9 @@ pub fn received(
                 return settle_from_get(ledger, out, channel, message);
             }
             arrival.post = None;
+            // No step opened the client's own stream, so the latest is the likeliest cause.
+            let latest = || incoming::on_pipe(ledger, channel).subject.step;
+            arrival.subject.step = arrival.subject.step.or_else(latest);
         }
         Verb::Post if ledger.transport == Transport::Sse => return,
         Verb::Post if calls.iter().any(|call| call.id.is_some()) => {

@@ -39,6 +39,9 @@ pub fn calls(
         let urls = subject.secrets.redact(&foreign.join(", "));
         caveats.push(format!("The test also contacts {urls}, without credentials."));
     }
+    if asks_on_own_stream(subject.trace) {
+        caveats.push("The server sent a request on the GET stream that a run opens by itself. The test opens none, so if it hangs, add the step {\"http\": \"GET\"} after the handshake and export again.".into());
+    }
     if turns.borrows_a_layout() {
         caveats.push("The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into());
     }
@@ -80,6 +83,21 @@ fn checks(turns: &Turns, masked: &Script) -> Result<Vec<Call>, String> {
     }
     let pause = listens.then(|| Call::new("pause").number(QUIET_MILLISECONDS));
     Ok(pause.into_iter().chain(checks).collect())
+}
+
+/// Whether the server sent a request in an exchange that no step opened.
+fn asks_on_own_stream(trace: &Trace) -> bool {
+    let mut own = Vec::new();
+    trace.events.iter().any(|event| match event {
+        Event::Sent { exchange, step: None, .. } => {
+            own.push(*exchange);
+            false
+        }
+        Event::Received { exchange: Some(exchange), message, .. } if own.contains(exchange) => {
+            crate::runner::answers::requests_in(message).next().is_some()
+        }
+        _ => false,
+    })
 }
 
 /// The URLs on other origins than the server's that the run fetched.
