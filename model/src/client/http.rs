@@ -193,6 +193,10 @@ pub fn apply(call: &mut Call, ledger: &Ledger, http: &HttpRequest) {
     if channel.kind == Kind::Sessionless && !call.input.is_modern() {
         call.revision = request.subject.revision;
     }
+    // The client's own request only asks whether the session exists, so its status alone counts.
+    if call.step.is_none() && call.id.is_some() {
+        (call.ambiguous, call.wait) = (true, Wait::No);
+    }
     for flaw in &request.flaws {
         call.fault(flaw.name());
         call.ambiguous |= *flaw != Flaw::SessionMissing;

@@ -13,6 +13,9 @@ use tokio::time::Instant;
 /// A server that has ended a session says so at once, and one that hangs should cost little more.
 const LONGEST_SESSION_CHECK: Duration = Duration::from_secs(1);
 
+/// Unlikely to be a script's, and small enough that the model finds nothing odd in it.
+const SESSION_CHECK_ID: u32 = 1_999_999_973;
+
 impl HttpLink {
     /// Pings each session that lost a response and has not been heard from since. The status tells
     /// whether the session has ended, which decides what the loss means.
@@ -23,7 +26,7 @@ impl HttpLink {
                 continue;
             }
             drop(exchanges);
-            let ping = json!({"jsonrpc": "2.0", "id": "lockstep-session-check", "method": "ping"});
+            let ping = json!({"jsonrpc": "2.0", "id": SESSION_CHECK_ID, "method": "ping"});
             let mut draft = Draft::new("POST");
             draft.message = Arc::new(Message::from_json(ping));
             self.sessions[session].agreement.add_headers(&mut draft.headers);

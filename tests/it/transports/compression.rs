@@ -5,6 +5,7 @@ use super::stub::{Asked, Stub, except};
 use crate::support::Sandbox;
 use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
+use mcp_lockstep_model::{Event, Limit};
 use serde_json::json;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -62,7 +63,8 @@ async fn the_limit_on_size_applies_to_the_decompressed_body() {
     let stub = answering_ping("gzip", body);
     let mut settings = at(&stub.url);
     settings.limits.message_bytes = 10_000;
-    assert_eq!(overflow(&run(&settings, &session([ping(2)])).await), Some("message size"));
+    let trace = run(&settings, &session([ping(2)])).await;
+    assert!(trace.events.contains(&Event::LimitReached { limit: Limit::MessageSize }));
 }
 
 #[tokio::test]
