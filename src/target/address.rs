@@ -2,16 +2,23 @@
 
 use crate::failure::Failure;
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
+use tokio::net::TcpSocket;
 use url::Url;
 
 pub const PORT_HOLE: &str = "{port}";
 
-/// The system may offer a port again until its server has bound it, so the latest are passed over.
-static RECENT_PORTS: Mutex<VecDeque<u16>> = Mutex::new(VecDeque::new());
-const PORTS_REMEMBERED: usize = 128;
+/// Below the ports that systems give to outgoing connections and to listeners on port 0, any of
+/// which could take a port between our choosing it and the server binding it.
+const PORTS: Range<u16> = 20_000..32_768;
+/// A UDP socket with the number of each port that we chose lately. It does not hinder the server,
+/// but keeps this run and any other from choosing the same port while that server starts.
+static CLAIMS: Mutex<VecDeque<UdpSocket>> = Mutex::new(VecDeque::new());
+const CLAIMS_KEPT: usize = 64;
 
 #[derive(Clone)]
 pub struct Address {
@@ -62,17 +69,36 @@ impl Address {
 }
 
 fn free_port() -> io::Result<u16> {
-    let mut recent = RECENT_PORTS.lock().unwrap_or_else(PoisonError::into_inner);
-    // Held open, so that each try gives another port.
-    let mut tried = Vec::new();
-    loop {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let port = listener.local_addr()?.port();
-        if !recent.contains(&port) {
-            recent.push_front(port);
-            recent.truncate(PORTS_REMEMBERED);
-            return Ok(port);
+    let first = RandomState::new().hash_one(()) as usize % PORTS.len();
+    let mut refusal = io::ErrorKind::AddrInUse.into();
+    for port in PORTS.cycle().skip(first).take(PORTS.len()) {
+        match claim((Ipv4Addr::LOCALHOST, port).into()) {
+            Ok(()) => return Ok(port),
+            Err(cause) => refusal = cause,
         }
-        tried.push(listener);
+    }
+    Err(refusal)
+}
+
+fn claim(address: SocketAddr) -> io::Result<()> {
+    let claim = UdpSocket::bind(address)?;
+    // Without SO_REUSEADDR, since the server may not set it either.
+    TcpSocket::new_v4()?.bind(address)?;
+    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    claims.push_front(claim);
+    claims.truncate(CLAIMS_KEPT);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_port_cannot_be_chosen_again_while_its_server_starts() {
+        let port = free_port().unwrap();
+        assert!(PORTS.contains(&port));
+        let taken = claim((Ipv4Addr::LOCALHOST, port).into()).unwrap_err();
+        assert_eq!(taken.kind(), io::ErrorKind::AddrInUse);
     }
 }
