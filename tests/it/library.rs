@@ -36,7 +36,7 @@ fn failing_rules(report: &Report) -> Vec<&str> {
     report.findings().filter(|finding| finding.fails_gate()).map(|finding| finding.rule()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_correct_server_passes_over_any_reader_and_writer() {
     let checker = Checker::connecting(|| async {
         let (client, server) = tokio::io::duplex(1024);
@@ -48,7 +48,7 @@ async fn a_correct_server_passes_over_any_reader_and_writer() {
     assert_eq!(report.findings().count(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_script_shows_a_fault_with_its_citation() {
     let report = Checker::serving(careless).replay(&INITIALIZE.parse().unwrap()).await.unwrap();
     assert!(!report.passed());
@@ -56,7 +56,7 @@ async fn a_script_shows_a_fault_with_its_citation() {
     assert!(report.to_string().contains("lifecycle#version-negotiation"), "{report}");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_panic_is_a_crash() {
     let opening = INITIALIZE.replace("1999-01-01", "2025-11-25");
     let script = format!(
@@ -68,7 +68,7 @@ async fn a_panic_is_a_crash() {
     assert_eq!(failing_rules(&report), ["server.crash"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn drawn_scripts_pass_on_a_correct_server() {
     let checker = Checker::serving(correct);
     let mut runner = TestRunner::deterministic();

@@ -50,7 +50,7 @@ fn a_finding_outlives_sigkill() {
     sandbox.run(&["replay", &repro, "--stdio", &small(&[ECHOES_VERSION])]).exits(1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let sandbox = Sandbox::new();
     // The first case shows both, and with one job the second waits for the first.

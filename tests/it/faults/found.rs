@@ -26,19 +26,31 @@ fn every_rule_has_a_fault_and_every_fault_a_rule() {
     assert!(unmatched.is_empty(), "{unmatched:?}");
 }
 
+// A paused clock jumps ahead whenever every task waits, so time-outs cost nothing and do not depend
+// on the machine's load. It has one thread, so the faults are shared between two tests.
+#[tokio::test(start_paused = true)]
+async fn each_even_in_process_fault_is_found_and_shrunk() {
+    find_each(in_process_faults().step_by(2)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_odd_in_process_fault_is_found_and_shrunk() {
+    find_each(in_process_faults().skip(1).step_by(2)).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
-async fn each_stdio_fault_is_found_and_shrunk() {
-    find_each_on(Transport::Stdio).await;
+async fn each_fault_of_a_stdio_process_is_found_and_shrunk() {
+    find_each(faults_on(Transport::Stdio).filter(|fault| needs_a_process(fault))).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_http_fault_is_found_and_shrunk() {
-    find_each_on(Transport::Http).await;
+    find_each(faults_on(Transport::Http)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_sse_fault_is_found_and_shrunk() {
-    find_each_on(Transport::Sse).await;
+    find_each(faults_on(Transport::Sse)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -69,10 +81,22 @@ async fn ten_faults_give_ten_findings() {
     assert_eq!(found, planted, "{}", describe(&report.findings));
 }
 
-async fn find_each_on(transport: Transport) {
-    let faults = FAULTS.iter().filter(|fault| fault.transports[0] == transport);
+fn faults_on(transport: Transport) -> impl Iterator<Item = &'static Fault> {
+    let faults = FAULTS.iter().filter(move |fault| fault.transports[0] == transport);
     // This one is random, and a test must not be. The shrinking tests have a counted stand-in.
-    let faults = faults.filter(|fault| fault.name != "server.crash:flaky");
+    faults.filter(|fault| fault.name != "server.crash:flaky")
+}
+
+/// With no reply owed, only a process's exit status tells a crash from a shutdown.
+fn needs_a_process(fault: &Fault) -> bool {
+    fault.name == "server.crash" || matches!(fault.rule(), "stdio.exit-on-eof" | "server.survives")
+}
+
+fn in_process_faults() -> impl Iterator<Item = &'static Fault> {
+    faults_on(Transport::Stdio).filter(|fault| !needs_a_process(fault))
+}
+
+async fn find_each(faults: impl Iterator<Item = &'static Fault>) {
     expect_all(faults.map(|fault| (fault.name, find(fault)))).await;
 }
 
@@ -82,9 +106,7 @@ async fn find(fault: &Fault) -> Result<(), String> {
         faults: slice::from_ref(&fault.name),
         styles: fault.styles,
         transport: fault.transports[0],
-        // With no reply owed, only a process's exit status tells a crash from a shutdown.
-        process: fault.name == "server.crash"
-            || matches!(fault.rule(), "stdio.exit-on-eof" | "server.survives"),
+        process: needs_a_process(fault),
         token: fault.rule().starts_with("auth."),
     };
     let sandbox = Sandbox::new();

@@ -49,7 +49,7 @@ fn nothing_remains_of_a_case_that_ended_or_never_opened() {
     assert!(remainder(&case, case.steps.len(), &[]).unwrap().rest.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_tour_takes_a_correct_server_through_every_row_of_the_lifecycle() {
     let settings = Settings::new(specimen::Config::default().in_process());
     let runner = Runner::new(&settings).unwrap();

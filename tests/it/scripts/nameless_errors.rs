@@ -21,12 +21,17 @@ fn intercepting(sandbox: &Sandbox, pattern: &str, action: &str) -> &'static str 
     "sh server.sh"
 }
 
+/// A test that is to pass never reaches its time-out, however loaded the machine is.
 fn run_exported(sandbox: &Sandbox, made_on: &str, run_on: &str) -> Run {
+    run_exported_within("120", sandbox, made_on, run_on)
+}
+
+fn run_exported_within(seconds: &str, sandbox: &Sandbox, made_on: &str, run_on: &str) -> Run {
     sandbox
         .run(&["export", "in.jsonl", "--as", "sh", "-o", "test.sh", "--stdio", made_on])
         .exits(0);
     let mut test = sandbox.program("sh");
-    test.arg("test.sh").env("MCP_COMMAND", run_on).env("MCP_TIMEOUT", "6");
+    test.arg("test.sh").env("MCP_COMMAND", run_on).env("MCP_TIMEOUT", seconds);
     Run::from(test.output().unwrap())
 }
 
@@ -139,7 +144,9 @@ fn an_exported_test_does_not_take_a_slow_start_for_silence() {
     sandbox.write("in.jsonl", lines([json!({"raw": "{"}), refused, initialize(0)]));
     let ignoring = intercepting(&sandbox, r#"*'"id":null'*"#, ":");
     sandbox.write("slow.sh", format!("sleep 1.5; exec {ignoring}"));
-    run_exported(&sandbox, &specimen(&[]), "sh slow.sh").exits(1).says("step 2 did not get");
+    run_exported_within("3", &sandbox, &specimen(&[]), "sh slow.sh")
+        .exits(1)
+        .says("step 2 did not get");
 }
 
 #[test]

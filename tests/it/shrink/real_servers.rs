@@ -68,7 +68,7 @@ fn every_kept_repro_reads_and_names_a_rule() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test(start_paused = true)]
 async fn rmcp_is_accused_of_its_known_violations_alone() {
     let serve = Arc::new(|stream| Box::pin(rmcp_server::serve(stream)) as _);
     let mut settings = Settings::new(Target::InProcess(serve));

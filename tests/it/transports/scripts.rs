@@ -32,7 +32,7 @@ async fn one_script_runs_alike_on_every_transport() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn holes_are_filled_and_a_step_without_its_value_is_skipped() {
     let from = |pointer| json!({"$from": "long", "pointer": pointer});
     let echo = |id, text| call(id, "echo", json!({"text": text}));
@@ -50,14 +50,14 @@ async fn holes_are_filled_and_a_step_without_its_value_is_skipped() {
     assert_eq!(sent_by(&trace, Some(6)), [echo(6, json!([[]]))]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn split_and_crlf_messages_arrive_whole() {
     let frame = json!({"split": [3, 20, 9000], "crlf": true});
     let script = session([json!({"send": ping(2), "frame": frame})]);
     assert_eq!(result(&run(&in_process(&[]), &script).await, 2), json!({}));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn follow_reads_every_page_under_ids_that_the_script_does_not_use() {
     let list = json!({"send": request(2, "tools/list", json!({})), "follow": true});
     let trace = run(&in_process(&[]), &session([list, ping(1_000_001)])).await;
@@ -66,7 +66,7 @@ async fn follow_reads_every_page_under_ids_that_the_script_does_not_use() {
     assert!(result(&trace, 2).get("nextCursor").is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn follow_supplies_the_input_that_a_result_requires() {
     let ask = modern(call(1, "ask", json!({"what": "elicitation"})));
     let answers = json!({"elicitation/create": {"action": "cancel"}});
@@ -77,7 +77,7 @@ async fn follow_supplies_the_input_that_a_result_requires() {
     assert_eq!(result(&trace, 0)["resultType"], "complete");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn until_repeats_a_step_and_expect_checks_its_last_answer() {
     let warm_up = request(2, "vendor/warm-up", json!({}));
     let script = session([
@@ -89,7 +89,7 @@ async fn until_repeats_a_step_and_expect_checks_its_last_answer() {
     assert_eq!(trace.unmet.iter().map(|unmet| unmet.step).collect::<Vec<_>>(), [3]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_case_that_outgrows_its_limit_ends_without_blame() {
     let mut settings = in_process(&[]);
     settings.limits.case_bytes = 20_000;
@@ -98,7 +98,7 @@ async fn a_case_that_outgrows_its_limit_ends_without_blame() {
     assert_eq!(broken_rules(&trace), [""; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_panic_in_process_is_an_exit() {
     let settings = Settings::new(Target::InProcess(Arc::new(|stream| {
         Box::pin(async {
