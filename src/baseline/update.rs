@@ -2,7 +2,7 @@
 
 use super::{Baseline, Entry, FORMAT};
 use crate::failure::Failure;
-use crate::files::write_atomically;
+use crate::files::{behind_links, write_atomically};
 use crate::platform;
 use std::collections::HashMap;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
@@ -16,8 +16,9 @@ impl Baseline {
     /// Adds and removes these entries in the file as it is now, and leaves all else as it is.
     pub fn update(&mut self, added: Vec<Entry>, removed: &[String]) -> Result<(), Failure> {
         let path = self.path.clone();
-        let _lock =
-            platform::lock_for_update(&path).map_err(|it| Failure::unwritable(&path, &it))?;
+        let _lock = behind_links(&path)
+            .and_then(|real| platform::lock_for_update(&real))
+            .map_err(|it| Failure::unwritable(&path, &it))?;
         let present = Self::load(&path, true)?;
         let text = if present.text.trim().is_empty() { EMPTY } else { &present.text };
         let mut document = (text.parse::<DocumentMut>())

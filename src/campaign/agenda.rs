@@ -9,6 +9,7 @@ use crate::failure::Failure;
 use crate::generate;
 use crate::probe::{Obstacle, Probed};
 use crate::profile::Profile;
+use crate::runner::Client;
 use crate::script::{Action, Script, Step};
 use crate::settings::Settings;
 use crate::trace::Trace;
@@ -23,8 +24,6 @@ use std::time::Duration;
 
 /// One generated case in this many is a variation on a kept sequence.
 const MUTATION_PERIOD: u64 = 5;
-/// The pauses between steps that are tried, in turn, on a server that limits its load.
-const PACES: [Duration; 2] = [Duration::from_millis(25), Duration::from_millis(250)];
 
 /// Why a case is run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -172,7 +171,7 @@ impl Agenda {
         if too_fast < self.pace {
             return true;
         }
-        let Some(pace) = PACES.into_iter().find(|pace| *pace > too_fast) else {
+        let Some(pace) = Client::pace_below(too_fast) else {
             return false;
         };
         self.pace = pace;

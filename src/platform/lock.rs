@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Waits until no other run is updating `path`. The turn ends when the result is dropped.
+/// Waits until no other run is updating `path`, which is no link. The turn ends when the result is dropped.
 ///
 /// An update replaces the file, so a lock on the file itself would be lost with it.
 pub fn lock_for_update(path: &Path) -> io::Result<File> {
-    let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let real = std::path::absolute(path)?;
     let folder = real.parent().map_or_else(|| PathBuf::from("."), Path::to_owned);
     std::fs::create_dir_all(&folder)?;
     let handle = match cfg!(unix) {

@@ -64,7 +64,9 @@ impl Obstacle {
 }
 
 fn unauthorized(status: u16, credentials: &Credentials) -> String {
-    if credentials.token.is_none() && credentials.headers.is_empty() {
+    if credentials.token.is_none()
+        && credentials.headers.iter().all(|(name, _)| name.eq_ignore_ascii_case("user-agent"))
+    {
         format!(
             "the server answered HTTP {status}, and no token was given: \
              pass --token or --header, or set MCP_LOCKSTEP_TOKEN"

@@ -145,21 +145,32 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    /// One case, and another for the remaining lists whenever a list ends the server.
+    /// One case, and another for the remaining lists whenever a list ends the server. A
+    /// list that is refused is asked for again more slowly.
     async fn cases_in(
         &self,
         revision: Revision,
         options: &RunOptions,
     ) -> Result<Vec<(Revision, Script, Trace)>, Failure> {
         let mut cases = Vec::new();
-        let mut lists = self.lists_worth_asking();
+        let (mut lists, mut options) = (self.lists_worth_asking(), options.clone());
         loop {
             let (script, opening) = questions::script(self.client, revision, &lists);
-            let trace = match self.runner.run(&script, options).await {
+            let trace = match self.runner.run(&script, &options).await {
                 Err(_) if !cases.is_empty() => break,
                 outcome => outcome?,
             };
             let opened = trace.answer(0).reply.unwrap_or_default();
+            let was_refused = |list: &&str| {
+                questions::is_declared(list, &opened["result"]["capabilities"])
+                    && trace.judgement.service.get(*list).is_some_and(|it| it.refusal.is_some())
+            };
+            if lists.iter().any(was_refused)
+                && let Some(pace) = Client::pace_below(options.client.pace)
+            {
+                options.client.pace = pace;
+                continue;
+            }
             let asked = trace.steps_run.saturating_sub(opening).min(lists.len());
             lists.drain(..asked);
             lists.retain(|list| questions::is_declared(list, &opened["result"]["capabilities"]));

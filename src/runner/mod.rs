@@ -82,6 +82,13 @@ pub struct Client {
     pub may_abridge: bool,
 }
 
+impl Client {
+    /// The next pace to try on a server that limits its load at this one.
+    pub fn pace_below(too_fast: Duration) -> Option<Duration> {
+        [25, 250].map(Duration::from_millis).into_iter().find(|pace| *pace > too_fast)
+    }
+}
+
 impl Runner {
     /// Starts nothing yet.
     pub fn new(settings: &Settings) -> Result<Self, Failure> {

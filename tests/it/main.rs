@@ -4,6 +4,7 @@ mod campaign;
 mod catalogue;
 mod cli;
 mod faults;
+mod gate;
 mod generate;
 mod library;
 mod scripts;

@@ -16,6 +16,7 @@ use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::time::Instant;
 
 pub struct Case<'a, L> {
@@ -74,7 +75,12 @@ impl<'a, L: Link> Case<'a, L> {
         let client = self.watch.options.client;
         let is_last = index + 1 == self.steps.len();
         let pause = if is_last { client.pace.max(client.pause_before_last) } else { client.pace };
-        if index > 0 && !pause.is_zero() {
+        if index > 0 { self.pause(pause).await } else { Ok(()) }
+    }
+
+    /// Unless the pause is zero, waits for every answer and then that long.
+    async fn pause(&mut self, pause: Duration) -> Result<(), Failure> {
+        if !pause.is_zero() {
             self.wait_for_room(0).await?;
             self.watch.linger(&mut self.link, Instant::now() + pause, |_| false).await?;
         }
@@ -165,7 +171,10 @@ impl<'a, L: Link> Case<'a, L> {
                 break;
             };
             match follower.next(request, reply, &self.answers, self.watch.shared.limits.pages) {
-                Next::Request(request) => outgoing.message = self.renumbered(request),
+                Next::Request(request) => {
+                    outgoing.message = self.renumbered(request);
+                    self.pause(self.watch.options.client.pace).await?;
+                }
                 Next::Done => break,
                 Next::TooManyPages => {
                     self.watch.journal.record(Event::LimitReached { limit: Limit::Pages });

@@ -1,0 +1,78 @@
+use super::*;
+use crate::support::Sandbox;
+use crate::transports::stub::{self, Asked, Stub};
+use std::io::Write;
+use std::time::Duration;
+
+fn many_tools(fatal: usize) -> Settings {
+    let add = |tools: Toolbox, number: usize| {
+        let run = move |_: &Value| if number == fatal { Act::Panic("no row") } else { text("ok") };
+        tools.tool(&format!("t{number}"), json!({}), run)
+    };
+    (0..140).fold(Toolbox::default(), add).settings()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_tour_reaches_every_allowed_tool_however_short_the_search() {
+    let mut settings = many_tools(135);
+    settings.search.time = Some(Duration::ZERO);
+    for job in [Job::Check, Job::Fuzz] {
+        assert_eq!(only_failure(&run(&settings, job).await).concerns, ["tool t135"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_only_refuses_has_not_been_tested() {
+    for method in ["tools/list", "tools/call", "prompts/list"] {
+        let refuses =
+            move |request: &Value| (request["method"] == method).then_some(Act::Error(-32603));
+        let tools = Toolbox::default().tool("a", json!({}), |_| text("ok")).filter(refuses);
+        let report = check(&tools.settings()).await;
+        assert!(!report.passed);
+        assert!(report.incomplete.unwrap().contains(&format!("{method} was never served")));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_finds_fault_with_our_arguments_has_been_tested() {
+    assert_passes(
+        &check(&Toolbox::default().tool("a", json!({}), |_| Act::Error(-32602)).settings()).await,
+    );
+}
+
+#[test]
+fn a_status_that_lasts_ends_the_run_with_exit_3() {
+    for status in [429, 503, 401] {
+        let stub = Stub::start(stub::except("ping", move |_: &Asked, out: &mut dyn Write| {
+            stub::respond(out, status, "retry-after: 0\r\n", "")
+        }));
+        let sandbox = Sandbox::new();
+        sandbox.write("pings.jsonl", session((1..=50).map(|id| request(id, "ping", json!({})))));
+        let run = sandbox.run(&["replay", "pings.jsonl", "--http", &stub.url]);
+        run.exits(3).says(&format!("HTTP {status}"));
+    }
+}
+
+#[test]
+fn a_status_that_passes_is_waited_out() {
+    let stub = Stub::start(|asked: &Asked, out: &mut dyn Write| {
+        static TRIES: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+        match asked.is("ping") && TRIES.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 2 {
+            true => stub::respond(out, 503, "retry-after: 0\r\n", ""),
+            false => stub::serve(asked, out),
+        }
+    });
+    let sandbox = Sandbox::new();
+    let ping = json!({"send": request(1, "ping", json!({})), "expect": {"result": {}}});
+    sandbox.write("ping.jsonl", session([ping]));
+    sandbox.run(&["replay", "ping.jsonl", "--http", &stub.url]).exits(0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_accepted_crash_does_not_pass_the_rest_of_a_script() {
+    let sandbox = Sandbox::new();
+    let mut settings = Toolbox::default().tool("a", json!({}), |_| Act::Panic("no row")).settings();
+    (settings.baseline, settings.update_baseline) = (Some(sandbox.path("accepted.toml")), true);
+    let report = replay(&settings, &session([call(1, "a"), request(2, "ping", json!({}))])).await;
+    assert_incomplete(&report, "the server ended before step 4 was sent");
+}
