@@ -30,7 +30,12 @@ fn refused_step(violation: &Violation, trace: &Trace) -> Option<(usize, Duration
         Event::Head { .. } | Event::StreamEnd { .. } => true,
         _ => false,
     };
-    let step = violation.step.filter(|_| is_refusal && violation.is_about_a_refusal())?;
+    // The violation's own step may be an earlier one, which is blamed for the refusal.
+    let refused = trace.events.iter().find_map(|event| match event {
+        Event::Sent { exchange, step, .. } if Some(*exchange) == violation.exchange => *step,
+        _ => None,
+    });
+    let step = refused.filter(|_| is_refusal && violation.is_about_a_refusal())?;
     let answer = trace.answer(step);
     let code = answer.reply.as_ref().and_then(|reply| reply["error"]["code"].as_i64());
     match code {
