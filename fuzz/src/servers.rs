@@ -6,7 +6,7 @@ mod rmcp_server;
 use arbitrary::Unstructured;
 use mcp_lockstep::baseline::Baseline;
 use mcp_lockstep::probe::{self, Probed};
-use mcp_lockstep::reduce::{self, Budget, Goal};
+use mcp_lockstep::reduce::{Budget, Goal, Task};
 use mcp_lockstep::runner::Runner;
 use mcp_lockstep::script::Script;
 use mcp_lockstep::settings::{Settings, Target};
@@ -78,7 +78,7 @@ impl Bench {
 
     fn accepts(&self, violation: &Violation) -> bool {
         let mut entries = self.baseline.entries.iter();
-        entries.any(|entry| entry.describes(violation))
+        entries.any(|entry| entry.describes(violation, &Default::default()))
     }
 
     fn shrink(&self, script: &Arc<Script>, trace: &Trace, violation: &Violation) -> Script {
@@ -86,12 +86,21 @@ impl Bench {
             runs: 10_000,
             time: Duration::from_secs(1 << 20),
             confirmations: 3,
+            may_vary_calls: true,
             stop: CancellationToken::new(),
         };
         let goal = Goal::Violation(violation.clone());
         let Probed { runner, options, .. } = &self.probed;
-        let reducing = reduce::reduce(runner, options, script, trace, &goal, &budget);
-        let reduced = self.runtime.block_on(reducing);
+        let task = Task {
+            runner,
+            options,
+            script,
+            trace,
+            goal: &goal,
+            budget: &budget,
+            was_waited_out: false,
+        };
+        let reduced = self.runtime.block_on(task.reduce());
         let mut repro = reduced.expect("the server can be run again").script;
         repro.header.rule = Some(violation.rule.id.to_owned());
         repro.header.why = Some(violation.summary.clone());
