@@ -40,8 +40,9 @@ pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Ref
 
 /// A value that is not a string is left for the method to refuse, if its header is printable ASCII.
 fn mirrors(head: &Parts, name: &str, value: &Value) -> Result<(), Refusal> {
+    matches(name, head.headers.get(name).is_none_or(|sent| sent.to_str().is_ok()))?;
     let Some(value) = value.as_str() else {
-        return matches(name, head.headers.get(name).is_none_or(|sent| sent.to_str().is_ok()));
+        return Ok(());
     };
     let sent = header(head, name).and_then(decode);
     matches(name, sent.is_some_and(|sent| sent == value.as_bytes()))
