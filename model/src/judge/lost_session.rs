@@ -41,12 +41,14 @@ struct Culprit {
 /// Judges the reply if a lost session may explain it, and then says why no other judge should.
 pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) -> Option<Excuse> {
     let call = reply.call;
-    if call.input.is_modern() || channel.handshakes != 1 || channel.kind == Kind::Sessionless {
+    if call.input.is_modern() || channel.handshakes == 0 || channel.kind == Kind::Sessionless {
         return None;
     }
     let (is_initialize, is_served) = (call.input.is_initialize(), reply.result.is_some());
     let has_to_be_served = matches!(handshake::duty(call, channel, reply.facts), Duty::Serve(_))
         && handshake::is_due(reply, channel);
+    // Once a second handshake has been accepted, that may explain whatever follows.
+    let can_blame = channel.handshakes == 1;
     let (is_tainted, health) = (channel.tainted, &mut channel.memory.health);
     let doubt = health.doubt.as_ref().filter(|doubt| doubt.since < call.exchange);
     let culprit = doubt.and_then(|doubt| doubt.culprit.as_ref());
@@ -62,7 +64,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) -> Op
         (true, true) => {
             // Otherwise the server may accept any second `initialize`, which shows without the refusal.
             let culprit = culprit?;
-            if culprit.was_faultless {
+            if culprit.was_faultless && can_blame {
                 report(culprit, "a third was accepted", out);
             }
             return Some(MAY_BE_LOST);
@@ -74,7 +76,7 @@ pub fn judge(reply: &Reply<'_>, channel: &mut Channel, out: &mut Verdicts) -> Op
             health.has_served = true;
         }
         (false, false) if doubt.is_some() => {
-            let is_proof = has_to_be_served && !health.may_be_declined(reply);
+            let is_proof = can_blame && has_to_be_served && !health.may_be_declined(reply);
             if let Some(culprit) = culprit.filter(|_| is_proof) {
                 report(culprit, &reply.summary(), out);
             }

@@ -31,7 +31,10 @@ fn a_session_that_a_refused_initialize_closes_is_one_finding_blamed_on_that_step
     }
     let reset = refused_again().send(ping(2)).get(pong(2));
     let reopened = reset.send(initialize(3, LATEST)).get(agreed(3, LATEST));
-    assert_eq!(reopened.broken(), ["lifecycle.state-kept"]);
+    assert_eq!(reopened.clone().broken(), ["lifecycle.state-kept"]);
+    let again = refusing(reopened, &[initialize(4, LATEST)], -32600);
+    let again = again.send(initialize(5, LATEST)).get(agreed(5, LATEST));
+    assert_eq!(again.broken(), ["lifecycle.state-kept"]);
 }
 
 #[test]
