@@ -44,7 +44,7 @@ fn notification_after_discovery(profile: &Profile) -> Script {
     let cancel = notification("notifications/cancelled", json!({"requestId": discover["id"]}));
     case.send("lifecycle.modern", discover);
     case.send("cancel.answered", cancel);
-    let list = lists::served_method(&mut case);
+    let list = lists::served_method(&case);
     case.ask("lifecycle.modern", list, Value::Null);
     case.check_liveness();
     Script::of(case.steps)
