@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 const STACK_DEPTH: usize = 64;
+pub const PANIC_STATUS: u8 = 101;
 
 /// The process ends here.
 pub struct Exit {
@@ -23,7 +24,7 @@ impl Exit {
     }
 
     pub fn panic(cause: &str) -> Self {
-        Self::new(101, format!("specimen panicked: {cause}"))
+        Self::new(PANIC_STATUS, format!("specimen panicked: {cause}"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Config;
 use super::call::{Outlet, Output, emit};
-use super::crashes::Exit;
+use super::crashes::{Exit, PANIC_STATUS};
 use super::session::Session;
 use super::wire::{Input, escape_non_ascii};
 use std::io;
@@ -10,10 +10,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
-/// Serves one client until it closes the stream. A crash closes the stream from our side.
+/// Serves one client until it closes the stream. A crash ends the task as a panic would.
 pub async fn serve(config: Config, stream: impl AsyncRead + AsyncWrite) {
     let (reader, writer) = tokio::io::split(stream);
-    converse(config, reader, writer).await.ok();
+    if let Err(Exit { status: PANIC_STATUS, last_words }) = converse(config, reader, writer).await {
+        std::panic::resume_unwind(Box::new(last_words));
+    }
 }
 
 pub async fn converse(
