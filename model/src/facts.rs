@@ -47,8 +47,8 @@ pub struct Offer {
     pub client_capabilities: Map<String, Value>,
 }
 
-/// Of a longer list of prompts or resources, only this many items are kept.
-pub(crate) const MOST_ITEMS: usize = 10_000;
+/// Of a longer list, only this many items are kept.
+pub const MOST_ITEMS: usize = 10_000;
 
 /// Shared, since a server may list tens of thousands of items, and the same in every revision.
 pub type List = Arc<Vec<Value>>;
@@ -204,8 +204,7 @@ impl Offer {
             "resources/list" => &mut self.resources,
             _ => &mut self.templates,
         };
-        let most = if method == "tools/list" { usize::MAX } else { MOST_ITEMS };
-        let room = most.saturating_sub(list.len());
+        let room = MOST_ITEMS.saturating_sub(list.len());
         Arc::make_mut(list).extend(page.iter().filter(|item| item.is_object()).take(room).cloned());
         if result["nextCursor"].is_null() {
             self.listed.insert(method.to_owned());

@@ -6,6 +6,7 @@ use crate::finding::{ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledT
 use crate::profile::Profile;
 use crate::script::Step;
 use crate::triage::{Case, Moment};
+use mcp_lockstep_model::facts::MOST_ITEMS;
 use mcp_lockstep_model::{Event, Excuse, Service};
 use mcp_lockstep_spec::{Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
@@ -246,6 +247,9 @@ pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Op
         let limit = limits.iter().find_map(|rule| tally.unverified.get(rule.id));
         let advice = limit.map(|excuse| format!(". {}", excuse.reason)).unwrap_or_default();
         return Some(format!("the list of tools was never read to its end{advice}"));
+    }
+    if offers().any(|offer| offer.tools.len() >= MOST_ITEMS) {
+        return Some(format!("only the first {MOST_ITEMS} tools that the server lists were tested"));
     }
     let spoken = profile.revisions.iter().filter_map(|it| profile.facts.offers.get(it));
     let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());

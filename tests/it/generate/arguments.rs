@@ -265,10 +265,10 @@ fn hostile_schemas_still_give_small_calls() {
 }
 
 #[test]
-fn a_hundred_thousand_tools_make_no_longer_a_tour_than_a_hundred() {
+fn each_further_tool_adds_only_its_own_calls_to_the_tour() {
     let length = |count| {
         let tools = (0..count).map(|n| tool(&format!("t{n}"), Value::Null));
         steps(&tour(&profile_with(tools.collect()))).count()
     };
-    assert!(length(100_000) <= length(100));
+    assert!((900..1800).contains(&(length(1000) - length(100))));
 }

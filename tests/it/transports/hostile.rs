@@ -11,6 +11,8 @@ use std::time::Duration;
 
 /// For servers that keep us waiting.
 const BRIEFLY: [&str; 6] = ["--timeout", "300ms", "--startup-timeout", "2s", "--shrink-time", "1s"];
+/// Output counts as endless at 32 times this.
+const SMALL_MESSAGES: [&str; 2] = ["--max-message-size", "1MiB"];
 const ONE_REVISION: [&str; 2] = ["--revision", "2025-11-25"];
 
 const CHECK: &[&str] = &["check"];
@@ -59,7 +61,7 @@ fn it_never_reads() {
 
 #[test]
 fn it_floods_stdout() {
-    let run = on_stdio(CHECK, "yes $(printf %02000d 0)", &[]);
+    let run = on_stdio(CHECK, "yes $(printf %02000d 0)", &SMALL_MESSAGES);
     run.exits(3).says("output between answers");
 }
 
@@ -70,7 +72,7 @@ fn it_floods_stderr_and_serves() {
 
 #[test]
 fn it_sends_an_endless_line() {
-    on_stdio(CHECK, "cat /dev/zero", &[]).exits(3).says("message size");
+    on_stdio(CHECK, "cat /dev/zero", &SMALL_MESSAGES).exits(3).says("message size");
 }
 
 #[test]
@@ -84,7 +86,7 @@ fn it_sends_an_endless_event_body_or_header() {
         let endless = except("ping", move |_: &Asked, out: &mut dyn Write| {
             write!(out, "HTTP/1.1 200 \r\n{beginning}").and(forever(out, "x"))
         });
-        on_http(REPLAY, endless, &["--max-message-size", "1MiB"])
+        on_http(REPLAY, endless, &SMALL_MESSAGES)
             .exits(1)
             .says("server.bounded-output");
     }
@@ -133,7 +135,7 @@ fn listing_tools(count: usize) -> impl Behaviour {
 
 #[test]
 fn it_lists_100_000_tools() {
-    let run = on_http(CHECK, listing_tools(100_000), &["--shrink-time", "1s"]);
+    let run = on_http(REPLAY, listing_tools(100_000), &[]);
     run.exits(3).says("--max-message-size");
 }
 

@@ -164,7 +164,7 @@ async fn a_closed_port_gives_one_clear_reason() {
 #[tokio::test]
 async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
     let list = session([json!({"send": request(2, "tools/list", json!({})), "follow": true})]);
-    for (distinct, pages, limit) in [(2, 4, None), (usize::MAX, 10, Some("pages"))] {
+    for (distinct, pages, loops) in [(2, 4, true), (usize::MAX, 10, false)] {
         let stub = Stub::start(except("tools/list", move |asked: &Asked, out: &mut dyn Write| {
             let page = json!({"tools": [], "nextCursor": (asked.number % distinct).to_string()});
             stub::reply(asked, out, &format!(r#""result":{page}"#))
@@ -172,8 +172,9 @@ async fn pages_end_at_a_repeated_cursor_or_at_the_limit() {
         let mut settings = at(&stub.url);
         settings.limits.pages = 10;
         let trace = run(&settings, &list).await;
-        assert_eq!((sent_by(&trace, Some(2)).len(), overflow(&trace)), (pages, limit));
-        assert_eq!(broken_rules(&trace), ["pagination.terminates"]);
+        assert_eq!(sent_by(&trace, Some(2)).len(), pages);
+        assert_eq!(broken_rules(&trace) == ["pagination.terminates"], loops);
+        assert_eq!(trace.judgement.unverified.contains_key("pagination.terminates"), !loops);
     }
 }
 

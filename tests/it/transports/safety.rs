@@ -101,7 +101,7 @@ fn echoed_secrets_appear_in_no_output() {
     const SECRETS: [&str; 3] = ["t0ken/with\"quote", "header-s3cret", "env-s3cret"];
     let stub = Stub::start(except("ping", |asked: &Asked, out: &mut dyn Write| {
         let echo = json!([asked.header("authorization"), asked.header("x-api-key"), SECRETS[2]]);
-        let error = json!({"code": 1, "message": echo.to_string(), "data": echo});
+        let error = json!({"code": -32603, "message": echo.to_string(), "data": echo});
         stub::reply(asked, out, &format!(r#""error":{error}"#))
     }));
     let (sandbox, header) = (Sandbox::new(), format!("X-Api-Key: {}", SECRETS[1]));

@@ -47,7 +47,7 @@ async fn an_exit_follows_the_last_unfinished_line() {
 
 #[tokio::test]
 async fn the_tail_of_stderr_is_bounded_and_holds_no_part_of_a_secret() {
-    let secret = "z".repeat(3000);
+    let secret = "z".repeat(40_000);
     let mut command = shell("read -r _; echo $API_KEY $API_KEY end >&2; exit 1");
     command.env.push(("API_KEY".into(), secret));
     let trace = run(&Settings::new(Target::Stdio(command)), &session([])).await;
