@@ -13,6 +13,7 @@ mod render;
 mod replay;
 mod server;
 mod standalone;
+mod streams;
 mod text;
 
 use crate::failure::Failure;

@@ -2,10 +2,10 @@
 
 use super::shell::{fits_an_argument, print, word};
 use super::{Subject, server_command};
-use crate::export::credentials;
 use crate::export::encoder::Encoder;
 use crate::export::server::Setting;
 use crate::export::text::{Substitute, encode, mark};
+use crate::export::{credentials, streams};
 use crate::runner::http::ORIGIN_HOLE;
 use crate::trace::parts;
 use mcp_lockstep_model::names::SESSION_HEADER;
@@ -78,8 +78,8 @@ impl<'a> Writer<'a> {
         for (at, event) in self.events().iter().enumerate() {
             match event {
                 Event::Sent { exchange, step, message, http: Some(http) } => {
-                    // The run's own clean-up is no part of the script.
-                    if step.is_none() && http.method == "DELETE" {
+                    let is_clean_up = step.is_none() && http.method == "DELETE";
+                    if is_clean_up || self.is_idle_stream(event) {
                         continue;
                     }
                     self.sleep_if(std::mem::take(&mut has_waited));
@@ -106,6 +106,14 @@ impl<'a> Writer<'a> {
             self.lines.push(format!("echo '--- the stream of request {}'", exchange + 1));
             self.lines.push(format!("cat {}", saved(*exchange)));
         }
+    }
+
+    /// Whether the event opens a stream that is no part of the script, and that shows nothing.
+    fn is_idle_stream(&self, event: &Event) -> bool {
+        let at_fault = self.subject.fault.and_then(|fault| fault.violation.exchange);
+        streams::opened_by(event).is_some_and(|(stream, _)| {
+            at_fault != Some(stream) && !streams::is_used(self.subject.trace, stream)
+        })
     }
 
     fn sleep_if(&mut self, is_needed: bool) {

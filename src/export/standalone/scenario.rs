@@ -1,9 +1,10 @@
 //! The client's part of a trace, as calls on an exported test's client.
 
+use super::pattern;
 use super::turns::{Turn, Turns};
-use crate::export::credentials;
 use crate::export::render::Call;
 use crate::export::text::mark;
+use crate::export::{credentials, streams};
 use crate::runner::http::ORIGIN_HOLE;
 use crate::script::{Action, Step};
 use crate::settings::Credentials;
@@ -26,6 +27,7 @@ impl Turns<'_> {
             while let Some(turn) = turns.next_if(|turn| turn.index == index) {
                 match turn.http {
                     Some(http) => {
+                        calls.extend(self.stream_before(turn, credentials));
                         calls.extend(self.route(turn));
                         calls.push(self.request(turn, http, credentials));
                     }
@@ -100,13 +102,36 @@ impl Turns<'_> {
         Some(route.number(turn.number).text(turn.id().unwrap_or_default()))
     }
 
-    fn request(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Call {
+    /// Opens the session's GET stream, if the run did so for this turn and the server used it.
+    fn stream_before(&self, turn: &Turn, credentials: &Credentials) -> Vec<Call> {
+        let since_last_step = self.trace.events[..turn.event].iter().rev();
+        let mut since_last_step =
+            since_last_step.take_while(|event| !matches!(event, Event::Sent { step: Some(_), .. }));
+        let opened = since_last_step.find_map(streams::opened_by);
+        let Some((_, http)) = opened.filter(|(stream, _)| streams::is_used(self.trace, *stream))
+        else {
+            return Vec::new();
+        };
+        // It is no step of the script, so it gets a number that none of them has.
+        let number = self.all.len() + turn.number;
+        let send = Call::new("send").number(number).text("GET").text("").text("");
+        let head = vec![pattern::step(number), "status".to_owned()];
+        vec![
+            send.list(self.headers(turn, http, credentials)),
+            Call::new("wait_for").number(number).list(head),
+        ]
+    }
+
+    fn headers(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Vec<String> {
         let header = |(name, value): &(String, String)| {
             let literal = || self.encoder.text(value, &self.origin());
             format!("{name}: {}", self.borrowed_header(turn, name, value).unwrap_or_else(literal))
         };
         let kept = credentials::header_lines(http, Some(turn.step), credentials);
-        let headers = http.headers.0.iter().map(header).chain(kept);
+        http.headers.0.iter().map(header).chain(kept).collect()
+    }
+
+    fn request(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Call {
         let url = http.url.as_deref().unwrap_or_default().trim_start_matches(ORIGIN_HOLE);
         let path = match self.channel_of(turn) {
             Some(channel) => mark(&format!("{} endpoint", channel.number)),
@@ -119,7 +144,7 @@ impl Turns<'_> {
             .text(&http.method)
             .text(path)
             .text(body)
-            .list(headers.collect())
+            .list(self.headers(turn, http, credentials))
     }
 }
 

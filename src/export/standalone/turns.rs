@@ -24,6 +24,8 @@ pub struct Turn<'a> {
     /// The script's step, and its index.
     pub step: &'a Step,
     pub index: usize,
+    /// The index of the trace's event that sent it.
+    pub event: usize,
     pub message: &'a Message,
     pub http: Option<&'a HttpRequest>,
     pub answer: Answer,
@@ -147,6 +149,7 @@ impl<'a> Turns<'a> {
                 number: all.len() + 1,
                 step,
                 index: *index,
+                event: at,
                 message,
                 http: http.as_deref(),
                 answer,

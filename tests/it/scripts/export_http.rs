@@ -1,10 +1,11 @@
-//! Exported tests against servers whose answers differ on every run.
+//! A pin's standalone test on HTTP.
 
 use super::{initialize, lines, request, write_session};
 use crate::support::{HttpSpecimen, Run, Sandbox};
-use crate::transports::stub::{Asked, Stub, except, reply};
+use crate::transports::stub::{Asked, Stub, begin, except, reply, respond, serve};
 use serde_json::{Value, json};
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::{Mutex, mpsc};
 
 fn export(sandbox: &Sandbox, url: &str, flags: &[&str]) -> Run {
     let words = ["export", "in.jsonl", "--as", "sh", "-o", "test.sh", "--http", url];
@@ -70,5 +71,38 @@ fn a_step_that_leaves_out_the_token_does_so_in_its_test() {
     let sandbox = Sandbox::new();
     sandbox.write("in.jsonl", lines([step]));
     export(&sandbox, &server.url, &["--token", "s3cret"]).exits(0);
+    run_on(&sandbox, &server.url).exits(0);
+}
+
+#[test]
+fn a_request_on_the_get_stream_is_answered() {
+    let (latest_stream, (answer, answered)) = (Mutex::new(None), mpsc::channel());
+    let answered = Mutex::new(answered);
+    let server = Stub::start(move |asked: &Asked, out: &mut dyn Write| {
+        if asked.method == "GET" {
+            let (ask, asking) = mpsc::channel();
+            *latest_stream.lock().unwrap() = Some(ask);
+            begin(out, "text/event-stream")?;
+            asking.recv().map_err(io::Error::other)?;
+            write!(out, "data: {}\n\n", request(1, "roots/list", json!({})))
+        } else if asked.is("vendor/roots") {
+            let stream = latest_stream.lock().unwrap().take();
+            let asked_for = stream.and_then(|ask| ask.send(()).ok());
+            let heard: Option<Value> = asked_for.map(|()| answered.lock().unwrap().recv().unwrap());
+            reply(asked, out, &format!(r#""result":{}"#, json!({"heard": heard})))
+        } else if let Some(result) = asked.body.get("result") {
+            answer.send(result.clone()).unwrap();
+            respond(out, 202, "", "")
+        } else {
+            serve(asked, out)
+        }
+    });
+    let expect = json!({"result": {"heard": {"roots": []}}});
+    let sandbox = Sandbox::new();
+    write_session(
+        &sandbox,
+        &[json!({"send": request(1, "vendor/roots", json!({})), "expect": expect})],
+    );
+    export(&sandbox, &server.url, &[]).exits(0);
     run_on(&sandbox, &server.url).exits(0);
 }
