@@ -249,7 +249,9 @@ pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Op
         return Some(format!("the list of tools was never read to its end{advice}"));
     }
     if offers().any(|offer| offer.tools.len() >= MOST_ITEMS) {
-        return Some(format!("only the first {MOST_ITEMS} tools that the server lists were tested"));
+        return Some(format!(
+            "only the first {MOST_ITEMS} tools that the server lists were tested"
+        ));
     }
     let spoken = profile.revisions.iter().filter_map(|it| profile.facts.offers.get(it));
     let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());

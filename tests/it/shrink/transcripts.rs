@@ -175,7 +175,8 @@ fn a_hang_is_shrunk() {
     let params = json!({"ref": prompt, "argument": {"name": "code", "value": "x"}});
     let steps = session(30, &[request(5001, "completion/complete", params)]);
     let (sandbox, server) = (Sandbox::new(), faulty(&["jsonrpc.reply"]));
-    let repro = shrink(&sandbox, &steps, &["--stdio", &server, "--timeout", "1s", "--hang-timeout", "4s"]);
+    let repro =
+        shrink(&sandbox, &steps, &["--stdio", &server, "--timeout", "1s", "--hang-timeout", "4s"]);
     assert_methods(&repro, &["completion/complete"]);
     assert_eq!(sandbox.report().findings[0].rule, "jsonrpc.reply");
 }

@@ -23,7 +23,10 @@ fn observe(command: &[&str], target: [&str; 2], flags: &[&str]) -> Observed {
     let sandbox = Sandbox::new();
     let list = json!({"send": request(2, "tools/list", json!({})), "follow": true});
     sandbox.write("session.jsonl", session([ping(1), list]).to_jsonl());
-    Observed::start(sandbox, &[command, &target, &ONE_REVISION, flags].concat())
+    // Reading a flood takes an overloaded machine longer than a server is usually given to start.
+    let patient = ["--startup-timeout", "4m"];
+    let startup = if flags.contains(&patient[0]) { &[][..] } else { &patient };
+    Observed::start(sandbox, &[command, &target, &ONE_REVISION, startup, flags].concat())
 }
 
 /// `$SERVER` in the shell program is a correct server.
@@ -86,9 +89,7 @@ fn it_sends_an_endless_event_body_or_header() {
         let endless = except("ping", move |_: &Asked, out: &mut dyn Write| {
             write!(out, "HTTP/1.1 200 \r\n{beginning}").and(forever(out, "x"))
         });
-        on_http(REPLAY, endless, &SMALL_MESSAGES)
-            .exits(1)
-            .says("server.bounded-output");
+        on_http(REPLAY, endless, &SMALL_MESSAGES).exits(1).says("server.bounded-output");
     }
 }
 

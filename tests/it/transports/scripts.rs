@@ -94,7 +94,9 @@ async fn a_case_that_outgrows_its_limit_ends_without_blame() {
     let mut settings = in_process(&[]);
     settings.limits.case_bytes = 20_000;
     let trace = run(&settings, &session((2..200).map(ping))).await;
-    assert!(trace.steps_run < 200 && trace.judgement.unverified.contains_key("server.bounded-output"));
+    assert!(
+        trace.steps_run < 200 && trace.judgement.unverified.contains_key("server.bounded-output")
+    );
     assert_eq!(broken_rules(&trace), [""; 0]);
 }
 
