@@ -61,7 +61,7 @@ impl Rehearsal {
 /// Whether the caller can make something of it: a 401 may be pinned, and a fault is reported.
 fn is_an_answer(unfinished: &Unfinished, trace: &Trace) -> bool {
     match unfinished {
-        Unfinished::Unauthorized { .. } => true,
+        Unfinished::Unauthorized { .. } | Unfinished::Unsendable { .. } => true,
         Unfinished::Stopped { .. } => !trace.judgement.violations.is_empty(),
         _ => false,
     }

@@ -1,10 +1,10 @@
 //! Why part of a script was not sent, or was sent and never judged.
 
-use crate::script::{Script, Step};
+use crate::script::{Action, Script, Step};
 use crate::trace::Trace;
-use mcp_lockstep_model::names::TRY_LATER;
+use mcp_lockstep_model::names::{SESSION_HEADER, TRY_LATER};
 use mcp_lockstep_model::{Credential, Event, Limit};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 /// Steps are numbered from 0.
@@ -28,6 +28,14 @@ pub enum Unfinished {
         step: usize,
         limit: Limit,
     },
+    /// The server had ended the session in which this step was sent.
+    SessionEnded {
+        step: usize,
+    },
+    /// The step needs a value that no earlier reply gave, or comes after the input was closed.
+    Unsendable {
+        step: usize,
+    },
     /// The server ended or stopped answering before this step was sent.
     Stopped {
         step: usize,
@@ -44,12 +52,47 @@ impl Unfinished {
         if let Some(limit) = limit {
             return Some(Self::Limit { step: trace.steps_run.saturating_sub(1), limit });
         }
-        turned_away(script, trace).or_else(|| {
-            let has_ended = matches!(trace.events.last(), Some(Event::Exit { .. }));
-            let stopped = Self::Stopped { step: trace.steps_run, has_ended };
-            (trace.steps_run < script.steps.len()).then_some(stopped)
-        })
+        let has_ended = matches!(trace.events.last(), Some(Event::Exit { .. }));
+        let stopped = Self::Stopped { step: trace.steps_run, has_ended };
+        turned_away(script, trace)
+            .or_else(|| lost_session(script, trace))
+            .or((trace.steps_run < script.steps.len()).then_some(stopped))
+            .or_else(|| passed_over(script, trace))
     }
+}
+
+/// The first step that got 404 in a session that the server had issued and we had not deleted.
+fn lost_session(script: &Script, trace: &Trace) -> Option<Unfinished> {
+    let (mut deleted, mut in_session) = (HashSet::new(), HashMap::new());
+    trace.events.iter().find_map(|event| match event {
+        Event::Sent { exchange, step, http: Some(http), .. } => {
+            let (session, step) = (http.headers.get(SESSION_HEADER)?, (*step)?);
+            if http.method == "DELETE" {
+                deleted.insert(session);
+            } else if !deleted.contains(session) && is_ordinary(script.steps.get(step)?) {
+                in_session.insert(*exchange, step);
+            }
+            None
+        }
+        Event::Head { exchange, status: 404, .. } => {
+            Some(Unfinished::SessionEnded { step: *in_session.get(exchange)? })
+        }
+        _ => None,
+    })
+}
+
+/// The first message that the client could not send, though the case went on.
+fn passed_over(script: &Script, trace: &Trace) -> Option<Unfinished> {
+    let step_of = |event: &Event| match event {
+        Event::Sent { step, .. } => *step,
+        _ => None,
+    };
+    let sent: HashSet<_> = trace.events.iter().filter_map(step_of).collect();
+    let is_unsent = |(index, step): &(usize, &Step)| {
+        matches!(step.action, Action::Send(_) | Action::Raw(_)) && !sent.contains(index)
+    };
+    let (step, _) = script.steps.iter().enumerate().find(is_unsent)?;
+    Some(Unfinished::Unsendable { step })
 }
 
 /// The last step whose last HTTP status kept it from the server, unless the script expects that.
@@ -78,13 +121,14 @@ fn turned_away(script: &Script, trace: &Trace) -> Option<Unfinished> {
         } else if TRY_LATER.contains(&status) {
             Some(Unfinished::Throttled { step, status })
         } else {
-            let is_locked_out = status == 401 && !is_on_authorization && needs_access(written);
+            let is_locked_out = status == 401 && !is_on_authorization && is_ordinary(written);
             is_locked_out.then_some(Unfinished::Unauthorized { step })
         }
     })
 }
 
-fn needs_access(step: &Step) -> bool {
+/// Whether the step is an ordinary message, which the script leaves to the model to judge.
+fn is_ordinary(step: &Step) -> bool {
     step.message().is_some()
         && step.token == Credential::Configured
         && step.headers.is_empty()
@@ -110,6 +154,15 @@ impl fmt::Display for Unfinished {
             Self::Limit { step, limit } => {
                 write!(out, "we stopped reading at step {}. {}", step + 1, limit.excuse().reason)
             }
+            Self::SessionEnded { step } => {
+                write!(out, "the server had ended the session by step {}", step + 1)
+            }
+            Self::Unsendable { step } => write!(
+                out,
+                "step {} could not be sent: it needs a value that no earlier reply gave, or its \
+                 connection was closed",
+                step + 1
+            ),
             Self::Stopped { step, has_ended: true } => {
                 write!(out, "the server ended before step {} was sent", step + 1)
             }

@@ -4,6 +4,7 @@
 use super::agenda::{Agenda, Assignment, Origin};
 use super::ledger::Ledger;
 use crate::generate::{self, Remainder};
+use crate::script::Kind;
 use crate::triage::Case;
 use crate::unfinished::Unfinished;
 use mcp_lockstep_model::{DECLINED, Excuse};
@@ -71,6 +72,15 @@ impl Completion {
             {
                 ledger.fall_short(&reason(cause))
             }
+            // A repro may rely on something that only the faulty server did.
+            Some(cause @ (Unfinished::Unsendable { .. } | Unfinished::SessionEnded { .. }))
+                if case.file.is_some() =>
+            {
+                match case.script.header.kind {
+                    Some(Kind::Repro) => ledger.note(&reason(cause)),
+                    _ => ledger.fall_short(&reason(cause)),
+                }
+            }
             None if case.is_generated => self.give_ups = 0,
             _ => {}
         }
@@ -79,7 +89,11 @@ impl Completion {
         }
         match origin {
             Origin::Tour | Origin::TourAgain => {
-                let rest = rest_of_tour(origin, case, ledger);
+                let judged = match unfinished {
+                    Some(Unfinished::SessionEnded { step }) => step,
+                    _ => case.trace.steps_run,
+                };
+                let rest = rest_of_tour(origin, case, judged, ledger);
                 if rest.is_none() {
                     let cause = unfinished.as_ref().map(reason);
                     ledger.fall_short(
@@ -114,11 +128,17 @@ pub fn slow_down(case: &Case, agenda: &mut Agenda, ledger: &mut Ledger<'_>) {
     }
 }
 
-/// None if the case has twice failed to get past its opening.
-fn rest_of_tour(origin: &Origin, case: &Case, ledger: &mut Ledger<'_>) -> Option<Vec<Assignment>> {
+/// What comes after the first `judged` steps. None if the case has twice failed to get past its
+/// opening.
+fn rest_of_tour(
+    origin: &Origin,
+    case: &Case,
+    judged: usize,
+    ledger: &mut Ledger<'_>,
+) -> Option<Vec<Assignment>> {
     let pace = case.client.pace;
     let Some(Remainder { rest, slow_calls, skipped }) =
-        generate::remainder(&case.script, case.trace.steps_run, &case.trace.judgement.violations)
+        generate::remainder(&case.script, judged, &case.trace.judgement.violations)
     else {
         let again = Assignment::of(Origin::TourAgain, case.script.clone()).paced(pace);
         return (*origin == Origin::Tour).then(|| vec![again]);

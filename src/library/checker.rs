@@ -70,6 +70,12 @@ impl Checker {
         self
     }
 
+    /// Like `--hang-timeout`.
+    pub fn hang_timeout(mut self, timeout: Duration) -> Self {
+        self.settings.limits.hang = timeout;
+        self
+    }
+
     /// Like `--strict`.
     pub fn strict(mut self) -> Self {
         self.settings.strict = true;

@@ -23,8 +23,8 @@ const DELETE_ACCEPTED: Excuse = Excuse {
 };
 const SESSION_ENDED: Excuse = Excuse {
     key: "session-ended-by-server",
-    reason: "The server ended a session, as it may at any time. The requests that were left in it \
-             were not judged.",
+    reason: "The server ended a session, as it may at any time. The tour sends the steps that \
+             were left in a new one.",
 };
 
 pub fn judge_flaws(request: &Request, status: u16, ledger: &Ledger, out: &mut Verdicts) {

@@ -1,7 +1,9 @@
 use super::*;
 use crate::support::Sandbox;
 use crate::transports::stub::{self, Asked, Stub};
+use std::collections::HashMap;
 use std::io::Write;
+use std::sync::Mutex;
 use std::time::Duration;
 
 fn many_tools(fatal: usize) -> Settings {
@@ -75,4 +77,34 @@ async fn an_accepted_crash_does_not_pass_the_rest_of_a_script() {
     (settings.baseline, settings.update_baseline) = (Some(sandbox.path("accepted.toml")), true);
     let report = replay(&settings, &session([call(1, "a"), request(2, "ping", json!({}))])).await;
     assert_incomplete(&report, "the server ended before step 4 was sent");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_lacks_a_value_from_an_earlier_reply_is_no_pass() {
+    let first = json!({"send": request(1, "ping", json!({})), "label": "first"});
+    let cursor = json!({"$from": "first", "pointer": "/result/nextCursor"});
+    let script = session([first, request(2, "tools/list", json!({"cursor": cursor}))]);
+    let report = replay(&Toolbox::default().settings(), &script).await;
+    assert_incomplete(&report, "step 4 could not be sent");
+}
+
+#[test]
+fn the_tour_goes_on_in_a_new_session_when_the_server_ends_one() {
+    let requests = Mutex::new(HashMap::<String, usize>::new());
+    let stub = Stub::start(move |asked: &Asked, out: &mut dyn Write| {
+        let session = asked.header("mcp-session-id").unwrap_or_default().to_owned();
+        let is_lost = !session.is_empty()
+            && *requests.lock().unwrap().entry(session).and_modify(|it| *it += 1).or_default() > 12;
+        let is_ping_by_name = asked.is("ping") && asked.body["id"].is_string();
+        match () {
+            () if is_lost => stub::respond(out, 404, "", ""),
+            () if is_ping_by_name => stub::reply(asked, out, r#""result":{"status":"pong"}"#),
+            () => stub::serve(asked, out),
+        }
+    });
+    let sandbox = Sandbox::new();
+    let check = ["check", "--revision", "2025-11-25", "--shrink-time", "0s", "--http", &stub.url];
+    sandbox.run(&check).says("the result of ping is not empty");
+    sandbox.write("pings.jsonl", session((1..20).map(|id| request(id, "ping", json!({})))));
+    sandbox.run(&["replay", "pings.jsonl", "--http", &stub.url]).exits(3).says("ended the session");
 }
