@@ -59,7 +59,8 @@ impl Completion {
                 return if is_lasting { Next::StopRun } else { Next::Run(Vec::new()) };
             }
             Some(cause @ Unfinished::Throttled { .. }) if is_required => {
-                if !agenda.repeat_more_slowly(case.client.pace) {
+                let will_repeat = agenda.repeat_more_slowly(case.client.pace);
+                if !will_repeat {
                     ledger.fall_short(&reason(cause));
                 }
             }

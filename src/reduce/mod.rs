@@ -34,6 +34,7 @@ const LATE: Excuse = Excuse {
 
 /// The failure to keep.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every goal is a violation")]
 pub enum Goal {
     Violation(Violation),
     /// The `expect` of this step goes unmet.
