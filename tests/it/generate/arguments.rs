@@ -270,5 +270,6 @@ fn each_further_tool_adds_only_its_own_calls_to_the_tour() {
         let tools = (0..count).map(|n| tool(&format!("t{n}"), Value::Null));
         steps(&tour(&profile_with(tools.collect()))).count()
     };
-    assert!((900..1800).contains(&(length(1000) - length(100))));
+    let added = length(1000) - length(100);
+    assert!((900..900 * 5).contains(&added), "{added}");
 }

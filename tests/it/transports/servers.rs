@@ -47,11 +47,12 @@ async fn an_exit_follows_the_last_unfinished_line() {
 
 #[tokio::test]
 async fn the_tail_of_stderr_is_bounded_and_holds_no_part_of_a_secret() {
-    let secret = "z".repeat(40_000);
-    let mut command = shell("read -r _; echo $API_KEY $API_KEY end >&2; exit 1");
+    let secret = "z".repeat(100);
+    // The last 64 KiB begin in the middle of the first secret.
+    let mut command = shell("read -r _; printf '%s %s %065384d' $API_KEY $API_KEY 0 >&2; exit 1");
     command.env.push(("API_KEY".into(), secret));
     let trace = run(&Settings::new(Target::Stdio(command)), &session([])).await;
-    assert_eq!(exit(&trace).unwrap().1, " [redacted] end\n");
+    assert_eq!(exit(&trace).unwrap().1.trim_end_matches('0'), " [redacted] ");
 }
 
 #[tokio::test]
