@@ -196,10 +196,10 @@ impl<'a> Ledger<'a> {
         if let Some(cause) = &new.target_lost {
             self.lose_target(cause);
         }
-        if self.diagnoses.iter().any(|old| covers(old, &new)) {
+        if self.diagnoses.iter().any(|old| old.covers(&new)) {
             return;
         }
-        let replaced: Vec<_> = self.diagnoses.extract_if(.., |old| covers(&new, old)).collect();
+        let replaced: Vec<_> = self.diagnoses.extract_if(.., |old| new.covers(old)).collect();
         if new.violation.as_ref().is_some_and(|violation| !violation.concerns.is_empty()) {
             new.also_in.extend(replaced.into_iter().flat_map(|old| old.also_in));
         }
@@ -288,23 +288,4 @@ impl<'a> Ledger<'a> {
     fn stats(&self) -> Stats {
         self.tally.stats(self.runner.server_starts())
     }
-}
-
-/// Whether `one` makes `other` redundant: it is the same failure in a form as plain or plainer,
-/// and at least as well established.
-fn covers(one: &Diagnosis, other: &Diagnosis) -> bool {
-    let is_unrepeated = |it: &Diagnosis| it.finding.reproduced[0] == 0;
-    if is_unrepeated(one) && !is_unrepeated(other) {
-        return false;
-    }
-    one.finding.id == other.finding.id
-        || one.violation.as_ref().zip(other.violation.as_ref()).is_some_and(|(plain, form)| {
-            let same_cause = (plain.family(), &plain.cause, &plain.crash_site)
-                == (form.family(), &form.cause, &form.crash_site);
-            let may_be_same_tool = is_unrepeated(one)
-                || form.concerns.is_empty()
-                || plain.concerns.is_subset(&form.concerns);
-            // Traits that no shrinking has tested tell no two failures apart.
-            plain.explains(form) || (same_cause && may_be_same_tool && is_unrepeated(other))
-        })
 }

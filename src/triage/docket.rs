@@ -115,7 +115,7 @@ impl Docket {
             let named = suspicion.violation().map(|it| &it.concerns).filter(|it| it.len() == 1);
             self.slow.extend(named.into_iter().flatten().cloned());
         }
-        let reproduced = outcome.ok().filter(|it| it.finding.reproduced[0] > 0);
+        let reproduced = outcome.ok().filter(|it| it.was_repeated());
         let found = reproduced.and_then(|it| it.violation.as_ref());
         let is_known = found.is_some_and(|found| {
             lane.knows(found) || self.add_to_known(&mut lane, suspicion, found)

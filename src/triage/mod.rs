@@ -1,13 +1,16 @@
 //! Decides who is wrong: from a suspicion to a confirmed, shrunk and cited finding.
 
+mod diagnosis;
 mod docket;
 mod exchange;
 mod expectation;
 pub(crate) mod identity;
+mod repro;
 pub mod saved_trace;
 mod suspicion;
 mod verdict;
 
+pub use diagnosis::Diagnosis;
 pub use docket::{Dismissal, Docket};
 pub use suspicion::{Case, Demand, Moment, Suspicion, suspicions};
 pub use verdict::verdict_for;
@@ -17,13 +20,14 @@ use crate::failure::Failure;
 use crate::finding::{Citation, Finding, Verdict};
 use crate::reduce::{Budget, Goal, Reduced, Task};
 use crate::runner::{Client, RunOptions, Runner};
-use crate::script::{Action, Frame, Header, Kind, Script, Step};
+use crate::script::{Kind, Script};
 use crate::secrets::Secrets;
 use crate::trace::Trace;
 use crate::witness::Witnesses;
 use futures_util::future::try_join_all;
-use mcp_lockstep_model::{Credential, Excuse, Violation};
-use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
+use mcp_lockstep_model::{Excuse, Violation};
+use mcp_lockstep_spec::{Revision, Rule, rules};
+use repro::make_repro;
 use saved_trace::{KnownGood, SavedTrace};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -38,23 +42,6 @@ pub struct Triage {
     pub known_good: KnownGood,
     pub errata: Vec<Erratum>,
     pub secrets: Secrets,
-}
-
-/// A finding before the gate has seen it, with what goes on disk. All of its text is redacted.
-pub struct Diagnosis {
-    pub finding: Finding,
-    /// None for an unmet `expect`, and for a failure of ours.
-    pub violation: Option<Violation>,
-    /// The other tools, prompts or resources that have the same mistake.
-    pub also_in: BTreeSet<String>,
-    pub repro: String,
-    /// The whole trace of what could not be reproduced.
-    pub trace: Option<String>,
-    pub minimal: bool,
-    /// A pin no longer holds.
-    pub is_regression: bool,
-    /// Why the target could not be asked again.
-    pub target_lost: Option<String>,
 }
 
 /// What the evidence comes to.
@@ -292,34 +279,4 @@ fn citation(rule: &Rule, revision: Revision) -> Citation {
         revision: cited.map_or(revision, |cited| cited.revision),
         url: cited.map(|cited| cited.url.to_owned()).unwrap_or_default(),
     }
-}
-
-/// Heads the script with the rule that it breaks. No text of the server's goes in, so that the
-/// bytes depend on the cause alone.
-fn make_repro(script: &mut Script, violation: &Violation, transport: Transport) {
-    let rule = violation.rule;
-    // A pin's other expectations would make the repro fail on a server that has been fixed.
-    for step in script.steps.iter_mut().filter(|step| !step.until) {
-        step.forget_expectation();
-    }
-    let everywhere =
-        [Transport::Stdio, Transport::Http].iter().all(|it| rule.transports.contains(it));
-    let is_portable = everywhere && script.steps.iter().all(is_portable);
-    script.header = Header {
-        kind: Some(Kind::Repro),
-        why: Some(rule.text.to_owned()),
-        cites: vec![citation(violation.cited_rule(), violation.revision).url],
-        rule: Some(rule.id.to_owned()),
-        finding: None,
-        transport: (!is_portable).then_some(transport),
-        notes: Vec::new(),
-    };
-}
-
-fn is_portable(step: &Step) -> bool {
-    matches!(step.action, Action::Send(_) | Action::Raw(_) | Action::Await(_))
-        && step.session.is_none()
-        && step.headers.is_empty()
-        && step.token == Credential::Configured
-        && step.frame == Frame::default()
 }
