@@ -4,6 +4,7 @@ use super::{Goal, Reduced, Task};
 use crate::failure::Failure;
 use crate::runner::{Client, RunOptions};
 use crate::script::{Action, Script, Step};
+use futures_util::future::try_join_all;
 use mcp_lockstep_model::{LIST_CHANGES_BY_ITSELF, Violation};
 use mcp_lockstep_spec::rules;
 use serde_json::json;
@@ -13,6 +14,7 @@ use tokio::time::Instant;
 /// The control run waits this many times as long as the failing steps take, and at least this long.
 const MARGIN: u32 = 2;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+const CONTROLS: usize = 3;
 
 /// Lists twice with nothing but a pause in between, and excuses the failure if the two differ.
 pub(super) async fn confirm(task: &Task<'_>, reduced: Reduced) -> Result<Reduced, Failure> {
@@ -30,8 +32,11 @@ pub(super) async fn confirm(task: &Task<'_>, reduced: Reduced) -> Result<Reduced
     task.runner.run(&reduced.script, &options).await?;
     let pause_before_last = (began.elapsed() * MARGIN).max(SHORTEST_PAUSE);
     let options = RunOptions { client: Client { pause_before_last, ..options.client }, ..options };
-    let trace = task.runner.run(&control, &options).await?;
-    let changed = trace.judgement.excuses.contains_key(&LIST_CHANGES_BY_ITSELF);
+    let controls = try_join_all((0..CONTROLS).map(|_| task.runner.run(&control, &options))).await?;
+    // A list that changes with time shows a change after the request only now and then.
+    let (failed, runs) = reduced.reproduced;
+    let changed = failed < runs
+        || controls.iter().any(|it| it.judgement.excuses.contains_key(&LIST_CHANGES_BY_ITSELF));
     Ok(Reduced { excuse: reduced.excuse.or(changed.then_some(LIST_CHANGES_BY_ITSELF)), ..reduced })
 }
 

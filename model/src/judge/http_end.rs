@@ -150,7 +150,10 @@ fn dropped(ledger: &Ledger, out: &mut Verdicts, index: usize, what_happened: &st
     }
     out.subject = call.subject();
     let (rule, breach) = silence::unanswered(ledger, index, death::DROPPED, what_happened);
-    out.broke(rule, breach);
+    // Before 2026-07-28, a stream is only recommended to carry its response.
+    let is_stream = ledger.web.requests.get(&call.exchange).is_some_and(|it| it.is_stream);
+    let is_owed_for_certain = !is_stream || call.is_modern();
+    out.broke(if is_owed_for_certain { rule } else { &rules::SERVER_KEEPS_SERVING }, breach);
 }
 
 /// A deadline on an exchange whose requests, if it had any, are judged as silence.

@@ -7,7 +7,7 @@ use crate::id::Id;
 use crate::ledger::Ledger;
 use crate::lifecycle::Phase;
 use crate::verdicts::{Breach, Verdicts};
-use crate::{Exchange, Excuse, Message};
+use crate::{Exchange, Excuse, Message, names};
 use mcp_lockstep_spec::rules;
 use std::sync::Arc;
 
@@ -22,8 +22,8 @@ const BARE_STATUS: Excuse = Excuse {
 };
 const INTERMEDIARY: Excuse = Excuse {
     key: "intermediary",
-    reason: "Mismatched headers were refused with a status alone. An intermediary may do that, \
-             and one may stand before this server.",
+    reason: "Mismatched headers or an unknown method were refused without the prescribed error. An \
+             intermediary may do that, and one may stand before this server.",
 };
 
 pub fn refuse(
@@ -40,7 +40,12 @@ pub fn refuse(
         }
         out.subject = ledger.calls[index].subject();
         let error = body.and_then(|body| Some((body, error_for(&ledger.calls[index], body)?)));
+        let code = error.and_then(|(body, part)| body.parts()[part]["error"]["code"].as_i64());
         match error {
+            _ if may_be_an_intermediarys(ledger, index, status, code) => {
+                out.excuse(INTERMEDIARY);
+                ledger.calls[index].ambiguous = true;
+            }
             Some((body, part)) => judge_id(ledger, out, index, status, Id::in_message(body, part)),
             None => {
                 let is_json = body.is_some_and(|body| body.json().is_some());
@@ -49,6 +54,15 @@ pub fn refuse(
         }
         reply::settle(ledger, out, index, error);
     }
+}
+
+/// An intermediary that routes by the headers of 2026-07-28 owes only an error status.
+fn may_be_an_intermediarys(ledger: &Ledger, index: usize, status: u16, code: Option<i64>) -> bool {
+    let call = &ledger.calls[index];
+    let is_on_mismatch = call.mismatch.is_some() && code != Some(names::HEADER_MISMATCH);
+    let is_on_method =
+        call.is_modern() && names::is_made_up(call.method()) && (status, code) == (404, None);
+    (is_on_mismatch || is_on_method) && (ledger.web.relayed || ledger.facts.remote)
 }
 
 /// The part of the body that is an error, and if possible one with the call's id.
@@ -93,10 +107,6 @@ fn judge_bare(
     is_json: bool,
 ) -> bool {
     let call = &ledger.calls[index];
-    if call.mismatch.is_some() && (ledger.web.relayed || ledger.facts.remote) {
-        out.excuse(INTERMEDIARY);
-        return false;
-    }
     // 2026-07-28 has its own rule for this, and so do illegal requests.
     if call.illegal || call.is_modern() || call.message.is_batch() || is_excused(status) {
         return true;

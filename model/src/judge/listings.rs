@@ -60,6 +60,8 @@ struct Activity {
     requests: usize,
     /// Successful calls of tools that do not claim to be read-only.
     writes: usize,
+    /// Any call of such a tool has been answered. Its effect may come late, or despite an error.
+    may_have_written: bool,
     announcements: usize,
 }
 
@@ -111,14 +113,15 @@ fn client_of(reply: &Reply<'_>) -> Value {
 
 /// Whether this is a successful call of a tool that may have changed the server's state.
 pub fn is_write(reply: &Reply<'_>) -> bool {
-    let is_read_only = || {
-        let mut tools = reply.offer().into_iter().flat_map(|offer| offer.tools.iter());
-        let tool = tools.find(|tool| tool["name"] == reply.call.params()["name"]);
-        tool.is_some_and(|tool| tool["annotations"]["readOnlyHint"] == true)
-    };
+    reply.result.is_some_and(|result| result["isError"] != true) && may_write(reply)
+}
+
+fn may_write(reply: &Reply<'_>) -> bool {
+    let mut tools = reply.offer().into_iter().flat_map(|offer| offer.tools.iter());
+    let name = &reply.call.params()["name"];
     reply.call.method() == "tools/call"
-        && reply.result.is_some_and(|result| result["isError"] != true)
-        && !is_read_only()
+        && !name.as_str().is_none_or(names::is_made_up)
+        && !tools.any(|tool| tool["name"] == *name && tool["annotations"]["readOnlyHint"] == true)
 }
 
 impl Listings {
@@ -132,6 +135,7 @@ impl Listings {
         if names::list_member(method).is_none() && method != "server/discover" {
             self.activity.requests += 1;
             self.activity.writes += usize::from(is_write(reply));
+            self.activity.may_have_written |= may_write(reply);
         }
     }
 
@@ -208,7 +212,7 @@ fn judge_change(
     }
     if !had_requests || listings.volatile.contains(method) {
         out.leave_unverified(rule, LIST_CHANGES_BY_ITSELF);
-    } else if kind != "tool" && listings.activity.writes > earlier.activity.writes {
+    } else if kind != "tool" && listings.activity.may_have_written {
         out.excuse(CONTENT_WAS_WRITTEN);
     } else {
         let change = if later.keys.contains(key) { "gained" } else { "lost" };

@@ -97,7 +97,8 @@ fn judge_dropped_session(call: &Call, manner: Manner, out: &mut Verdicts) {
 fn judge_crash(ledger: &Ledger, out: &mut Verdicts, call: usize) {
     if out.judgement.violations.iter().all(|violation| violation.cause != death::DROPPED) {
         let what = "lost its connection, and the session was gone afterwards";
-        let (rule, breach) = silence::unanswered(ledger, call, death::DROPPED, what);
-        out.broke(rule, breach);
+        let (_, breach) = silence::unanswered(ledger, call, death::DROPPED, what);
+        // The server may end a session, so no MUST is known to be broken.
+        out.broke(&rules::SERVER_KEEPS_SERVING, breach);
     }
 }

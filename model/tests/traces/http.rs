@@ -137,6 +137,17 @@ fn an_intermediary_may_refuse_mismatched_headers_with_a_status_alone() {
 }
 
 #[test]
+fn an_intermediary_may_refuse_mismatched_headers_with_an_error_of_its_own() {
+    let refused = |headers| {
+        Trace::on(Transport::Http)
+            .http("POST", &MODERN_LIST[..1], Some(modern_list(1, MODERN)))
+            .respond(400, headers, &error(1, -32600).to_string())
+    };
+    assert_eq!(refused(&[("via", "1.1 gateway")]).broken(), NONE);
+    assert_eq!(refused(&[]).broken(), ["http.header-mismatch"]);
+}
+
+#[test]
 fn a_modern_server_may_refuse_an_older_request_for_its_version_header() {
     let mut refusal = error(1, -32022);
     refusal["error"]["data"] = json!({"requested": LATEST, "supported": [MODERN]});
@@ -176,7 +187,7 @@ fn unanswered_stream() -> Trace {
 #[test]
 fn a_stream_that_loses_its_response_breaks_only_a_should_if_it_ends_properly() {
     assert_eq!(unanswered_stream().end_stream().broken(), ["http.stream-reply"]);
-    assert_eq!(unanswered_stream().break_off().broken(), ["jsonrpc.reply"]);
+    assert_eq!(unanswered_stream().break_off().broken(), ["server.keeps-serving"]);
     let batching = Trace::on(Transport::Http)
         .http("POST", &[], Some(initialize(0, "2025-03-26")))
         .respond(200, &[SESSION], &agreed(0, "2025-03-26").to_string())

@@ -49,8 +49,11 @@ fn a_stream_left_open_in_an_ended_session_is_judged_like_one_that_closed() {
 fn a_connection_that_breaks_off_as_its_session_vanishes_is_never_excused() {
     let primed = || listing().stream(&[notification("notifications/vendor", json!({}))]);
     let garbage = session().http("POST", &IN_SESSION, Some(json!("garbage")));
-    assert_eq!(pinged(listing().stream(&[]).break_off(), 2, 404).broken(), ["jsonrpc.reply"]);
-    assert_eq!(pinged(primed().break_off(), 2, 404).broken(), ["jsonrpc.reply"]);
+    assert_eq!(
+        pinged(listing().stream(&[]).break_off(), 2, 404).broken(),
+        ["server.keeps-serving"]
+    );
+    assert_eq!(pinged(primed().break_off(), 2, 404).broken(), ["server.keeps-serving"]);
     assert_eq!(pinged(garbage.clone().break_off(), 2, 404).broken(), ["server.keeps-serving"]);
 
     assert_eq!(pinged(garbage.break_off(), 2, 200).broken(), NONE);

@@ -117,7 +117,7 @@ fn a_stream_that_breaks_off_fails_the_gate_though_the_server_is_back_at_once() {
     let sandbox = Sandbox::new();
     sandbox.write("call.jsonl", session([work(2)]).to_jsonl());
     let run = sandbox.run(&["replay", "call.jsonl", "--http", &stub.url]);
-    run.exits(1).says("jsonrpc.reply").says("broke off");
+    run.exits(1).says("server.keeps-serving").says("broke off");
 }
 
 #[tokio::test]
