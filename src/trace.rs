@@ -42,6 +42,17 @@ pub struct Unmet {
 }
 
 impl Trace {
+    /// Keeps the path of this run's copy of the fixture out of what identifies a violation.
+    pub fn without_fixture_path(mut self) -> Self {
+        if let Some(copy) = &self.fixture {
+            for violation in &mut self.judgement.violations {
+                let names = violation.concerns.iter();
+                violation.concerns = names.map(|name| name.replace(copy, "{fixture}")).collect();
+            }
+        }
+        self
+    }
+
     /// What came back for a step's last exchange.
     pub fn answer(&self, step: usize) -> Answer {
         let is_step =

@@ -51,7 +51,11 @@ pub fn of_request(request: &Value, facts: &Facts) -> Option<String> {
         _ => {
             let templates = offers().flat_map(|offer| offer.templates.iter());
             let templates = templates.filter_map(|template| template["uriTemplate"].as_str());
-            let fitting = templates.filter(|template| could_expand_to(template, target));
+            // A listed URI with `{fixture}` in it is a template too.
+            let listed = offers().flat_map(|offer| offer.resources.iter());
+            let listed = listed.filter_map(|it| it["uri"].as_str()).filter(|uri| uri.contains('{'));
+            let fitting =
+                templates.chain(listed).filter(|template| could_expand_to(template, target));
             fitting.max_by_key(|template| template.len()).map(|it| name("resource", it))
         }
     }

@@ -91,6 +91,18 @@ impl Facts {
         }
     }
 
+    /// Writes `to` for `from` in the URIs of resources and templates.
+    pub fn replace_in_uris(&mut self, from: &str, to: &str) {
+        for (list, key) in self.offers.values_mut().flat_map(Offer::keyed_lists) {
+            let holds_it = |item: &Value| item[key].as_str().is_some_and(|uri| uri.contains(from));
+            if key.starts_with("uri") && list.iter().any(holds_it) {
+                for item in Arc::make_mut(list).iter_mut().filter(|item| holds_it(item)) {
+                    item[key] = item[key].as_str().unwrap_or_default().replace(from, to).into();
+                }
+            }
+        }
+    }
+
     fn tidy_lists(&mut self) {
         let mut distinct: Vec<List> = Vec::new();
         for (list, key) in self.offers.values_mut().flat_map(Offer::keyed_lists) {

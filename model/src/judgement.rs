@@ -1,5 +1,7 @@
 //! What the model says of a trace.
 
+use crate::judge::crash_stderr::LAST_LINE;
+use crate::judge::death::DROPPED;
 use crate::{Exchange, Excuse};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,8 +20,8 @@ pub struct Violation {
     /// The tools, prompts and resources that it is about, as [`crate::concerns::name`] writes them.
     /// Before shrinking, some may be bystanders.
     pub concerns: BTreeSet<String>,
-    /// For a server that was seen to die, the failing frames or the panic line. It is empty if
-    /// the server left no report.
+    /// For a server that was seen to die, the failing frames or the panic line. If the server left
+    /// no report, its last line on stderr or nothing.
     pub crash_site: Option<String>,
     pub summary: String,
     pub allowed: String,
@@ -42,6 +44,9 @@ pub(crate) const PLAIN_TRAIT: &str = "plain request";
 pub(crate) const SPLIT_TRAIT: &str = "line written in parts";
 /// Gives way to any trait that says what made the input so.
 pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
+/// Marks a death on a line that is no message. A server that gives up on one gives up on them all,
+/// so how the line was malformed tells no two such deaths apart.
+pub(crate) const UNDECODABLE_TRAIT: &str = "a line that is no message";
 
 /// What a failure is called after illegal input, and what when the client was wholly legal. The last
 /// two pairs are a duty, and its stronger form in 2026-07-28.
@@ -62,9 +67,18 @@ pub fn family(rule: &str) -> &str {
 }
 
 impl Violation {
-    /// The traits that identify it: what was odd, or failing that the methods, or failing that all.
+    /// The traits that identify it.
     pub fn marks(&self) -> BTreeSet<String> {
+        match self.traits.get(UNDECODABLE_TRAIT) {
+            Some(undecodable) => [undecodable.clone()].into(),
+            None => self.most_telling_traits(),
+        }
+    }
+
+    /// What was odd, or failing that the methods, or failing that all.
+    pub fn most_telling_traits(&self) -> BTreeSet<String> {
         let rank = |name: &str| match name {
+            UNDECODABLE_TRAIT => 4,
             PLAIN_TRAIT => 3,
             _ if name.starts_with(METHOD_TRAIT) => 2,
             UNPARSEABLE_TRAIT => 1,
@@ -84,6 +98,11 @@ impl Violation {
 
     pub fn is_death(&self) -> bool {
         self.crash_site.is_some()
+    }
+
+    /// Whether the server died, or broke a connection as a worker does when it dies.
+    pub fn shows_an_outage(&self) -> bool {
+        self.is_death() || self.cause == DROPPED
     }
 
     /// Whether a tool, a prompt or a resource may be what missed the deadline.
@@ -107,7 +126,9 @@ impl Violation {
 
     /// Whether it is a crash whose report says where. That identifies it, whatever input led there.
     pub fn is_located(&self) -> bool {
-        self.crash_site.as_ref().is_some_and(|site| !site.is_empty())
+        self.crash_site
+            .as_ref()
+            .is_some_and(|site| !site.is_empty() && !site.starts_with(LAST_LINE))
     }
 
     /// Whether this known failure accounts for `other` too.

@@ -13,7 +13,8 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 /// Counted with each `$ref` written out, which bounds the work of validating.
 const MAX_NODES: usize = 20_000;
 const MAX_DEPTH: usize = 64;
-const MAX_CACHED: usize = 512;
+/// An input and an output schema for each tool.
+const MAX_CACHED: usize = 2 * crate::facts::MOST_ITEMS;
 
 const UNUSABLE: Excuse = Excuse {
     key: "schema-unusable",

@@ -8,15 +8,15 @@ use super::tally::{self, Tally};
 use super::{Listener, Mode, News, invocation};
 use crate::failure::Failure;
 use crate::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
-use crate::generate::RESOURCES_TOURED;
 use crate::probe::{self, Probed};
 use crate::profile::Profile;
 use crate::reduce::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::runner::Runner;
 use crate::script::Step;
 use crate::secrets::{SafeTarget, Secrets};
-use crate::settings::Settings;
+use crate::settings::{Settings, Target};
 use crate::triage::{Case, Diagnosis, Dismissal, Triage, saved_trace};
+use mcp_lockstep_model::facts::MOST_ITEMS;
 use mcp_lockstep_model::{Excuse, Violation};
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -25,6 +25,12 @@ use std::path::Path;
 /// A server can give endless cause for notes, and list endless tools.
 const MOST_NOTES: usize = 100;
 const MOST_TOOLS_NAMED: usize = 200;
+
+const SIDE_EFFECT: Excuse = Excuse {
+    key: "during-an-outage",
+    reason: "A fault showed only now and then, while another finding kept making the same server \
+             fail. Fix that one first, or use --spawn to give each case a server of its own.",
+};
 
 pub struct Ledger<'a> {
     pub seed: u64,
@@ -89,9 +95,10 @@ impl<'a> Ledger<'a> {
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
             self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
         }
-        if probed.profile.facts.offers.values().any(|it| it.resources.len() > RESOURCES_TOURED) {
+        let mut offers = probed.profile.facts.offers.values();
+        if offers.any(|it| it.resources.len().max(it.prompts.len()) >= MOST_ITEMS) {
             self.note(&format!(
-                "the tour reads only the first {RESOURCES_TOURED} listed resources"
+                "only the first {MOST_ITEMS} listed resources and prompts are read"
             ));
         }
         let mut uncalled = tally::uncalled_tools(&probed.profile);
@@ -215,12 +222,31 @@ impl<'a> Ledger<'a> {
         let finding = self.gate.rule_on(&new);
         let provisional = !new.minimal;
         self.diagnoses.push(new);
+        self.drop_side_effects();
         let so_far = Report {
             passed: false,
             incomplete: Some("the run had not finished when this report was written".to_owned()),
             ..self.report()
         };
         news(News::Found { finding: &finding, so_far: &so_far, provisional });
+    }
+
+    /// A server that we did not start serves all cases at once. If one of them makes it fail, the
+    /// others see faults that come and go.
+    fn drop_side_effects(&mut self) {
+        let is_steady = |it: &Diagnosis| {
+            it.was_repeated() && it.finding.reproduced[0] == it.finding.reproduced[1]
+        };
+        let is_outage =
+            |it: &Diagnosis| it.violation.as_ref().is_some_and(Violation::shows_an_outage);
+        let is_shared = matches!(self.settings.target, Target::Http { spawn: None, .. });
+        if is_shared && self.diagnoses.iter().any(|it| is_outage(it) && is_steady(it)) {
+            let before = self.diagnoses.len();
+            self.diagnoses.retain(|it| {
+                is_steady(it) || it.violation.as_ref().is_none_or(Violation::is_death)
+            });
+            self.tally.excuse(SIDE_EFFECT, (before - self.diagnoses.len()) as u64);
+        }
     }
 
     pub fn announce(&self, activity: &str, news: Listener<'_>) {

@@ -17,7 +17,6 @@ mod tour;
 
 pub use edit::permitted;
 pub use remainder::{Remainder, remainder};
-pub use stock::RESOURCES_TOURED;
 pub use tour::tour;
 
 use crate::profile::Profile;

@@ -10,8 +10,8 @@ use std::cell::OnceCell;
 
 /// Of each kind. A case takes a run of them from anywhere in the list, so all get their turn.
 const MAX_ITEMS: usize = 64;
-/// The tour reads this many of the listed resources, which may be a whole file system.
-pub const RESOURCES_TOURED: usize = 4 * MAX_ITEMS;
+/// Reading one takes a single step, so a further case of the tour has room for this many resources.
+const RESOURCES_IN_A_PART: usize = 1024;
 
 pub struct Stock<'a> {
     pub offer: Option<&'a Offer>,
@@ -50,7 +50,7 @@ impl<'a> Stock<'a> {
         }
     }
 
-    /// Run number `part` of the listed things, from 0. None once all have had their turn.
+    /// The listed things that [`Self::new`] leaves out, in parts numbered from 1. None once all have had their turn.
     pub fn part(profile: &'a Profile, revision: Revision, part: usize) -> Option<Self> {
         fn run<T>(items: impl Iterator<Item = T>, part: usize) -> Vec<T> {
             items.skip(part * MAX_ITEMS).take(MAX_ITEMS).collect()
@@ -58,7 +58,8 @@ impl<'a> Stock<'a> {
         let mut stock = Self::new(profile, revision, &mut Dice::plainest());
         let offer = stock.offer?;
         let uris = offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
-        let uris = run(uris.take(RESOURCES_TOURED), part);
+        let earlier = MAX_ITEMS + part.saturating_sub(1) * RESOURCES_IN_A_PART;
+        let uris: Vec<_> = uris.skip(earlier).take(RESOURCES_IN_A_PART).collect();
         stock.tools = run(offer.tools.iter().filter_map(|it| Tool::callable(it, profile)), part);
         stock.prompts = run(offer.prompts.iter().filter(|it| it["name"].is_string()), part);
         let is_spent = stock.tools.is_empty() && stock.prompts.is_empty() && uris.is_empty();

@@ -84,7 +84,7 @@ async fn survey(
     for (revision, script, mut trace) in survey.cases {
         if settings.revisions.is_empty() || settings.revisions.contains(&revision) {
             trace.judgement = judge(trace.transport, facts.clone(), &trace.events);
-            cases.push((script, trace));
+            cases.push((script, trace.without_fixture_path()));
         }
     }
     Ok(Probed { runner: survey.runner, options, profile, cases, obstacle })

@@ -45,7 +45,8 @@ impl Obstacle {
         if let Some(error) = said("\"error\"").filter(|text| text.contains("\"jsonrpc\"")) {
             let status = status.map(|it| format!(" (HTTP {it})")).unwrap_or_default();
             return Self::Refused(format!(
-                "the server refused initialize and server/discover in every revision{status}: {}",
+                "the server refused initialize and server/discover in every revision{status}: {}\n\
+                 If it needs a capability of its client, declare that with --client-capabilities.",
                 quote(&error)
             ));
         }

@@ -6,6 +6,7 @@ use crate::profile::Profile;
 use crate::runner::{Client, RunOptions, Runner};
 use crate::script::Script;
 use crate::settings::{Limits, Settings};
+use crate::target::FIXTURE_HOLE;
 use crate::trace::Trace;
 use futures_util::future::try_join_all;
 use mcp_lockstep_model::{Ending, Event, Facts};
@@ -140,6 +141,10 @@ impl<'a> Survey<'a> {
         for case in try_join_all(runs).await?.into_iter().flatten() {
             let (_, _, trace) = &case;
             self.facts.learn(trace.transport, &trace.events);
+            // Each process has a copy of its own, and lists the files in that.
+            if let Some(copy) = &trace.fixture {
+                self.facts.replace_in_uris(copy, FIXTURE_HOLE);
+            }
             self.cases.push(case);
         }
         Ok(())

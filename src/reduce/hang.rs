@@ -69,7 +69,7 @@ pub(super) async fn reduce(task: &Task<'_>, hang: &Violation) -> Result<Reduced,
     }
     match wait {
         Wait::Answered { slowest_call } if slowest_call.max(slowest) < short => {
-            Ok(task.not_repeated(1))
+            Ok(Reduced { reproduced: (0, 1), ..task.untried() })
         }
         wait => conclude(task, original, wait).await,
     }

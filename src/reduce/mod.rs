@@ -135,12 +135,6 @@ impl Task<'_> {
         untried
     }
 
-    /// A missed deadline that did not come again. One that a patient client saw stays a finding.
-    fn not_repeated(&self, runs: u32) -> Reduced {
-        let excuse = (!self.options.client.is_patient).then_some(LATE);
-        Reduced { reproduced: (0, runs), excuse, ..self.untried() }
-    }
-
     async fn shrink(&self, patience: Patience) -> Result<Reduced, Failure> {
         let Self { runner, options, script, trace, goal, budget, .. } = *self;
         let (asserted, length) = match goal {

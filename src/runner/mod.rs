@@ -165,7 +165,7 @@ impl Runner {
             (None, None) => return Err(watch.server.untestable("has no input or output")),
         };
         trace.startup += lease.start_time;
-        Ok(trace)
+        Ok(trace.without_fixture_path())
     }
 
     pub fn transport(&self) -> Transport {

@@ -4,8 +4,11 @@
 use super::allow_list::{is_among, is_flag, is_path, is_plain, is_switch};
 use super::names::{assignment, is_identifier, is_secret_key};
 use super::url::{UrlParts, percent_decoded};
+use mcp_lockstep_spec::rules;
 use serde_json::Value;
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 const MOST_DEPTH: usize = 6;
 
@@ -78,6 +81,7 @@ impl Part {
         let is_long_word = is_word && text.len() >= 12 && !is_capitalised;
         let is_ordinary = || {
             is_plain(text)
+                || is_in_our_own_words(text)
                 || is_flag(text)
                 || is_path(text, Path::new("."))
                 || is_among("application/json text/event-stream", text)
@@ -91,6 +95,16 @@ impl Part {
             Evidence::Inherited => is_word && is_token(20) && !is_identifier(text),
         }
     }
+}
+
+/// Whether the rules use each of its words, as they do `session` or `tools/list`. Searching for such
+/// a value would take the meaning out of our own messages.
+fn is_in_our_own_words(text: &str) -> bool {
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let texts = rules::ALL.iter().map(|rule| rule.text);
+        texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic())).collect()
+    });
+    text.split('/').all(|word| WORDS.contains(word))
 }
 
 fn split(text: &str) -> Vec<Piece> {

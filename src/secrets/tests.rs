@@ -146,3 +146,13 @@ fn a_spelling_that_no_hole_gives_back_cannot_pass() {
     let masked = secrets.mask(&sending(json!({"basic": BASE64_STANDARD.encode("m:k3y-k3y-k3y")})));
     assert!(sends_redacted("script", &masked).unwrap().contains("step 1"));
 }
+
+#[test]
+fn a_setting_in_our_own_words_leaves_our_messages_whole() {
+    let text = "tools/list was never served in a session";
+    assert_eq!(
+        of_server("node s.js", &[("WHEN", "session"), ("M", "tools/list")]).redact(text),
+        text
+    );
+    assert!(of_server("node s.js", &[("PASSWORD", "session")]).redact(text).ends_with(REDACTED));
+}

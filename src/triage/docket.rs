@@ -142,7 +142,9 @@ impl Docket {
         let Some(violation) = suspicion.violation() else {
             return true;
         };
-        if lane.knows(violation) || self.add_to_known(lane, suspicion, violation) {
+        // The call that a death interrupts may be innocent, so only shrinking can name the tool.
+        let is_certain = !violation.is_death();
+        if lane.knows(violation) || (is_certain && self.add_to_known(lane, suspicion, violation)) {
             return false;
         }
         let is_slow = suspicion.is_hung_call()

@@ -5,13 +5,16 @@ use crate::script::{Header, Kind, Script};
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::{Rule, rules};
+use std::collections::BTreeSet;
 use std::hash::Hasher;
 
 /// Covers the tool, prompt or resource concerned, and where a crash happened.
 pub fn of_violation(violation: &Violation) -> String {
-    let marks = match &violation.crash_site {
+    let marks: BTreeSet<_> = match &violation.crash_site {
         Some(site) if violation.is_located() => [site.clone()].into(),
-        _ => violation.marks(),
+        site => {
+            violation.marks().into_iter().chain(site.clone().filter(|it| !it.is_empty())).collect()
+        }
     };
     let is_marked = |concern: &&String| {
         let tool = concern.strip_prefix("tool").filter(|_| !violation.is_located());
@@ -25,7 +28,7 @@ pub fn of_violation(violation: &Violation) -> String {
 /// Whether a stored id names this violation. Repros and baselines of the first release hold ids
 /// that cover only the cause and the input.
 pub fn names(stored: &str, violation: &Violation) -> bool {
-    let marks = violation.marks();
+    let marks = violation.most_telling_traits();
     let parts = [&violation.cause].into_iter().chain(&marks);
     stored == of_violation(violation) || stored == id(violation.rule, parts.map(String::as_str), 4)
 }

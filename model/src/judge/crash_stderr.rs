@@ -7,9 +7,12 @@ const SOURCE_CHARS: usize = 120;
 /// What Go, Rust, V8 and CPython print when the runtime itself gives up.
 const PANIC_MARKERS: [&str; 5] =
     ["panic: ", "panicked", "fatal error: ", "FATAL ERROR: ", "Fatal Python error: "];
-/// Parts of the paths of code that the server's author did not write.
-const LIBRARY_PATHS: [&str; 6] =
-    ["-packages", "/lib/python", "\\Lib\\", "<frozen", "node_modules", "node:"];
+/// What comes just before a package's name in a path.
+const PACKAGE_FOLDERS: [&str; 2] = ["-packages", "node_modules"];
+/// Parts of the paths of a runtime's own code.
+const RUNTIME_PATHS: [&str; 4] = ["/lib/python", "\\Lib\\", "<frozen", "node:"];
+/// Begins the site of a crash that left no report. Such a line may be only the last one logged.
+pub(crate) const LAST_LINE: &str = "last line: ";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct CrashReport {
@@ -19,8 +22,9 @@ pub struct CrashReport {
     pub site: String,
 }
 
-struct Frame {
-    is_library: bool,
+struct Frame<'a> {
+    /// None for the author's own code.
+    package: Option<&'a str>,
     description: String,
 }
 
@@ -33,6 +37,12 @@ pub fn report(stderr: &str) -> Option<CrashReport> {
 /// Where the server died, or nothing if it did not say.
 pub fn crash_site(stderr: &str) -> String {
     report(stderr).map(|report| report.site).unwrap_or_default()
+}
+
+/// For a server that left no report, and gave up with a message of its own.
+pub fn site_of_last_line(stderr: &str) -> String {
+    let line = lines(stderr).next_back().map(without_values);
+    line.map(|line| format!("{LAST_LINE}{line}")).unwrap_or_default()
 }
 
 /// For a server that left no report.
@@ -84,7 +94,7 @@ fn python_traceback(stderr: &str, lines: &[&str]) -> Option<CrashReport> {
     let frames = frames.map(|(at, line)| {
         let function = line.rsplit_once(", in ").map_or("", |(_, function)| function);
         let source = traceback.get(at + 1).filter(|next| !is_frame(next));
-        Frame { is_library: is_library(line), description: with_source(function, source.copied()) }
+        Frame { package: package(line), description: with_source(function, source.copied()) }
     });
     Some(CrashReport { reason: quote(after_frame[exception]), site: site(frames) })
 }
@@ -113,7 +123,7 @@ fn stack_trace(lines: &[&str]) -> Option<CrashReport> {
     let frames = lines[heading + 1..=last_frame].iter().map(|line| {
         let frame = line["at ".len()..].trim_start_matches("async ");
         let function = frame.split_once('(').map_or("", |(function, _)| function.trim_end());
-        Frame { is_library: is_library(line), description: with_source(function, source.take()) }
+        Frame { package: package(line), description: with_source(function, source.take()) }
     });
     Some(CrashReport { reason: quote(lines[error]), site: site(frames) })
 }
@@ -138,8 +148,10 @@ fn panic(lines: &[&str]) -> Option<CrashReport> {
     Some(CrashReport { reason: quote(lines[at]), site: without_values(line) + &place })
 }
 
-fn is_library(frame: &str) -> bool {
-    LIBRARY_PATHS.iter().any(|part| frame.contains(part))
+fn package(frame: &str) -> Option<&str> {
+    let installed = PACKAGE_FOLDERS.iter().find_map(|folder| frame.rsplit_once(folder));
+    let name = installed.and_then(|(_, path)| path.split(['/', '\\']).nth(1));
+    name.or(RUNTIME_PATHS.iter().any(|part| frame.contains(part)).then_some("runtime"))
 }
 
 fn is_location(line: &str) -> bool {
@@ -155,17 +167,18 @@ fn with_source(function: &str, source: Option<&str>) -> String {
     }
 }
 
-/// The innermost frame, and the innermost one of the author's own if that is another: two of the
-/// author's bugs may well fail inside the same library function.
-fn site(innermost_first: impl Iterator<Item = Frame>) -> String {
+/// The innermost frame. If that is a library's, also the frame that called into that library and
+/// the author's innermost one, since two bugs may well fail inside the same library function.
+fn site<'a>(innermost_first: impl Iterator<Item = Frame<'a>>) -> String {
     let mut frames = innermost_first.filter(|frame| !frame.description.is_empty());
-    let Some(innermost) = frames.next() else {
-        return String::new();
-    };
-    match frames.find(|frame| innermost.is_library && !frame.is_library) {
-        Some(own) => format!("{}, from {}", innermost.description, own.description),
-        None => innermost.description,
+    let mut chosen = Vec::from_iter(frames.next());
+    if let Some(library) = chosen.first().and_then(|frame| frame.package) {
+        chosen.extend(frames.find(|frame| frame.package != Some(library)));
     }
+    if chosen.last().is_some_and(|frame| frame.package.is_some()) {
+        chosen.extend(frames.find(|frame| frame.package.is_none()));
+    }
+    Vec::from_iter(chosen.into_iter().map(|frame| frame.description)).join(", from ")
 }
 
 /// A panic's message up to the first text that it quotes, with each number replaced.
@@ -272,6 +285,12 @@ note: Some details are omitted.
             "  File \"/usr/lib/python3.11/json/decoder.py\", line 5, in decode\n    raise E\n";
         let stderr = PYTHON.replace("KeyError", &format!("{inner}json.Broken"));
         assert_eq!(read(&stderr).1, "decode: raise E, from export: row = rows[key]");
+        let caller = "  File \"/v/site-packages/sdk/s.py\", line 1, in read\n    parse(it)\n";
+        let stderr = stderr.replace(inner, &format!("{caller}{inner}"));
+        assert_eq!(
+            read(&stderr).1,
+            "decode: raise E, from read: parse(it), from export: row = rows[key]"
+        );
     }
 
     #[test]

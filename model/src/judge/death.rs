@@ -2,9 +2,10 @@
 
 use super::crash_stderr;
 use super::silence::{culprit, suspects, traits_of};
-use crate::call::Call;
+use crate::call::{Call, Form};
 use crate::channel::Kind;
 use crate::event::CLEAN_EXIT;
+use crate::judgement::UNDECODABLE_TRAIT;
 use crate::ledger::{Ledger, MAIN};
 use crate::verdicts::{Breach, Subject, Verdicts};
 use crate::{Excuse, concerns};
@@ -55,14 +56,20 @@ pub fn exit(ledger: &Ledger, out: &mut Verdicts, status: &str, stderr: &str) {
     let moment = culprit.map_or("by itself".to_owned(), |call| format!("after {}", call.name()));
     let summary = format!("the server ended ({status}) {moment}{}", last_words(status, stderr));
     let cause = exception.map_or(status.to_owned(), |exception| format!("{status} {exception}"));
+    let is_undecodable = report.is_none() && culprit.is_some_and(|call| call.form >= Form::Invalid);
     let mut breach = Breach::new(cause, summary)
         .allowing("to go on serving")
         .with_concerns(concerns::of_calls(suspects.iter().copied(), &ledger.facts))
         .with_traits(traits_of(suspects))
+        .with_traits(is_undecodable.then(|| UNDECODABLE_TRAIT.to_owned()))
         .after(traits_of(&ledger.calls));
     // A server that was gone between two requests may have been stopped by whoever runs it.
     if status != VANISHED || broke_a_connection {
-        breach = breach.death(report.map(|report| report.site).unwrap_or_default());
+        breach = breach.death(match report {
+            Some(report) => report.site,
+            None if status == CLEAN_EXIT || status.starts_with("signal") => String::new(),
+            None => crash_stderr::site_of_last_line(stderr),
+        });
     }
     let has_flaws = ledger.web.requests.values().any(|request| !request.flaws.is_empty());
     let follows_illegal = has_flaws || ledger.calls.iter().any(|call| call.illegal);

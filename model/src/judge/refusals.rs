@@ -62,7 +62,10 @@ impl Refusals {
     ) {
         let is_invalid_params = reply.code() == Some(INVALID_PARAMS);
         let is_all_declared = !corners::has_undeclared_member(&schemas.input.json, arguments);
-        if is_invalid_params && is_all_declared && schemas.output.is_some() {
+        let is_retry = ["requestState", "inputResponses"]
+            .iter()
+            .any(|it| reply.call.params().get(it).is_some());
+        if is_invalid_params && is_all_declared && !is_retry && schemas.output.is_some() {
             let summary = format!(
                 "{} answered valid arguments with error -32602, as SDKs do when a tool's own \
                  result fails validation: {text}",

@@ -4,6 +4,7 @@ use super::naming;
 use super::reply::{INEXACT, Reply};
 use crate::channel::Channel;
 use crate::client::mirror::{self, ANNOTATION};
+use crate::facts::MOST_ITEMS;
 use crate::tool_schema::{ToolSchemas, digest};
 use crate::verdicts::{Breach, Verdicts, quote};
 use crate::{Excuse, subschemas};
@@ -12,13 +13,11 @@ use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-/// Checking a schema is slow, and a server may list any number.
-const MAX_SCHEMAS_CHECKED: usize = 500;
 const MAX_NAME_LENGTH: usize = 128;
 
 const TOO_MANY_TOOLS: Excuse = Excuse {
     key: "too-many-schemas",
-    reason: "The validity of tools' schemas is checked only for the first 500 tools.",
+    reason: "The validity of tools' schemas is checked only for the first 10,000 tools.",
 };
 const REORDERED_AFTER_CHANGE: Excuse = Excuse {
     key: "reordered-after-change",
@@ -61,7 +60,7 @@ pub fn judge_page(reply: &Reply<'_>, page: &Value, channel: &mut Channel, out: &
         if revision.is_modern() {
             judge_annotations(name, &tool["inputSchema"], out);
         }
-        if memory.tools.len() >= MAX_SCHEMAS_CHECKED && !memory.tools.contains_key(name) {
+        if memory.tools.len() >= MOST_ITEMS && !memory.tools.contains_key(name) {
             out.leave_unverified(&rules::TOOLS_INPUT_SCHEMA, TOO_MANY_TOOLS);
             continue;
         }

@@ -133,3 +133,14 @@ fn a_schema_that_cannot_be_used_is_a_stated_skip() {
         assert!(judged.skips.iter().any(|skip| skip.contains(why)), "{:?}", judged.skips);
     }
 }
+
+#[test]
+fn the_schema_of_every_listed_tool_is_checked() {
+    let tool = |number| {
+        let schema = json!({"type": "object", "minProperties": if number == 550 { -1 } else { 0 }});
+        json!({"name": format!("t{number}"), "inputSchema": schema})
+    };
+    let page = json!({"tools": Vec::from_iter((0..600).map(tool))});
+    let violations = Trace::opened(LATEST).send(list(1)).get(result(1, page)).violations();
+    assert_eq!(Vec::from_iter(violations.iter().flat_map(|it| &it.concerns)), ["tool t550"]);
+}

@@ -108,3 +108,17 @@ fn the_tour_goes_on_in_a_new_session_when_the_server_ends_one() {
     sandbox.write("pings.jsonl", session((1..20).map(|id| request(id, "ping", json!({})))));
     sandbox.run(&["replay", "pings.jsonl", "--http", &stub.url]).exits(3).says("ended the session");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_tour_reads_every_listed_resource() {
+    let resources = |request: &Value| match request["method"].as_str()? {
+        "resources/list" if request["params"]["cursor"].is_null() => {
+            let listed = (0..300).map(|n| json!({"uri": format!("note:{n}"), "name": "n"}));
+            Some(Act::Result(json!({"resources": Vec::from_iter(listed)})))
+        }
+        "resources/read" if request["params"]["uri"] == "note:290" => Some(Act::Panic("no row")),
+        _ => None,
+    };
+    let report = check(&Toolbox::default().filter(resources).settings()).await;
+    assert_eq!(only_failure(&report).concerns, ["resource note:290"]);
+}

@@ -56,7 +56,8 @@ fn one_panic_is_one_finding_that_blames_its_step_and_quotes_its_line() {
     sandbox
         .run(&["fuzz", "--seed", "1", "--cases", "2", "--jobs", "2", "--stdio", server])
         .exits(1);
-    let summary = only_failure(&sandbox.report()).summary.clone();
+    let Finding { summary, concerns, .. } = only_failure(&sandbox.report()).clone();
+    assert_eq!(concerns, ["tool add"]);
     assert!(summary.contains("(exit code 2) after tools/call add: panic: nil map"), "{summary}");
 }
 
@@ -70,4 +71,34 @@ fn a_clean_exit_with_a_request_in_flight_breaks_no_must_and_quotes_no_banner() {
     let finding = only_failure(&report);
     assert_eq!(finding.level, Level::Robustness);
     assert_eq!(finding.summary, "the server ended (exit code 0) after tools/call add");
+}
+
+#[cfg(unix)]
+#[test]
+fn deaths_without_a_report_are_told_apart_by_their_last_line() {
+    let sandbox = Sandbox::new();
+    let id = |last_words| {
+        let server = dying(&sandbox, false, last_words, 1);
+        sandbox.run(&["replay", "add.jsonl", "--stdio", server]).exits(1);
+        only_failure(&sandbox.report()).id.clone()
+    };
+    let first = id("10:01:07 no config in \"a\"\n");
+    assert_eq!(first, id("23:59:00 no config in \"b\"\n"));
+    assert_ne!(first, id("10:01:07 the table is corrupt\n"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ending_on_any_undecodable_line_is_one_finding() {
+    let sandbox = Sandbox::new();
+    let filter = r#"while IFS= read -r line; do
+      case $line in *bad*) exit;; esac; printf '%s\n' "$line"
+    done | mcp-lockstep specimen"#;
+    sandbox.write("server.sh", filter);
+    for (name, line) in [("a", "bad"), ("b", "[\"bad\""), ("c", "\"bad\"")] {
+        let steps = [json!({"raw": line}), request(1, "ping", json!({}))];
+        sandbox.write(&format!("scripts/{name}.jsonl"), session(steps));
+    }
+    sandbox.run(&["replay", "scripts", "--stdio", "sh server.sh"]).exits(1);
+    assert_eq!(only_failure(&sandbox.report()).rule, "server.survives");
 }

@@ -120,3 +120,15 @@ async fn a_limit_that_our_slowest_pace_exceeds_is_named() {
     settings.rate = Some(1);
     assert_eq!(check(&settings).await.incomplete, None);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_that_does_not_come_again_is_still_reported() {
+    let calls = Mutex::new(0..);
+    let once = move |_: &Value| {
+        if calls.lock().unwrap().next() == Some(0) { Act::Ignore } else { text("ok") }
+    };
+    let report = check(&Toolbox::default().tool("a", json!({}), once).settings()).await;
+    assert_passes(&report);
+    let hang = report.findings.iter().find(|it| it.rule == "jsonrpc.reply").unwrap();
+    assert_eq!(hang.verdict.as_str(), "unconfirmed");
+}
