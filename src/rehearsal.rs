@@ -62,7 +62,9 @@ impl Rehearsal {
 fn is_an_answer(unfinished: &Unfinished, trace: &Trace) -> bool {
     match unfinished {
         Unfinished::Unauthorized { .. } | Unfinished::Unsendable { .. } => true,
-        Unfinished::Stopped { .. } => !trace.judgement.violations.is_empty(),
+        Unfinished::Stopped { .. } | Unfinished::SessionEnded { .. } => {
+            !trace.judgement.violations.is_empty()
+        }
         _ => false,
     }
 }

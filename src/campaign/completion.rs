@@ -46,14 +46,17 @@ impl Completion {
             Origin::Tour | Origin::TourAgain | Origin::SlowCalls => "a case of the tour".to_owned(),
         };
         let reason = |cause: &Unfinished| format!("{what} was not judged in full: {cause}");
-        let is_required = !matches!(origin, Origin::Probe | Origin::Kept | Origin::Generated);
+        // The generator does not know how far a server will let a script get.
+        let is_drawn = matches!(case.script.header.kind, Some(Kind::Kept | Kind::Generated));
+        let is_required =
+            !is_drawn && !matches!(origin, Origin::Probe | Origin::Kept | Origin::Generated);
         match &unfinished {
             // The probe goes on without credentials, to judge what it can of authorization.
             Some(Unfinished::Unauthorized { .. }) if *origin == Origin::Probe => {}
             Some(cause @ (Unfinished::Unavailable { .. } | Unfinished::Unauthorized { .. })) => {
                 self.give_ups += 1;
                 let is_lasting = self.give_ups >= MOST_GIVE_UPS;
-                if is_required || is_lasting {
+                if is_required || is_lasting || case.is_written {
                     ledger.fall_short(&reason(cause));
                 }
                 return if is_lasting { Next::StopRun } else { Next::Run(Vec::new()) };
@@ -64,9 +67,10 @@ impl Completion {
                     ledger.fall_short(&reason(cause));
                 }
             }
-            Some(cause @ Unfinished::Limit { .. }) if is_required => {
+            Some(cause @ Unfinished::Limit { .. }) if is_required || case.is_written => {
                 ledger.fall_short(&reason(cause))
             }
+            Some(cause) if is_drawn && case.is_written => ledger.note(&reason(cause)),
             // A repro has done its job once its failure shows.
             Some(cause @ Unfinished::Stopped { .. })
                 if case.is_written && case.divergences().next().is_none() =>

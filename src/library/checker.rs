@@ -126,7 +126,7 @@ impl Checker {
         let runner = Runner::new(&self.settings).map_err(Error)?;
         let probed = probe::probe(&runner, &self.settings).await;
         runner.shutdown().await;
-        Ok(generate::strategy(probed.map_err(Error)?.profile).prop_map(Script))
+        Ok(generate::strategy(probed.map_err(Error)?.profile).prop_map(Script::generated))
     }
 
     async fn run(&self, job: Job) -> Result<Report, Error> {

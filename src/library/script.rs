@@ -16,13 +16,18 @@ impl Script {
     /// A proptest strategy for scripts that assume nothing of the server, and call no tool.
     /// [`Checker::scripts`](super::Checker::scripts) makes them for one server.
     pub fn strategy() -> impl Strategy<Value = Self> {
-        generate::strategy(Profile::generic()).prop_map(Self)
+        generate::strategy(Profile::generic()).prop_map(Self::generated)
+    }
+
+    pub(super) fn generated(mut script: script::Script) -> Self {
+        script.header.kind = Some(script::Kind::Generated);
+        Self(script)
     }
 }
 
 impl<'a> arbitrary::Arbitrary<'a> for Script {
     fn arbitrary(entropy: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
-        entropy.arbitrary().map(Self)
+        entropy.arbitrary().map(Self::generated)
     }
 }
 

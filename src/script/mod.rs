@@ -69,6 +69,8 @@ pub enum Kind {
     Recording,
     /// Kept by the fuzzer because it reached new behaviour.
     Kept,
+    /// Drawn from the library's generator.
+    Generated,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -34,6 +34,7 @@ impl Diagnosis {
                 let same_cause = (plain.family(), &plain.cause, &plain.crash_site)
                     == (form.family(), &form.cause, &form.crash_site);
                 let may_be_same_tool = !self.was_repeated()
+                    || plain.is_located()
                     || form.concerns.is_empty()
                     || plain.concerns.is_subset(&form.concerns);
                 // Traits that no shrinking has tested tell no two failures apart.

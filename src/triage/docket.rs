@@ -118,7 +118,9 @@ impl Docket {
         let reproduced = outcome.ok().filter(|it| it.was_repeated());
         let found = reproduced.and_then(|it| it.violation.as_ref());
         let is_known = found.is_some_and(|found| {
-            lane.knows(found) || self.add_to_known(&mut lane, suspicion, found)
+            lane.knows(found)
+                || self.add_to_known(&mut lane, suspicion, found)
+                || self.is_reported_crash(&lane, found)
         });
         match found.filter(|_| !is_known) {
             Some(new) => {
@@ -180,6 +182,14 @@ impl Docket {
             .push(Dismissal::AlsoIn { known: Box::new(known.clone()), name: name.clone() });
         lane.elsewhere.push(moved);
         true
+    }
+
+    /// Whether a finding that is not accepted has the very site of this crash, which shrinking
+    /// has not tied to one tool.
+    fn is_reported_crash(&self, lane: &Lane, found: &Violation) -> bool {
+        let is_same =
+            |known: &Violation| known.is_same_mistake(found) && !(self.is_accepted)(known);
+        found.is_located() && !(self.is_accepted)(found) && lane.confirmed.iter().any(is_same)
     }
 
     pub fn is_crowded(&self) -> bool {
