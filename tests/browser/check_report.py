@@ -136,15 +136,11 @@ def chromium(profile: Path) -> Iterator[Browser]:
 
 def hostile_report(binary: str, out: Path) -> Path:
     faults = [word for fault in FAULTS for word in ("--fault", fault)]
-    server = [
-        "sh",
-        "-c",
-        'printf "%s\\n" "$0"; exec "$@"',
-        HOSTILE,
-        binary,
-        "specimen",
-        *faults,
-    ]
+    # In a file, since an argument of the server's might be a secret and would be redacted.
+    banner = out.with_name("banner")
+    banner.write_text(f"{HOSTILE}\n", encoding="utf-8")
+    program = 'cat "$0"; exec "$@"'
+    server = ["sh", "-c", program, str(banner), binary, "specimen", *faults]
     check = [
         binary,
         "check",

@@ -137,7 +137,7 @@ fn the_answers_of_a_dropped_session_are_not_pinned() {
     let steps =
         [request(1, "prompts/get", json!({"name": "greeting"})), request(2, "ping", json!({}))];
     let (sandbox, run) = pin(&steps, &["--http", &server.url]);
-    run.exits(1).says("Nothing was pinned");
+    run.exits(3).says("Nothing was pinned");
     assert!(!sandbox.path("pin.jsonl").exists());
 }
 
