@@ -23,7 +23,8 @@ const MOST_JOBS: usize = 32;
 const REMOTE_JOBS: usize = 2;
 /// What `check` may spend in all on a server that is slow to start.
 const QUICK_STARTS: usize = 30;
-const SLOW_START: Duration = Duration::from_millis(250);
+/// Clearly below the time that a server on the TypeScript SDK takes, which is about 250 ms.
+const SLOW_START: Duration = Duration::from_millis(200);
 
 pub struct Effort {
     pub jobs: usize,
