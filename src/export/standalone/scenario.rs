@@ -55,7 +55,7 @@ impl Turns<'_> {
             }
         }
         let pipelined = self.all.iter().filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
-        calls.extend(pipelined.filter_map(wait_for));
+        calls.extend(pipelined.flat_map(wait_for));
         calls
     }
 
@@ -158,7 +158,7 @@ struct Waits {
 impl Waits {
     /// `index` is the step that waits: the turn's own, or its `await`.
     fn at(&mut self, index: usize, turn: &Turn) -> Vec<Call> {
-        let mut calls = Vec::from_iter(wait_for(turn));
+        let mut calls = wait_for(turn);
         let matters = turn.is_routed() || Some(index) < self.last_refused;
         if matters && turn.may_be_refused_unheard() {
             if !self.has_waited {
@@ -171,6 +171,10 @@ impl Waits {
     }
 }
 
-fn wait_for(turn: &Turn) -> Option<Call> {
-    Some(Call::new("wait_for").number(turn.number).list(turn.awaited()?))
+fn wait_for(turn: &Turn) -> Vec<Call> {
+    // On HTTP+SSE the reply comes on another connection, and may overtake the POST's own status.
+    let needs_status = turn.is_routed() && turn.step.expects_http();
+    let status = needs_status.then(|| vec![pattern::step(turn.number), "status".into()]);
+    let awaited = turn.awaited().into_iter().chain(status);
+    awaited.map(|pattern| Call::new("wait_for").number(turn.number).list(pattern)).collect()
 }
