@@ -1,6 +1,7 @@
 //! Every rule has a fault, and a seeded run finds each fault.
 
 use super::rig::{Specimen, describe, expect_all, run, run_until};
+use super::snapshot;
 use crate::support::Sandbox;
 use mcp_lockstep::campaign::Job;
 use mcp_lockstep::finding::{Finding, Report, Verdict};
@@ -133,6 +134,7 @@ async fn find(fault: &Fault) -> Result<(), String> {
     if finding.steps != fault.steps {
         return Err(format!("the minimum is {} steps, not\n{}", fault.steps, repro.to_jsonl()));
     }
+    snapshot::compare(fault, finding, &repro)?;
     let correct = Specimen { faults: &[], ..faulty };
     let replaying = Settings { fixture: settings.fixture.clone(), ..correct.settings(1) };
     let replayed = run(&replaying, Job::Replay(vec![(path, repro)])).await?;

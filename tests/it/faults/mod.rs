@@ -5,3 +5,4 @@ mod found;
 mod legal;
 mod lists;
 mod rig;
+mod snapshot;

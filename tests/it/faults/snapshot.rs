@@ -1,0 +1,46 @@
+//! Holds the id, level and repro of each fault's finding still. Users keep ids in baselines and
+//! repros in their repositories, so neither may change when code or wording does.
+
+use mcp_lockstep::finding::Finding;
+use mcp_lockstep::script::Script;
+use mcp_lockstep::specimen::{FAULTS, Fault};
+use std::hash::Hasher;
+
+/// One paragraph for each fault. It starts with the fault's name, the id and the level.
+const SNAPSHOT: &str = include_str!("snapshot.txt");
+/// A longer step is shown by its start, length and hash.
+const LONGEST_STEP: usize = 600;
+
+#[test]
+fn every_fault_in_the_snapshot_still_exists() {
+    let is_gone = |name: &&str| FAULTS.iter().all(|fault| fault.name != *name);
+    let gone: Vec<_> = paragraphs().map(|(name, _)| name).filter(is_gone).collect();
+    assert!(paragraphs().count() > 100 && gone.is_empty(), "{gone:?}");
+}
+
+/// A fault that is newer than the snapshot has nothing to differ from.
+pub fn compare(fault: &Fault, finding: &Finding, repro: &Script) -> Result<(), String> {
+    let steps = Script::of(repro.steps.clone()).to_jsonl();
+    let steps: Vec<_> = steps.lines().skip(1).map(abridged).collect();
+    let actual = format!("{} {} {:?}\n{}", fault.name, finding.id, finding.level, steps.join("\n"));
+    match paragraphs().find(|(name, _)| *name == fault.name) {
+        Some((_, expected)) if expected != actual => {
+            Err(format!("snapshot.txt holds\n{expected}\nbut the run gave\n{actual}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn paragraphs() -> impl Iterator<Item = (&'static str, &'static str)> {
+    SNAPSHOT.split("\n\n").filter_map(|text| Some((text.split_once(' ')?.0, text.trim_end())))
+}
+
+fn abridged(step: &str) -> String {
+    if step.len() <= LONGEST_STEP {
+        return step.to_owned();
+    }
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(step.as_bytes());
+    let start: String = step.chars().take(120).collect();
+    format!("{start}... ({} bytes, hash {:016x})", step.len(), hasher.finish())
+}
