@@ -12,59 +12,6 @@
 //! # }
 //! ```
 
-mod export;
-mod files;
 mod library;
-mod platform;
-mod pointer;
-mod record;
-mod rehearsal;
-mod secrets;
-mod shrink;
-mod target;
-mod unfinished;
-mod witness;
 
 pub use library::{Checker, Error, Finding, Report, Script};
-
-// The hidden modules serve this package's binary, tests, benchmarks and fuzz targets. They are not a stable API.
-#[doc(hidden)]
-pub mod baseline;
-#[doc(hidden)]
-pub mod campaign;
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod corpus;
-#[doc(hidden)]
-pub mod failure;
-#[doc(hidden)]
-pub mod finding;
-#[doc(hidden)]
-pub mod generate;
-#[doc(hidden)]
-pub mod pin;
-#[doc(hidden)]
-pub mod probe;
-#[doc(hidden)]
-pub mod profile;
-#[doc(hidden)]
-pub mod reduce;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod runner;
-#[doc(hidden)]
-pub mod script;
-#[doc(hidden)]
-pub mod settings;
-#[doc(hidden)]
-pub mod specimen;
-#[doc(hidden)]
-pub mod trace;
-#[doc(hidden)]
-pub mod transcript;
-#[doc(hidden)]
-pub mod transport;
-#[doc(hidden)]
-pub mod triage;

@@ -1,3 +1,10 @@
+//! The `mcp-lockstep` command.
+
+mod cli;
+mod export;
+mod pin;
+mod record;
+
 fn main() -> std::process::ExitCode {
-    mcp_lockstep::cli::main()
+    cli::main()
 }

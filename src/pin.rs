@@ -1,10 +1,10 @@
 //! Writes a server's present answers into a script, with the reasons why they are right.
 
-use crate::failure::Failure;
-use crate::rehearsal::Rehearsal;
-use crate::script::{Action, Answer, Expect, Header, Kind, Script, Step};
-use crate::settings::Settings;
-use crate::trace::{Trace, is_nameless_error, is_sound_notification};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::script::{Action, Answer, Expect, Header, Kind, Script, Step};
+use mcp_lockstep_core::trace::{Trace, is_nameless_error, is_sound_notification};
+use mcp_lockstep_engine::rehearsal::Rehearsal;
+use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_model::{Event, Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, Transport, rules};
 use serde_json::{Map, Value, json};

@@ -1,10 +1,10 @@
 //! How soon `fuzz` first sees each of the specimen's faults.
 
 use crate::{Measured, Options, median, runs, table};
-use mcp_lockstep::settings::{Command, Settings, Target};
-use mcp_lockstep::specimen::{FAULTS, Fault};
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::Transport;
+use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::time::Duration;
 
 const TOKEN: &str = "the-right-token";

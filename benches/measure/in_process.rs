@@ -1,7 +1,7 @@
 //! The rmcp server in our own process: the rate, and who spends the processor's time.
 
 use crate::{Measured, Options, rmcp, runs, table};
-use mcp_lockstep::settings::{Command, Settings, Target};
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use std::sync::Arc;
 use std::time::Instant;
 

@@ -1,9 +1,9 @@
 //! Runs mcp-lockstep, as a process or as a library.
 
 use crate::Measured;
-use mcp_lockstep::campaign::{self, Job, News};
-use mcp_lockstep::finding::Report;
-use mcp_lockstep::settings::Settings;
+use mcp_lockstep_core::finding::Report;
+use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_model::judgement::family;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -46,7 +46,7 @@ pub fn command(args: &[&str]) -> Measured<Run> {
         std::thread::sleep(Duration::from_millis(20));
     }
     let seconds = started.elapsed().as_secs_f64();
-    let report = mcp_lockstep::report::read(&out.path().join("report.json"))?;
+    let report = mcp_lockstep_core::report::read(&out.path().join("report.json"))?;
     match report.incomplete {
         Some(cause) => Err(cause.into()),
         None => Ok(Run { report, seconds, resident, peak }),

@@ -1,8 +1,8 @@
 //! The parsers of what users and servers write.
 
-use mcp_lockstep::transcript;
-use mcp_lockstep::transport::lines::LineSplitter;
-use mcp_lockstep::transport::sse::SseParser;
+use mcp_lockstep_core::framing::lines::LineSplitter;
+use mcp_lockstep_core::framing::sse::SseParser;
+use mcp_lockstep_core::transcript;
 
 /// Small enough for the fuzzer to pass.
 const LIMIT: usize = 200;

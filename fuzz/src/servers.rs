@@ -4,15 +4,16 @@
 mod rmcp_server;
 
 use arbitrary::Unstructured;
-use mcp_lockstep::baseline::Baseline;
-use mcp_lockstep::probe::{self, Probed};
-use mcp_lockstep::reduce::{Budget, Goal, Task};
-use mcp_lockstep::runner::Runner;
-use mcp_lockstep::script::Script;
-use mcp_lockstep::settings::{Settings, Target};
-use mcp_lockstep::trace::Trace;
-use mcp_lockstep::{generate, specimen};
+use mcp_lockstep_core::generate;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_engine::baseline::Baseline;
+use mcp_lockstep_engine::probe::{self, Probed};
+use mcp_lockstep_engine::reduce::{Budget, Goal, Task};
+use mcp_lockstep_engine::runner::Runner;
+use mcp_lockstep_engine::settings::{Settings, Target};
 use mcp_lockstep_model::Violation;
+use mcp_lockstep_specimen as specimen;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -35,8 +36,12 @@ pub fn rmcp(data: &[u8]) {
 
 /// The specimen is correct, so any violation is a bug in it or in the model.
 pub fn specimen(data: &[u8]) {
-    static BENCH: LazyLock<Bench> =
-        LazyLock::new(|| Bench::new(specimen::Config::default().in_process(), Baseline::default()));
+    static BENCH: LazyLock<Bench> = LazyLock::new(|| {
+        Bench::new(
+            Target::in_process(specimen::server(specimen::Config::default())),
+            Baseline::default(),
+        )
+    });
     BENCH.run(data);
 }
 

@@ -1,6 +1,6 @@
 use super::flags::Flags;
 use super::{Outcome, gate};
-use crate::campaign::Job;
+use mcp_lockstep_engine::campaign::Job;
 
 #[derive(clap::Args)]
 pub struct Args {

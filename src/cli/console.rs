@@ -1,9 +1,9 @@
 //! The terminal. A reader that has gone away, as after `| head`, is no error.
 
-use crate::failure::Failure;
-use crate::report::terminal::BAD;
-use crate::report::text;
-use crate::secrets::Secrets;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::report::terminal::BAD;
+use mcp_lockstep_core::report::text;
+use mcp_lockstep_engine::secrets::Secrets;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 

@@ -1,11 +1,11 @@
 use super::{Outcome, console, gate};
-use crate::campaign::Job;
-use crate::failure::Failure;
-use crate::finding::Report;
-use crate::report::terminal::{BAD, GOOD};
-use crate::settings::{Command, Settings, Target};
-use crate::specimen::{DEMO_FAULTS, FAULTS};
 use clap::ValueHint;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::finding::Report;
+use mcp_lockstep_core::report::terminal::{BAD, GOOD};
+use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
+use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

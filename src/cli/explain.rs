@@ -1,6 +1,6 @@
 use super::{Outcome, console, rules};
-use crate::report::terminal::{Page, STRONG};
-use crate::witness;
+use mcp_lockstep_core::report::terminal::{Page, STRONG};
+use mcp_lockstep_engine::witness;
 use mcp_lockstep_spec::{Binds, Level, SDKS, SdkBehaviour, errata};
 
 #[derive(clap::Args)]

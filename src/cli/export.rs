@@ -1,10 +1,10 @@
 use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, session};
 use crate::export::{Form, SIGNATURE, export};
-use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
-use crate::script::Step;
-use crate::settings::Target;
-use crate::transcript;
+use mcp_lockstep_core::files::{refuse_foreign, refuse_to_replace, write_atomically};
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::settings::Target;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

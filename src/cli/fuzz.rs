@@ -1,6 +1,6 @@
 use super::flags::Flags;
 use super::{Outcome, gate, values};
-use crate::campaign::Job;
+use mcp_lockstep_engine::campaign::Job;
 use std::time::Duration;
 
 #[derive(clap::Args)]

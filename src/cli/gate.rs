@@ -1,12 +1,12 @@
 //! Runs a campaign for `check`, `fuzz`, `replay` and `demo`, showing and saving what it finds.
 
 use super::{Outcome, console, session};
-use crate::campaign::{self, Job, News};
-use crate::failure::Failure;
-use crate::finding::{Finding, REPORT_FORMAT, Report};
-use crate::report::{self, terminal};
-use crate::settings::Settings;
 use indicatif::{ProgressBar, ProgressStyle};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::finding::{Finding, REPORT_FORMAT, Report};
+use mcp_lockstep_core::report::{self, terminal};
+use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::settings::Settings;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;

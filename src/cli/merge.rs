@@ -1,11 +1,11 @@
 use super::{Outcome, console, gate};
-use crate::corpus;
-use crate::failure::Failure;
-use crate::files::{refuse_foreign, write_atomically};
-use crate::finding::Finding;
-use crate::report::{self, JSON_FILE, terminal};
-use crate::script::finding_of;
 use clap::ValueHint;
+use mcp_lockstep_core::corpus;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{refuse_foreign, write_atomically};
+use mcp_lockstep_core::finding::Finding;
+use mcp_lockstep_core::report::{self, JSON_FILE, terminal};
+use mcp_lockstep_core::script::finding_of;
 use std::path::{Path, PathBuf};
 
 /// The folder, in a shard's output and in the merged one, that holds the corpus.

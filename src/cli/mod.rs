@@ -19,13 +19,16 @@ mod report_folder;
 mod rules;
 mod session;
 mod shrink;
+mod specimen;
 mod suggest;
+#[cfg(test)]
+mod tests;
 mod values;
 mod witness;
 
-use crate::failure::Failure;
-use crate::secrets::Secrets;
 use clap::{Parser, Subcommand};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::secrets::Secrets;
 use std::process::ExitCode;
 
 /// A command's exit code, or why it has no verdict.
@@ -43,7 +46,7 @@ Exit codes: 0 the gate passed; 1 it failed; 2 bad usage or a bad input file;
 /// Fuzzes an MCP server beside an executable model of the specification
 #[derive(Parser)]
 #[command(name = "mcp-lockstep", version, after_help = EPILOGUE)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -75,7 +78,7 @@ enum Command {
     /// Record what a server on an SDK does where each rule applies
     Witness(witness::Args),
     /// Serve the built-in server, correct unless it is given faults
-    Specimen(crate::specimen::Args),
+    Specimen(mcp_lockstep_specimen::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -95,7 +98,7 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Merge(args) => merge::run(args),
             Self::Witness(args) => witness::run(args),
-            Self::Specimen(args) => crate::specimen::main(args),
+            Self::Specimen(args) => specimen::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }
@@ -105,7 +108,7 @@ pub fn main() -> ExitCode {
     console::report_panics(Secrets::default());
     let words = Vec::from_iter(std::env::args_os());
     let out = report_folder::of(&words);
-    let withdraw_pass = || out.as_deref().map_or(Ok(()), crate::report::withdraw_pass);
+    let withdraw_pass = || out.as_deref().map_or(Ok(()), mcp_lockstep_core::report::withdraw_pass);
     let run = || {
         withdraw_pass()?;
         parse::command(words)?.map_or(Ok(0), Command::run)

@@ -1,10 +1,10 @@
 //! From the words of the command line, and of `lockstep.toml`, to a command.
 
 use super::{Cli, Command, config, console};
-use crate::failure::Failure;
-use crate::secrets::{Secrets, is_secret_name, safe_argument};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::secrets::{Secrets, is_secret_name, safe_argument};
 use std::ffi::OsString;
 
 /// None if the user asked only for help or the version, which has then been printed.
@@ -40,11 +40,11 @@ fn reparse(words: &[OsString]) -> Result<ArgMatches, Failure> {
 }
 
 /// Spares the specimen, which a run starts thousands of times, the building of every other command.
-fn specimen(words: &[OsString]) -> Option<crate::specimen::Args> {
+fn specimen(words: &[OsString]) -> Option<mcp_lockstep_specimen::Args> {
     let words =
         words.get(1..).filter(|rest| rest.first().is_some_and(|name| name == "specimen"))?;
     let command =
-        <crate::specimen::Args as clap::Args>::augment_args(clap::Command::new("specimen"));
+        <mcp_lockstep_specimen::Args as clap::Args>::augment_args(clap::Command::new("specimen"));
     FromArgMatches::from_arg_matches(&command.try_get_matches_from(words).ok()?).ok()
 }
 

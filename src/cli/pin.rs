@@ -1,13 +1,13 @@
 use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, gate, session};
-use crate::campaign::Job;
-use crate::failure::Failure;
-use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use crate::pin::{self, SHIPPED};
-use crate::report::text;
-use crate::secrets::Secrets;
-use crate::transcript;
 use clap::builder::PossibleValuesParser;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{refuse_foreign, refuse_to_replace, write_atomically};
+use mcp_lockstep_core::report::text;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::secrets::Secrets;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -29,14 +29,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     if let Some((_, pin)) = SHIPPED.iter().find(|(name, _)| args.shipped.as_deref() == Some(name)) {
-        refuse_foreign(&args.output, "-o", crate::script::is_ours)?;
+        refuse_foreign(&args.output, "-o", mcp_lockstep_core::script::is_ours)?;
         return save(&args.output, pin);
     }
     let input = args.input.unwrap_or_default();
     let settings = args.flags.settings()?;
     let mut script = transcript::read_picking(&input, &args.transcript.log_server)?;
     refuse_to_replace(&input, &args.output)?;
-    refuse_foreign(&args.output, "-o", crate::script::is_ours)?;
+    refuse_foreign(&args.output, "-o", mcp_lockstep_core::script::is_ours)?;
     let verdict = gate::run(&settings, Job::Replay(vec![(input.clone(), pin::unpinned(&script))]))?;
     if verdict != 0 {
         console::say(

@@ -1,7 +1,7 @@
 use super::flags::Flags;
 use super::{Outcome, console, session};
-use crate::failure::Failure;
 use crate::record::record;
+use mcp_lockstep_core::failure::Failure;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 

@@ -1,8 +1,8 @@
 use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, gate};
-use crate::campaign::Job;
-use crate::failure::Failure;
-use crate::transcript;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::Job;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

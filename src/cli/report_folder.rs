@@ -1,7 +1,7 @@
 //! Finds the folder that a command's reports go to, even if its flags or its configuration are in
 //! error. A run that ends with exit 2 must not leave an earlier run's pass standing there.
 
-use crate::files::read_text;
+use mcp_lockstep_core::files::read_text;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

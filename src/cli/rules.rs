@@ -1,7 +1,7 @@
 use super::suggest::did_you_mean;
 use super::{Outcome, console};
-use crate::failure::Failure;
-use crate::report::terminal::{FAINT, Page, STRONG};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::report::terminal::{FAINT, Page, STRONG};
 use mcp_lockstep_spec::coverage::{self, Reason};
 use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use serde_json::{Value, json};

@@ -1,9 +1,9 @@
 //! What surrounds every command that runs a server: the runtime, signals, and redaction of errors.
 
 use super::console;
-use crate::failure::Failure;
-use crate::secrets::Secrets;
-use crate::settings::Settings;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::secrets::Secrets;
+use mcp_lockstep_engine::settings::Settings;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
@@ -15,12 +15,12 @@ pub fn run<T>(
     let secrets = Secrets::of(settings);
     console::report_panics(secrets.clone());
     let cannot_start = |cause| Failure::Untestable(format!("cannot start: {cause}"));
-    let _orphans = crate::platform::Orphanage::open();
+    let _orphans = mcp_lockstep_engine::platform::Orphanage::open();
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let outcome = runtime.block_on(async {
         let stop = CancellationToken::new();
         let (signal, on_signal) =
-            (crate::platform::termination().map_err(cannot_start)?, stop.clone());
+            (mcp_lockstep_engine::platform::termination().map_err(cannot_start)?, stop.clone());
         tokio::spawn(async move {
             signal.await;
             on_signal.cancel();

@@ -1,9 +1,10 @@
 use super::flags::{Flags, TranscriptFlags};
 use super::{Outcome, console, session};
-use crate::failure::Failure;
-use crate::files::{refuse_foreign, refuse_to_replace, write_atomically};
-use crate::report::{terminal, text};
-use crate::{campaign, transcript};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{refuse_foreign, refuse_to_replace, write_atomically};
+use mcp_lockstep_core::report::{terminal, text};
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub fn run(args: Args) -> Outcome {
     let settings = flags.settings()?;
     let script = transcript::read_picking(&input, &transcript.log_server)?;
     refuse_to_replace(&input, &output)?;
-    refuse_foreign(&output, "-o", crate::script::is_ours)?;
+    refuse_foreign(&output, "-o", mcp_lockstep_core::script::is_ours)?;
     let length = script.steps.len();
     let minimised = session::run(&settings, async |stop| {
         campaign::minimise(&settings, &input, script, stop).await
@@ -42,7 +43,7 @@ pub fn run(args: Args) -> Outcome {
         console::say(&format!("Note: {}", text::line(note)));
     }
     if let Some(out) = &settings.out {
-        crate::report::write(report, out)?;
+        mcp_lockstep_core::report::write(report, out)?;
     }
     match (&minimised.repro, &report.incomplete) {
         (Some(repro), _) => {

@@ -1,10 +1,10 @@
 use super::flags::Flags;
 use super::{Outcome, console, session};
-use crate::failure::Failure;
-use crate::files::write_atomically;
-use crate::runner::Runner;
-use crate::secrets::Secrets;
-use crate::witness;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::write_atomically;
+use mcp_lockstep_engine::runner::Runner;
+use mcp_lockstep_engine::secrets::Secrets;
+use mcp_lockstep_engine::witness;
 use mcp_lockstep_spec::sdk::{FORMAT, Recording};
 use std::collections::BTreeMap;
 use std::path::PathBuf;

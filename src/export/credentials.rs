@@ -1,9 +1,9 @@
 //! The environment variables that stand for the user's credentials in an export.
 
 use super::text::mark;
-use crate::script::Step;
-use crate::secrets::TOKEN_VARIABLES;
-use crate::settings::Credentials;
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_engine::secrets::TOKEN_VARIABLES;
+use mcp_lockstep_engine::settings::Credentials;
 use mcp_lockstep_model::{Credential, HttpRequest};
 use regex::Regex;
 use std::sync::LazyLock;

@@ -2,10 +2,10 @@
 
 use super::credentials::{SECRET_HOLE, variable_for};
 use super::text::{Substitute, encode, mark};
-use crate::script::{Action, Frame, Step};
-use crate::secrets::Secrets;
-use crate::target::FIXTURE_HOLE;
-use crate::trace::Trace;
+use mcp_lockstep_core::script::{Action, Frame, Step};
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_engine::secrets::Secrets;
+use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use serde::de::IgnoredAny;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};

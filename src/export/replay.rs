@@ -3,9 +3,9 @@
 use super::Subject;
 use super::credentials::{SECRET_HOLE, header_variable, variable_for};
 use super::fault::Fault;
-use crate::script::{Kind, Script};
-use crate::secrets::safe_url;
-use crate::settings::{Limits, Settings};
+use mcp_lockstep_core::script::{Kind, Script};
+use mcp_lockstep_engine::secrets::safe_url;
+use mcp_lockstep_engine::settings::{Limits, Settings};
 use regex::Captures;
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! How an export reaches the server. What may hold a secret is left to the export's environment.
 
-use crate::secrets::{SafeCommand, safe_url};
-use crate::settings::{Command, Settings};
+use mcp_lockstep_engine::secrets::{SafeCommand, safe_url};
+use mcp_lockstep_engine::settings::{Command, Settings};
 use std::collections::BTreeSet;
 
 /// A part of the target that the export holds, or that a variable has to give when it runs.

@@ -1,6 +1,6 @@
 //! The GET streams that a run opens of its own accord, as an ordinary client does.
 
-use crate::trace::Trace;
+use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Exchange, HttpRequest};
 
 /// The exchange and the request, if the event opens such a stream.

@@ -1,8 +1,10 @@
 use super::{Error, Report, Script};
-use crate::campaign::{self, Job};
-use crate::runner::Runner;
-use crate::settings::{Settings, Target};
-use crate::{generate, probe, report};
+use mcp_lockstep_core::generate;
+use mcp_lockstep_core::report;
+use mcp_lockstep_engine::campaign::{self, Job};
+use mcp_lockstep_engine::probe;
+use mcp_lockstep_engine::runner::Runner;
+use mcp_lockstep_engine::settings::{Settings, Target};
 use proptest::strategy::Strategy;
 use std::path::PathBuf;
 use std::sync::Arc;

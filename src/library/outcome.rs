@@ -1,6 +1,6 @@
-use crate::failure::Failure;
-use crate::finding;
-use crate::report::terminal;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::finding;
+use mcp_lockstep_core::report::terminal;
 use std::fmt;
 
 /// The outcome of a run. It displays as the command line would print it.

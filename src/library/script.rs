@@ -1,6 +1,8 @@
 use super::Error;
-use crate::profile::Profile;
-use crate::{generate, script, transcript};
+use mcp_lockstep_core::generate;
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script;
+use mcp_lockstep_core::transcript;
 use proptest::strategy::Strategy;
 use std::fmt;
 use std::str::FromStr;

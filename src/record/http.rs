@@ -1,15 +1,6 @@
 //! A reverse proxy on loopback, which passes streams on as they come.
 
 use super::tape::Tape;
-use crate::failure::Failure;
-use crate::runner::http::credentials::Keys;
-use crate::script::Action;
-use crate::secrets::safe_url;
-use crate::settings::Settings;
-use crate::target::{Address, Exit, Server};
-use crate::transcript::Receipt;
-use crate::transport::http::{Client, HttpError, Request, Response, decode_headers};
-use crate::transport::sse::SseParser;
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -20,6 +11,15 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::TokioIo;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::framing::sse::SseParser;
+use mcp_lockstep_core::script::Action;
+use mcp_lockstep_core::transcript::Receipt;
+use mcp_lockstep_engine::runner::http::credentials::Keys;
+use mcp_lockstep_engine::secrets::safe_url;
+use mcp_lockstep_engine::settings::Settings;
+use mcp_lockstep_engine::target::{Address, Exit, Server};
+use mcp_lockstep_engine::transport::http::{Client, HttpError, Request, Response, decode_headers};
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_model::names::EVENT_STREAM;
 use std::future::poll_fn;

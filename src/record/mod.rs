@@ -4,10 +4,10 @@ mod http;
 mod stdio;
 mod tape;
 
-use crate::failure::Failure;
-use crate::secrets::Secrets;
-use crate::settings::Settings;
-use crate::target::Pool;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::secrets::Secrets;
+use mcp_lockstep_engine::settings::Settings;
+use mcp_lockstep_engine::target::Pool;
 use std::net::SocketAddr;
 use std::path::Path;
 use tape::Tape;

@@ -1,12 +1,12 @@
 //! Relays between our own stdin and stdout and the server's.
 
 use super::tape::Tape;
-use crate::failure::Failure;
-use crate::script::Action;
-use crate::target::{Exit, Server};
-use crate::transcript::Receipt;
-use crate::transport::Signal;
-use crate::transport::lines::LineSplitter;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::framing::lines::LineSplitter;
+use mcp_lockstep_core::script::Action;
+use mcp_lockstep_core::transcript::Receipt;
+use mcp_lockstep_engine::target::{Exit, Server};
+use mcp_lockstep_engine::transport::Signal;
 use std::future::poll_fn;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -1,11 +1,11 @@
 //! The recording's file, which is a whole script after every message.
 
-use crate::failure::Failure;
-use crate::files::{behind_links, refuse_foreign};
-use crate::script::{self, Action, Header, Kind, Step};
-use crate::secrets::{Secrets, is_secret_name};
-use crate::target::FIXTURE_HOLE;
-use crate::transcript::{Receipt, Scribe};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{behind_links, refuse_foreign};
+use mcp_lockstep_core::script::{self, Action, Header, Kind, Step};
+use mcp_lockstep_core::transcript::{Receipt, Scribe};
+use mcp_lockstep_engine::secrets::{Secrets, is_secret_name};
+use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use mcp_lockstep_model::Headers;
 use serde_json::Value;
 use std::fs::{self, File};

@@ -1,8 +1,9 @@
 //! The library API, used as a Rust server's own tests would use it.
 
 use arbitrary::Unstructured;
-use mcp_lockstep::specimen::{self, Config};
 use mcp_lockstep::{Checker, Report, Script};
+use mcp_lockstep_specimen as specimen;
+use mcp_lockstep_specimen::{self, Config};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};

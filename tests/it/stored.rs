@@ -1,8 +1,8 @@
 //! Files that release 1 wrote still open, and mean what they meant.
 
 use crate::support::{Run, Sandbox, faulty, repository};
-use mcp_lockstep::corpus::Corpus;
-use mcp_lockstep::finding::{Finding, Verdict};
+use mcp_lockstep_core::corpus::Corpus;
+use mcp_lockstep_core::finding::{Finding, Verdict};
 use serde_json::Value;
 
 const CRASH: &str = "server.crash:astral";

@@ -6,10 +6,10 @@ mod variables;
 
 use super::suggest::did_you_mean;
 use super::{Cli, fuzz};
-use crate::failure::Failure;
-use crate::files::read_text;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, CommandFactory};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::read_text;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 //!
 //! Every error here reads on from the name of whatever holds the text.
 
-use crate::files::read_text;
+use mcp_lockstep_core::files::read_text;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 pub struct Variables<'a> {

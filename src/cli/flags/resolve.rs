@@ -1,9 +1,9 @@
 //! Checks the flags against each other and the disk, and makes settings of them.
 
 use super::{CredentialFlags, Flags, LimitFlags};
-use crate::failure::Failure;
-use crate::settings::{Command, Credentials, Limits, Search, Settings};
 use hyper::header::{HeaderName, HeaderValue};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::settings::{Command, Credentials, Limits, Search, Settings};
 use std::path::PathBuf;
 
 impl Flags {

@@ -3,10 +3,10 @@
 use super::TargetFlags;
 use super::resolve::{command, folder, usage};
 use crate::cli::config::servers::{self, Overrides};
-use crate::failure::Failure;
-use crate::secrets::is_identifier;
-use crate::settings::Target;
-use crate::target::FIXTURE_HOLE;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::secrets::is_identifier;
+use mcp_lockstep_engine::settings::Target;
+use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use std::path::PathBuf;
 
 impl TargetFlags {

@@ -11,8 +11,8 @@ use super::preface::Preface;
 use super::server::{Setting, shell_line};
 use super::text::{encode, mark, wrap};
 use super::{Exported, SIGNATURE, Subject};
-use crate::script::Hole;
-use crate::target::FIXTURE_HOLE;
+use mcp_lockstep_core::script::Hole;
+use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use shell::word;
 
 const USAGE: &str = "Paste it into a shell or a bug report.";

@@ -3,7 +3,7 @@
 use super::shell::print;
 use super::{Subject, server_command};
 use crate::export::encoder::Encoder;
-use crate::script::Frame;
+use mcp_lockstep_core::script::Frame;
 use mcp_lockstep_model::Event;
 
 pub fn commands(subject: &Subject, encoder: &Encoder) -> Vec<String> {

@@ -3,9 +3,9 @@
 use super::pattern::pointer_to;
 use super::turns::{Turn, Turns};
 use crate::export::text::{Substitute, mark};
-use crate::pointer::inside;
-use crate::script::{HEADERS, Hole};
-use crate::transcript::HANDLE_POINTERS;
+use mcp_lockstep_core::pointer::inside;
+use mcp_lockstep_core::script::{HEADERS, Hole};
+use mcp_lockstep_core::transcript::HANDLE_POINTERS;
 use mcp_lockstep_model::names::SESSION_HEADER;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use super::borrowing::Loan;
 use super::pattern::{self, Pattern, pointer_to, some_item, spelling};
 use super::turns::{Turn, Turns};
 use crate::export::text::encode;
-use crate::script::Hole;
+use mcp_lockstep_core::script::Hole;
 use serde_json::Value;
 
 /// No note has this fact, so a `$from` that found nothing leaves its expectation unmet, as in a run.

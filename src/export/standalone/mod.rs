@@ -9,9 +9,9 @@ mod turns;
 use super::Subject;
 use super::encoder::Encoder;
 use super::render::{Call, Language};
-use crate::runner::http::ORIGIN_HOLE;
-use crate::script::Script;
-use crate::trace::Trace;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_engine::runner::http::ORIGIN_HOLE;
 use mcp_lockstep_model::Event;
 use turns::Turns;
 
@@ -94,7 +94,7 @@ fn asks_on_own_stream(trace: &Trace) -> bool {
             false
         }
         Event::Received { exchange: Some(exchange), message, .. } if own.contains(exchange) => {
-            crate::runner::answers::requests_in(message).next().is_some()
+            mcp_lockstep_engine::runner::answers::requests_in(message).next().is_some()
         }
         _ => false,
     })

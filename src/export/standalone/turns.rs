@@ -4,9 +4,9 @@ use super::expectations;
 use super::pattern::{self, Pattern, spelling};
 use crate::export::encoder::Encoder;
 use crate::export::text::{Substitute, mark};
-use crate::script::read::Members;
-use crate::script::{Action, Answer, Script, Step};
-use crate::trace::{
+use mcp_lockstep_core::script::read::Members;
+use mcp_lockstep_core::script::{Action, Answer, Script, Step};
+use mcp_lockstep_core::trace::{
     Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
 };
 use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};

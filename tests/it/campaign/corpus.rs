@@ -1,7 +1,7 @@
 use super::*;
 use crate::support::*;
-use mcp_lockstep::corpus::{self, Corpus, MOST_SEQUENCES, Sequence};
-use mcp_lockstep::script::{Script, Step};
+use mcp_lockstep_core::corpus::{self, Corpus, MOST_SEQUENCES, Sequence};
+use mcp_lockstep_core::script::{Script, Step};
 use std::ops::Range;
 use std::path::Path;
 
@@ -38,7 +38,7 @@ fn a_kept_call_obeys_the_tool_policy_of_the_run_that_replays_it() {
     let sandbox = Sandbox::new();
     let arguments = json!({"name": "erase", "arguments": {}});
     let text = opened(json!({"lockstep": 1}), request(2, "tools/call", arguments));
-    let script = mcp_lockstep::transcript::parse("call", text.as_bytes()).unwrap();
+    let script = mcp_lockstep_core::transcript::parse("call", text.as_bytes()).unwrap();
     keep(&sandbox.path("corpus"), &[Sequence::of(&script).unwrap()]);
     let logged = shell_words::join([
         "sh",

@@ -1,10 +1,12 @@
 use super::*;
 use crate::support::*;
-use mcp_lockstep::campaign::{self, Job, News};
-use mcp_lockstep::finding::Verdict;
-use mcp_lockstep::settings::Settings;
-use mcp_lockstep::specimen::Config;
-use mcp_lockstep::triage::saved_trace::SavedTrace;
+use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::settings::Settings;
+use mcp_lockstep_engine::settings::Target;
+use mcp_lockstep_engine::triage::saved_trace::SavedTrace;
+use mcp_lockstep_specimen as specimen;
+use mcp_lockstep_specimen::Config;
 use std::process::Stdio;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -55,7 +57,7 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     let sandbox = Sandbox::new();
     // The first case shows both, and with one job the second waits for the first.
     let faults = Config::new(&["stdio.only-messages:banner", "tools.name"], &[]).unwrap();
-    let mut settings = Settings::new(faults.in_process());
+    let mut settings = Settings::new(Target::in_process(specimen::server(faults)));
     settings.out = Some(sandbox.path("out"));
     settings.search.jobs = Some(1);
     let stop = CancellationToken::new();

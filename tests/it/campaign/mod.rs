@@ -9,7 +9,7 @@ mod replay;
 mod verdicts;
 
 use crate::support::{faulty, lines, request};
-use mcp_lockstep::finding::{Finding, Report};
+use mcp_lockstep_core::finding::{Finding, Report};
 use serde_json::{Value, json};
 
 const VERSION: &str = "2025-06-18";

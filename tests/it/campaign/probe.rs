@@ -1,6 +1,6 @@
 use super::*;
 use crate::support::*;
-use mcp_lockstep::finding::Status;
+use mcp_lockstep_core::finding::Status;
 use mcp_lockstep_spec::Revision;
 
 fn check(sandbox: &Sandbox, server: &str, more: &[&str]) -> Run {

@@ -1,7 +1,7 @@
 use super::*;
 use crate::support::*;
-use mcp_lockstep::finding::Verdict;
-use mcp_lockstep::triage::saved_trace::{SHIPPED, SavedTrace};
+use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_engine::triage::saved_trace::{SHIPPED, SavedTrace};
 
 fn replay(script: &str, server: &str) -> Finding {
     let sandbox = Sandbox::new();
@@ -146,7 +146,7 @@ fn a_rule_that_rejects_a_known_good_trace_is_a_model_error() {
 
 #[test]
 fn every_known_good_trace_is_shipped_and_breaks_no_rule() {
-    let in_repository = std::fs::read_dir(repository("corpus/known-good")).unwrap();
+    let in_repository = std::fs::read_dir(repository("engine/known-good")).unwrap();
     assert_eq!(in_repository.count(), SHIPPED.len());
     for (name, text) in SHIPPED {
         let judgement = SavedTrace::parse(name, text).unwrap().judge();

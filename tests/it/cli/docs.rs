@@ -1,25 +1,6 @@
-//! The reference pages stay true.
+//! The guides stay true.
 
-use crate::support::{repository, run_guide};
-use clap::CommandFactory;
-use mcp_lockstep::cli::Cli;
-use std::collections::BTreeSet;
-
-#[test]
-fn the_reference_has_every_command_and_exactly_the_flags_that_exist() {
-    let page = std::fs::read_to_string(repository("docs/commands.md")).unwrap();
-    let cli = Cli::command();
-    let mut flags = BTreeSet::from(["help"]);
-    for command in cli.get_subcommands() {
-        assert!(page.contains(&format!("| `{}", command.get_name())), "{}", command.get_name());
-        let shown = command.get_arguments().filter(|flag| !flag.is_hide_set());
-        flags.extend(shown.filter_map(|flag| flag.get_long()));
-    }
-    let words = page.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-    let documented: BTreeSet<_> =
-        words.filter_map(|word| word.strip_prefix("--")).filter(|name| *name != "-").collect();
-    assert_eq!(Vec::from_iter(flags.symmetric_difference(&documented)), [&""; 0]);
-}
+use crate::support::run_guide;
 
 #[cfg(unix)]
 #[test]

@@ -1,6 +1,6 @@
 use super::sample::{finding, report, write_shard};
 use crate::support::Sandbox;
-use mcp_lockstep::finding::{Status, Verdict};
+use mcp_lockstep_core::finding::{Status, Verdict};
 use serde_json::json;
 
 #[test]

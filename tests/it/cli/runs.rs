@@ -1,7 +1,7 @@
 //! Whole runs, as a user sees them.
 
 use crate::support::{Run, Sandbox, faulty, specimen};
-use mcp_lockstep::specimen::DEMO_FAULTS;
+use mcp_lockstep_specimen::DEMO_FAULTS;
 
 const REPORTS: [&str; 5] =
     ["report.json", "report.html", "junit.xml", "report.sarif", "summary.md"];

@@ -1,19 +1,12 @@
 //! Mistakes on the command line: exit 2, the cause, and never a credential.
 
 use crate::support::{Run, Sandbox};
-use clap::CommandFactory;
-use mcp_lockstep::cli::Cli;
 
 const SECRET: &str = "hunter2-swordfish";
 
 fn run(line: &str) -> Run {
     let words = shell_words::split(line).unwrap();
     Sandbox::new().run(&Vec::from_iter(words.iter().map(String::as_str)))
-}
-
-#[test]
-fn the_flags_are_consistent() {
-    Cli::command().debug_assert();
 }
 
 #[test]

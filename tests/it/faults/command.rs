@@ -1,7 +1,7 @@
 //! The `specimen` command, and what it offers to hand-written scripts.
 
 use crate::support::{Sandbox, run_guide};
-use mcp_lockstep::specimen::{FAULTS, STYLES};
+use mcp_lockstep_specimen::{FAULTS, STYLES};
 use serde_json::{Value, json};
 use std::fs::File;
 

@@ -3,12 +3,12 @@
 use super::rig::{Specimen, describe, expect_all, run, run_until};
 use super::snapshot;
 use crate::support::Sandbox;
-use mcp_lockstep::campaign::Job;
-use mcp_lockstep::finding::{Finding, Report, Verdict};
-use mcp_lockstep::settings::Settings;
-use mcp_lockstep::specimen::{FAULTS, Fault};
-use mcp_lockstep::transcript;
+use mcp_lockstep_core::finding::{Finding, Report, Verdict};
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_spec::{Transport, rules};
+use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::collections::BTreeSet;
 use std::slice;
 use std::time::Duration;

@@ -1,9 +1,9 @@
 //! A correct server gets no finding at any level, however odd its style.
 
 use super::rig::{Specimen, describe, expect_all, run};
-use mcp_lockstep::campaign::Job;
-use mcp_lockstep::specimen::STYLES;
+use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_spec::Transport;
+use mcp_lockstep_specimen::STYLES;
 use std::collections::BTreeSet;
 
 const CASES: u64 = 4;

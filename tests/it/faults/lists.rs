@@ -2,10 +2,10 @@
 
 use super::rig::{describe, run};
 use crate::support::{lines, request};
-use mcp_lockstep::campaign::Job;
-use mcp_lockstep::finding::Report;
-use mcp_lockstep::settings::{Settings, Target};
-use mcp_lockstep::transcript;
+use mcp_lockstep_core::finding::Report;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::settings::{Settings, Target};
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_SERVER_INFO, META_VERSION};
 use serde_json::{Value, json};
 use std::sync::Arc;

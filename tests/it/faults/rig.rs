@@ -2,11 +2,12 @@
 
 use crate::support::binary;
 use futures_util::{StreamExt, stream};
-use mcp_lockstep::campaign::{self, Job, News};
-use mcp_lockstep::finding::{Finding, Report};
-use mcp_lockstep::settings::{Command, Settings, Target};
-use mcp_lockstep::specimen::Config;
+use mcp_lockstep_core::finding::{Finding, Report};
+use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_spec::Transport;
+use mcp_lockstep_specimen as specimen;
+use mcp_lockstep_specimen::Config;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
@@ -48,7 +49,9 @@ impl Specimen<'_> {
         };
         match self.transport {
             Transport::Stdio if self.process => Target::Stdio(self.command(&[])),
-            Transport::Stdio => Config::new(self.faults, self.styles).unwrap().in_process(),
+            Transport::Stdio => {
+                Target::in_process(specimen::server(Config::new(self.faults, self.styles).unwrap()))
+            }
             Transport::Http => spawned("--http", "/mcp"),
             Transport::Sse => spawned("--sse", "/sse"),
         }

@@ -1,9 +1,9 @@
 //! Holds the id, level and repro of each fault's finding still. Users keep ids in baselines and
 //! repros in their repositories, so neither may change when code or wording does.
 
-use mcp_lockstep::finding::Finding;
-use mcp_lockstep::script::Script;
-use mcp_lockstep::specimen::{FAULTS, Fault};
+use mcp_lockstep_core::finding::Finding;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::hash::Hasher;
 
 /// One paragraph for each fault. It starts with the fault's name, the id and the level.

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::support::Sandbox;
-use mcp_lockstep::baseline::{Baseline, Entry};
-use mcp_lockstep::campaign::News;
+use mcp_lockstep_engine::baseline::{Baseline, Entry};
+use mcp_lockstep_engine::campaign::News;
 
 const FILE: &str = "accepted.toml";
 

@@ -1,6 +1,6 @@
 use super::*;
 use crate::support::Sandbox;
-use mcp_lockstep::finding::Verdict;
+use mcp_lockstep_core::finding::Verdict;
 use mcp_lockstep_spec::Level;
 use std::sync::atomic::{AtomicBool, Ordering};
 

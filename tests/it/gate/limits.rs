@@ -1,5 +1,5 @@
 use super::*;
-use mcp_lockstep::finding::Status;
+use mcp_lockstep_core::finding::Status;
 
 fn image_of(bytes: usize) -> Act {
     let image = json!({"type": "image", "mimeType": "image/png", "data": "A".repeat(bytes)});

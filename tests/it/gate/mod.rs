@@ -8,10 +8,10 @@ mod patience;
 mod toolbox;
 
 use crate::support::{lines, request};
-use mcp_lockstep::campaign::{self, Job};
-use mcp_lockstep::finding::{Finding, Report, RuleOutcome};
-use mcp_lockstep::settings::Settings;
-use mcp_lockstep::transcript;
+use mcp_lockstep_core::finding::{Finding, Report, RuleOutcome};
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::{self, Job};
+use mcp_lockstep_engine::settings::Settings;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use toolbox::{Act, Toolbox, text};

@@ -1,7 +1,7 @@
 //! Hangs and refusals, under the default waits. The clock is paused, so its times are exact.
 
 use super::*;
-use mcp_lockstep::finding::Status;
+use mcp_lockstep_core::finding::Status;
 use std::sync::Mutex;
 use std::time::Duration;
 use tokio::time::Instant;

@@ -1,7 +1,8 @@
 //! The specimen with a test's own tools, served in this process so that it can run on a paused clock.
 
-use mcp_lockstep::settings::{Settings, Target};
-use mcp_lockstep::specimen::Config;
+use mcp_lockstep_engine::settings::{Settings, Target};
+use mcp_lockstep_specimen as specimen;
+use mcp_lockstep_specimen::Config;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -71,7 +72,8 @@ impl Toolbox {
     }
 
     async fn serve(self: Arc<Self>, client: DuplexStream) {
-        let specimen = Config::new(&[], &["only-2025-06-18"]).unwrap().in_process();
+        let specimen =
+            Target::in_process(specimen::server(Config::new(&[], &["only-2025-06-18"]).unwrap()));
         let Target::InProcess(specimen) = specimen else { unreachable!() };
         let (near, far) = tokio::io::duplex(64 << 20);
         tokio::spawn(specimen(far));

@@ -1,7 +1,7 @@
 use super::{cases, messages, profile_with, steps, tool};
-use mcp_lockstep::generate::tour;
-use mcp_lockstep::profile::Profile;
-use mcp_lockstep::script::{Script, Step};
+use mcp_lockstep_core::generate::tour;
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script::{Script, Step};
 use mcp_lockstep_model::names::PLANTED_FILE;
 use serde_json::{Value, json};
 

@@ -4,9 +4,9 @@ mod arguments;
 mod search;
 mod tour;
 
-use mcp_lockstep::generate;
-use mcp_lockstep::profile::Profile;
-use mcp_lockstep::script::{Script, Step};
+use mcp_lockstep_core::generate;
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script::{Script, Step};
 use mcp_lockstep_model::{Facts, Offer};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};

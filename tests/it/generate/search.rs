@@ -1,8 +1,8 @@
 use super::{FORBIDDEN, cases, messages, profile, steps};
 use arbitrary::{Arbitrary, Unstructured};
-use mcp_lockstep::profile::{Profile, Trigger};
-use mcp_lockstep::script::{Action, Script, Step};
-use mcp_lockstep::{generate, transcript};
+use mcp_lockstep_core::profile::{Profile, Trigger};
+use mcp_lockstep_core::script::{Action, Script, Step};
+use mcp_lockstep_core::{generate, transcript};
 use mcp_lockstep_spec::{Revision, Transport};
 use proptest::test_runner::{TestCaseError, TestError, TestRunner};
 use serde_json::json;

@@ -1,10 +1,12 @@
 use super::{profile, steps};
-use mcp_lockstep::generate::{remainder, tour};
-use mcp_lockstep::runner::Runner;
-use mcp_lockstep::script::Script;
-use mcp_lockstep::settings::Settings;
-use mcp_lockstep::{probe, specimen};
+use mcp_lockstep_core::generate::{remainder, tour};
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_engine::probe;
+use mcp_lockstep_engine::runner::Runner;
+use mcp_lockstep_engine::settings::Settings;
+use mcp_lockstep_engine::settings::Target;
 use mcp_lockstep_model::lifecycle::{Input, Phase, TABLE};
+use mcp_lockstep_specimen as specimen;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -51,7 +53,7 @@ fn nothing_remains_of_a_case_that_ended_or_never_opened() {
 
 #[tokio::test(start_paused = true)]
 async fn the_tour_takes_a_correct_server_through_every_row_of_the_lifecycle() {
-    let settings = Settings::new(specimen::Config::default().in_process());
+    let settings = Settings::new(Target::in_process(specimen::server(specimen::Config::default())));
     let runner = Runner::new(&settings).unwrap();
     let probed = probe::probe(&runner, &settings).await.unwrap();
     let mut covered = BTreeSet::new();

@@ -2,8 +2,8 @@
 
 use super::{initialize, initialized, lines, parse, refusal, reply, request};
 use crate::support::{HttpSpecimen, Sandbox};
-use mcp_lockstep::script::{Action, Step};
-use mcp_lockstep::transcript::parse_picking;
+use mcp_lockstep_core::script::{Action, Step};
+use mcp_lockstep_core::transcript::parse_picking;
 use serde_json::{Value, json};
 
 const URL: &str = "http://localhost:3000/mcp";

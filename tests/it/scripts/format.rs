@@ -1,5 +1,5 @@
 use super::{parse, refusal};
-use mcp_lockstep::script::{Action, Expect, Frame, Header, Kind, Script, Step};
+use mcp_lockstep_core::script::{Action, Expect, Frame, Header, Kind, Script, Step};
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_spec::Transport;
 use proptest::collection::vec;
@@ -66,7 +66,7 @@ proptest! {
     fn no_input_makes_the_reader_panic(values in vec(confusable(), 0..5), prefix in "[a-z{\\[é>: ]{0,6}", cut in 0..400usize) {
         let text: String = values.iter().map(|value| format!("{prefix}{value}\n")).collect();
         for bytes in [text.as_bytes(), &text.as_bytes()[..cut.min(text.len())]] {
-            if let Err(failure) = mcp_lockstep::transcript::parse("input", bytes) {
+            if let Err(failure) = mcp_lockstep_core::transcript::parse("input", bytes) {
                 prop_assert!(failure.to_string().starts_with("input:"));
             }
         }

@@ -2,8 +2,8 @@
 
 use super::{initialize, initialized, lines, parse, refusal, reply, request};
 use crate::support::{Sandbox, faulty};
-use mcp_lockstep::script::{Script, Step};
-use mcp_lockstep::transcript::parse_picking;
+use mcp_lockstep_core::script::{Script, Step};
+use mcp_lockstep_core::transcript::parse_picking;
 use serde_json::{Value, json};
 
 const CRASH: &str = "server.crash:astral";

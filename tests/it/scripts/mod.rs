@@ -15,8 +15,8 @@ mod record;
 mod transcripts;
 
 use crate::support::{Sandbox, lines, request};
-use mcp_lockstep::script::Script;
-use mcp_lockstep::transcript;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::transcript;
 use serde_json::{Value, json};
 
 #[track_caller]

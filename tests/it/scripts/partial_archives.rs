@@ -2,8 +2,8 @@
 
 use super::logs::{WHOLE, call, methods};
 use super::{initialize, parse, refusal};
-use mcp_lockstep::script::Step;
-use mcp_lockstep::transcript::parse_picking;
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_core::transcript::parse_picking;
 use serde_json::{Value, json};
 
 /// The URL, the body, the response's status and the request's headers.

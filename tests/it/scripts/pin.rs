@@ -1,7 +1,7 @@
 use super::{initialize, lines, parse, request, write_session};
 use crate::support::{HttpSpecimen, Run, Sandbox, faulty, repository, specimen};
-use mcp_lockstep::finding::Verdict;
-use mcp_lockstep::script::{Kind, Script};
+use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_core::script::{Kind, Script};
 use serde_json::{Value, json};
 
 pub fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
@@ -12,8 +12,9 @@ pub fn pin(steps: &[Value], target: &[&str]) -> (Sandbox, Run) {
 }
 
 pub fn expectations(pin: &Script) -> Value {
-    let expectation =
-        |step: &mcp_lockstep::script::Step| step.expect.as_ref().map(|expect| expect.to_json());
+    let expectation = |step: &mcp_lockstep_core::script::Step| {
+        step.expect.as_ref().map(|expect| expect.to_json())
+    };
     pin.steps.iter().map(expectation).collect()
 }
 
@@ -100,7 +101,7 @@ fn the_shipped_pins_hold_on_stdio_and_http_and_break_on_their_faults() {
     let folder = folder.to_str().unwrap();
     sandbox.run(&["replay", folder, "--stdio", &specimen(&[])]).exits(0);
     sandbox.run(&["replay", folder, "--http", &server.url]).exits(0);
-    for (name, _) in mcp_lockstep::pin::SHIPPED {
+    for name in ["init-once", "pre-handshake-refusal"] {
         sandbox.run(&["pin", "--shipped", name, "-o", "pin.jsonl"]).exits(0);
         let server = faulty(&[&format!("lifecycle.{name}")]);
         sandbox.run(&["replay", "pin.jsonl", "--stdio", &server]).exits(1).says("is right");

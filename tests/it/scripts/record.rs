@@ -1,6 +1,6 @@
 use super::{initialize, initialized, lines, parse, reply, request};
 use crate::support::{HttpSpecimen, Sandbox, faulty, specimen};
-use mcp_lockstep::script::Kind;
+use mcp_lockstep_core::script::Kind;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};

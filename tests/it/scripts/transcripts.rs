@@ -1,5 +1,5 @@
 use super::{initialize, initialized, lines, notification, parse, refusal, reply, request};
-use mcp_lockstep::script::{Action, Script, Step};
+use mcp_lockstep_core::script::{Action, Script, Step};
 use serde_json::{Value, json};
 
 /// Each message, and whether the client sent it.

@@ -4,12 +4,12 @@
 mod rmcp_server;
 
 use crate::support::*;
-use mcp_lockstep::campaign::{self, Job};
-use mcp_lockstep::finding::Verdict;
-use mcp_lockstep::settings::{Settings, Target};
-use mcp_lockstep::transcript;
-use mcp_lockstep::triage::saved_trace::{KnownGood, SavedTrace};
-use mcp_lockstep::triage::verdict_for;
+use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::campaign::{self, Job};
+use mcp_lockstep_engine::settings::{Settings, Target};
+use mcp_lockstep_engine::triage::saved_trace::{KnownGood, SavedTrace};
+use mcp_lockstep_engine::triage::verdict_for;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Level, rules};
 use std::collections::BTreeSet;

@@ -1,6 +1,6 @@
 use super::opening;
 use crate::support::*;
-use mcp_lockstep::finding::Finding;
+use mcp_lockstep_core::finding::Finding;
 use serde_json::{Value, json};
 
 const OPENING: [&str; 2] = ["initialize", "notifications/initialized"];

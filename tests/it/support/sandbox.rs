@@ -1,5 +1,5 @@
 use super::binary;
-use mcp_lockstep::finding::Report;
+use mcp_lockstep_core::finding::Report;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

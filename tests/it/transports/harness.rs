@@ -2,13 +2,14 @@
 
 use crate::support::lines;
 pub use crate::support::request;
-use mcp_lockstep::failure::Failure;
-use mcp_lockstep::runner::{RunOptions, Runner};
-use mcp_lockstep::script::Script;
-use mcp_lockstep::settings::{Command, Settings, Target};
-use mcp_lockstep::trace::Trace;
-use mcp_lockstep::{specimen, transcript};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::runner::{RunOptions, Runner};
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_model::Event;
+use mcp_lockstep_specimen as specimen;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ pub fn hasty() -> RunOptions {
 }
 
 pub fn in_process(faults: &[&str]) -> Settings {
-    Settings::new(specimen::Config::new(faults, &[]).unwrap().in_process())
+    Settings::new(Target::in_process(specimen::server(specimen::Config::new(faults, &[]).unwrap())))
 }
 
 pub fn command(line: &str) -> Command {

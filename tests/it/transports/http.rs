@@ -3,7 +3,7 @@
 use super::harness::*;
 use super::stub::{self, Asked, Stub, except, respond, serve};
 use crate::support::{HttpSpecimen, Sandbox};
-use mcp_lockstep::runner::{RunOptions, Runner};
+use mcp_lockstep_engine::runner::{RunOptions, Runner};
 use mcp_lockstep_model::{Ending, Event, Facts, Offer};
 use mcp_lockstep_spec::Revision;
 use serde_json::json;

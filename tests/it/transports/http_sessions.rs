@@ -3,7 +3,7 @@
 use super::harness::*;
 use super::stub::{self, Asked, Stub, respond, serve};
 use crate::support::Sandbox;
-use mcp_lockstep::runner::RunOptions;
+use mcp_lockstep_engine::runner::RunOptions;
 use serde_json::json;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};

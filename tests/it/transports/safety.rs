@@ -3,8 +3,8 @@
 use super::harness::*;
 use super::stub::{self, Asked, Stub, except, serve};
 use crate::support::Sandbox;
-use mcp_lockstep::probe::probe;
-use mcp_lockstep::runner::Runner;
+use mcp_lockstep_engine::probe::probe;
+use mcp_lockstep_engine::runner::Runner;
 use serde_json::json;
 use std::io::Write;
 use std::sync::Arc;

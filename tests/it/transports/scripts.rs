@@ -2,8 +2,8 @@
 
 use super::harness::*;
 use crate::support::{HttpSpecimen, faulty, specimen};
-use mcp_lockstep::runner::Runner;
-use mcp_lockstep::settings::{Settings, Target};
+use mcp_lockstep_engine::runner::Runner;
+use mcp_lockstep_engine::settings::{Settings, Target};
 use mcp_lockstep_model::Event;
 use serde_json::json;
 use std::sync::Arc;

@@ -3,8 +3,8 @@
 use super::harness::*;
 use super::stub::{Stub, serve};
 use crate::support::{Sandbox, specimen};
-use mcp_lockstep::runner::{RunOptions, Runner};
-use mcp_lockstep::settings::{Command, Settings, Target};
+use mcp_lockstep_engine::runner::{RunOptions, Runner};
+use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_model::Event;
 use serde_json::json;
 use std::path::Path;

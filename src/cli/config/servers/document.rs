@@ -2,8 +2,8 @@
 
 use super::entry::{Pairs, is_entry};
 use super::jsonc::without_comments;
-use crate::failure::Failure;
-use crate::files::{Flaw, line_feeds, read_text};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{Flaw, line_feeds, read_text};
 use serde_json::Value;
 use std::path::Path;
 

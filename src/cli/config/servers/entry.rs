@@ -2,7 +2,7 @@
 
 use super::env_file;
 use crate::cli::config::variables::Variables;
-use crate::settings::{Command, Target};
+use mcp_lockstep_engine::settings::{Command, Target};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 

@@ -4,8 +4,8 @@
 //! expand those, which is why none is used here.
 
 use super::entry::Pairs;
-use crate::failure::Failure;
-use crate::files::{Flaw, line_feeds, read_text};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::{Flaw, line_feeds, read_text};
 use std::path::Path;
 
 pub fn read(path: &Path) -> Result<Pairs, Failure> {

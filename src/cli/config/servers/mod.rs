@@ -9,10 +9,10 @@ pub use entry::Overrides;
 
 use super::variables::Variables;
 use crate::cli::suggest::did_you_mean;
-use crate::failure::Failure;
-use crate::settings::Target;
 use document::Listed;
 use entry::{Entry, Pairs};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::settings::Target;
 use std::path::Path;
 
 const USUAL_FILES: [&str; 8] = [

@@ -1,0 +1,154 @@
+//! What happened when one script ran.
+
+use crate::script::{Action, Answer};
+use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
+use mcp_lockstep_spec::Transport;
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::Duration;
+use url::Url;
+
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub transport: Transport,
+    pub events: Vec<Event>,
+    pub judgement: Judgement,
+    /// How many steps were begun. Fewer than the script has when the server died or hung.
+    pub steps_run: usize,
+    /// Those of steps that were never reached have an empty answer.
+    pub unmet: Vec<Unmet>,
+    /// The longest wait for an answer, tool calls aside.
+    pub slowest_answer: Duration,
+    /// The longest wait for a tool, a prompt or a resource that did answer.
+    pub slowest_call: Duration,
+    /// Calls that took long enough to be cancelled in flight, by step.
+    pub slow_calls: Vec<usize>,
+    /// A deadline passed while the server was still reporting progress.
+    pub was_still_working: bool,
+    /// How long the case waited for its server to come up.
+    pub startup: Duration,
+    /// The path that stood for `{fixture}`.
+    pub fixture: Option<String>,
+    /// The HTTP endpoint, whose port may differ from run to run.
+    pub url: Option<Arc<Url>>,
+}
+
+/// An `expect` that the server did not meet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unmet {
+    pub step: usize,
+    pub shortfall: String,
+    pub answer: Answer,
+}
+
+impl Trace {
+    /// Keeps the path of this run's copy of the fixture out of what identifies a violation.
+    pub fn without_fixture_path(mut self) -> Self {
+        if let Some(copy) = &self.fixture {
+            for violation in &mut self.judgement.violations {
+                let names = violation.concerns.iter();
+                violation.concerns = names.map(|name| name.replace(copy, "{fixture}")).collect();
+            }
+        }
+        self
+    }
+
+    /// What came back for a step's last exchange.
+    pub fn answer(&self, step: usize) -> Answer {
+        let is_step =
+            |event: &Event| matches!(event, Event::Sent { step: Some(s), .. } if *s == step);
+        let sent = self.events.iter().rposition(is_step);
+        sent.map_or_else(Answer::default, |sent| answer_in(&self.events[sent..]))
+    }
+}
+
+/// What came back for the exchange that the first of `events` opens.
+pub fn answer_in(events: &[Event]) -> Answer {
+    let mut answer = Answer::default();
+    let Some((sent @ Event::Sent { exchange, message, http, .. }, later)) = events.split_first()
+    else {
+        return answer;
+    };
+    let channel = http.as_ref().and_then(|http| http.channel);
+    let id = message.json().and_then(|json| parts(json).find_map(request_id));
+    // A reply that names no request is taken for this one's only while no other could own it.
+    let (mut unnamed, mut is_latest) = (None, true);
+    for event in later {
+        match event {
+            // It has been refused, so a reply with its id is for the request that reuses the id.
+            Event::Sent { step: Some(_), message, http: None, .. }
+                if unnamed.is_some() && message.json().and_then(request_id) == id =>
+            {
+                break;
+            }
+            Event::Sent { step: Some(_), .. } => is_latest = false,
+            Event::Head { exchange: of, status, headers } if of == exchange => {
+                (answer.status, answer.headers) = (Some(*status), headers.clone());
+            }
+            Event::StreamEnd { exchange: of, .. } if of == exchange && channel.is_none() => break,
+            Event::Received { exchange: on, message, sse } if carries(sent, *on) => {
+                let Some(json) = message.json() else { continue };
+                let named = parts(json).find(|part| id.is_some() && response_id(part) == id);
+                answer.reply = answer.reply.take().or_else(|| named.cloned());
+                let is_own = *on == Some(*exchange);
+                let is_body = is_own && (sse.is_none() || json.get("method").is_none());
+                if is_body || (is_nameless_error(json) && is_latest) {
+                    unnamed.get_or_insert(json);
+                }
+            }
+            _ => {}
+        }
+        if answer.reply.is_some() && (http.is_none() || answer.status.is_some()) {
+            break;
+        }
+    }
+    answer.reply = answer.reply.or_else(|| unnamed.cloned());
+    answer
+}
+
+/// Whether a reply to what was `sent` can come `on` this stream.
+fn carries(sent: &Event, on: Option<Exchange>) -> bool {
+    match sent {
+        Event::Sent { exchange, http: Some(http), .. } => {
+            on == Some(*exchange) || on == http.channel
+        }
+        _ => true,
+    }
+}
+
+/// The messages of a batch, or the one message.
+pub fn parts(json: &Value) -> std::slice::Iter<'_, Value> {
+    match json {
+        Value::Array(batch) => batch.iter(),
+        single => std::slice::from_ref(single).iter(),
+    }
+}
+
+pub fn is_nameless_error(message: &Value) -> bool {
+    message.get("error").is_some() && message["id"].is_null()
+}
+
+/// The model reads more than a server has to: bad UTF-8, repeated keys, great depth.
+pub fn is_sound_call(message: &Message) -> bool {
+    let is_call = |json: &Value| {
+        json["jsonrpc"] == "2.0"
+            && json["method"].is_string()
+            && json.get("params").is_none_or(Value::is_object)
+    };
+    message.json().is_some_and(is_call)
+        && matches!(Action::captured(message.bytes()), Action::Send(_))
+}
+
+/// Whether no server has cause to answer it.
+pub fn is_sound_notification(message: &Message) -> bool {
+    message.json().is_some_and(|json| json.get("id").is_none()) && is_sound_call(message)
+}
+
+fn request_id(message: &Value) -> Option<&Value> {
+    let is_response = message.get("result").or(message.get("error")).is_some();
+    message.get("id").filter(|_| !is_response)
+}
+
+fn response_id(message: &Value) -> Option<&Value> {
+    message.get("id").filter(|_| message.get("method").is_none())
+}

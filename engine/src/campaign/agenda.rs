@@ -1,0 +1,251 @@
+//! Which cases a run has, and in what order: probe, baseline, corpus, tour, kept, generated.
+
+use super::Mode;
+use super::feedback::Feedback;
+use super::inputs::Inputs;
+use super::ledger::Ledger;
+use crate::probe::{Obstacle, Probed};
+use crate::runner::Client;
+use crate::settings::Settings;
+use mcp_lockstep_core::corpus::Sequence;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::generate;
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script::{Action, Script, Step};
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_model::Credential;
+use mcp_lockstep_spec::Transport;
+use std::collections::VecDeque;
+use std::iter::StepBy;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// One generated case in this many is a variation on a kept sequence.
+const MUTATION_PERIOD: u64 = 5;
+
+/// Why a case is run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Probe,
+    /// The repro of the baseline entry with this id.
+    Baseline(String),
+    File(PathBuf),
+    Tour,
+    /// A case of the tour that did not get past its opening the first time.
+    TourAgain,
+    /// The tour's calls of a tool that missed its deadline, with a long wait.
+    SlowCalls,
+    Kept,
+    Generated,
+}
+
+pub struct Assignment {
+    pub origin: Origin,
+    pub recipe: Recipe,
+    /// What the probe saw, which saves running its case again.
+    pub trace: Option<Trace>,
+    /// The pause before each step, if it is longer than the run's own.
+    pub pace: Duration,
+}
+
+/// Workers make their own scripts, so that generation runs in parallel.
+pub enum Recipe {
+    Ready(Arc<Script>),
+    Kept(Sequence),
+    Drawn { seed: u64, index: u64, parent: Option<Sequence> },
+}
+
+pub struct Agenda {
+    pub mode: Mode,
+    fixed: VecDeque<Assignment>,
+    /// The tour and the user's scripts, in case they have to be sent again more slowly.
+    required: Vec<(Origin, Arc<Script>)>,
+    pace: Duration,
+    seed: u64,
+    /// The indices of the generated cases that are left to this shard.
+    indices: StepBy<Range<u64>>,
+}
+
+impl Assignment {
+    pub fn of(origin: Origin, script: impl Into<Arc<Script>>) -> Self {
+        Self::from_recipe(origin, Recipe::Ready(script.into()))
+    }
+
+    fn from_recipe(origin: Origin, recipe: Recipe) -> Self {
+        Self { origin, recipe, trace: None, pace: Duration::ZERO }
+    }
+
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace, ..self }
+    }
+}
+
+impl Recipe {
+    pub fn script(self, profile: &Profile) -> Result<Arc<Script>, Failure> {
+        Ok(Arc::new(match self {
+            Self::Ready(script) => return Ok(script),
+            Self::Kept(sequence) => generate::permitted(&sequence.script()?, profile),
+            Self::Drawn { seed, index, parent } => match parent {
+                Some(parent) => generate::mutation(seed, index, &parent.script()?, profile),
+                None => generate::case(seed, index, profile),
+            },
+        }))
+    }
+}
+
+impl Agenda {
+    /// Takes the scripts out of `inputs` and `probed`. What it leaves out is noted in the ledger.
+    pub fn new(
+        settings: &Settings,
+        inputs: &mut Inputs,
+        probed: &mut Probed,
+        ledger: &mut Ledger<'_>,
+    ) -> Self {
+        let (mode, profile) = (inputs.mode, &probed.profile);
+        let explores = mode != Mode::Replay && probed.obstacle.is_none();
+        let mut shared = Vec::new();
+        if mode != Mode::Replay {
+            shared.extend(probed.cases.drain(..).map(|(script, trace)| Assignment {
+                trace: Some(trace),
+                ..Assignment::of(Origin::Probe, script)
+            }));
+        }
+        probed.cases.clear();
+        shared.extend(users_scripts(inputs, probed, ledger));
+        let mut fixed = VecDeque::new();
+        if explores {
+            let tour = generate::tour(profile).into_iter();
+            shared.extend(tour.map(|script| Assignment::of(Origin::Tour, script)));
+            let kept = inputs.corpus.iter().flat_map(|corpus| corpus.sequences());
+            shared.extend(
+                kept.map(|it| Assignment::from_recipe(Origin::Kept, Recipe::Kept(it.clone()))),
+            );
+            // Every shard runs these, since each has to tell which entries are stale.
+            fixed.extend(baseline_repros(inputs, profile));
+        }
+        let (number, shards) = settings.search.shard.unwrap_or((1, 1));
+        let (first, stride) = (number.saturating_sub(1), shards.max(1) as usize);
+        fixed.extend(shared.into_iter().skip(first as usize).step_by(stride));
+        let end = match mode {
+            Mode::Fuzz if explores => settings.search.cases.unwrap_or(u64::MAX),
+            _ => 0,
+        };
+        let required = fixed.iter().filter_map(|it| match (&it.origin, &it.recipe) {
+            (Origin::Tour | Origin::File(_), Recipe::Ready(script)) => {
+                Some((it.origin.clone(), script.clone()))
+            }
+            _ => None,
+        });
+        Self {
+            mode,
+            required: required.collect(),
+            pace: probed.options.client.pace,
+            fixed,
+            seed: ledger.seed,
+            indices: (first..end).step_by(stride),
+        }
+    }
+
+    /// Whether the next case depends on feedback.
+    pub fn is_generating(&self) -> bool {
+        self.fixed.is_empty()
+    }
+
+    pub fn next(&mut self, feedback: &Feedback) -> Option<Assignment> {
+        self.fixed.pop_front().or_else(|| {
+            let (seed, index) = (self.seed, self.indices.next()?);
+            // Scrambled, so that no number of shards gives one of them all the mutations.
+            let draw = (index ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+            let parent = draw
+                .is_multiple_of(MUTATION_PERIOD)
+                .then(|| feedback.parent(draw / MUTATION_PERIOD));
+            let recipe = Recipe::Drawn { seed, index, parent: parent.flatten() };
+            Some(Assignment::from_recipe(Origin::Generated, recipe))
+        })
+    }
+
+    /// For a server that limited its load at `too_fast`. False if there is no slower pace to try.
+    pub fn repeat_more_slowly(&mut self, too_fast: Duration) -> bool {
+        if too_fast < self.pace {
+            return true;
+        }
+        let Some(pace) = Client::pace_below(too_fast) else {
+            return false;
+        };
+        self.pace = pace;
+        self.fixed.retain(|it| !matches!(it.origin, Origin::Tour | Origin::File(_)));
+        let required = self.required.iter().cloned();
+        self.fixed
+            .extend(required.map(|(origin, script)| Assignment::of(origin, script).paced(pace)));
+        true
+    }
+
+    /// Drops the generated cases, which are all that `--time` bounds.
+    pub fn end_search(&mut self) {
+        self.indices = (0..0).step_by(1);
+    }
+
+    pub fn clear(&mut self) {
+        self.end_search();
+        self.fixed.clear();
+        self.required.clear();
+    }
+}
+
+fn users_scripts(inputs: &mut Inputs, probed: &Probed, ledger: &mut Ledger<'_>) -> Vec<Assignment> {
+    let transport = probed.profile.transport;
+    let locked_out = probed.obstacle.as_ref().filter(|it| matches!(it, Obstacle::Unauthorized(_)));
+    let mut assignments = Vec::new();
+    for (path, script) in inputs.scripts.drain(..) {
+        if let Some(own) = foreign_transport(&script, transport) {
+            let (path, own) = (path.display(), transport_name(own));
+            ledger.note(&format!("skipped {path}: it is a script for {own}"));
+        } else if let Some(obstacle) = locked_out.filter(|_| !is_about_authorization(&script)) {
+            ledger.fall_short(&obstacle.to_string());
+        } else {
+            assignments.push(Assignment::of(Origin::File(path), script));
+        }
+    }
+    assignments
+}
+
+fn baseline_repros(inputs: &mut Inputs, profile: &Profile) -> impl Iterator<Item = Assignment> {
+    let runnable = inputs.baseline_repros.drain(..).filter(|(_, script)| can_run(script, profile));
+    runnable.map(|(id, script)| Assignment::of(Origin::Baseline(id), script))
+}
+
+/// Whether this run's transport and tool policy let it replay the script unchanged.
+pub fn can_run(script: &Script, profile: &Profile) -> bool {
+    foreign_transport(script, profile.transport).is_none() && obeys(script, profile)
+}
+
+/// Whether the run would have been allowed to generate the script's calls.
+pub fn obeys(script: &Script, profile: &Profile) -> bool {
+    generate::permitted(script, profile).steps == script.steps
+}
+
+fn foreign_transport(script: &Script, transport: Transport) -> Option<Transport> {
+    script.header.transport.filter(|own| *own != transport)
+}
+
+pub fn transport_name(transport: Transport) -> &'static str {
+    match transport {
+        Transport::Stdio => "stdio",
+        Transport::Http => "Streamable HTTP",
+        Transport::Sse => "HTTP+SSE",
+    }
+}
+
+fn is_about_authorization(script: &Script) -> bool {
+    let needs_no_token = |step: &Step| {
+        let expected = step.expect.as_ref().and_then(|expect| expect.status);
+        step.token != Credential::Configured
+            || step.headers.contains_key("authorization")
+            || matches!(step.action, Action::Http { url: Some(_), .. })
+            || matches!(expected, Some(401 | 403))
+    };
+    let rule = script.header.rule.as_deref();
+    rule.is_some_and(|rule| rule.starts_with("auth.")) || script.steps.iter().all(needs_no_token)
+}

@@ -1,0 +1,293 @@
+//! Keeps cases and investigations running side by side, and passes on what they yield.
+
+use super::agenda::{Agenda, Assignment, Origin};
+use super::completion::{self, Completion, Next};
+use super::effort::Effort;
+use super::feedback::{self, Feedback};
+use super::ledger::Ledger;
+use super::worker::{Mishap, guarded, run_case};
+use super::{INTERRUPTED, Listener, Mode, News};
+use crate::probe::Probed;
+use crate::reduce::HURRIED;
+use crate::settings::Settings;
+use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
+use futures_util::FutureExt;
+use mcp_lockstep_core::corpus::Sequence;
+use mcp_lockstep_model::Excuse;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
+/// After this many cases in a row could not be run, the target is taken to be gone.
+const MOST_FAILURES_IN_A_ROW: usize = 5;
+
+/// A finding, or the reason why there is none.
+type Conclusion = Result<Diagnosis, Excuse>;
+
+pub struct Engine<'a, 'run> {
+    agenda: Agenda,
+    effort: Effort,
+    feedback: Feedback,
+    triage: Arc<Triage>,
+    docket: Docket,
+    ledger: &'a mut Ledger<'run>,
+    news: Listener<'a>,
+    stop: CancellationToken,
+    cases: JoinSet<(u64, Result<Case, Mishap>)>,
+    /// The cases under way, by their position in the run.
+    running: BTreeMap<u64, (Origin, AbortHandle)>,
+    /// Cases that may wait a long time. They take no job, and no other case waits for them.
+    slow_calls: JoinSet<(u64, Result<Case, Mishap>)>,
+    completion: Completion,
+    next_position: u64,
+    investigations: JoinSet<(Suspicion, Result<Conclusion, Mishap>)>,
+    /// The failures since the last case that ran.
+    mishaps: Vec<Mishap>,
+    search_began: Option<Instant>,
+    search_ended: Option<Instant>,
+}
+
+impl<'a, 'run> Engine<'a, 'run> {
+    pub fn new(
+        settings: &Settings,
+        probed: &Probed,
+        agenda: Agenda,
+        triage: Triage,
+        ledger: &'a mut Ledger<'run>,
+        news: Listener<'a>,
+        stop: &CancellationToken,
+    ) -> Self {
+        let (baseline, secrets) = (ledger.gate.baseline.clone(), triage.secrets.clone());
+        Self {
+            effort: Effort::of(settings, agenda.mode, probed),
+            agenda,
+            feedback: Feedback::new(settings, probed.profile.clone()),
+            triage: Arc::new(triage),
+            docket: Docket::new(move |violation| baseline.accepts(violation, &secrets)),
+            ledger,
+            news,
+            stop: stop.clone(),
+            cases: JoinSet::new(),
+            running: BTreeMap::new(),
+            slow_calls: JoinSet::new(),
+            completion: Completion::default(),
+            next_position: 0,
+            investigations: JoinSet::new(),
+            mishaps: Vec::new(),
+            search_began: None,
+            search_ended: None,
+        }
+    }
+
+    /// Returns the sequences worth keeping, oldest first.
+    pub async fn run(mut self) -> VecDeque<Sequence> {
+        let mut progress = tokio::time::interval(PROGRESS_PERIOD);
+        if self.agenda.mode == Mode::Fuzz {
+            self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
+        }
+        loop {
+            self.start_cases();
+            self.start_investigations();
+            self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
+            if self.cases.is_empty() && self.slow_calls.is_empty() && self.investigations.is_empty()
+            {
+                break;
+            }
+            let search = self.search_began.zip(self.effort.search_time);
+            let deadline = search.and_then(|(began, time)| began.checked_add(time));
+            let is_timed = deadline.is_some() && self.search_ended.is_none();
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled() => {
+                    self.wind_up().await;
+                    break;
+                }
+                () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if is_timed => self.end_search(),
+                _ = progress.tick() => self.ledger.announce(self.activity(), self.news),
+                Some(Ok((suspicion, outcome))) = self.investigations.join_next() => self.conclude(&suspicion, outcome),
+                Some(ended) = self.cases.join_next() => {
+                    // An error is a case that was cut short.
+                    if let Ok((position, outcome)) = ended
+                        && let Some((origin, _)) = self.running.remove(&position)
+                    {
+                        self.digest(position, origin, outcome);
+                    }
+                }
+                Some(Ok((position, outcome))) = self.slow_calls.join_next() => self.digest(position, Origin::SlowCalls, outcome),
+            }
+        }
+        self.confess();
+        self.triage.witnesses.shutdown().await;
+        self.feedback.advance(u64::MAX);
+        self.feedback.sequences
+    }
+
+    fn activity(&self) -> &'static str {
+        match (self.running.values().next_back(), self.investigations.is_empty()) {
+            (None, _) if !self.slow_calls.is_empty() => "waiting for a slow call",
+            (None, _) => "shrinking",
+            (Some((Origin::Generated, _)), true) => "fuzzing",
+            (Some((Origin::Generated, _)), false) => "fuzzing and shrinking",
+            (Some((Origin::Tour | Origin::TourAgain, _)), _) => "touring",
+            (Some(_), _) => "replaying",
+        }
+    }
+
+    /// Every case before this position has ended.
+    fn settled(&self) -> u64 {
+        let oldest = self.running.keys().next();
+        oldest.copied().unwrap_or(self.next_position)
+    }
+
+    fn start_cases(&mut self) {
+        while self.running.len() < self.effort.jobs {
+            let position = self.next_position;
+            if self.agenda.is_generating() {
+                let horizon = feedback::horizon(position);
+                if !self.effort.is_repeatable {
+                    self.docket.shed();
+                } else if self.settled() < horizon || self.docket.is_crowded() {
+                    return;
+                }
+                self.feedback.advance(horizon);
+            }
+            let Some(assignment) = self.agenda.next(&self.feedback) else {
+                self.triage.runner.keep_ahead(0);
+                return;
+            };
+            self.next_position += 1;
+            self.start_case(position, assignment);
+        }
+    }
+
+    fn start_case(&mut self, position: u64, assignment: Assignment) {
+        let origin = assignment.origin.clone();
+        let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
+        let work = run_case(assignment, self.agenda.mode, triage, profile);
+        let work = async move { (position, guarded(work).await) };
+        if origin == Origin::SlowCalls {
+            self.slow_calls.spawn(work);
+            return;
+        }
+        if origin == Origin::Generated {
+            self.search_began.get_or_insert_with(Instant::now);
+        }
+        self.running.insert(position, (origin, self.cases.spawn(work)));
+    }
+
+    fn digest(&mut self, position: u64, origin: Origin, outcome: Result<Case, Mishap>) {
+        let case = match outcome {
+            Ok(case) => Arc::new(case),
+            Err(mishap) => return self.suffer(mishap),
+        };
+        self.confess();
+        self.effort.observe(&origin, &case.trace);
+        self.ledger.count(&origin, &case, &self.triage);
+        if self.agenda.mode == Mode::Fuzz && origin != Origin::SlowCalls {
+            self.feedback.observe(position, &origin, &case);
+        }
+        let seen = self.ledger.tally.moment();
+        let (suspicions, demands) = triage::suspicions(&case, &self.triage.options.facts, seen);
+        self.ledger.gate.demands.extend(demands);
+        for suspicion in suspicions {
+            if let Some(violation) = suspicion.violation() {
+                (self.news)(News::Suspected { rule: violation.rule.id });
+            }
+            self.docket.file(position, suspicion);
+        }
+        match self.completion.after(&origin, &case, &mut self.agenda, self.ledger) {
+            Next::Run(cases) => cases.into_iter().for_each(|it| self.start_case(position, it)),
+            Next::StopRun => self.stop_cases(),
+        }
+    }
+
+    fn stop_cases(&mut self) {
+        self.agenda.clear();
+        self.running.clear();
+        self.cases.abort_all();
+        self.slow_calls = JoinSet::new();
+    }
+
+    fn suffer(&mut self, mishap: Mishap) {
+        self.mishaps.push(mishap);
+        if self.mishaps.len() >= MOST_FAILURES_IN_A_ROW
+            && let Some(last) = std::mem::take(&mut self.mishaps).pop()
+        {
+            self.ledger.lose_target(&last.0);
+            self.stop_cases();
+        }
+    }
+
+    /// Records the failures that the run has outlived as ours.
+    fn confess(&mut self) {
+        for (failure, script) in self.mishaps.drain(..).map(|mishap| *mishap) {
+            let diagnosis = self.triage.confess(&failure, &script, self.ledger.tally.moment());
+            self.ledger.record(diagnosis, self.news);
+        }
+    }
+
+    fn start_investigations(&mut self) {
+        if self.search_ended.is_some_and(|at| at.elapsed() > self.effort.shrink_time) {
+            self.docket.drop_variants();
+        }
+        while self.investigations.len() < self.effort.waiting_jobs {
+            let is_held_back = self.investigations.len() >= self.effort.jobs
+                || (self.effort.is_thrifty && !self.running.is_empty());
+            // The long wait for a hang costs no processor time, so it overlaps with everything.
+            let wanted = |suspicion: &Suspicion| !is_held_back || suspicion.is_hung_call();
+            let (causes, overlaps) = (self.docket.untouched(), self.effort.overlaps_variants);
+            let Some(suspicion) = self.docket.next(self.settled(), overlaps, wanted) else {
+                return;
+            };
+            let triage = self.triage.clone();
+            let budget = self.effort.budget(causes, triage.runner.server_starts(), &self.stop);
+            self.investigations.spawn(async move {
+                let outcome = guarded(triage.investigate(&suspicion, budget).map(Ok)).await;
+                (suspicion, outcome)
+            });
+        }
+    }
+
+    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Conclusion, Mishap>) {
+        let conclusion = outcome.unwrap_or_else(|mishap| {
+            Ok(self.triage.confess(&mishap.0, &suspicion.case.script, suspicion.seen))
+        });
+        let is_new = self.docket.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
+        match conclusion {
+            Ok(diagnosis) if is_new => self.ledger.record(diagnosis, self.news),
+            Ok(_) => {}
+            Err(excuse) => {
+                self.ledger.clear(suspicion.violation(), excuse);
+                if excuse == HURRIED && !suspicion.case.is_generated {
+                    completion::slow_down(&suspicion.case, &mut self.agenda, self.ledger);
+                }
+            }
+        }
+    }
+
+    fn end_search(&mut self) {
+        self.search_ended = Some(Instant::now());
+        self.agenda.end_search();
+        let generated = self.running.extract_if(.., |_, (origin, _)| *origin == Origin::Generated);
+        generated.for_each(|(_, (_, case))| case.abort());
+    }
+
+    /// Investigations heed the stop themselves, and hand in what they have.
+    async fn wind_up(&mut self) {
+        self.ledger.fall_short(INTERRUPTED);
+        self.cases.shutdown().await;
+        self.slow_calls.shutdown().await;
+        while let Some(Ok((suspicion, outcome))) = self.investigations.join_next().await {
+            self.conclude(&suspicion, outcome);
+        }
+        for suspicion in self.docket.abandon() {
+            let diagnosis = self.triage.shelve(&suspicion, INTERRUPTED);
+            self.ledger.record(diagnosis, self.news);
+        }
+        self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
+    }
+}

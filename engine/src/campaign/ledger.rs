@@ -1,0 +1,317 @@
+//! All that a run has to report, kept up to date as it goes.
+
+use super::agenda::Origin;
+use super::gate::Gate;
+use super::inputs::Inputs;
+use super::repros::Repros;
+use super::tally::{self, Tally};
+use super::{Listener, Mode, News, invocation};
+use crate::probe::{self, Probed};
+use crate::reduce::{LONG_WORK, SLOW_CALL, STILL_WORKING};
+use crate::runner::Runner;
+use crate::secrets::{SafeTarget, Secrets};
+use crate::settings::{Settings, Target};
+use crate::triage::{Case, Diagnosis, Dismissal, Triage, saved_trace};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_model::facts::MOST_ITEMS;
+use mcp_lockstep_model::{Excuse, Violation};
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+
+/// A server can give endless cause for notes, and list endless tools.
+const MOST_NOTES: usize = 100;
+const MOST_TOOLS_NAMED: usize = 200;
+
+const SIDE_EFFECT: Excuse = Excuse {
+    key: "during-an-outage",
+    reason: "A fault showed only now and then, while another finding kept making the same server \
+             fail. Fix that one first, or use --spawn to give each case a server of its own.",
+};
+
+pub struct Ledger<'a> {
+    pub seed: u64,
+    pub target: String,
+    pub tally: Tally,
+    pub gate: Gate<'a>,
+    settings: &'a Settings,
+    secrets: Secrets,
+    runner: Runner,
+    repros: Repros,
+    /// None until a revision has been spoken.
+    profile: Option<Profile>,
+    diagnoses: Vec<Diagnosis>,
+    tools_not_called: Vec<UncalledTool>,
+    notes: BTreeSet<String>,
+    incomplete: Option<String>,
+    /// Whether `--setup` has ever met its expectations, or else how it first fell short.
+    setup: Option<Result<(), String>>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(settings: &'a Settings, inputs: &Inputs, runner: &Runner) -> Self {
+        let secrets = Secrets::of(settings);
+        // Short enough to type, and for every JSON reader to hold exactly.
+        let drawn = || RandomState::new().hash_one(()) % 1_000_000_000;
+        let is_random = inputs.mode == Mode::Fuzz;
+        Self {
+            seed: settings.search.seed.or(is_random.then(drawn)).unwrap_or_default(),
+            target: SafeTarget::of(&settings.target).label(),
+            tally: Tally::new(),
+            gate: Gate {
+                settings,
+                mode: inputs.mode,
+                baseline: inputs.baseline.clone(),
+                secrets: secrets.clone(),
+                demands: Vec::new(),
+                replayed: BTreeSet::new(),
+            },
+            settings,
+            secrets,
+            runner: runner.clone(),
+            repros: Repros::new(settings.out.clone(), &inputs.files),
+            profile: None,
+            diagnoses: Vec::new(),
+            tools_not_called: Vec::new(),
+            notes: BTreeSet::new(),
+            incomplete: inputs.redacted.clone(),
+            setup: None,
+        }
+    }
+
+    /// Takes in what the probe learned.
+    pub fn meet(&mut self, probed: &Probed) {
+        self.secrets = std::mem::take(&mut self.secrets).except_listed(&probed.profile.facts);
+        self.profile = probed.obstacle.is_none().then(|| probed.profile.clone());
+        if self.gate.mode == Mode::Replay {
+            return;
+        }
+        if let Some(obstacle) = &probed.obstacle {
+            return self.fall_short(&obstacle.to_string());
+        }
+        for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
+            self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
+        }
+        let mut offers = probed.profile.facts.offers.values();
+        if offers.any(|it| it.resources.len().max(it.prompts.len()) >= MOST_ITEMS) {
+            self.note(&format!(
+                "only the first {MOST_ITEMS} listed resources and prompts are read"
+            ));
+        }
+        let mut uncalled = tally::uncalled_tools(&probed.profile);
+        if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
+            self.note(&format!("{more} more tools were not called; --allow-tool allows them"));
+            uncalled.truncate(MOST_TOOLS_NAMED);
+        }
+        let redacted = uncalled.iter().map(|tool| UncalledTool {
+            name: self.secrets.redact(&tool.name),
+            flag: self.secrets.redact(&tool.flag),
+        });
+        self.tools_not_called = redacted.collect();
+    }
+
+    pub fn note(&mut self, note: &str) {
+        if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
+            self.notes.insert(self.secrets.redact(note));
+        }
+    }
+
+    /// Records why the run proves less than was asked. The first reason stands.
+    pub fn fall_short(&mut self, reason: &str) {
+        self.incomplete.get_or_insert_with(|| self.secrets.redact(reason));
+    }
+
+    pub fn lose_target(&mut self, cause: impl std::fmt::Display) {
+        self.fall_short(&format!("the target was lost during the run: {cause}"));
+    }
+
+    /// A file that cannot be written costs the run its pass, but not its findings.
+    pub fn wrote(&mut self, outcome: Result<(), Failure>) {
+        if let Err(failure) = outcome {
+            self.fall_short(&failure.to_string());
+        }
+    }
+
+    pub fn count(&mut self, origin: &Origin, case: &Case, triage: &Triage) {
+        self.tally.add(case);
+        for skip in &case.trace.judgement.skips {
+            self.note(skip);
+        }
+        for (rule, excuse) in &case.trace.judgement.unverified {
+            self.note(&format!("{rule} is not verified. {}", excuse.reason));
+        }
+        let settings = self.settings;
+        match (origin, &settings.out) {
+            (Origin::Baseline(id), _) => {
+                self.gate.replayed.insert(id.clone());
+            }
+            (Origin::File(script), Some(out)) if settings.save_traces => {
+                let name = Path::new(script.file_name().unwrap_or_default());
+                let path = out.join("traces").join(name.with_extension(saved_trace::EXTENSION));
+                self.wrote(saved_trace::write(&path, &triage.saved(&case.trace)));
+                self.note(&format!("saved the trace {}", path.display()));
+            }
+            (Origin::Tour | Origin::TourAgain, _) if settings.setup.is_some() => {
+                self.count_setup(case)
+            }
+            _ => {}
+        }
+    }
+
+    /// In a case of the tour, only the steps of `--setup` expect anything.
+    fn count_setup(&mut self, case: &Case) {
+        if let Some(unmet) = case.trace.unmet.first() {
+            self.note("a step of --setup did not meet its expectation in some cases");
+            self.setup.get_or_insert_with(|| Err(unmet.shortfall.clone()));
+        } else if case.script.steps.iter().any(Step::has_expectation) {
+            self.setup = Some(Ok(()));
+        }
+    }
+
+    /// For a violation that did not stand up to confirmation.
+    pub fn clear(&mut self, violation: Option<&Violation>, excuse: Excuse) {
+        self.tally.excuse(excuse, 1);
+        if let Some(call) =
+            violation.filter(|_| [SLOW_CALL, LONG_WORK, STILL_WORKING].contains(&excuse))
+        {
+            let names = Vec::from_iter(call.concerns.iter().map(String::as_str)).join(", ");
+            self.note(&format!("{names}: {}", excuse.reason));
+            if excuse != SLOW_CALL {
+                self.tally.leave_unverified(call.rule, excuse);
+            }
+        }
+    }
+
+    pub fn dismiss(&mut self, dismissal: Dismissal) {
+        match dismissal {
+            Dismissal::Excused(excuse) => self.tally.excuse(excuse, 1),
+            Dismissal::AlsoIn { known, name } => {
+                let is_it = |it: &&mut Diagnosis| {
+                    it.violation.as_ref().is_some_and(|it| it.explains(&known))
+                };
+                let diagnosis = self.diagnoses.iter_mut().find(is_it);
+                diagnosis.into_iter().for_each(|it| _ = it.also_in.insert(name.clone()));
+            }
+        }
+    }
+
+    /// Adds a finding, unless it adds nothing, and puts its repro on disk.
+    pub fn record(&mut self, mut new: Diagnosis, news: Listener<'_>) {
+        if let Some(cause) = &new.target_lost {
+            self.lose_target(cause);
+        }
+        if self.diagnoses.iter().any(|old| old.covers(&new)) {
+            return;
+        }
+        let replaced: Vec<_> = self.diagnoses.extract_if(.., |old| new.covers(old)).collect();
+        if new.violation.as_ref().is_some_and(|violation| !violation.concerns.is_empty()) {
+            new.also_in.extend(replaced.into_iter().flat_map(|old| old.also_in));
+        }
+        new.finding.repro = self.repros.name(&new);
+        let path = self.repros.path(&new.finding.repro);
+        new.finding.replay = invocation::replay_command(self.settings, &path);
+        if new.trace.is_some() {
+            let evidence = "its whole trace is beside the repro, in a .trace file";
+            new.finding.evidence.push(evidence.to_owned());
+        }
+        self.wrote(self.repros.write(&new));
+        new.trace = None;
+        let finding = self.gate.rule_on(&new);
+        let provisional = !new.minimal;
+        self.diagnoses.push(new);
+        self.drop_side_effects();
+        let so_far = Report {
+            passed: false,
+            incomplete: Some("the run had not finished when this report was written".to_owned()),
+            ..self.report()
+        };
+        news(News::Found { finding: &finding, so_far: &so_far, provisional });
+    }
+
+    /// A server that we did not start serves all cases at once. If one of them makes it fail, the
+    /// others see faults that come and go.
+    fn drop_side_effects(&mut self) {
+        let is_steady = |it: &Diagnosis| {
+            it.was_repeated() && it.finding.reproduced[0] == it.finding.reproduced[1]
+        };
+        let is_outage =
+            |it: &Diagnosis| it.violation.as_ref().is_some_and(Violation::shows_an_outage);
+        let is_shared = matches!(self.settings.target, Target::Http { spawn: None, .. });
+        if is_shared && self.diagnoses.iter().any(|it| is_outage(it) && is_steady(it)) {
+            let before = self.diagnoses.len();
+            self.diagnoses.retain(|it| {
+                is_steady(it) || it.violation.as_ref().is_none_or(Violation::is_death)
+            });
+            self.tally.excuse(SIDE_EFFECT, (before - self.diagnoses.len()) as u64);
+        }
+    }
+
+    pub fn announce(&self, activity: &str, news: Listener<'_>) {
+        news(News::Progress { stats: &self.stats(), findings: self.diagnoses.len(), activity });
+    }
+
+    /// The final report of a run that got past its probe.
+    pub fn close(mut self) -> Report {
+        if self.tally.messages == 0 {
+            self.fall_short("nothing was judged");
+        }
+        let is_whole_tour = self.settings.search.shard.is_none_or(|(_, shards)| shards == 1);
+        if let Some(profile) = self.profile.as_ref().filter(|_| self.gate.mode != Mode::Replay)
+            && let Some(cause) = tally::why_untested(&self.tally, profile, is_whole_tour)
+        {
+            self.fall_short(&cause);
+        }
+        if let Some(Err(shortfall)) = self.setup.take() {
+            self.fall_short(&format!("a step of --setup failed in every case: {shortfall}"));
+        }
+        let is_complete = self.incomplete.is_none();
+        if self.settings.update_baseline {
+            let removed = self.gate.update_baseline(&self.diagnoses, is_complete);
+            for id in removed.iter().flatten() {
+                self.note(&format!("removed {id} from the baseline: it no longer reproduces"));
+            }
+            self.wrote(removed.map(drop));
+        }
+        // Replaying one repro of a run says nothing against the others.
+        if self.gate.mode != Mode::Replay {
+            let current: Vec<_> = self.diagnoses.iter().map(|it| &*it.finding.repro).collect();
+            self.repros.set_aside_all_but(&current);
+        }
+        let stale = self.gate.stale(&self.diagnoses).filter(|_| is_complete);
+        Report { stale_baseline: stale.map(|entry| entry.id.clone()).collect(), ..self.report() }
+    }
+
+    pub fn report(&self) -> Report {
+        let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it));
+        let mut findings: Vec<_> = ruled.collect();
+        findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
+        let profile = self.profile.as_ref();
+        let mut report = Report {
+            format: REPORT_FORMAT,
+            target: self.target.clone(),
+            seed: self.seed,
+            strict: self.settings.strict,
+            shard: self.settings.search.shard,
+            passed: false,
+            stats: self.stats(),
+            rules: self.tally.outcomes(&findings, profile, self.gate.mode),
+            findings,
+            revisions: profile.map(|it| it.revisions.clone()).unwrap_or_default(),
+            transitions: self.tally.transitions.iter().copied().collect(),
+            tools_not_called: self.tools_not_called.clone(),
+            stale_baseline: Vec::new(),
+            excuses: self.tally.excuses(),
+            notes: self.notes.iter().cloned().collect(),
+            incomplete: self.incomplete.clone(),
+        };
+        report.passed = report.exit_code() == 0;
+        report
+    }
+
+    fn stats(&self) -> Stats {
+        self.tally.stats(self.runner.server_starts())
+    }
+}

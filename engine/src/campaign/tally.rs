@@ -1,0 +1,263 @@
+//! What a run has put to the test, and so what it may say of each rule.
+
+use super::Mode;
+use super::agenda::transport_name;
+use crate::triage::{Case, Moment};
+use mcp_lockstep_core::finding::{
+    ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict,
+};
+use mcp_lockstep_core::profile::Profile;
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_model::facts::MOST_ITEMS;
+use mcp_lockstep_model::{Event, Excuse, Service};
+use mcp_lockstep_spec::{Rule, rules};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+/// The capability that a server has to declare for the rules with this prefix to come into play.
+const FEATURES: [(&str, &str); 5] = [
+    ("tools.", "tools"),
+    ("prompts.", "prompts"),
+    ("resources.", "resources"),
+    ("completion.", "completions"),
+    ("logging.", "logging"),
+];
+
+pub struct Tally {
+    started: Instant,
+    pub messages: u64,
+    pub transitions: BTreeSet<usize>,
+    pub heard_a_reply: bool,
+    cases: u64,
+    held: BTreeMap<&'static str, u64>,
+    violated: BTreeMap<&'static str, u64>,
+    excuses: BTreeMap<Excuse, u64>,
+    /// The rules, by id, that an excuse kept from being checked in full.
+    unverified: BTreeMap<&'static str, Excuse>,
+    /// By method.
+    pub service: BTreeMap<String, Service>,
+    /// The tools that a call was sent to.
+    pub called: BTreeSet<String>,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        Self {
+            started: Instant::now(),
+            messages: 0,
+            transitions: BTreeSet::new(),
+            heard_a_reply: false,
+            cases: 0,
+            held: BTreeMap::new(),
+            violated: BTreeMap::new(),
+            excuses: BTreeMap::new(),
+            unverified: BTreeMap::new(),
+            service: BTreeMap::new(),
+            called: BTreeSet::new(),
+        }
+    }
+
+    pub fn add(&mut self, case: &Case) {
+        let (trace, judgement) = (&case.trace, &case.trace.judgement);
+        self.cases += 1;
+        self.messages += judgement.messages;
+        self.transitions.extend(&judgement.transitions);
+        for (rule, times) in &judgement.held {
+            *self.held.entry(rule).or_default() += times;
+        }
+        for violation in &judgement.violations {
+            *self.violated.entry(violation.rule.id).or_default() += 1;
+        }
+        for (excuse, times) in &judgement.excuses {
+            self.excuse(*excuse, *times);
+        }
+        self.unverified.extend(&judgement.unverified);
+        for (method, service) in &judgement.service {
+            let sum = self.service.entry(method.clone()).or_default();
+            sum.was_served |= service.was_served;
+            sum.is_absent |= service.is_absent;
+            sum.refusal = sum.refusal.take().or_else(|| service.refusal.clone());
+        }
+        if !case.is_generated {
+            let sent = case.script.steps.iter().take(trace.steps_run).filter_map(Step::message);
+            let calls = sent.filter(|message| message["method"] == "tools/call");
+            self.called
+                .extend(calls.filter_map(|it| Some(it["params"]["name"].as_str()?.to_owned())));
+        }
+        if case.file.is_some() {
+            let expected = case.script.steps.iter().filter(|it| it.expect.is_some()).count();
+            let (rule, unmet) = (rules::SCRIPT_EXPECT.id, trace.unmet.len());
+            *self.held.entry(rule).or_default() += expected.saturating_sub(unmet) as u64;
+            *self.violated.entry(rule).or_default() += unmet as u64;
+        }
+        let is_reply = |event: &Event| {
+            matches!(event, Event::Received { message, .. }
+                if message.json().is_some_and(|it| it.get("jsonrpc").is_some()))
+        };
+        self.heard_a_reply = self.heard_a_reply || trace.events.iter().any(is_reply);
+    }
+
+    pub fn excuse(&mut self, excuse: Excuse, times: u64) {
+        if times > 0 {
+            *self.excuses.entry(excuse).or_default() += times;
+        }
+    }
+
+    pub fn leave_unverified(&mut self, rule: &'static Rule, excuse: Excuse) {
+        self.unverified.insert(rule.id, excuse);
+    }
+
+    pub fn excuses(&self) -> Vec<ExcuseCount> {
+        let count = |(excuse, times): (&Excuse, &u64)| ExcuseCount {
+            key: excuse.key.to_owned(),
+            reason: excuse.reason.to_owned(),
+            times: *times,
+        };
+        self.excuses.iter().map(count).collect()
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment {
+            seconds: (self.started.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            messages: self.messages,
+        }
+    }
+
+    pub fn stats(&self, server_starts: u64) -> Stats {
+        Stats {
+            cases: self.cases,
+            messages: self.messages,
+            server_starts,
+            seconds: self.moment().seconds,
+        }
+    }
+
+    /// `profile` is none if no revision could be spoken.
+    pub fn outcomes(
+        &self,
+        findings: &[Finding],
+        profile: Option<&Profile>,
+        mode: Mode,
+    ) -> Vec<RuleOutcome> {
+        let outcome = |rule: &'static Rule| {
+            let count =
+                |counts: &BTreeMap<_, u64>| counts.get(rule.id).copied().unwrap_or_default();
+            let (held, violated) = (count(&self.held), count(&self.violated));
+            let has = |verdicts: &[Verdict]| {
+                findings.iter().any(|it| it.rule == rule.id && verdicts.contains(&it.verdict))
+            };
+            let unverified = |reason: &str| (Status::NotVerified, Some(reason.to_owned()));
+            let (status, reason) =
+                if has(&[Verdict::ServerBug, Verdict::Underspecified, Verdict::HarnessError]) {
+                    (Status::Broken, None)
+                } else if has(&[Verdict::Unconfirmed]) {
+                    unverified("it was seen to break, but that was not reproduced")
+                } else if has(&[Verdict::ModelError]) {
+                    unverified("it asked for more than the specification does")
+                } else if let Some(excuse) = self.unverified.get(rule.id) {
+                    unverified(excuse.reason)
+                } else if held > 0 {
+                    (Status::Held, None)
+                } else if let Some(reason) = why_inapplicable(rule, profile) {
+                    (Status::NotApplicable, Some(reason))
+                } else {
+                    unverified(&why_unverified(rule, profile, mode))
+                };
+            RuleOutcome {
+                id: rule.id.to_owned(),
+                status,
+                times: if status == Status::Broken { held + violated } else { held },
+                reason,
+            }
+        };
+        rules::ALL.iter().copied().map(outcome).collect()
+    }
+}
+
+fn why_inapplicable(rule: &Rule, profile: Option<&Profile>) -> Option<String> {
+    if rule.id == rules::HARNESS_ERROR.id {
+        return Some("it asks nothing of the server".to_owned());
+    }
+    if rule.id == rules::SCRIPT_EXPECT.id {
+        return Some("no script had an expectation".to_owned());
+    }
+    let Profile { transport, revisions, .. } = profile?;
+    if !rule.transports.contains(transport) {
+        return Some(format!("it does not concern {}", transport_name(*transport)));
+    }
+    let is_spoken = revisions.iter().any(|it| rule.applies(*it, *transport));
+    (!is_spoken).then(|| "it belongs to none of the revisions spoken".to_owned())
+}
+
+fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String {
+    let Some(profile) = profile else {
+        return "no revision could be spoken with the server".to_owned();
+    };
+    let offers = || profile.facts.offers.values();
+    let feature = FEATURES.iter().find(|(prefix, _)| rule.id.starts_with(prefix));
+    let feature = feature.map(|(_, capability)| *capability);
+    if let Some(feature) =
+        feature.filter(|it| offers().all(|offer| offer.capabilities.get(it).is_none()))
+    {
+        return format!("the server declares no {feature} capability");
+    }
+    let has_barred_tools = || !uncalled_tools(profile).is_empty();
+    match mode {
+        Mode::Replay => "no script reached it",
+        _ if feature == Some("tools") && has_barred_tools() => {
+            "no call reached it; --allow-tool allows more tools"
+        }
+        _ if rule.id.starts_with("auth.") && profile.bad_credentials.is_empty() => {
+            "the server asks for no credentials"
+        }
+        Mode::Check => "the tour did not reach it; fuzz tries more",
+        Mode::Fuzz => "the server did nothing that it applies to",
+    }
+    .to_owned()
+}
+
+pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
+    let tools = profile.facts.offers.values().flat_map(|offer| offer.tools.iter());
+    let names = tools.filter_map(|tool| tool["name"].as_str());
+    let barred: BTreeSet<_> = names.filter(|name| !profile.callable.contains(*name)).collect();
+    let uncalled = barred.into_iter().map(|name| UncalledTool {
+        name: name.to_owned(),
+        flag: format!("--allow-tool {}", shell_words::quote(&globset::escape(name))),
+    });
+    uncalled.collect()
+}
+
+/// Why the server's tools, prompts or resources were not put to the test, if they were not.
+pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Option<String> {
+    let offers = || profile.facts.offers.values();
+    let declares = |method: &str| {
+        let capability = method.split('/').next().unwrap_or_default();
+        offers().any(|offer| offer.capabilities.get(capability).is_some())
+    };
+    for method in ["tools/list", "prompts/list", "resources/list", "tools/call"] {
+        if let Some(Service { was_served: false, refusal: Some(refusal), .. }) =
+            tally.service.get(method)
+            && declares(method)
+        {
+            return Some(format!("{method} was never served: it {refusal}"));
+        }
+    }
+    let is_absent = tally.service.get("tools/list").is_some_and(|service| service.is_absent);
+    let is_listed = offers().any(|offer| offer.listed.contains("tools/list"));
+    if declares("tools/list") && !is_listed && !is_absent && is_whole_tour {
+        let limits = [&rules::PAGINATION_TERMINATES, &rules::SERVER_BOUNDED_OUTPUT];
+        let limit = limits.iter().find_map(|rule| tally.unverified.get(rule.id));
+        let advice = limit.map(|excuse| format!(". {}", excuse.reason)).unwrap_or_default();
+        return Some(format!("the list of tools was never read to its end{advice}"));
+    }
+    if offers().any(|offer| offer.tools.len() >= MOST_ITEMS) {
+        return Some(format!(
+            "only the first {MOST_ITEMS} tools that the server lists were tested"
+        ));
+    }
+    let spoken = profile.revisions.iter().filter_map(|it| profile.facts.offers.get(it));
+    let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());
+    let missed =
+        listed.find(|name| profile.callable.contains(*name) && !tally.called.contains(*name));
+    missed.filter(|_| is_whole_tour).map(|name| format!("the tour never reached the tool {name}"))
+}

@@ -1,0 +1,75 @@
+//! The tools and paths that generated cases may touch.
+
+use globset::{Glob, GlobMatcher};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_model::Facts;
+use serde_json::Value;
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::DirEntry;
+use std::path::Path;
+
+const MOST_FIXTURE_PATHS: usize = 200;
+
+/// The tools that `--allow-tool` names, and those that declare themselves harmless.
+pub fn callable_tools(facts: &Facts, globs: &[String]) -> Result<BTreeSet<String>, Failure> {
+    let matchers: Vec<_> = globs.iter().map(|it| matcher(it)).collect::<Result<_, _>>()?;
+    // The oldest revision has no annotations, so a listing without any says nothing against a tool.
+    let doubted: BTreeSet<_> = listed(facts)
+        .filter(|(_, tool)| tool["annotations"].is_object() && !is_harmless(tool))
+        .map(|(name, _)| name)
+        .collect();
+    let callable = listed(facts).filter(|(name, tool)| {
+        (is_harmless(tool) && !doubted.contains(name))
+            || matchers.iter().any(|it| it.is_match(name))
+    });
+    Ok(callable.map(|(name, _)| name.to_owned()).collect())
+}
+
+pub fn unmatched_globs<'a>(facts: &Facts, globs: &'a [String]) -> Vec<&'a String> {
+    let matches_none = |glob: GlobMatcher| !listed(facts).any(|(name, _)| glob.is_match(name));
+    let unmatched = globs.iter().filter(|it| matcher(it).is_ok_and(matches_none));
+    unmatched.collect()
+}
+
+fn listed(facts: &Facts) -> impl Iterator<Item = (&str, &Value)> {
+    let tools = facts.offers.values().flat_map(|offer| offer.tools.iter());
+    tools.filter_map(|tool| Some((tool["name"].as_str()?, tool)))
+}
+
+fn is_harmless(tool: &Value) -> bool {
+    let hints = &tool["annotations"];
+    hints["readOnlyHint"] == true && hints["openWorldHint"] == false
+}
+
+fn matcher(glob: &str) -> Result<GlobMatcher, Failure> {
+    let parsed = Glob::new(glob).map_err(|cause| Failure::Usage(format!("--allow-tool: {cause}")));
+    Ok(parsed?.compile_matcher())
+}
+
+/// The fixture's files and folders, the shallowest if there are many. Links could lead out of it.
+pub fn fixture_paths(fixture: &Path) -> Result<Vec<String>, Failure> {
+    let mut paths = vec!["{fixture}".to_owned()];
+    let mut folders = VecDeque::from([(fixture.to_owned(), paths[0].clone())]);
+    while paths.len() < MOST_FIXTURE_PATHS
+        && let Some((folder, prefix)) = folders.pop_front()
+    {
+        let listing = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let mut entries = listing.map_err(|cause| Failure::unreadable(&folder, &cause))?;
+        entries.sort_by_key(DirEntry::file_name);
+        for entry in entries {
+            let (Ok(kind), Ok(name)) = (entry.file_type(), entry.file_name().into_string()) else {
+                continue;
+            };
+            let path = format!("{prefix}/{name}");
+            if kind.is_dir() {
+                folders.push_back((entry.path(), path.clone()));
+            }
+            if !kind.is_symlink() {
+                paths.push(path);
+            }
+        }
+    }
+    paths.truncate(MOST_FIXTURE_PATHS);
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,116 @@
+//! Recognises the failure to keep in the runs of other scripts.
+
+use super::Goal;
+use mcp_lockstep_core::shrink::Piece;
+use mcp_lockstep_core::trace::{Trace, Unmet};
+use mcp_lockstep_model::{Event, Violation};
+use serde_json::Value;
+
+#[derive(Clone, Debug)]
+pub(super) enum Symptom {
+    Violation(Violation),
+    Unmet {
+        origin: usize,
+        outcome: Outcome,
+        /// Held to while it proves repeatable: steps that set up the wrong value then stay.
+        shortfall: Option<String>,
+    },
+}
+
+/// The kind of answer, by which a refusal for want of a handshake differs from a wrong result.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Outcome {
+    replied: bool,
+    code: Option<Value>,
+    is_error: bool,
+    status: Option<u16>,
+}
+
+impl Outcome {
+    fn of(unmet: &Unmet) -> Self {
+        let reply = unmet.answer.reply.as_ref();
+        Self {
+            replied: reply.is_some(),
+            code: reply.and_then(|r| r.pointer("/error/code")).cloned(),
+            is_error: reply.is_some_and(|r| r["result"]["isError"] == true),
+            status: unmet.answer.status,
+        }
+    }
+}
+
+impl Symptom {
+    pub(super) fn of(goal: &Goal, trace: &Trace) -> Self {
+        match goal {
+            Goal::Violation(violation) => Self::Violation(violation.clone()),
+            Goal::Unmet(step) => {
+                let unmet = unmet_at(*step, trace);
+                Self::Unmet {
+                    origin: *step,
+                    outcome: unmet.map(Outcome::of).unwrap_or_default(),
+                    shortfall: unmet.map(|unmet| unmet.shortfall.clone()),
+                }
+            }
+        }
+    }
+
+    /// The server's exit, if the run ended in one that breaks a rule.
+    pub(super) fn of_death(trace: &Trace) -> Option<Self> {
+        let is_exit =
+            |it: &&Violation| matches!(trace.events.get(it.event), Some(Event::Exit { .. }));
+        trace.judgement.violations.iter().find(is_exit).cloned().map(Self::Violation)
+    }
+
+    pub(super) fn rests_on_a_deadline(&self) -> bool {
+        matches!(self, Self::Violation(violation) if violation.timed_out)
+    }
+
+    /// False where a run would be wasted, since the step with the `expect` is gone.
+    pub(super) fn could_show_in(&self, steps: &[Piece]) -> bool {
+        match self {
+            Self::Violation(_) => true,
+            Self::Unmet { origin, .. } => place_of(*origin, steps).is_some(),
+        }
+    }
+
+    /// The failure, as this run of these steps shows it.
+    pub(super) fn shown(&self, steps: &[Piece], trace: &Trace) -> Option<Goal> {
+        match self {
+            Self::Violation(wanted) => {
+                let form = plainest_form(&trace.judgement.violations, wanted)?;
+                Some(Goal::Violation(form.clone()))
+            }
+            Self::Unmet { origin, outcome, shortfall } => {
+                let unmet = unmet_at(place_of(*origin, steps)?, trace)?;
+                let as_before = shortfall.as_ref().is_none_or(|s| *s == unmet.shortfall);
+                (as_before && Outcome::of(unmet) == *outcome).then_some(Goal::Unmet(unmet.step))
+            }
+        }
+    }
+
+    /// Lets go of a shortfall that the very same steps did not repeat, as with a timestamp.
+    pub(super) fn loosen(&mut self) {
+        if let Self::Unmet { shortfall, .. } = self {
+            *shortfall = None;
+        }
+    }
+
+    /// From now on, only this form of a violation counts, or a plainer one.
+    pub(super) fn narrow(&mut self, shown: &Goal) {
+        if let Goal::Violation(violation) = shown {
+            *self = Self::Violation(violation.clone());
+        }
+    }
+}
+
+fn plainest_form<'a>(seen: &'a [Violation], wanted: &Violation) -> Option<&'a Violation> {
+    let forms = seen.iter().filter(|seen| seen.is_form_of(wanted));
+    forms.min_by_key(|form| form.traits.len())
+}
+
+fn unmet_at(step: usize, trace: &Trace) -> Option<&Unmet> {
+    trace.unmet.iter().find(|unmet| unmet.step == step)
+}
+
+fn place_of(origin: usize, steps: &[Piece]) -> Option<usize> {
+    steps.iter().position(|piece| piece.origin == origin)
+}

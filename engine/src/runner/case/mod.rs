@@ -1,0 +1,264 @@
+//! Runs a script's steps over a link.
+
+mod expectations;
+mod retries;
+
+use super::answers::{self, Answers};
+use super::follow::{Follower, FreshIds, Next};
+use super::holes::Filler;
+use super::link::{Cause, Link, Outgoing};
+use super::watch::Watch;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::script::{Action, Step};
+use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_model::{Event, Exchange, Limit, Message};
+use mcp_lockstep_spec::Transport;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub struct Case<'a, L> {
+    steps: &'a [&'a Step],
+    watch: Watch<'a>,
+    link: L,
+    answers: Answers,
+    labels: HashMap<&'a str, Exchange>,
+    /// The last exchange of each step that was begun.
+    exchanges: Vec<Option<Exchange>>,
+    fresh_ids: Option<FreshIds>,
+    last_refusals: HashMap<&'static str, usize>,
+}
+
+impl<'a, L: Link> Case<'a, L> {
+    pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
+        Self {
+            steps,
+            last_refusals: expectations::last_refusals(steps),
+            answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
+            watch,
+            link,
+            labels: HashMap::new(),
+            exchanges: Vec::with_capacity(steps.len()),
+            fresh_ids: None,
+        }
+    }
+
+    pub async fn run(mut self) -> Result<Trace, Failure> {
+        for (index, step) in self.steps.iter().enumerate() {
+            self.pause_before(index).await?;
+            if self.watch.is_over() {
+                break;
+            }
+            let exchange = self.perform(index, step).await?;
+            if exchange.is_none() && step.message().is_some() && self.watch.is_over() {
+                // The case ended while this step was waiting for its turn.
+                break;
+            }
+            if let Some(read) = exchange.filter(|_| step.label.is_some() || step.has_expectation())
+            {
+                self.watch.journal.keep_whole(read);
+            }
+            self.exchanges.push(exchange);
+            self.labels.extend(step.label.as_deref().zip(exchange));
+        }
+        self.answer_requests().await?;
+        self.wait_for_room(0).await?;
+        self.link.finish(&mut self.watch).await?;
+        self.watch.server.is_suspect |=
+            self.watch.is_over() || self.watch.monitor().is_turning_away();
+        Ok(self.into_trace())
+    }
+
+    async fn pause_before(&mut self, index: usize) -> Result<(), Failure> {
+        let client = self.watch.options.client;
+        let is_last = index + 1 == self.steps.len();
+        let pause = if is_last { client.pace.max(client.pause_before_last) } else { client.pace };
+        if index > 0 { self.pause(pause).await } else { Ok(()) }
+    }
+
+    /// Unless the pause is zero, waits for every answer and then that long.
+    async fn pause(&mut self, pause: Duration) -> Result<(), Failure> {
+        if !pause.is_zero() {
+            self.wait_for_room(0).await?;
+            self.watch.linger(&mut self.link, Instant::now() + pause, |_| false).await?;
+        }
+        Ok(())
+    }
+
+    async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {
+        if let Action::Close(label) = &step.action {
+            if let Some(&exchange) = self.labels.get(label.as_str()) {
+                self.link.close_stream(&mut self.watch, exchange).await?;
+            }
+            return Ok(None);
+        }
+        if !self.labels.is_empty() {
+            for label in step.needs() {
+                if let Some(&exchange) = self.labels.get(label) {
+                    self.wait(exchange, true).await?;
+                }
+            }
+        }
+        for (method, template) in &step.answers {
+            let result = self.filler().value(template);
+            self.answers.scripted.extend(result.map(|result| (method.clone(), result)));
+        }
+        let waits = step.wait || !self.watch.options.client.pace.is_zero();
+        match (&step.action, self.outgoing(index, step)) {
+            (Action::Await(label), _) => {
+                let awaited = self.labels.get(label.as_str()).copied();
+                if let Some(exchange) = awaited {
+                    self.wait_for_expected(step, exchange).await?;
+                }
+                Ok(awaited)
+            }
+            (Action::CloseInput, _) => self.link.close_input(&mut self.watch).await.map(|()| None),
+            (_, None) => Ok(None),
+            (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
+            (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
+            (_, Some(outgoing)) if waits => self.ask(step, &outgoing).await,
+            (_, Some(outgoing)) => self.send(&outgoing).await,
+        }
+    }
+
+    fn filler(&self) -> Filler<'_> {
+        Filler {
+            journal: &self.watch.journal,
+            labels: &self.labels,
+            fixture: self.answers.fixture.as_deref(),
+        }
+    }
+
+    fn is_stdio(&self) -> bool {
+        self.watch.journal.transport == Transport::Stdio
+    }
+
+    fn outgoing(&self, index: usize, step: &'a Step) -> Option<Outgoing<'a>> {
+        let filler = self.filler();
+        let message = match &step.action {
+            Action::Send(template) => filler.message(template)?,
+            Action::Raw(bytes) => filler.raw(bytes),
+            _ => Message::default(),
+        };
+        Some(Outgoing {
+            cause: Cause::Step(index, step),
+            message: Arc::new(message),
+            headers: if self.is_stdio() { Vec::new() } else { filler.headers(step)? },
+        })
+    }
+
+    async fn send(&mut self, outgoing: &Outgoing<'_>) -> Result<Option<Exchange>, Failure> {
+        self.answer_requests().await?;
+        self.wait_for_room(L::MAX_IN_FLIGHT - 1).await?;
+        if self.watch.is_over() {
+            return Ok(None);
+        }
+        self.link.send(&mut self.watch, outgoing).await
+    }
+
+    async fn follow(
+        &mut self,
+        step: &Step,
+        mut outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let (mut follower, mut last) = (Follower::default(), None);
+        while let Some(exchange) = self.ask(step, &outgoing).await? {
+            last = Some(exchange);
+            let reply = self.watch.monitor().reply(exchange);
+            let Some((request, reply)) = outgoing.message.json().zip(reply) else {
+                break;
+            };
+            match follower.next(request, reply, &self.answers, self.watch.shared.limits.pages) {
+                Next::Request(request) => {
+                    outgoing.message = self.renumbered(request);
+                    self.pause(self.watch.options.client.pace).await?;
+                }
+                Next::Done => break,
+                Next::TooManyPages => {
+                    self.watch.journal.record(Event::LimitReached { limit: Limit::Pages });
+                    break;
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    fn renumbered(&mut self, mut request: Value) -> Arc<Message> {
+        let ids = self.fresh_ids.get_or_insert_with(|| FreshIds::beside(self.steps));
+        ids.renumber(&mut request);
+        Arc::new(Message::from_json(request))
+    }
+
+    /// With `reply_suffices`, the end of an SSE stream is left to be read beside the next step.
+    async fn wait(&mut self, exchange: Exchange, reply_suffices: bool) -> Result<(), Failure> {
+        let reply_suffices = reply_suffices && self.watch.journal.transport == Transport::Http;
+        // The reply may hang on a request that came while something else was waited for.
+        self.answer_requests().await?;
+        while self.watch.is_owed(exchange) {
+            if reply_suffices && self.watch.monitor().reply(exchange).is_some() {
+                break;
+            }
+            self.watch.attend(&mut self.link, exchange).await?;
+            self.answer_requests().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until at most this many exchanges are owed something.
+    async fn wait_for_room(&mut self, in_flight: usize) -> Result<(), Failure> {
+        while self.watch.clock.owed().len() > in_flight && !self.watch.is_over() {
+            self.watch.clock.review(&self.watch.journal.monitor);
+            // Giving up on the newest gives up on them all, so a hang costs one deadline.
+            let Some(newest) = self.watch.clock.owed().last() else {
+                break;
+            };
+            self.watch.attend(&mut self.link, newest).await?;
+            self.answer_requests().await?;
+        }
+        Ok(())
+    }
+
+    async fn answer_requests(&mut self) -> Result<(), Failure> {
+        while let Some((stream, asked)) = self.watch.asked.pop_front() {
+            let requests: Vec<_> = answers::requests_in(&asked).collect();
+            for request in requests {
+                if self.watch.is_over() {
+                    return Ok(());
+                }
+                let outgoing = Outgoing {
+                    cause: Cause::Request(stream),
+                    message: Arc::new(Message::from_json(self.answers.response(request))),
+                    headers: Vec::new(),
+                };
+                self.link.send(&mut self.watch, &outgoing).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn into_trace(self) -> Trace {
+        let steps = self.steps.iter().enumerate();
+        let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
+        let unchecked = self.unchecked_expectations();
+        let Watch { journal, clock, server, was_still_working, .. } = self.watch;
+        let transport = journal.transport;
+        let (events, mut judgement) = journal.finish();
+        judgement.skips.extend(unchecked);
+        Trace {
+            transport,
+            events,
+            judgement,
+            steps_run: self.exchanges.len(),
+            unmet,
+            slowest_answer: clock.slowest_answer,
+            slowest_call: clock.slowest_call,
+            slow_calls: clock.slow_calls,
+            was_still_working,
+            startup: clock.startup.unwrap_or_default(),
+            fixture: self.answers.fixture,
+            url: server.url.clone(),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Asking again, when the server has turned a request away.
+
+use super::Case;
+use crate::runner::link::{Link, Outgoing};
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::script::Step;
+use mcp_lockstep_model::names::TRY_LATER;
+use mcp_lockstep_model::{Event, Exchange};
+use serde_json::Value;
+use tokio::time::Instant;
+
+/// How often one request is sent again after a 429 or a 503.
+const MAX_RESENDS: usize = 4;
+/// The pauses before a plain request is tried again, in sixteenths of the time for an answer.
+const PAUSES: [u32; 5] = [0, 1, 2, 4, 9];
+
+impl<L: Link> Case<'_, L> {
+    /// Sends, and waits for the answer.
+    pub(super) async fn ask(
+        &mut self,
+        step: &Step,
+        outgoing: &Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let mut last = self.ask_in_turn(step, outgoing).await?;
+        let wants_first_answer = step.until || expected_status(step).is_some();
+        let mut pauses = PAUSES.into_iter();
+        while let Some(exchange) = last.filter(|_| !wants_first_answer)
+            && self.watch.monitor().is_worth_retrying(exchange)
+            && let Some(request) = outgoing.message.json()
+        {
+            let Some(pause) = pauses.next() else {
+                self.watch.journal.record(Event::Deadline { exchange });
+                break;
+            };
+            let resume = Instant::now() + self.watch.clock.patience() * pause / 16;
+            self.watch.linger(&mut self.link, resume, |_| false).await?;
+            // Behind a gateway, the server may have seen the id.
+            let again = Outgoing { message: self.renumbered(request.clone()), ..outgoing.clone() };
+            let Some(exchange) = self.ask_in_turn(step, &again).await? else { break };
+            last = Some(exchange);
+        }
+        Ok(last)
+    }
+
+    /// Waits out a rate limit or an outage, for no longer than a patient client would. If it lasts,
+    /// the case ends, since each further step would only wait as long again.
+    async fn ask_in_turn(
+        &mut self,
+        step: &Step,
+        outgoing: &Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let is_expected = expected_status(step).is_some_and(|it| TRY_LATER.contains(&it));
+        let is_single = outgoing.message.json().is_some_and(Value::is_object);
+        let (began, mut last) = (Instant::now(), None);
+        for _ in 0..=MAX_RESENDS {
+            let Some(exchange) = self.send(outgoing).await? else {
+                return Ok(last);
+            };
+            last = Some(exchange);
+            self.wait(exchange, is_single).await?;
+            if is_expected || !self.link.is_throttled(exchange) {
+                self.wait_for_expected(step, exchange).await?;
+                return Ok(last);
+            }
+            if began.elapsed() > self.watch.options.hang_timeout {
+                break;
+            }
+        }
+        // A step with `until` has its own time in which to succeed.
+        self.watch.has_given_up |= !step.until;
+        Ok(last)
+    }
+}
+
+fn expected_status(step: &Step) -> Option<u16> {
+    step.expect.as_ref()?.status
+}

@@ -1,0 +1,104 @@
+//! What all cases share of an HTTP target.
+
+use super::credentials::Keys;
+use crate::settings::Settings;
+use crate::target::Address;
+use crate::transport::http::Client;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_model::Headers;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+use tokio::sync::watch;
+use tokio::time::Instant;
+use url::{Origin, Url};
+
+/// Requests a second to a remote target, unless the user says otherwise.
+const REMOTE_RATE: u32 = 10;
+const USUAL_RETRY_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
+
+pub struct Site {
+    pub is_remote: bool,
+    pub(super) client: Client,
+    pub(super) keys: Keys,
+    pub(super) message_bytes: usize,
+    /// The head of the latest GET stream did not come in time.
+    pub(super) holds_back_heads: AtomicBool,
+    other_origins: Vec<Origin>,
+    /// Between two requests, whichever cases send them.
+    interval: Duration,
+    next_turn: Mutex<Instant>,
+    /// Each task that is deleting sessions has a receiver.
+    pub(super) chores: watch::Sender<()>,
+}
+
+impl Site {
+    pub fn new(settings: &Settings, address: &Address) -> Result<Self, Failure> {
+        let is_remote = settings.remote.unwrap_or(!address.is_loopback());
+        let rate = settings.rate.unwrap_or(if is_remote { REMOTE_RATE } else { 0 });
+        let other_origins = settings.allow_origins.iter().map(|text| parse_origin(text));
+        Ok(Self {
+            is_remote,
+            client: Client::new(settings.ca_file.as_deref())?,
+            keys: Keys::new(&settings.credentials, address.url())?,
+            message_bytes: settings.limits.message_bytes,
+            holds_back_heads: AtomicBool::new(false),
+            other_origins: other_origins.collect::<Result<_, _>>()?,
+            interval: Duration::from_secs(1).checked_div(rate).unwrap_or_default(),
+            next_turn: Mutex::new(Instant::now()),
+            chores: watch::Sender::new(()),
+        })
+    }
+
+    pub async fn sessions_deleted(&self) {
+        self.chores.closed().await;
+    }
+
+    pub(super) fn allows(&self, url: &Url) -> bool {
+        self.other_origins.contains(&url.origin())
+    }
+
+    /// Books the time for one request. None is now.
+    pub(super) fn book_turn(&self) -> Option<Instant> {
+        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        let turn = now.max(*next);
+        *next = turn + self.interval;
+        (turn > now).then_some(turn)
+    }
+
+    /// Holds back every case for as long as a 429 or a 503 asks.
+    pub(super) fn back_off(&self, headers: &Headers) {
+        let asked = headers.get("retry-after").and_then(|text| delay(text, SystemTime::now()));
+        let asked = asked.unwrap_or(USUAL_RETRY_AFTER);
+        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
+        *next = (Instant::now() + asked.min(LONGEST_RETRY_AFTER)).max(*next);
+    }
+}
+
+/// `Retry-After` holds seconds or a date.
+fn delay(retry_after: &str, now: SystemTime) -> Option<Duration> {
+    let text = retry_after.trim();
+    let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(now).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(until_date)
+}
+
+fn parse_origin(text: &str) -> Result<Origin, Failure> {
+    let origin = Url::parse(text).ok().map(|url| url.origin());
+    origin.filter(Origin::is_tuple).ok_or_else(|| {
+        Failure::Usage(format!("`{text}` is not an origin like https://login.example.com"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let read = |text| delay(text, SystemTime::UNIX_EPOCH).map(|delay| delay.as_secs());
+        let texts = [" 3", "Thu, 01 Jan 1970 00:00:07 GMT", "soon"];
+        assert_eq!(texts.map(read), [Some(3), Some(7), None]);
+    }
+}

@@ -1,0 +1,81 @@
+//! Who is wrong when the server and a rule disagree.
+
+use super::saved_trace::KnownGood;
+use super::{Assessment, citation, identity};
+use crate::baseline::Erratum;
+use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_model::Violation;
+use mcp_lockstep_spec::{Binds, Level, Rule, errata};
+
+/// Grounds for holding that the rule asks for too much.
+struct Excuse {
+    evidence: String,
+    /// What allows the server's behaviour, if that is not the rule's own section.
+    citation: Option<String>,
+}
+
+/// For a confirmed violation that nothing excuses.
+pub fn verdict_for(level: Level) -> Verdict {
+    match level {
+        Level::Must | Level::Robustness | Level::Should => Verdict::ServerBug,
+        Level::Reference | Level::Advice => Verdict::Underspecified,
+    }
+}
+
+pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood) -> Assessment {
+    let rule = violation.rule;
+    let mut assessment = Assessment {
+        id: identity::of_violation(violation),
+        rule,
+        verdict: verdict_for(rule.level),
+        summary: violation.summary.clone(),
+        citation: citation(violation.cited_rule(), violation.revision),
+        allowed: violation.allowed.clone(),
+        why: None,
+        evidence: vec![authority(rule).to_owned()],
+        event: Some(violation.event),
+    };
+    if let Some(excuse) = excuse(violation, errata, known_good) {
+        assessment.verdict = Verdict::ModelError;
+        assessment.evidence.insert(0, excuse.evidence);
+        if let Some(url) = excuse.citation {
+            assessment.citation.url = url;
+        }
+    }
+    assessment
+}
+
+fn excuse(violation: &Violation, users: &[Erratum], known_good: &KnownGood) -> Option<Excuse> {
+    if let Some(erratum) = users.iter().find(|erratum| erratum.excuses(violation)) {
+        return Some(Excuse {
+            evidence: format!("an erratum in the baseline excuses it: {}", erratum.reason),
+            citation: Some(erratum.citation.clone()),
+        });
+    }
+    if let Some((ours, cited)) =
+        errata::excusing(violation.rule, violation.revision, &violation.cause)
+    {
+        return Some(Excuse {
+            evidence: format!("an erratum excuses it: {}", ours.reason),
+            citation: Some(cited.url.to_owned()),
+        });
+    }
+    known_good.rejected_like(violation).map(|name| Excuse {
+        evidence: format!(
+            "the rule also rejects the known-good trace {name}, so the rule is wrong"
+        ),
+        citation: None,
+    })
+}
+
+fn authority(rule: &Rule) -> &'static str {
+    match rule.binds {
+        Binds::Client | Binds::Nobody if rule.level == Level::Robustness => {
+            "no sentence forbids this, but it leaves a client without a working server"
+        }
+        Binds::Server => "the cited text binds the server",
+        Binds::Both => "the cited text binds both parties",
+        Binds::Client => "the cited text binds only the client",
+        Binds::Nobody => "the cited text binds neither party",
+    }
+}

@@ -1,0 +1,58 @@
+//! The HTTP+SSE transport of 2024-11-05: one stream for all that the server says.
+
+use super::responses::{Response, empty};
+use super::sessions::Shared;
+use super::{Server, endpoint, streams};
+use crate::wire::Input;
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
+use tokio::sync::mpsc::unbounded_channel;
+
+const MESSAGES: &str = "/messages";
+
+impl Server {
+    pub(super) async fn old_sse(&self, head: &Parts, body: &[u8]) -> Response {
+        let at_endpoint = head.uri.path() == endpoint(self.transport);
+        match head.method {
+            Method::GET if at_endpoint => self.open_stream().await,
+            _ if at_endpoint => self.error(StatusCode::METHOD_NOT_ALLOWED),
+            Method::POST if head.uri.path() == MESSAGES => self.take_message(head, body).await,
+            _ => self.error(StatusCode::NOT_FOUND),
+        }
+    }
+
+    async fn open_stream(&self) -> Response {
+        let (outlet, outputs) = unbounded_channel();
+        let session = Shared::new(self.new_session(Some(outlet.clone())).into());
+        let id = self.sessions.open(session, &self.config).await;
+        let mut opening = format!("event: endpoint\ndata: {MESSAGES}?session={id}\n\n");
+        if self.config.fault("http.sse-endpoint") {
+            opening.insert_str(0, "event: endpoint\ndata: http://127.0.0.1:undefined/\n\n");
+        }
+        if self.config.style("odd-sse") {
+            opening.insert_str(0, "retry: 1000\ndata:\n\nevent: ping\ndata: now\n\n");
+        }
+        let (sessions, config) = (self.sessions.clone(), self.config.clone());
+        tokio::spawn(async move {
+            outlet.closed().await;
+            sessions.close(&id, &config).await;
+        });
+        self.event_stream(opening, streams::messages(None, outputs), false)
+    }
+
+    async fn take_message(&self, head: &Parts, body: &[u8]) -> Response {
+        let id = head.uri.query().and_then(|query| query.strip_prefix("session="));
+        let Some(session) = self.sessions.get(id.unwrap_or_default()).await else {
+            return self.error(StatusCode::NOT_FOUND);
+        };
+        let input = Input::parse(body, &self.config);
+        if self.fails_to_parse(&input) {
+            return self.error(StatusCode::INTERNAL_SERVER_ERROR);
+        }
+        let mut session = session.lock().await;
+        if let Some(outlet) = session.unprompted.clone() {
+            self.survive(session.receive(input, &outlet)).await;
+        }
+        empty(StatusCode::ACCEPTED)
+    }
+}

@@ -1,0 +1,32 @@
+//! A built-in MCP server: correct by default, with switchable faults and odd but legal styles.
+//!
+//! It is written from the specification alone and shares no logic with the model that judges it.
+
+mod asking;
+mod auth;
+mod call;
+mod command;
+mod config;
+mod crashes;
+mod error;
+mod faults;
+mod http;
+mod lifecycle;
+mod logging;
+mod methods;
+mod modern;
+mod pages;
+mod prompts;
+mod resources;
+mod session;
+mod stdio;
+mod styles;
+mod tools;
+mod wire;
+
+pub use command::{Args, main};
+pub use config::Config;
+pub use error::Error;
+pub use faults::{DEMO_FAULTS, FAULTS, Fault};
+pub use stdio::{serve, server};
+pub use styles::{STYLES, Style};
