@@ -1,5 +1,5 @@
+use super::strategy::ScriptStrategy;
 use super::{Error, Report, Script};
-use mcp_lockstep_core::generate;
 use mcp_lockstep_core::report;
 use mcp_lockstep_engine::campaign::{self, Job};
 use mcp_lockstep_engine::probe;
@@ -7,7 +7,6 @@ use mcp_lockstep_engine::runner::Runner;
 use mcp_lockstep_engine::settings::{Settings, Target};
 use proptest::strategy::Strategy;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream};
 use tokio_util::sync::CancellationToken;
@@ -28,8 +27,7 @@ impl Checker {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let target = Target::InProcess(Arc::new(move |stream| Box::pin(serve(stream))));
-        Self { settings: Settings::new(target) }
+        Self { settings: Settings::new(Target::in_process(serve)) }
     }
 
     /// `connect` starts a server, and returns the client's end: what to read from and write to.
@@ -128,7 +126,7 @@ impl Checker {
         let runner = Runner::new(&self.settings).map_err(Error)?;
         let probed = probe::probe(&runner, &self.settings).await;
         runner.shutdown().await;
-        Ok(generate::strategy(probed.map_err(Error)?.profile).prop_map(Script::generated))
+        Ok(ScriptStrategy(probed.map_err(Error)?.profile))
     }
 
     async fn run(&self, job: Job) -> Result<Report, Error> {

@@ -3,6 +3,7 @@
 mod checker;
 mod outcome;
 mod script;
+mod strategy;
 
 pub use checker::Checker;
 pub use outcome::{Error, Finding, Report};

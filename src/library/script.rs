@@ -1,9 +1,6 @@
 use super::Error;
-use mcp_lockstep_core::generate;
-use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script;
 use mcp_lockstep_core::transcript;
-use proptest::strategy::Strategy;
 use std::fmt;
 use std::str::FromStr;
 
@@ -14,12 +11,6 @@ pub struct Script(pub(super) script::Script);
 impl Script {
     /// What messages call a script that came from no file.
     pub(super) const NAME: &str = "script";
-
-    /// A proptest strategy for scripts that assume nothing of the server, and call no tool.
-    /// [`Checker::scripts`](super::Checker::scripts) makes them for one server.
-    pub fn strategy() -> impl Strategy<Value = Self> {
-        generate::strategy(Profile::generic()).prop_map(Self::generated)
-    }
 
     pub(super) fn generated(mut script: script::Script) -> Self {
         script.header.kind = Some(script::Kind::Generated);

@@ -23,10 +23,6 @@ use crate::profile::Profile;
 use crate::script::Script;
 use arbitrary::{Arbitrary, Unstructured};
 use dice::Dice;
-use proptest::prelude::{Strategy, any};
-use proptest::strategy::ValueTree;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use std::borrow::Borrow;
 
 /// Enough for the longest case.
 const MAX_ENTROPY: usize = 32 << 10;
@@ -37,19 +33,14 @@ pub fn script(entropy: &mut Unstructured<'_>, profile: &Profile) -> Script {
     search::script(Dice::new(bytes), profile)
 }
 
-/// Cases for a server. Shrinking cuts the entropy short, and with it the script.
-pub fn strategy(profile: impl Borrow<Profile>) -> impl Strategy<Value = Script> {
-    entropy().prop_map(move |bytes| script(&mut Unstructured::new(&bytes), profile.borrow()))
-}
-
-/// Case number `index` of the run with this seed, drawn through the proptest strategy.
+/// Case number `index` of the run with this seed.
 pub fn case(seed: u64, index: u64, profile: &Profile) -> Script {
-    draw(&strategy(profile), seed, index)
+    script(&mut Unstructured::new(&entropy(seed, index)), profile)
 }
 
 /// A variation on a kept script, the same for the same seed and index.
 pub fn mutation(seed: u64, index: u64, parent: &Script, profile: &Profile) -> Script {
-    edit::mutate(Dice::new(&draw(&entropy(), seed, index)), parent, profile)
+    edit::mutate(Dice::new(&entropy(seed, index)), parent, profile)
 }
 
 /// Cases for [`Profile::generic`].
@@ -59,21 +50,11 @@ impl<'a> Arbitrary<'a> for Script {
     }
 }
 
-fn draw<T: Default>(strategy: &impl Strategy<Value = T>, seed: u64, index: u64) -> T {
-    let mut key = [0; 32];
-    key[..8].copy_from_slice(&seed.to_le_bytes());
-    key[8..16].copy_from_slice(&index.to_le_bytes());
-    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &key);
-    let tree = strategy.new_tree(&mut TestRunner::new_with_rng(Config::default(), rng));
-    tree.map(|tree| tree.current()).unwrap_or_default()
-}
-
-/// Bytes stretched from one number: a strategy for each byte would cost more than the script does.
-fn entropy() -> impl Strategy<Value = Vec<u8>> {
-    (any::<u64>().no_shrink(), 0..=MAX_ENTROPY / 8).prop_map(|(seed, words)| {
-        let words = (1..=words as u64).map(|index| split_mix(seed, index));
-        words.flat_map(u64::to_le_bytes).collect()
-    })
+/// The bytes behind one case: between none and [`MAX_ENTROPY`] of them.
+fn entropy(seed: u64, index: u64) -> Vec<u8> {
+    let seed = split_mix(split_mix(seed, 1), index);
+    let words = split_mix(seed, 0) % (MAX_ENTROPY as u64 / 8 + 1);
+    (1..=words).flat_map(|word| split_mix(seed, word).to_le_bytes()).collect()
 }
 
 /// Number `index` of the SplitMix64 sequence.

@@ -10,14 +10,17 @@ mod order;
 mod piece;
 mod plain;
 mod rewriting;
+mod stepwise;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use bounds::tools_called;
 pub use piece::{Piece, pieces, script};
+pub use stepwise::Stepwise;
 
 use bounds::Reach;
+use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Revision;
 use std::collections::HashSet;
 
@@ -59,6 +62,12 @@ impl Pass {
         Self::Renumber,
         Self::Values,
     ];
+}
+
+/// The handshake revision that counts as simplest: the latest one that the server serves.
+pub fn preferred_revision(facts: &Facts) -> Revision {
+    let legacy = facts.offers.keys().rfind(|revision| !revision.is_modern());
+    legacy.copied().unwrap_or(Revision::LATEST_LEGACY)
 }
 
 pub struct Shrinker<O> {

@@ -4,7 +4,6 @@ use mcp_lockstep_core::profile::{Profile, Trigger};
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_core::{generate, transcript};
 use mcp_lockstep_spec::{Revision, Transport};
-use proptest::test_runner::{TestCaseError, TestError, TestRunner};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -45,19 +44,6 @@ fn zero_bytes_make_a_handshake_and_a_ping() {
         let methods: Vec<_> = messages(&script).map(|m| &m["method"]).collect();
         assert_eq!(methods, ["initialize", "notifications/initialized", "ping"]);
     }
-}
-
-#[test]
-fn proptest_shrinks_a_failing_case_to_a_short_one() {
-    let mut runner = TestRunner::deterministic();
-    let outcome = runner.run(&generate::strategy(profile()), |script| match script.steps.len() {
-        ..50 => Ok(()),
-        _ => Err(TestCaseError::fail("long")),
-    });
-    let Err(TestError::Fail(_, shrunk)) = outcome else {
-        panic!("no case was long");
-    };
-    assert!(shrunk.steps.len() < 220, "{}", shrunk.steps.len());
 }
 
 #[test]
