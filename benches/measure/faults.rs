@@ -8,8 +8,6 @@ use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::time::Duration;
 
 const TOKEN: &str = "the-right-token";
-/// A fault is deep if its shortest repro has this many steps, the handshake included.
-const DEEP: usize = 4;
 
 /// One fault over all seeds. A seed that missed it counts as infinitely late.
 struct Sightings {
@@ -24,7 +22,7 @@ pub fn first_seen(options: &Options) -> Measured {
     );
     let mut all = Sightings { messages: Vec::new(), seconds: Vec::new() };
     for fault in chosen(options) {
-        let sightings = search(fault, options, false)?;
+        let sightings = search(fault, options)?;
         println!("| {} | {} |", fault.name, sightings.cells());
         all.messages.extend(sightings.messages);
         all.seconds.extend(sightings.seconds);
@@ -33,28 +31,14 @@ pub fn first_seen(options: &Options) -> Measured {
     Ok(())
 }
 
-pub fn guidance(options: &Options) -> Measured {
-    table(
-        "Guidance on the deepest faults",
-        &["Fault", "Search", "Seeds that found it", "Median messages", "Slowest, s"],
-    );
-    for fault in chosen(options).filter(|fault| fault.steps >= DEEP) {
-        for (name, unguided) in [("guided", false), ("plain", true)] {
-            println!("| {} | {name} | {} |", fault.name, search(fault, options, unguided)?.cells());
-        }
-    }
-    Ok(())
-}
-
 fn chosen(options: &Options) -> impl Iterator<Item = &'static Fault> {
     FAULTS.iter().filter(|fault| fault.name.contains(&options.fault))
 }
 
-fn search(fault: &Fault, options: &Options, unguided: bool) -> Measured<Sightings> {
+fn search(fault: &Fault, options: &Options) -> Measured<Sightings> {
     let mut settings = settings(fault)?;
     settings.search.time = Some(options.time);
     settings.search.shrink_time = Some(Duration::ZERO);
-    settings.search.unguided = unguided;
     // After illegal input a failure goes by another rule, until it is shrunk.
     let sought = family(fault.rule());
     let (mut messages, mut seconds) = (Vec::new(), Vec::new());

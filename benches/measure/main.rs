@@ -68,8 +68,6 @@ enum Section {
     SlowServer,
     /// Messages until each specimen fault is first seen
     Faults,
-    /// Corpus guidance against plain generation, on the deepest faults
-    Guidance,
     /// Server starts and memory for shrinking a long transcript, and one ten times as long
     Shrink,
     /// Memory early and late in a long run
@@ -90,7 +88,6 @@ fn main() -> Measured {
             Section::Http => speed::http(&options)?,
             Section::SlowServer => resources::slow_server(&options)?,
             Section::Faults => faults::first_seen(&options)?,
-            Section::Guidance => faults::guidance(&options)?,
             Section::Shrink => shrinking::scattered_crash(&options)?,
             Section::Memory => resources::long_run(&options)?,
         }

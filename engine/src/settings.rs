@@ -107,8 +107,6 @@ pub struct Search {
     pub shard: Option<(u64, u64)>,
     /// For shrinking one finding.
     pub shrink_time: Option<Duration>,
-    /// Keeps and mutates no sequences, so that guidance can be measured against plain generation.
-    pub unguided: bool,
 }
 
 impl Target {

@@ -1,7 +1,6 @@
 //! Which cases a run has, and in what order: probe, baseline, corpus, tour, kept, generated.
 
 use super::Mode;
-use super::feedback::Feedback;
 use super::inputs::Inputs;
 use super::ledger::Ledger;
 use crate::probe::{Obstacle, Probed};
@@ -21,9 +20,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-
-/// One generated case in this many is a variation on a kept sequence.
-const MUTATION_PERIOD: u64 = 5;
 
 /// Why a case is run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +50,7 @@ pub struct Assignment {
 pub enum Recipe {
     Ready(Arc<Script>),
     Kept(Sequence),
-    Drawn { seed: u64, index: u64, parent: Option<Sequence> },
+    Drawn { seed: u64, index: u64 },
 }
 
 pub struct Agenda {
@@ -87,10 +83,7 @@ impl Recipe {
         Ok(Arc::new(match self {
             Self::Ready(script) => return Ok(script),
             Self::Kept(sequence) => generate::permitted(&sequence.script()?, profile),
-            Self::Drawn { seed, index, parent } => match parent {
-                Some(parent) => generate::mutation(seed, index, &parent.script()?, profile),
-                None => generate::case(seed, index, profile),
-            },
+            Self::Drawn { seed, index } => generate::case(seed, index, profile),
         }))
     }
 }
@@ -153,15 +146,9 @@ impl Agenda {
         self.fixed.is_empty()
     }
 
-    pub fn next(&mut self, feedback: &Feedback) -> Option<Assignment> {
+    pub fn next(&mut self) -> Option<Assignment> {
         self.fixed.pop_front().or_else(|| {
-            let (seed, index) = (self.seed, self.indices.next()?);
-            // Scrambled, so that no number of shards gives one of them all the mutations.
-            let draw = (index ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-            let parent = draw
-                .is_multiple_of(MUTATION_PERIOD)
-                .then(|| feedback.parent(draw / MUTATION_PERIOD));
-            let recipe = Recipe::Drawn { seed, index, parent: parent.flatten() };
+            let recipe = Recipe::Drawn { seed: self.seed, index: self.indices.next()? };
             Some(Assignment::from_recipe(Origin::Generated, recipe))
         })
     }

@@ -155,7 +155,7 @@ impl<'a, 'run> Engine<'a, 'run> {
                 }
                 self.feedback.advance(horizon);
             }
-            let Some(assignment) = self.agenda.next(&self.feedback) else {
+            let Some(assignment) = self.agenda.next() else {
                 self.triage.runner.keep_ahead(0);
                 return;
             };

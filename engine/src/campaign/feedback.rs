@@ -27,7 +27,6 @@ pub struct Feedback {
     pub sequences: VecDeque<Sequence>,
     fatal: Odds<Trigger>,
     slow: Odds<String>,
-    is_guided: bool,
     /// Timings differ from run to run, so a run that has to repeat learns nothing from them.
     heeds_timings: bool,
     secrets: Secrets,
@@ -62,7 +61,6 @@ impl Feedback {
             sequences: VecDeque::new(),
             fatal: Odds::default(),
             slow: Odds::default(),
-            is_guided: !settings.search.unguided,
             heeds_timings: settings.search.cases.is_none(),
         }
     }
@@ -87,7 +85,7 @@ impl Feedback {
         let unseen = trace.judgement.behaviours.difference(&self.behaviours);
         lesson.behaviours = unseen.copied().collect();
         if matches!(origin, Origin::Kept | Origin::Generated) {
-            let is_wanted = self.is_guided && culprits.is_empty() && !lesson.behaviours.is_empty();
+            let is_wanted = culprits.is_empty() && !lesson.behaviours.is_empty();
             let sequence = is_wanted.then(|| Sequence::of(&case.script)).flatten();
             // One that holds a secret is not kept, so a kept sequence never has a hole to fill.
             lesson.sequence = sequence.filter(|_| self.secrets.mask(&case.script) == *case.script);
@@ -105,11 +103,6 @@ impl Feedback {
         for lesson in std::mem::replace(&mut self.pending, later).into_values().flatten() {
             self.apply(lesson);
         }
-    }
-
-    pub fn parent(&self, draw: u64) -> Option<Sequence> {
-        let index = draw.checked_rem(self.sequences.len() as u64)?;
-        self.sequences.get(index as usize).cloned()
     }
 
     fn apply(&mut self, lesson: Lesson) {
