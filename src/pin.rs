@@ -3,7 +3,7 @@
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Answer, Expect, Header, Kind, Script, Step};
 use mcp_lockstep_core::trace::{Trace, is_nameless_error, is_sound_notification};
-use mcp_lockstep_engine::rehearsal::Rehearsal;
+use mcp_lockstep_engine::confirm::RepeatedRuns;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_model::{Event, Ruling, Violation, rulings};
 use mcp_lockstep_spec::{Level, Rule, Transport, rules};
@@ -46,8 +46,8 @@ pub async fn pin(
     script: &Script,
     stop: CancellationToken,
 ) -> Result<Pinned, Failure> {
-    let Rehearsal { traces, facts } =
-        Rehearsal::hold(settings, script, true, |traces| traces.len() == RUNS, stop).await?;
+    let RepeatedRuns { traces, facts } =
+        RepeatedRuns::of(settings, script, true, |traces| traces.len() == RUNS, stop).await?;
     let violations = || traces.iter().flat_map(|trace| &trace.judgement.violations);
     // Dropping a session is legal, but the answers that follow are not ones to keep.
     let spoils_all =

@@ -2,7 +2,7 @@
 
 use crate::Measured;
 use mcp_lockstep_core::finding::Report;
-use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::campaign::{self, Job, RunEvent};
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_model::judgement::family;
 use std::path::Path;
@@ -61,8 +61,8 @@ pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
 /// Fuzzes in this process until the time is up, or a rule of the `sought` family is broken.
 pub fn fuzz_until(settings: &Settings, sought: Option<&str>) -> Measured<Report> {
     let stop = CancellationToken::new();
-    let mut listen = |news: News<'_>| {
-        if matches!(news, News::Suspected { rule } if Some(family(rule)) == sought) {
+    let mut listen = |news: RunEvent<'_>| {
+        if matches!(news, RunEvent::Suspected { rule } if Some(family(rule)) == sought) {
             stop.cancel();
         }
     };

@@ -7,6 +7,7 @@ pub mod files;
 pub mod finding;
 pub mod framing;
 pub mod generate;
+pub mod identity;
 pub mod pointer;
 pub mod profile;
 pub mod report;

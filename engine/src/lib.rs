@@ -2,11 +2,11 @@
 
 pub mod baseline;
 pub mod campaign;
+pub mod confirm;
 pub mod platform;
 pub mod probe;
-pub mod reduce;
-pub mod rehearsal;
 pub mod runner;
+pub mod saved_trace;
 pub mod secrets;
 pub mod settings;
 pub mod target;

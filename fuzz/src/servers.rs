@@ -9,7 +9,7 @@ use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_engine::baseline::Baseline;
 use mcp_lockstep_engine::probe::{self, Probed};
-use mcp_lockstep_engine::reduce::{Budget, Goal, Task};
+use mcp_lockstep_engine::confirm::{Budget, Goal, Task};
 use mcp_lockstep_engine::runner::Runner;
 use mcp_lockstep_engine::settings::{Settings, Target};
 use mcp_lockstep_model::Violation;

@@ -5,7 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Finding, REPORT_FORMAT, Report};
 use mcp_lockstep_core::report::{self, terminal};
-use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::campaign::{self, Job, RunEvent};
 use mcp_lockstep_engine::settings::Settings;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -66,9 +66,9 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn hear(&mut self, news: News<'_>) {
+    fn hear(&mut self, news: RunEvent<'_>) {
         match news {
-            News::Started { seed, target } => {
+            RunEvent::Started { seed, target } => {
                 (self.so_far.seed, self.so_far.target) = (seed, target.to_owned());
                 console::say(&terminal::opening(&self.so_far.target, seed));
                 if !self.progress.is_hidden() {
@@ -76,11 +76,11 @@ impl<'a> Watcher<'a> {
                     self.progress.enable_steady_tick(Duration::from_millis(120));
                 }
             }
-            News::Progress { stats, findings, activity } => {
+            RunEvent::Progress { stats, findings, activity } => {
                 self.progress.set_message(terminal::progress(stats, findings, activity));
             }
-            News::Suspected { .. } => {}
-            News::Found { finding, so_far, provisional } => {
+            RunEvent::Suspected { .. } => {}
+            RunEvent::Found { finding, so_far, provisional } => {
                 self.so_far = so_far.clone();
                 self.save_unfinished("the run did not finish");
                 if !provisional {

@@ -1,8 +1,8 @@
 //! Finds, in live runs of a repro, the fault that it is about.
 
+use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_engine::triage::identity;
 use mcp_lockstep_model::Violation;
 
 /// A fault that shows in this many runs out of as many is taken to show every time.

@@ -21,7 +21,7 @@ use fault::Fault;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_engine::rehearsal::Rehearsal;
+use mcp_lockstep_engine::confirm::RepeatedRuns;
 use mcp_lockstep_engine::secrets::{Secrets, sends_redacted};
 use mcp_lockstep_engine::settings::Settings;
 use preface::Preface;
@@ -100,8 +100,8 @@ pub async fn export(
     secrets.fill(name, &mut filled)?;
     let script = &filled;
     let is_enough = |traces: &[Trace]| fault::has_enough_runs(script, traces);
-    let Rehearsal { traces, facts, .. } =
-        Rehearsal::hold(settings, script, false, is_enough, stop).await?;
+    let RepeatedRuns { traces, facts, .. } =
+        RepeatedRuns::of(settings, script, false, is_enough, stop).await?;
     let fault = Fault::in_runs(script, &traces);
     if fault.is_none() && !script.has_expectations() {
         return Ok(None);

@@ -1,7 +1,7 @@
 //! No judgement depends on what a server's errors say, or in which language.
 
 use crate::support::repository;
-use mcp_lockstep_engine::triage::saved_trace::SavedTrace;
+use mcp_lockstep_engine::saved_trace::SavedTrace;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};

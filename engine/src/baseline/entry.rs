@@ -1,7 +1,7 @@
 //! One accepted finding, and the violations that count as the same bug.
 
 use crate::secrets::Secrets;
-use crate::triage::identity;
+use mcp_lockstep_core::identity;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::rules;

@@ -1,9 +1,9 @@
 //! Sees to it that the tour and the user's scripts are sent to their end, or that the run says
 //! why they were not.
 
-use super::agenda::{Agenda, Assignment, Origin};
-use super::ledger::Ledger;
-use crate::triage::Case;
+use super::report_builder::ReportBuilder;
+use super::schedule::{Assignment, Origin, Schedule};
+use crate::triage::CaseResult;
 use mcp_lockstep_core::generate::{self, Remainder};
 use mcp_lockstep_core::script::Kind;
 use mcp_lockstep_core::unfinished::Unfinished;
@@ -34,9 +34,9 @@ impl Completion {
     pub fn after(
         &mut self,
         origin: &Origin,
-        case: &Case,
-        agenda: &mut Agenda,
-        ledger: &mut Ledger<'_>,
+        case: &CaseResult,
+        schedule: &mut Schedule,
+        report: &mut ReportBuilder<'_>,
     ) -> Next {
         let unfinished = Unfinished::of(&case.script, &case.trace);
         let what = match origin {
@@ -57,40 +57,40 @@ impl Completion {
                 self.give_ups += 1;
                 let is_lasting = self.give_ups >= MOST_GIVE_UPS;
                 if is_required || is_lasting || case.is_written {
-                    ledger.fall_short(&reason(cause));
+                    report.mark_incomplete(&reason(cause));
                 }
                 return if is_lasting { Next::StopRun } else { Next::Run(Vec::new()) };
             }
             Some(cause @ Unfinished::Throttled { .. }) if is_required => {
-                let will_repeat = agenda.repeat_more_slowly(case.client.pace);
+                let will_repeat = schedule.repeat_more_slowly(case.client.pace);
                 if !will_repeat {
-                    ledger.fall_short(&reason(cause));
+                    report.mark_incomplete(&reason(cause));
                 }
             }
             Some(cause @ Unfinished::Limit { .. }) if is_required || case.is_written => {
-                ledger.fall_short(&reason(cause))
+                report.mark_incomplete(&reason(cause))
             }
-            Some(cause) if is_drawn && case.is_written => ledger.note(&reason(cause)),
+            Some(cause) if is_drawn && case.is_written => report.note(&reason(cause)),
             // A repro has done its job once its failure shows.
             Some(cause @ Unfinished::Stopped { .. })
                 if case.is_written && case.divergences().next().is_none() =>
             {
-                ledger.fall_short(&reason(cause))
+                report.mark_incomplete(&reason(cause))
             }
             // A repro may rely on something that only the faulty server did.
             Some(cause @ (Unfinished::Unsendable { .. } | Unfinished::SessionEnded { .. }))
                 if case.file.is_some() =>
             {
                 match case.script.header.kind {
-                    Some(Kind::Repro) => ledger.note(&reason(cause)),
-                    _ => ledger.fall_short(&reason(cause)),
+                    Some(Kind::Repro) => report.note(&reason(cause)),
+                    _ => report.mark_incomplete(&reason(cause)),
                 }
             }
             None if case.is_generated => self.give_ups = 0,
             _ => {}
         }
-        if is_required && was_declined_at_times(case, ledger) {
-            slow_down(case, agenda, ledger);
+        if is_required && was_declined_at_times(case, report) {
+            slow_down(case, schedule, report);
         }
         match origin {
             Origin::Tour | Origin::TourAgain => {
@@ -98,10 +98,10 @@ impl Completion {
                     Some(Unfinished::SessionEnded { step }) => step,
                     _ => case.trace.steps_run,
                 };
-                let rest = rest_of_tour(origin, case, judged, ledger);
+                let rest = rest_of_tour(origin, case, judged, report);
                 if rest.is_none() {
                     let cause = unfinished.as_ref().map(reason);
-                    ledger.fall_short(
+                    report.mark_incomplete(
                         &cause.unwrap_or_else(|| format!("{what} got no further than its opening")),
                     );
                 }
@@ -114,9 +114,9 @@ impl Completion {
 
 /// Whether the server declined a kind of request that it serves at other times, or one that a
 /// script sends only to have it judged.
-fn was_declined_at_times(case: &Case, ledger: &Ledger<'_>) -> bool {
+fn was_declined_at_times(case: &CaseResult, report: &ReportBuilder<'_>) -> bool {
     let judgement = &case.trace.judgement;
-    let is_served = |method| ledger.tally.service.get(method).is_some_and(|it| it.was_served);
+    let is_served = |method| report.coverage.service.get(method).is_some_and(|it| it.was_served);
     let is_asked_for = case.file.is_some() && !case.script.has_expectations();
     let mut refused = judgement.service.iter().filter(|(_, it)| it.refusal.is_some());
     judgement.excuses.contains_key(&DECLINED)
@@ -124,9 +124,9 @@ fn was_declined_at_times(case: &Case, ledger: &Ledger<'_>) -> bool {
 }
 
 /// For a case in which the server limited its load, so that some steps were never judged.
-pub fn slow_down(case: &Case, agenda: &mut Agenda, ledger: &mut Ledger<'_>) {
-    if !agenda.repeat_more_slowly(case.client.pace) {
-        ledger.fall_short(
+pub fn slow_down(case: &CaseResult, schedule: &mut Schedule, report: &mut ReportBuilder<'_>) {
+    if !schedule.repeat_more_slowly(case.client.pace) {
+        report.mark_incomplete(
             "the server kept declining requests, even at 4 a second, so \
              they were not judged; --rate slows the client down further",
         );
@@ -137,9 +137,9 @@ pub fn slow_down(case: &Case, agenda: &mut Agenda, ledger: &mut Ledger<'_>) {
 /// opening.
 fn rest_of_tour(
     origin: &Origin,
-    case: &Case,
+    case: &CaseResult,
     judged: usize,
-    ledger: &mut Ledger<'_>,
+    report: &mut ReportBuilder<'_>,
 ) -> Option<Vec<Assignment>> {
     let pace = case.client.pace;
     let Some(Remainder { rest, slow_calls, skipped }) =
@@ -148,7 +148,7 @@ fn rest_of_tour(
         let again = Assignment::of(Origin::TourAgain, case.script.clone()).paced(pace);
         return (*origin == Origin::Tour).then(|| vec![again]);
     };
-    ledger.tally.excuse(SAME_KIND_OF_STEP, skipped as u64);
+    report.coverage.excuse(SAME_KIND_OF_STEP, skipped as u64);
     let rest = rest.map(|script| Assignment::of(Origin::Tour, Arc::new(script)).paced(pace));
     let slow_calls = slow_calls.map(|script| Assignment::of(Origin::SlowCalls, Arc::new(script)));
     Some(rest.into_iter().chain(slow_calls).collect())

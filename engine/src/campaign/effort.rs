@@ -1,9 +1,9 @@
 //! How much a run spends: cases at once, time to search, and runs to shrink.
 
 use super::Mode;
-use super::agenda::Origin;
+use super::schedule::Origin;
+use crate::confirm::Budget;
 use crate::probe::Probed;
-use crate::reduce::Budget;
 use crate::settings::{Settings, Target};
 use mcp_lockstep_core::trace::Trace;
 use std::time::Duration;
@@ -35,7 +35,7 @@ pub struct Effort {
     pub search_time: Option<Duration>,
     pub shrink_time: Duration,
     /// Findings share the server starts that the cases leave over.
-    pub is_thrifty: bool,
+    pub limits_server_starts: bool,
     /// The run waits where going on would make its cases depend on timing.
     pub is_repeatable: bool,
     /// Unlike variants of one cause are investigated side by side.
@@ -66,7 +66,7 @@ impl Effort {
             waiting_jobs: jobs(MOST_JOBS),
             search_time: search_time.filter(|_| mode == Mode::Fuzz),
             shrink_time: search.shrink_time.unwrap_or(SHRINK_TIME),
-            is_thrifty: mode == Mode::Check
+            limits_server_starts: mode == Mode::Check
                 && probed.profile.costly_starts
                 && search.shrink_time.is_none(),
             overlaps_variants: mode == Mode::Fuzz
@@ -80,7 +80,7 @@ impl Effort {
     /// One quick start shows that the others were slow only because the machine was busy.
     pub fn observe(&mut self, origin: &Origin, trace: &Trace) {
         let is_quick = trace.startup <= SLOW_START;
-        self.is_thrifty &= !is_quick;
+        self.limits_server_starts &= !is_quick;
         // Later cases may get a process that was started ahead of need.
         if is_quick && *origin == Origin::Probe {
             self.jobs = self.jobs_if_light;
@@ -90,7 +90,7 @@ impl Effort {
 
     /// For one finding, when `causes` await their first look and `starts` have been spent.
     pub fn budget(&mut self, causes: usize, starts: u64, stop: &CancellationToken) -> Budget {
-        let runs = if self.is_thrifty {
+        let runs = if self.limits_server_starts {
             let left = QUICK_STARTS.saturating_sub(starts as usize);
             *self.share.get_or_insert((left / causes.max(1)).max(1))
         } else {

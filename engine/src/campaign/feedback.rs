@@ -4,10 +4,10 @@
 //! A case sees only the lessons of cases well before it, in their order. So it is the same case
 //! whatever `--jobs` is, and it seldom has to wait for a slow one.
 
-use super::agenda::Origin;
+use super::schedule::Origin;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::triage::Case;
+use crate::triage::CaseResult;
 use mcp_lockstep_core::corpus::{MOST_SEQUENCES, Sequence};
 use mcp_lockstep_core::profile::{Profile, Trigger};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -66,7 +66,7 @@ impl Feedback {
     }
 
     /// Notes what a case teaches, for [`Self::advance`] to apply.
-    pub fn observe(&mut self, position: u64, origin: &Origin, case: &Case) {
+    pub fn observe(&mut self, position: u64, origin: &Origin, case: &CaseResult) {
         let (steps, trace) = (&case.script.steps, &case.trace);
         let fatal = trace.judgement.violations.iter().filter(|it| case.is_fatal(it));
         let culprits: Vec<_> = fatal.filter_map(|violation| violation.step).collect();

@@ -4,7 +4,7 @@ use super::Mode;
 use crate::baseline::{Baseline, Entry};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::triage::{Demand, Diagnosis};
+use crate::triage::{Diagnosis, ScriptClaim};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Finding, Verdict};
 use mcp_lockstep_model::Violation;
@@ -19,7 +19,7 @@ pub struct Gate<'a> {
     pub mode: Mode,
     pub baseline: Baseline,
     pub secrets: Secrets,
-    pub demands: Vec<Demand>,
+    pub claims: Vec<ScriptClaim>,
     /// The ids of the entries whose repros have run.
     pub replayed: BTreeSet<String>,
 }
@@ -31,12 +31,12 @@ impl Gate<'_> {
         let own = diagnosis.violation.iter().flat_map(|violation| &violation.concerns);
         finding.concerns = own.chain(&diagnosis.also_in).map(|it| secrets.redact(it)).collect();
         finding.summary += &secrets.redact(&also_in(&diagnosis.also_in));
-        for demand in self.demands_on(diagnosis) {
-            let evidence = secrets.redact(&demand.evidence);
+        for claim in self.claims_on(diagnosis) {
+            let evidence = secrets.redact(&claim.evidence);
             if !finding.evidence.contains(&evidence) {
                 finding.evidence.push(evidence);
             }
-            finding.why = finding.why.or(demand.why.as_ref().map(|why| secrets.redact(why)));
+            finding.why = finding.why.or(claim.why.as_ref().map(|why| secrets.redact(why)));
         }
         finding.baselined =
             self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis));
@@ -48,20 +48,20 @@ impl Gate<'_> {
     /// Under `replay`, a repro that still diverges and any unmet `expect`. Otherwise a broken pin.
     fn is_insisted_on(&self, diagnosis: &Diagnosis) -> bool {
         let finding = &diagnosis.finding;
-        let mut demands = self.demands_on(diagnosis);
+        let mut claims = self.claims_on(diagnosis);
         match self.mode {
-            Mode::Replay => demands.next().is_some() || finding.rule == rules::SCRIPT_EXPECT.id,
+            Mode::Replay => claims.next().is_some() || finding.rule == rules::SCRIPT_EXPECT.id,
             Mode::Check | Mode::Fuzz => {
                 is_established(finding)
-                    && (diagnosis.is_regression || demands.any(|it| !it.by_repro))
+                    && (diagnosis.is_regression || claims.any(|it| !it.by_repro))
             }
         }
     }
 
-    fn demands_on<'b>(&'b self, diagnosis: &'b Diagnosis) -> impl Iterator<Item = &'b Demand> {
+    fn claims_on<'b>(&'b self, diagnosis: &'b Diagnosis) -> impl Iterator<Item = &'b ScriptClaim> {
         let found = diagnosis.violation.as_ref();
-        self.demands.iter().filter(move |demand| {
-            found.is_some_and(|it| it.explains(&demand.violation) || demand.violation.explains(it))
+        self.claims.iter().filter(move |claim| {
+            found.is_some_and(|it| it.explains(&claim.violation) || claim.violation.explains(it))
         })
     }
 

@@ -3,10 +3,10 @@
 use super::{Job, Mode};
 use crate::baseline::Baseline;
 use crate::probe::Probed;
+use crate::saved_trace::KnownGood;
 use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::Settings;
 use crate::triage::Triage;
-use crate::triage::saved_trace::KnownGood;
 use crate::witness::Witnesses;
 use mcp_lockstep_core::corpus::Corpus;
 use mcp_lockstep_core::failure::Failure;

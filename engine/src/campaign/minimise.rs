@@ -1,16 +1,17 @@
 //! The `shrink` command: one script, its worst failure, and the least that still shows it.
 
-use super::agenda::Origin;
 use super::effort::Effort;
 use super::inputs::Inputs;
-use super::ledger::Ledger;
+use super::report_builder::ReportBuilder;
+use super::schedule::Origin;
 use super::{INTERRUPTED, Job, Mode, learn, with_runner};
 use crate::probe::Obstacle;
 use crate::runner::{Client, RunOptions};
 use crate::settings::Settings;
-use crate::triage::{self, Case, Suspicion, Triage, identity};
+use crate::triage::{self, CaseResult, Suspicion, Triage};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Report, Verdict};
+use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_spec::Level;
@@ -65,21 +66,21 @@ pub async fn minimise(
     with_runner(settings, async |runner| {
         let job = Job::Replay(vec![(file.to_owned(), script)]);
         let mut inputs = Inputs::load(settings, job)?;
-        let mut ledger = Ledger::new(settings, &inputs, runner);
-        inputs.notes().for_each(|note| ledger.note(&note));
+        let mut report = ReportBuilder::new(settings, &inputs, runner);
+        inputs.notes().for_each(|note| report.note(&note));
         let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
         let probed = stop.run_until_cancelled(learn(runner, settings, &inputs)).await;
         let probed = probed.ok_or_else(interrupted)??;
-        ledger.meet(&probed);
+        report.meet(&probed);
         let triage = inputs.triage(settings, &probed);
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         // A long script takes tens of megabytes, so it is moved and never copied.
         let script = inputs.scripts.pop().map(|(_, script)| script).unwrap_or_default();
         let header = script.header.clone();
-        let search = worst_failure(&triage, file, Arc::new(script), tries, &mut ledger);
+        let search = worst_failure(&triage, file, Arc::new(script), tries, &mut report);
         let worst = stop.run_until_cancelled(search).await.ok_or_else(interrupted)??;
         if let Some(Obstacle::Silent(cause) | Obstacle::Unauthorized(cause)) = &probed.obstacle
-            && (worst.is_none() || !ledger.tally.heard_a_reply)
+            && (worst.is_none() || !report.coverage.heard_a_reply)
         {
             return Err(Failure::Untestable(cause.clone()));
         }
@@ -89,7 +90,7 @@ pub async fn minimise(
         let diagnosis = match worst {
             Some(suspicion) => {
                 let outcome = triage.investigate(&suspicion, budget).await;
-                outcome.map_err(|excuse| ledger.clear(suspicion.violation(), excuse)).ok()
+                outcome.map_err(|excuse| report.clear(suspicion.violation(), excuse)).ok()
             }
             None => None,
         };
@@ -100,14 +101,13 @@ pub async fn minimise(
                 diagnosis.violation.as_ref().and_then(|it| identity::departure(&header, it));
             diagnosis.finding.evidence.extend(caveat.map(str::to_owned));
             if !diagnosis.minimal && diagnosis.finding.verdict != Verdict::Unconfirmed {
-                ledger.note(
+                report.note(
                     "shrinking stopped early; a longer --shrink-time may give a smaller repro",
                 );
             }
-            ledger.record(diagnosis, &mut |_| ());
+            report.record(diagnosis, &mut |_| ());
         }
-        let report = ledger.report();
-        Ok(Minimised { report, repro })
+        Ok(Minimised { report: report.build(), repro })
     })
     .await
 }
@@ -119,7 +119,7 @@ async fn worst_failure(
     file: &Path,
     script: Arc<Script>,
     tries: usize,
-    ledger: &mut Ledger<'_>,
+    report: &mut ReportBuilder<'_>,
 ) -> Result<Option<Suspicion>, Failure> {
     let enough = Likelihood::enough_for(&script);
     let mut worst: Option<(Likelihood, Suspicion)> = None;
@@ -129,7 +129,7 @@ async fn worst_failure(
         Client { is_patient, stops_at_hang: true, may_abridge: true, ..triage.options.client };
     let options = RunOptions { client, ..triage.options.clone() };
     for _ in 0..tries {
-        let case = Arc::new(Case {
+        let case = Arc::new(CaseResult {
             trace: triage.runner.run(&script, &options).await?,
             script: script.clone(),
             client,
@@ -138,17 +138,17 @@ async fn worst_failure(
             file: Some(file.to_owned()),
             may_shrink: true,
         });
-        ledger.count(&Origin::File(file.to_owned()), &case, triage);
+        report.count(&Origin::File(file.to_owned()), &case, triage);
         if let Some(cause @ (Unfinished::Limit { .. } | Unfinished::Unavailable { .. })) =
             Unfinished::of(&script, &case.trace)
         {
             return Err(Failure::Untestable(cause.to_string()));
         }
-        let seen = ledger.tally.moment();
-        let (suspicions, demands) = triage::suspicions(&case, &triage.options.facts, seen);
-        let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &demands), it));
+        let seen = report.coverage.moment();
+        let (suspicions, claims) = triage::suspicions(&case, &triage.options.facts, seen);
+        let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &claims), it));
         worst = worst.into_iter().chain(ranked).min_by_key(|(likelihood, _)| *likelihood);
-        ledger.gate.demands.extend(demands);
+        report.gate.claims.extend(claims);
         if worst.as_ref().is_some_and(|(it, _)| *it <= enough) {
             break;
         }
@@ -156,13 +156,13 @@ async fn worst_failure(
     Ok(worst.map(|(_, suspicion)| suspicion))
 }
 
-fn likelihood(suspicion: &Suspicion, demands: &[triage::Demand]) -> Likelihood {
+fn likelihood(suspicion: &Suspicion, claims: &[triage::ScriptClaim]) -> Likelihood {
     let Some(violation) = suspicion.violation() else {
         return Likelihood::Expected;
     };
-    match demands.iter().find(|it| it.violation == *violation) {
+    match claims.iter().find(|it| it.violation == *violation) {
         _ if suspicion.is_the_named_finding() => Likelihood::NamedFinding,
-        Some(demand) if demand.by_repro => Likelihood::NamedRule,
+        Some(claim) if claim.by_repro => Likelihood::NamedRule,
         _ if suspicion.case.is_fatal(violation) => Likelihood::CrashOrHang,
         Some(_) => Likelihood::Expected,
         None => Likelihood::Incidental(violation.rule.level),

@@ -1,34 +1,34 @@
 //! A whole run: probe, corpus, tour, search, triage.
 
-mod agenda;
 mod completion;
+mod coverage;
 mod effort;
-mod engine;
+mod event_loop;
 mod feedback;
 mod gate;
 mod inputs;
-mod invocation;
-mod ledger;
 mod minimise;
 mod narrowing;
+mod replay_command;
+mod report_builder;
 mod repros;
-mod tally;
+mod schedule;
 mod worker;
 
-pub use invocation::replay_flags;
 pub use minimise::{Minimised, minimise};
+pub use replay_command::replay_flags;
 
 use crate::probe::{self, Obstacle, Probed};
 use crate::runner::Runner;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use agenda::Agenda;
-use engine::Engine;
+use event_loop::EventLoop;
 use inputs::Inputs;
-use ledger::Ledger;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Finding, Report, Stats};
 use mcp_lockstep_core::script::Script;
+use report_builder::ReportBuilder;
+use schedule::Schedule;
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
@@ -40,7 +40,7 @@ pub enum Job {
     Replay(Vec<(PathBuf, Script)>),
 }
 
-pub enum News<'a> {
+pub enum RunEvent<'a> {
     Started {
         seed: u64,
         target: &'a str,
@@ -63,7 +63,7 @@ pub enum News<'a> {
     },
 }
 
-type Listener<'a> = &'a mut (dyn FnMut(News<'_>) + Send);
+type Listener<'a> = &'a mut (dyn FnMut(RunEvent<'_>) + Send);
 
 /// A [`Job`] without its scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,37 +78,38 @@ enum Mode {
 pub async fn run(
     settings: &Settings,
     job: Job,
-    news: &mut (dyn FnMut(News<'_>) + Send),
+    listener: &mut (dyn FnMut(RunEvent<'_>) + Send),
     stop: CancellationToken,
 ) -> Result<Report, Failure> {
     with_runner(settings, async |runner| {
         let mut inputs = Inputs::load(settings, job)?;
-        let mut ledger = Ledger::new(settings, &inputs, runner);
-        inputs.notes().for_each(|note| ledger.note(&note));
-        news(News::Started { seed: ledger.seed, target: &ledger.target });
-        ledger.announce("probing", news);
+        let mut report = ReportBuilder::new(settings, &inputs, runner);
+        inputs.notes().for_each(|note| report.note(&note));
+        listener(RunEvent::Started { seed: report.seed, target: &report.target });
+        report.announce("probing", listener);
         let Some(probed) = stop.run_until_cancelled(learn(runner, settings, &inputs)).await else {
-            ledger.fall_short(INTERRUPTED);
-            return Ok(ledger.report());
+            report.mark_incomplete(INTERRUPTED);
+            return Ok(report.build());
         };
         let mut probed = probed?;
-        ledger.meet(&probed);
+        report.meet(&probed);
         let triage = inputs.triage(settings, &probed);
-        let (baseline, repros) = (&mut ledger.gate.baseline, &inputs.baseline_repros);
+        let (baseline, repros) = (&mut report.gate.baseline, &inputs.baseline_repros);
         stop.run_until_cancelled(narrowing::narrow(baseline, repros, &probed, &triage.secrets))
             .await;
-        let agenda = Agenda::new(settings, &mut inputs, &mut probed, &mut ledger);
-        let engine = Engine::new(settings, &probed, agenda, triage, &mut ledger, news, &stop);
+        let schedule = Schedule::new(settings, &mut inputs, &mut probed, &mut report);
+        let engine =
+            EventLoop::new(settings, &probed, schedule, triage, &mut report, listener, &stop);
         let sequences = engine.run().await;
         if let Some(Obstacle::Silent(cause)) = probed.obstacle
-            && !ledger.tally.heard_a_reply
+            && !report.coverage.heard_a_reply
         {
             return Err(Failure::Untestable(cause));
         }
         if let Some(corpus) = inputs.corpus.as_mut().filter(|_| inputs.mode == Mode::Fuzz) {
-            ledger.wrote(corpus.keep(sequences.iter().rev()));
+            report.wrote(corpus.keep(sequences.iter().rev()));
         }
-        Ok(ledger.close())
+        Ok(report.close())
     })
     .await
 }

@@ -1,7 +1,7 @@
 //! Finds out which tool and which crash each entry of a format 1 baseline was written for. That
 //! format did not say, so an entry would accept its bug's neighbours too.
 
-use super::agenda::can_run;
+use super::schedule::can_run;
 use crate::baseline::{Baseline, Entry};
 use crate::probe::Probed;
 use crate::runner::{Client, RunOptions};

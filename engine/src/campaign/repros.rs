@@ -1,6 +1,7 @@
 //! The `repros` folder of a run's output.
 
-use crate::triage::{Diagnosis, saved_trace};
+use crate::saved_trace;
+use crate::triage::Diagnosis;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::{is_foreign, read_text, write_atomically};
 use mcp_lockstep_core::script;

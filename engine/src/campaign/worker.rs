@@ -1,9 +1,9 @@
 //! What runs on a task of its own, beside the engine.
 
 use super::Mode;
-use super::agenda::{self, Assignment, Origin};
+use super::schedule::{self, Assignment, Origin};
 use crate::runner::{Client, RunOptions};
-use crate::triage::{Case, Triage};
+use crate::triage::{CaseResult, Triage};
 use futures_util::FutureExt;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::profile::Profile;
@@ -16,14 +16,14 @@ use std::time::Duration;
 const TIME_TO_DIE: Duration = Duration::from_millis(150);
 
 /// Why a case or an investigation could not be carried out, and the script concerned.
-pub type Mishap = Box<(Failure, Script)>;
+pub type HarnessError = Box<(Failure, Script)>;
 
 pub async fn run_case(
     assignment: Assignment,
     mode: Mode,
     triage: Arc<Triage>,
     profile: Arc<Profile>,
-) -> Result<Case, Mishap> {
+) -> Result<CaseResult, HarnessError> {
     let Assignment { origin, recipe, trace, pace } = assignment;
     let script = recipe.script(&profile).map_err(|failure| (failure, Script::default()))?;
     let is_written = matches!(origin, Origin::File(_) | Origin::Baseline(_));
@@ -49,13 +49,15 @@ pub async fn run_case(
         _ => None,
     };
     let is_ours_to_alter =
-        || mode != Mode::Replay && trace.unmet.is_empty() && agenda::obeys(&script, &profile);
+        || mode != Mode::Replay && trace.unmet.is_empty() && schedule::obeys(&script, &profile);
     let may_shrink = file.is_none() || is_ours_to_alter();
-    Ok(Case { script, trace, client, is_generated, is_written, file, may_shrink })
+    Ok(CaseResult { script, trace, client, is_generated, is_written, file, may_shrink })
 }
 
 /// A panic of ours costs one case or one finding, not the run.
-pub async fn guarded<T>(work: impl Future<Output = Result<T, Mishap>>) -> Result<T, Mishap> {
+pub async fn guarded<T>(
+    work: impl Future<Output = Result<T, HarnessError>>,
+) -> Result<T, HarnessError> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();

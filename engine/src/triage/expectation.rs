@@ -1,7 +1,8 @@
 //! Who is wrong when the server and a script's `expect` disagree.
 
-use super::{Assessment, Case, citation, identity};
+use super::{Assessment, CaseResult, citation};
 use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::{Answer, Expect, Kind, Script};
 use mcp_lockstep_core::trace::{Trace, Unmet};
 use mcp_lockstep_model::{Event, Facts, Ruling, Violation, rulings};
@@ -14,7 +15,7 @@ const PROTOCOL_MEMBERS: [&str; 2] = ["protocolVersion", "resultType"];
 
 /// The violation that accounts for an unmet `expect`, which then needs no finding of its own.
 pub fn explained_by<'a>(
-    case: &'a Case,
+    case: &'a CaseResult,
     unmet: &Unmet,
     rulings: &[Ruling],
 ) -> Option<&'a Violation> {
@@ -35,7 +36,7 @@ pub fn explained_by<'a>(
 
 /// `script` and `trace` are the case's own, or what shrinking left of them.
 pub fn assess(
-    case: &Case,
+    case: &CaseResult,
     script: &Script,
     trace: &Trace,
     step: usize,
@@ -88,7 +89,7 @@ pub fn assess(
 }
 
 /// What the script's author wrote in defence of a step's expectation.
-pub fn reasoning(case: &Case, script: &Script, step: usize) -> Option<String> {
+pub fn reasoning(case: &CaseResult, script: &Script, step: usize) -> Option<String> {
     let (header, step) = (&script.header, script.steps.get(step)?);
     let why = step.why.as_ref().or(header.why.as_ref());
     let cites = if step.cites.is_empty() { &header.cites } else { &step.cites };

@@ -1,34 +1,33 @@
 //! Decides who is wrong: from a suspicion to a confirmed, shrunk and cited finding.
 
 mod diagnosis;
-mod docket;
 mod exchange;
 mod expectation;
-pub mod identity;
+mod queue;
 mod repro;
-pub mod saved_trace;
 mod suspicion;
 mod verdict;
 
 pub use diagnosis::Diagnosis;
-pub use docket::{Dismissal, Docket};
-pub use suspicion::{Case, Demand, Moment, Suspicion, suspicions};
+pub use queue::{Dismissal, TriageQueue};
+pub use suspicion::{CaseResult, Moment, ScriptClaim, Suspicion, suspicions};
 pub use verdict::verdict_for;
 
 use crate::baseline::Erratum;
-use crate::reduce::{Budget, Goal, Reduced, Task};
+use crate::confirm::{Budget, Goal, Reduced, Task};
 use crate::runner::{Client, RunOptions, Runner};
+use crate::saved_trace::{KnownGood, SavedTrace};
 use crate::secrets::Secrets;
 use crate::witness::Witnesses;
 use futures_util::future::try_join_all;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Citation, Finding, Verdict};
+use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::{Kind, Script};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Excuse, Violation};
 use mcp_lockstep_spec::{Revision, Rule, rules};
 use repro::make_repro;
-use saved_trace::{KnownGood, SavedTrace};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -106,16 +105,17 @@ impl Triage {
             let waited = humantime::format_duration(options.hang_timeout);
             evidence.push(format!("no reply came in {waited}; --hang-timeout waits longer"));
         }
-        let testimony = self.witnesses.evidence(&reduced.script, &reduced.trace, violation);
-        let testimony = budget.stop.run_until_cancelled(testimony).await;
-        evidence.extend(testimony.unwrap_or_default());
+        let evidence_of_witnesses =
+            self.witnesses.evidence(&reduced.script, &reduced.trace, violation);
+        let evidence_of_witnesses = budget.stop.run_until_cancelled(evidence_of_witnesses).await;
+        evidence.extend(evidence_of_witnesses.unwrap_or_default());
         Ok(self.diagnose(suspicion, reduced, evidence))
     }
 
     /// Keeps those of the case's waits that the failure may depend on, since each costs time in
     /// every run of a candidate.
     fn options_for(&self, suspicion: &Suspicion) -> RunOptions {
-        let Case { client, trace, .. } = &*suspicion.case;
+        let CaseResult { client, trace, .. } = &*suspicion.case;
         let has_slow_call = trace.slowest_call > self.options.call_timeout / 2;
         let is_death = suspicion.violation().is_some_and(Violation::is_death);
         let client = Client {

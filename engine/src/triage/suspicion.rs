@@ -1,8 +1,9 @@
 //! What a case gives cause to look into.
 
-use super::{expectation, identity, violation_of};
-use crate::reduce::{Goal, Reduced};
+use super::{expectation, violation_of};
+use crate::confirm::{Goal, Reduced};
 use crate::runner::Client;
+use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Violation, rulings};
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A script that has run.
-pub struct Case {
+pub struct CaseResult {
     pub script: Arc<Script>,
     pub trace: Trace,
     /// How the client went about it.
@@ -34,13 +35,13 @@ pub struct Moment {
 
 #[derive(Clone)]
 pub struct Suspicion {
-    pub case: Arc<Case>,
+    pub case: Arc<CaseResult>,
     pub goal: Goal,
     pub seen: Moment,
 }
 
 /// A script's claim that a violation fails the run, whatever its level.
-pub struct Demand {
+pub struct ScriptClaim {
     pub violation: Violation,
     /// It comes from a repro that still diverges, not from an unmet `expect`.
     pub by_repro: bool,
@@ -48,7 +49,7 @@ pub struct Demand {
     pub why: Option<String>,
 }
 
-impl Case {
+impl CaseResult {
     pub fn name(&self) -> String {
         let file = self.file.as_ref().map(|file| file.display().to_string());
         file.unwrap_or_else(|| "the script".to_owned())
@@ -102,15 +103,15 @@ impl Suspicion {
 }
 
 pub fn suspicions(
-    case: &Arc<Case>,
+    case: &Arc<CaseResult>,
     facts: &Arc<Facts>,
     seen: Moment,
-) -> (Vec<Suspicion>, Vec<Demand>) {
+) -> (Vec<Suspicion>, Vec<ScriptClaim>) {
     let violations = case.trace.judgement.violations.iter();
     let mut goals: Vec<_> = violations.cloned().map(Goal::Violation).collect();
-    let mut demands = Vec::new();
+    let mut claims = Vec::new();
     if case.file.is_some() {
-        demands.extend(case.divergences().map(|violation| Demand {
+        claims.extend(case.divergences().map(|violation| ScriptClaim {
             violation: violation.clone(),
             by_repro: true,
             evidence: format!("the repro {} still shows it", case.name()),
@@ -119,7 +120,7 @@ pub fn suspicions(
         let rulings = rulings(case.trace.transport, facts.clone(), &case.trace.events);
         for unmet in &case.trace.unmet {
             match expectation::explained_by(case, unmet, &rulings) {
-                Some(violation) => demands.push(Demand {
+                Some(violation) => claims.push(ScriptClaim {
                     violation: violation.clone(),
                     by_repro: false,
                     evidence: format!(
@@ -135,5 +136,5 @@ pub fn suspicions(
         }
     }
     let suspect = |goal| Suspicion { case: case.clone(), goal, seen };
-    (goals.into_iter().map(suspect).collect(), demands)
+    (goals.into_iter().map(suspect).collect(), claims)
 }

@@ -1,9 +1,10 @@
 //! Who is wrong when the server and a rule disagree.
 
-use super::saved_trace::KnownGood;
-use super::{Assessment, citation, identity};
+use super::{Assessment, citation};
 use crate::baseline::Erratum;
+use crate::saved_trace::KnownGood;
 use mcp_lockstep_core::finding::Verdict;
+use mcp_lockstep_core::identity;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Binds, Level, Rule, errata};
 

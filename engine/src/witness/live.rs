@@ -42,17 +42,17 @@ impl Witness {
         }
     }
 
-    pub async fn testify(
+    pub async fn evidence(
         &self,
         repro: &Script,
         shown: &Trace,
         violation: Option<&Violation>,
     ) -> String {
-        let testimony = match self.replay(repro, violation).await {
+        let behaviour = match self.replay(repro, violation).await {
             Ok(trace) => conduct(&trace, shown, violation),
             Err(reason) => format!("was not asked: {reason}"),
         };
-        format!("The witness `{}` {testimony}.", self.name)
+        format!("The witness `{}` {behaviour}.", self.name)
     }
 
     async fn replay(&self, repro: &Script, violation: Option<&Violation>) -> Result<Trace, String> {

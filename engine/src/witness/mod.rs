@@ -1,10 +1,10 @@
 //! What other servers do in the same case. Witnesses inform a verdict; they do not vote on it.
 
-mod lineage;
 mod live;
 mod outcome;
 mod record;
 mod recorded;
+mod sdk_guess;
 
 pub use record::record;
 pub use recorded::recorded;
@@ -18,7 +18,7 @@ use mcp_lockstep_spec::sdk::{self, Recording};
 /// The recorded SDKs, and the user's `--witness` commands.
 pub struct Witnesses {
     /// The SDK that the target seems to be built on.
-    lineage: Option<&'static Recording>,
+    own_sdk: Option<&'static Recording>,
     live: Vec<live::Witness>,
 }
 
@@ -27,7 +27,7 @@ impl Witnesses {
     pub fn new(settings: &Settings, facts: &Facts) -> Self {
         let witness = |command| live::Witness::new(command, settings);
         Self {
-            lineage: lineage::guess(sdk::recordings(), &settings.target, facts),
+            own_sdk: sdk_guess::guess(sdk::recordings(), &settings.target, facts),
             live: settings.witnesses.iter().map(witness).collect(),
         }
     }
@@ -39,10 +39,10 @@ impl Witnesses {
         trace: &Trace,
         violation: Option<&Violation>,
     ) -> Vec<String> {
-        let compare = |seen| recorded::compare(sdk::recordings(), self.lineage, seen, trace);
+        let compare = |seen| recorded::compare(sdk::recordings(), self.own_sdk, seen, trace);
         let mut lines = violation.map(compare).unwrap_or_default();
         for witness in &self.live {
-            lines.push(witness.testify(repro, trace, violation).await);
+            lines.push(witness.evidence(repro, trace, violation).await);
         }
         lines
     }

@@ -42,10 +42,10 @@ fn outcomes(conduct: &Conduct) -> String {
     }
 }
 
-/// Sorts the SDKs by what they do in the violation's case. `lineage` is the target's own.
+/// Sorts the SDKs by what they do in the violation's case. `own_sdk` is the target's own.
 pub(super) fn compare(
     recordings: &[Recording],
-    lineage: Option<&Recording>,
+    own_sdk: Option<&Recording>,
     violation: &Violation,
     trace: &Trace,
 ) -> Vec<String> {
@@ -72,7 +72,7 @@ pub(super) fn compare(
             None => keeping.push(sdk),
         }
     }
-    let inherited = match lineage {
+    let inherited = match own_sdk {
         Some(own) if same.contains(&own.sdk) => Some(format!(
             "Probably inherited: the server seems to be built on the SDK recorded as {}, which does the same.",
             own.sdk

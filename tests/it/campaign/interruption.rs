@@ -1,10 +1,10 @@
 use super::*;
 use crate::support::*;
 use mcp_lockstep_core::finding::Verdict;
-use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::campaign::{self, Job, RunEvent};
+use mcp_lockstep_engine::saved_trace::SavedTrace;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_engine::settings::Target;
-use mcp_lockstep_engine::triage::saved_trace::SavedTrace;
 use mcp_lockstep_specimen as specimen;
 use mcp_lockstep_specimen::Config;
 use std::process::Stdio;
@@ -61,8 +61,8 @@ async fn what_a_stop_leaves_untried_is_kept_with_its_trace() {
     settings.out = Some(sandbox.path("out"));
     settings.search.jobs = Some(1);
     let stop = CancellationToken::new();
-    let mut stop_at_first = |news: News<'_>| {
-        if matches!(news, News::Found { .. }) {
+    let mut stop_at_first = |news: RunEvent<'_>| {
+        if matches!(news, RunEvent::Found { .. }) {
             stop.cancel();
         }
     };

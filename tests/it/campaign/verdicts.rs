@@ -1,7 +1,7 @@
 use super::*;
 use crate::support::*;
 use mcp_lockstep_core::finding::Verdict;
-use mcp_lockstep_engine::triage::saved_trace::{SHIPPED, SavedTrace};
+use mcp_lockstep_engine::saved_trace::{SHIPPED, SavedTrace};
 
 fn replay(script: &str, server: &str) -> Finding {
     let sandbox = Sandbox::new();

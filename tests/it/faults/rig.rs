@@ -3,7 +3,7 @@
 use crate::support::binary;
 use futures_util::{StreamExt, stream};
 use mcp_lockstep_core::finding::{Finding, Report};
-use mcp_lockstep_engine::campaign::{self, Job, News};
+use mcp_lockstep_engine::campaign::{self, Job, RunEvent};
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_spec::Transport;
 use mcp_lockstep_specimen as specimen;
@@ -78,8 +78,8 @@ pub async fn run_until(
     enough: impl Fn(&[Finding]) -> bool + Send + Sync,
 ) -> Result<Report, String> {
     let stop = CancellationToken::new();
-    let mut listen = |news: News<'_>| {
-        if matches!(news, News::Found { so_far, .. } if enough(&so_far.findings)) {
+    let mut listen = |news: RunEvent<'_>| {
+        if matches!(news, RunEvent::Found { so_far, .. } if enough(&so_far.findings)) {
             stop.cancel();
         }
     };

@@ -3,7 +3,7 @@
 use super::*;
 use crate::support::Sandbox;
 use mcp_lockstep_engine::baseline::{Baseline, Entry};
-use mcp_lockstep_engine::campaign::News;
+use mcp_lockstep_engine::campaign::RunEvent;
 
 const FILE: &str = "accepted.toml";
 
@@ -93,8 +93,8 @@ async fn an_update_keeps_what_was_written_during_the_run() {
     sandbox.write(FILE, "format = 2\n");
     let meanwhile =
         "format = 2 # checked\n\n# From another run.\n[[finding]]\nid = \"ping.answered-0000\"\n";
-    let mut edit = |news: News<'_>| {
-        if matches!(news, News::Found { .. }) {
+    let mut edit = |news: RunEvent<'_>| {
+        if matches!(news, RunEvent::Found { .. }) {
             sandbox.write(FILE, meanwhile);
         }
     };

@@ -3,7 +3,7 @@
 use super::*;
 use crate::transports::stub::{self, Asked, Stub, except};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcp_lockstep_engine::triage::saved_trace::SavedTrace;
+use mcp_lockstep_engine::saved_trace::SavedTrace;
 use std::io::Write;
 
 const REPLAY: [&str; 4] = ["replay", "call.jsonl", "--save-traces", "--shrink-time=0s"];

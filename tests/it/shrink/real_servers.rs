@@ -7,8 +7,8 @@ use crate::support::*;
 use mcp_lockstep_core::finding::Verdict;
 use mcp_lockstep_core::transcript;
 use mcp_lockstep_engine::campaign::{self, Job};
+use mcp_lockstep_engine::saved_trace::{KnownGood, SavedTrace};
 use mcp_lockstep_engine::settings::{Settings, Target};
-use mcp_lockstep_engine::triage::saved_trace::{KnownGood, SavedTrace};
 use mcp_lockstep_engine::triage::verdict_for;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Level, rules};
@@ -73,7 +73,7 @@ async fn rmcp_is_accused_of_its_known_violations_alone() {
     let serve = Arc::new(|stream| Box::pin(rmcp_server::serve(stream)) as _);
     let mut settings = Settings::new(Target::InProcess(serve));
     (settings.search.seed, settings.search.cases) = (Some(1), Some(10));
-    let mut news = |_: campaign::News<'_>| ();
+    let mut news = |_: campaign::RunEvent<'_>| ();
     let run = campaign::run(&settings, Job::Fuzz, &mut news, CancellationToken::new());
     let findings = run.await.unwrap().findings;
 

@@ -54,7 +54,7 @@ pub struct Watch<'a> {
     bulk: Option<SemaphorePermit<'a>>,
 }
 
-enum News {
+enum RunEvent {
     Signal(Signal),
     Exit(Exit),
     TimeUp,
@@ -164,9 +164,9 @@ impl<'a> Watch<'a> {
     /// Takes in the next burst of news. False if there is none by `end`.
     pub async fn listen(&mut self, link: &mut impl Source, end: Instant) -> Result<bool, Failure> {
         let mut next = match poll_fn(|context| self.poll_news(context, link, end)).await {
-            News::Signal(signal) => Some(signal),
-            News::Exit(exit) => return self.record_exit(link, exit).await.map(|()| true),
-            News::TimeUp => return Ok(false),
+            RunEvent::Signal(signal) => Some(signal),
+            RunEvent::Exit(exit) => return self.record_exit(link, exit).await.map(|()| true),
+            RunEvent::TimeUp => return Ok(false),
         };
         while let Some(signal) = next.filter(|_| !self.is_deaf) {
             if let Some(exit) = self.take(link, signal).await? {
@@ -183,12 +183,12 @@ impl<'a> Watch<'a> {
         context: &mut Context<'_>,
         link: &mut impl Source,
         end: Instant,
-    ) -> Poll<News> {
+    ) -> Poll<RunEvent> {
         if let Poll::Ready(signal) = link.poll_signal(context) {
-            return Poll::Ready(News::Signal(signal));
+            return Poll::Ready(RunEvent::Signal(signal));
         }
         if let Poll::Ready(exit) = self.server.poll_exit(context) {
-            return Poll::Ready(News::Exit(exit));
+            return Poll::Ready(RunEvent::Exit(exit));
         }
         let set = self.timer.deadline();
         if set > end || (set < end && self.timer.is_elapsed()) {
@@ -197,7 +197,7 @@ impl<'a> Watch<'a> {
         // Unconstrained, since a flood of bytes uses up the task's turn before the timer is asked.
         let timer = std::pin::pin!(tokio::task::unconstrained(self.timer.as_mut()));
         match timer.poll(context) {
-            Poll::Ready(()) if self.timer.deadline() >= end => Poll::Ready(News::TimeUp),
+            Poll::Ready(()) if self.timer.deadline() >= end => Poll::Ready(RunEvent::TimeUp),
             Poll::Ready(()) => self.poll_news(context, link, end),
             Poll::Pending => Poll::Pending,
         }

@@ -5,8 +5,9 @@
 //! Where shrinking is slow, that would use up a timed run on the first, so unlike ones go side by
 //! side. So do the hangs of different tools, which only wait.
 
-use super::{Diagnosis, Suspicion, identity};
-use crate::reduce::{Goal, SLOW_CALL};
+use super::{Diagnosis, Suspicion};
+use crate::confirm::{Goal, SLOW_CALL};
+use mcp_lockstep_core::identity;
 use mcp_lockstep_model::{Excuse, Violation};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,7 +27,7 @@ type Rank = (u64, u64);
 /// Whether the baseline accepts a violation.
 type IsAccepted = Box<dyn Fn(&Violation) -> bool + Send>;
 
-pub struct Docket {
+pub struct TriageQueue {
     lanes: BTreeMap<String, Lane>,
     filed: u64,
     is_accepted: IsAccepted,
@@ -59,7 +60,7 @@ struct Lane {
     is_reported: bool,
 }
 
-impl Docket {
+impl TriageQueue {
     pub fn new(is_accepted: impl Fn(&Violation) -> bool + Send + 'static) -> Self {
         Self {
             lanes: BTreeMap::new(),
@@ -226,7 +227,7 @@ impl Docket {
         lanes.filter(|lane| lane.investigations == 0 && !lane.waiting.is_empty()).count()
     }
 
-    /// Empties the docket, and returns the first suspicion of each cause that is not reported.
+    /// Empties the queue, and returns the first suspicion of each cause that is not reported.
     pub fn abandon(&mut self) -> Vec<Suspicion> {
         let lanes = std::mem::take(&mut self.lanes).into_values();
         let unreported = lanes.filter(|lane| !lane.is_reported);
@@ -276,7 +277,7 @@ fn cause_of(suspicion: &Suspicion) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::triage::Case;
+    use crate::triage::CaseResult;
     use mcp_lockstep_core::script::Script;
     use mcp_lockstep_core::trace::Trace;
     use mcp_lockstep_spec::{Revision, Transport, rules};
@@ -312,7 +313,7 @@ mod tests {
             event: 0,
             timed_out: false,
         };
-        let case = Arc::new(Case {
+        let case = Arc::new(CaseResult {
             script: Arc::new(Script::of(Vec::new())),
             trace,
             client: Default::default(),
@@ -327,11 +328,11 @@ mod tests {
     #[test]
     fn only_unlike_variants_go_side_by_side() {
         for (side_by_side, expected) in [(false, &["a b"][..]), (true, &["a b", "d"])] {
-            let mut docket = Docket::new(|_| false);
+            let mut queue = TriageQueue::new(|_| false);
             for traits in [&["a", "b"][..], &["b", "c"], &["d"]] {
-                docket.file(0, crash_after(traits));
+                queue.file(0, crash_after(traits));
             }
-            let begun = std::iter::from_fn(|| docket.next(0, side_by_side, |_| true));
+            let begun = std::iter::from_fn(|| queue.next(0, side_by_side, |_| true));
             let begun: Vec<_> = begun.map(|it| it.violation().unwrap().summary.clone()).collect();
             assert_eq!(begun, expected);
         }

@@ -1,7 +1,7 @@
 //! Finding ids: the same for the same cause, in every run and on every machine.
 
-use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::script::{Header, Kind, Script};
+use crate::failure::Failure;
+use crate::script::{Header, Kind, Script};
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::{Rule, rules};

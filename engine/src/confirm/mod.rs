@@ -5,12 +5,14 @@ mod in_flight;
 mod list_change;
 mod live;
 mod refusal;
+mod repeated_runs;
 mod slice;
 mod symptom;
 mod trials;
 
 pub use hang::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 pub use refusal::HURRIED;
+pub use repeated_runs::RepeatedRuns;
 
 use crate::runner::{RunOptions, Runner};
 use live::{Live, Standing};

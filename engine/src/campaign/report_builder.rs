@@ -1,17 +1,18 @@
 //! All that a run has to report, kept up to date as it goes.
 
-use super::agenda::Origin;
+use super::coverage::{self, Coverage};
 use super::gate::Gate;
 use super::inputs::Inputs;
 use super::repros::Repros;
-use super::tally::{self, Tally};
-use super::{Listener, Mode, News, invocation};
+use super::schedule::Origin;
+use super::{Listener, Mode, RunEvent, replay_command};
+use crate::confirm::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::probe::{self, Probed};
-use crate::reduce::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::runner::Runner;
+use crate::saved_trace;
 use crate::secrets::{SafeTarget, Secrets};
 use crate::settings::{Settings, Target};
-use crate::triage::{Case, Diagnosis, Dismissal, Triage, saved_trace};
+use crate::triage::{CaseResult, Diagnosis, Dismissal, Triage};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
 use mcp_lockstep_core::profile::Profile;
@@ -32,10 +33,10 @@ const SIDE_EFFECT: Excuse = Excuse {
              fail. Fix that one first, or use --spawn to give each case a server of its own.",
 };
 
-pub struct Ledger<'a> {
+pub struct ReportBuilder<'a> {
     pub seed: u64,
     pub target: String,
-    pub tally: Tally,
+    pub coverage: Coverage,
     pub gate: Gate<'a>,
     settings: &'a Settings,
     secrets: Secrets,
@@ -51,7 +52,7 @@ pub struct Ledger<'a> {
     setup: Option<Result<(), String>>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> ReportBuilder<'a> {
     pub fn new(settings: &'a Settings, inputs: &Inputs, runner: &Runner) -> Self {
         let secrets = Secrets::of(settings);
         // Short enough to type, and for every JSON reader to hold exactly.
@@ -60,13 +61,13 @@ impl<'a> Ledger<'a> {
         Self {
             seed: settings.search.seed.or(is_random.then(drawn)).unwrap_or_default(),
             target: SafeTarget::of(&settings.target).label(),
-            tally: Tally::new(),
+            coverage: Coverage::new(),
             gate: Gate {
                 settings,
                 mode: inputs.mode,
                 baseline: inputs.baseline.clone(),
                 secrets: secrets.clone(),
-                demands: Vec::new(),
+                claims: Vec::new(),
                 replayed: BTreeSet::new(),
             },
             settings,
@@ -90,7 +91,7 @@ impl<'a> Ledger<'a> {
             return;
         }
         if let Some(obstacle) = &probed.obstacle {
-            return self.fall_short(&obstacle.to_string());
+            return self.mark_incomplete(&obstacle.to_string());
         }
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
             self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
@@ -101,7 +102,7 @@ impl<'a> Ledger<'a> {
                 "only the first {MOST_ITEMS} listed resources and prompts are read"
             ));
         }
-        let mut uncalled = tally::uncalled_tools(&probed.profile);
+        let mut uncalled = coverage::uncalled_tools(&probed.profile);
         if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
             self.note(&format!("{more} more tools were not called; --allow-tool allows them"));
             uncalled.truncate(MOST_TOOLS_NAMED);
@@ -120,23 +121,23 @@ impl<'a> Ledger<'a> {
     }
 
     /// Records why the run proves less than was asked. The first reason stands.
-    pub fn fall_short(&mut self, reason: &str) {
+    pub fn mark_incomplete(&mut self, reason: &str) {
         self.incomplete.get_or_insert_with(|| self.secrets.redact(reason));
     }
 
     pub fn lose_target(&mut self, cause: impl std::fmt::Display) {
-        self.fall_short(&format!("the target was lost during the run: {cause}"));
+        self.mark_incomplete(&format!("the target was lost during the run: {cause}"));
     }
 
     /// A file that cannot be written costs the run its pass, but not its findings.
     pub fn wrote(&mut self, outcome: Result<(), Failure>) {
         if let Err(failure) = outcome {
-            self.fall_short(&failure.to_string());
+            self.mark_incomplete(&failure.to_string());
         }
     }
 
-    pub fn count(&mut self, origin: &Origin, case: &Case, triage: &Triage) {
-        self.tally.add(case);
+    pub fn count(&mut self, origin: &Origin, case: &CaseResult, triage: &Triage) {
+        self.coverage.add(case);
         for skip in &case.trace.judgement.skips {
             self.note(skip);
         }
@@ -162,7 +163,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// In a case of the tour, only the steps of `--setup` expect anything.
-    fn count_setup(&mut self, case: &Case) {
+    fn count_setup(&mut self, case: &CaseResult) {
         if let Some(unmet) = case.trace.unmet.first() {
             self.note("a step of --setup did not meet its expectation in some cases");
             self.setup.get_or_insert_with(|| Err(unmet.shortfall.clone()));
@@ -173,21 +174,21 @@ impl<'a> Ledger<'a> {
 
     /// For a violation that did not stand up to confirmation.
     pub fn clear(&mut self, violation: Option<&Violation>, excuse: Excuse) {
-        self.tally.excuse(excuse, 1);
+        self.coverage.excuse(excuse, 1);
         if let Some(call) =
             violation.filter(|_| [SLOW_CALL, LONG_WORK, STILL_WORKING].contains(&excuse))
         {
             let names = Vec::from_iter(call.concerns.iter().map(String::as_str)).join(", ");
             self.note(&format!("{names}: {}", excuse.reason));
             if excuse != SLOW_CALL {
-                self.tally.leave_unverified(call.rule, excuse);
+                self.coverage.leave_unverified(call.rule, excuse);
             }
         }
     }
 
     pub fn dismiss(&mut self, dismissal: Dismissal) {
         match dismissal {
-            Dismissal::Excused(excuse) => self.tally.excuse(excuse, 1),
+            Dismissal::Excused(excuse) => self.coverage.excuse(excuse, 1),
             Dismissal::AlsoIn { known, name } => {
                 let is_it = |it: &&mut Diagnosis| {
                     it.violation.as_ref().is_some_and(|it| it.explains(&known))
@@ -199,7 +200,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Adds a finding, unless it adds nothing, and puts its repro on disk.
-    pub fn record(&mut self, mut new: Diagnosis, news: Listener<'_>) {
+    pub fn record(&mut self, mut new: Diagnosis, listener: Listener<'_>) {
         if let Some(cause) = &new.target_lost {
             self.lose_target(cause);
         }
@@ -212,7 +213,7 @@ impl<'a> Ledger<'a> {
         }
         new.finding.repro = self.repros.name(&new);
         let path = self.repros.path(&new.finding.repro);
-        new.finding.replay = invocation::replay_command(self.settings, &path);
+        new.finding.replay = replay_command::replay_command(self.settings, &path);
         if new.trace.is_some() {
             let evidence = "its whole trace is beside the repro, in a .trace file";
             new.finding.evidence.push(evidence.to_owned());
@@ -226,9 +227,9 @@ impl<'a> Ledger<'a> {
         let so_far = Report {
             passed: false,
             incomplete: Some("the run had not finished when this report was written".to_owned()),
-            ..self.report()
+            ..self.build()
         };
-        news(News::Found { finding: &finding, so_far: &so_far, provisional });
+        listener(RunEvent::Found { finding: &finding, so_far: &so_far, provisional });
     }
 
     /// A server that we did not start serves all cases at once. If one of them makes it fail, the
@@ -245,27 +246,31 @@ impl<'a> Ledger<'a> {
             self.diagnoses.retain(|it| {
                 is_steady(it) || it.violation.as_ref().is_none_or(Violation::is_death)
             });
-            self.tally.excuse(SIDE_EFFECT, (before - self.diagnoses.len()) as u64);
+            self.coverage.excuse(SIDE_EFFECT, (before - self.diagnoses.len()) as u64);
         }
     }
 
-    pub fn announce(&self, activity: &str, news: Listener<'_>) {
-        news(News::Progress { stats: &self.stats(), findings: self.diagnoses.len(), activity });
+    pub fn announce(&self, activity: &str, listener: Listener<'_>) {
+        listener(RunEvent::Progress {
+            stats: &self.stats(),
+            findings: self.diagnoses.len(),
+            activity,
+        });
     }
 
     /// The final report of a run that got past its probe.
     pub fn close(mut self) -> Report {
-        if self.tally.messages == 0 {
-            self.fall_short("nothing was judged");
+        if self.coverage.messages == 0 {
+            self.mark_incomplete("nothing was judged");
         }
         let is_whole_tour = self.settings.search.shard.is_none_or(|(_, shards)| shards == 1);
         if let Some(profile) = self.profile.as_ref().filter(|_| self.gate.mode != Mode::Replay)
-            && let Some(cause) = tally::why_untested(&self.tally, profile, is_whole_tour)
+            && let Some(cause) = coverage::why_untested(&self.coverage, profile, is_whole_tour)
         {
-            self.fall_short(&cause);
+            self.mark_incomplete(&cause);
         }
         if let Some(Err(shortfall)) = self.setup.take() {
-            self.fall_short(&format!("a step of --setup failed in every case: {shortfall}"));
+            self.mark_incomplete(&format!("a step of --setup failed in every case: {shortfall}"));
         }
         let is_complete = self.incomplete.is_none();
         if self.settings.update_baseline {
@@ -281,10 +286,10 @@ impl<'a> Ledger<'a> {
             self.repros.set_aside_all_but(&current);
         }
         let stale = self.gate.stale(&self.diagnoses).filter(|_| is_complete);
-        Report { stale_baseline: stale.map(|entry| entry.id.clone()).collect(), ..self.report() }
+        Report { stale_baseline: stale.map(|entry| entry.id.clone()).collect(), ..self.build() }
     }
 
-    pub fn report(&self) -> Report {
+    pub fn build(&self) -> Report {
         let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it));
         let mut findings: Vec<_> = ruled.collect();
         findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
@@ -297,13 +302,13 @@ impl<'a> Ledger<'a> {
             shard: self.settings.search.shard,
             passed: false,
             stats: self.stats(),
-            rules: self.tally.outcomes(&findings, profile, self.gate.mode),
+            rules: self.coverage.outcomes(&findings, profile, self.gate.mode),
             findings,
             revisions: profile.map(|it| it.revisions.clone()).unwrap_or_default(),
-            transitions: self.tally.transitions.iter().copied().collect(),
+            transitions: self.coverage.transitions.iter().copied().collect(),
             tools_not_called: self.tools_not_called.clone(),
             stale_baseline: Vec::new(),
-            excuses: self.tally.excuses(),
+            excuses: self.coverage.excuses(),
             notes: self.notes.iter().cloned().collect(),
             incomplete: self.incomplete.clone(),
         };
@@ -312,6 +317,6 @@ impl<'a> Ledger<'a> {
     }
 
     fn stats(&self) -> Stats {
-        self.tally.stats(self.runner.server_starts())
+        self.coverage.stats(self.runner.server_starts())
     }
 }

@@ -15,16 +15,16 @@ use tokio_util::sync::CancellationToken;
 /// No longer run confirms a silence here, so a calibrated time-out is raised to this.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Rehearsal {
+pub struct RepeatedRuns {
     /// Never empty.
     pub traces: Vec<Trace>,
     pub facts: Arc<Facts>,
 }
 
-impl Rehearsal {
+impl RepeatedRuns {
     /// Runs `script` until the traces so far are `enough`. No server outlives it.
     /// `hears_refusals` is as in [`RunOptions`].
-    pub async fn hold(
+    pub async fn of(
         settings: &Settings,
         script: &Script,
         hears_refusals: bool,

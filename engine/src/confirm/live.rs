@@ -28,9 +28,9 @@ pub(super) struct Live<'a> {
     manner: Manner,
     flaky: bool,
     /// The simplest steps that have failed from scratch.
-    proven: Option<Showing>,
+    proven: Option<FailingRun>,
     /// Simpler ones that have only failed by a shortcut.
-    unproven: Option<Showing>,
+    unproven: Option<FailingRun>,
     /// Runs of the original that did not fail.
     misses: u32,
     silence: Option<Silence>,
@@ -45,7 +45,7 @@ enum Silence {
     Passing,
 }
 
-struct Showing {
+struct FailingRun {
     steps: Vec<Piece>,
     trace: Trace,
     goal: Goal,
@@ -130,7 +130,7 @@ impl<'a> Live<'a> {
             (&mut self.proven, (1, 1 + misses))
         };
         let steps = steps.to_vec();
-        *place = Some(Showing { steps, trace, goal, tally });
+        *place = Some(FailingRun { steps, trace, goal, tally });
         true
     }
 
@@ -164,10 +164,10 @@ impl<'a> Live<'a> {
 
     /// False if the failure rests on a deadline, and the answer comes when we wait longer.
     pub async fn outlasts_patience(&mut self) -> Result<bool, Spent> {
-        let (Some(Silence::Untested), Some(showing)) = (self.silence, &self.proven) else {
+        let (Some(Silence::Untested), Some(failing_run)) = (self.silence, &self.proven) else {
             return Ok(true);
         };
-        let steps = showing.steps.clone();
+        let steps = failing_run.steps.clone();
         for _ in 0..TRIES_OF_A_HANG {
             let trace = self.trials.run(&steps, Manner::Patient).await?;
             if self.symptom.shown(&steps, &trace).is_some() {
@@ -198,12 +198,12 @@ impl<'a> Live<'a> {
 
     /// Bisection trusts every answer, so it is worth a few runs to learn whether it can.
     pub async fn test_for_flakiness(&mut self) {
-        if let Some(mut showing) = self.proven.take() {
+        if let Some(mut failing_run) = self.proven.take() {
             if !self.flaky && self.trials.runs_left() > STEADY as usize + self.reserve() {
-                self.rerun(&mut showing, STEADY).await;
-                self.flaky = showing.tally.0 < showing.tally.1;
+                self.rerun(&mut failing_run, STEADY).await;
+                self.flaky = failing_run.tally.0 < failing_run.tally.1;
             }
-            self.proven = Some(showing);
+            self.proven = Some(failing_run);
         }
     }
 
@@ -216,37 +216,37 @@ impl<'a> Live<'a> {
         }
         self.manner = Manner::FromScratch;
         let mut misled = false;
-        if let Some(mut showing) = self.unproven.take() {
-            self.rerun(&mut showing, wanted).await;
-            misled = showing.tally.0 == 0;
+        if let Some(mut failing_run) = self.unproven.take() {
+            self.rerun(&mut failing_run, wanted).await;
+            misled = failing_run.tally.0 == 0;
             if !misled {
-                self.proven = Some(showing);
+                self.proven = Some(failing_run);
             }
         }
-        let mut showing = self.proven.take()?;
-        self.symptom.narrow(&showing.goal);
-        self.rerun(&mut showing, wanted).await;
-        if showing.tally.0 < showing.tally.1 && !self.flaky {
+        let mut failing_run = self.proven.take()?;
+        self.symptom.narrow(&failing_run.goal);
+        self.rerun(&mut failing_run, wanted).await;
+        if failing_run.tally.0 < failing_run.tally.1 && !self.flaky {
             (self.flaky, misled) = (true, true);
         }
-        let steps = misled.then(|| showing.steps.clone());
-        self.proven = Some(showing);
+        let steps = misled.then(|| failing_run.steps.clone());
+        self.proven = Some(failing_run);
         steps
     }
 
     /// Brings the tally up to `wanted` runs, as far as the budget goes.
-    async fn rerun(&mut self, showing: &mut Showing, wanted: u32) {
-        while showing.tally.1 < wanted && self.trials.runs_left() > 0 {
+    async fn rerun(&mut self, failing_run: &mut FailingRun, wanted: u32) {
+        while failing_run.tally.1 < wanted && self.trials.runs_left() > 0 {
             // Each run of a hang waits out a deadline, so they wait together.
-            let missing = self.trials.runs_left().min((wanted - showing.tally.1) as usize);
+            let missing = self.trials.runs_left().min((wanted - failing_run.tally.1) as usize);
             let times = if self.silence.is_some() { missing } else { 1 };
-            let runs = (self.trials).run_together(&showing.steps, Manner::FromScratch, times);
+            let runs = (self.trials).run_together(&failing_run.steps, Manner::FromScratch, times);
             let Ok(traces) = runs.await else { return };
             for trace in traces {
-                showing.tally.1 += 1;
-                if let Some(goal) = self.symptom.shown(&showing.steps, &trace) {
-                    showing.tally.0 += 1;
-                    (showing.trace, showing.goal) = (trace, goal);
+                failing_run.tally.1 += 1;
+                if let Some(goal) = self.symptom.shown(&failing_run.steps, &trace) {
+                    failing_run.tally.0 += 1;
+                    (failing_run.trace, failing_run.goal) = (trace, goal);
                 }
             }
         }
@@ -256,11 +256,11 @@ impl<'a> Live<'a> {
     pub fn standing(self, minimal: bool) -> Result<Standing, Failure> {
         let doubtful = matches!(self.silence, Some(Silence::Untested | Silence::Passing));
         match (self.proven, self.trials.failure) {
-            (Some(showing), _) if !doubtful => Ok(Standing::Confirmed(Box::new(Reduced {
-                script: shrink::script(self.trials.header, &showing.steps),
-                trace: showing.trace,
-                goal: showing.goal,
-                reproduced: showing.tally,
+            (Some(failing_run), _) if !doubtful => Ok(Standing::Confirmed(Box::new(Reduced {
+                script: shrink::script(self.trials.header, &failing_run.steps),
+                trace: failing_run.trace,
+                goal: failing_run.goal,
+                reproduced: failing_run.tally,
                 excuse: None,
                 minimal,
             }))),

@@ -17,7 +17,7 @@ const KNOWN_GOOD_FOLDER: &str = "known-good";
 
 macro_rules! shipped {
     ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../known-good/", $name, ".trace")))),*]
+        &[$(($name, include_str!(concat!("../known-good/", $name, ".trace")))),*]
     };
 }
 

@@ -1,16 +1,16 @@
 //! Keeps cases and investigations running side by side, and passes on what they yield.
 
-use super::agenda::{Agenda, Assignment, Origin};
 use super::completion::{self, Completion, Next};
 use super::effort::Effort;
 use super::feedback::{self, Feedback};
-use super::ledger::Ledger;
-use super::worker::{Mishap, guarded, run_case};
-use super::{INTERRUPTED, Listener, Mode, News};
+use super::report_builder::ReportBuilder;
+use super::schedule::{Assignment, Origin, Schedule};
+use super::worker::{HarnessError, guarded, run_case};
+use super::{INTERRUPTED, Listener, Mode, RunEvent};
+use crate::confirm::HURRIED;
 use crate::probe::Probed;
-use crate::reduce::HURRIED;
 use crate::settings::Settings;
-use crate::triage::{self, Case, Diagnosis, Docket, Suspicion, Triage};
+use crate::triage::{self, CaseResult, Diagnosis, Suspicion, Triage, TriageQueue};
 use futures_util::FutureExt;
 use mcp_lockstep_core::corpus::Sequence;
 use mcp_lockstep_model::Excuse;
@@ -28,48 +28,48 @@ const MOST_FAILURES_IN_A_ROW: usize = 5;
 /// A finding, or the reason why there is none.
 type Conclusion = Result<Diagnosis, Excuse>;
 
-pub struct Engine<'a, 'run> {
-    agenda: Agenda,
+pub struct EventLoop<'a, 'run> {
+    schedule: Schedule,
     effort: Effort,
     feedback: Feedback,
     triage: Arc<Triage>,
-    docket: Docket,
-    ledger: &'a mut Ledger<'run>,
-    news: Listener<'a>,
+    queue: TriageQueue,
+    report: &'a mut ReportBuilder<'run>,
+    listener: Listener<'a>,
     stop: CancellationToken,
-    cases: JoinSet<(u64, Result<Case, Mishap>)>,
+    cases: JoinSet<(u64, Result<CaseResult, HarnessError>)>,
     /// The cases under way, by their position in the run.
     running: BTreeMap<u64, (Origin, AbortHandle)>,
     /// Cases that may wait a long time. They take no job, and no other case waits for them.
-    slow_calls: JoinSet<(u64, Result<Case, Mishap>)>,
+    slow_calls: JoinSet<(u64, Result<CaseResult, HarnessError>)>,
     completion: Completion,
     next_position: u64,
-    investigations: JoinSet<(Suspicion, Result<Conclusion, Mishap>)>,
+    investigations: JoinSet<(Suspicion, Result<Conclusion, HarnessError>)>,
     /// The failures since the last case that ran.
-    mishaps: Vec<Mishap>,
+    harness_errors: Vec<HarnessError>,
     search_began: Option<Instant>,
     search_ended: Option<Instant>,
 }
 
-impl<'a, 'run> Engine<'a, 'run> {
+impl<'a, 'run> EventLoop<'a, 'run> {
     pub fn new(
         settings: &Settings,
         probed: &Probed,
-        agenda: Agenda,
+        schedule: Schedule,
         triage: Triage,
-        ledger: &'a mut Ledger<'run>,
-        news: Listener<'a>,
+        report: &'a mut ReportBuilder<'run>,
+        listener: Listener<'a>,
         stop: &CancellationToken,
     ) -> Self {
-        let (baseline, secrets) = (ledger.gate.baseline.clone(), triage.secrets.clone());
+        let (baseline, secrets) = (report.gate.baseline.clone(), triage.secrets.clone());
         Self {
-            effort: Effort::of(settings, agenda.mode, probed),
-            agenda,
+            effort: Effort::of(settings, schedule.mode, probed),
+            schedule,
             feedback: Feedback::new(settings, probed.profile.clone()),
             triage: Arc::new(triage),
-            docket: Docket::new(move |violation| baseline.accepts(violation, &secrets)),
-            ledger,
-            news,
+            queue: TriageQueue::new(move |violation| baseline.accepts(violation, &secrets)),
+            report,
+            listener,
             stop: stop.clone(),
             cases: JoinSet::new(),
             running: BTreeMap::new(),
@@ -77,7 +77,7 @@ impl<'a, 'run> Engine<'a, 'run> {
             completion: Completion::default(),
             next_position: 0,
             investigations: JoinSet::new(),
-            mishaps: Vec::new(),
+            harness_errors: Vec::new(),
             search_began: None,
             search_ended: None,
         }
@@ -86,13 +86,13 @@ impl<'a, 'run> Engine<'a, 'run> {
     /// Returns the sequences worth keeping, oldest first.
     pub async fn run(mut self) -> VecDeque<Sequence> {
         let mut progress = tokio::time::interval(PROGRESS_PERIOD);
-        if self.agenda.mode == Mode::Fuzz {
+        if self.schedule.mode == Mode::Fuzz {
             self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
         }
         loop {
             self.start_cases();
             self.start_investigations();
-            self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
+            self.queue.take_dismissed().into_iter().for_each(|it| self.report.dismiss(it));
             if self.cases.is_empty() && self.slow_calls.is_empty() && self.investigations.is_empty()
             {
                 break;
@@ -107,7 +107,7 @@ impl<'a, 'run> Engine<'a, 'run> {
                     break;
                 }
                 () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if is_timed => self.end_search(),
-                _ = progress.tick() => self.ledger.announce(self.activity(), self.news),
+                _ = progress.tick() => self.report.announce(self.activity(), self.listener),
                 Some(Ok((suspicion, outcome))) = self.investigations.join_next() => self.conclude(&suspicion, outcome),
                 Some(ended) = self.cases.join_next() => {
                     // An error is a case that was cut short.
@@ -146,16 +146,16 @@ impl<'a, 'run> Engine<'a, 'run> {
     fn start_cases(&mut self) {
         while self.running.len() < self.effort.jobs {
             let position = self.next_position;
-            if self.agenda.is_generating() {
+            if self.schedule.is_generating() {
                 let horizon = feedback::horizon(position);
                 if !self.effort.is_repeatable {
-                    self.docket.shed();
-                } else if self.settled() < horizon || self.docket.is_crowded() {
+                    self.queue.shed();
+                } else if self.settled() < horizon || self.queue.is_crowded() {
                     return;
                 }
                 self.feedback.advance(horizon);
             }
-            let Some(assignment) = self.agenda.next() else {
+            let Some(assignment) = self.schedule.next() else {
                 self.triage.runner.keep_ahead(0);
                 return;
             };
@@ -167,7 +167,7 @@ impl<'a, 'run> Engine<'a, 'run> {
     fn start_case(&mut self, position: u64, assignment: Assignment) {
         let origin = assignment.origin.clone();
         let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
-        let work = run_case(assignment, self.agenda.mode, triage, profile);
+        let work = run_case(assignment, self.schedule.mode, triage, profile);
         let work = async move { (position, guarded(work).await) };
         if origin == Origin::SlowCalls {
             self.slow_calls.spawn(work);
@@ -179,68 +179,68 @@ impl<'a, 'run> Engine<'a, 'run> {
         self.running.insert(position, (origin, self.cases.spawn(work)));
     }
 
-    fn digest(&mut self, position: u64, origin: Origin, outcome: Result<Case, Mishap>) {
+    fn digest(&mut self, position: u64, origin: Origin, outcome: Result<CaseResult, HarnessError>) {
         let case = match outcome {
             Ok(case) => Arc::new(case),
-            Err(mishap) => return self.suffer(mishap),
+            Err(error) => return self.count_harness_error(error),
         };
         self.confess();
         self.effort.observe(&origin, &case.trace);
-        self.ledger.count(&origin, &case, &self.triage);
-        if self.agenda.mode == Mode::Fuzz && origin != Origin::SlowCalls {
+        self.report.count(&origin, &case, &self.triage);
+        if self.schedule.mode == Mode::Fuzz && origin != Origin::SlowCalls {
             self.feedback.observe(position, &origin, &case);
         }
-        let seen = self.ledger.tally.moment();
-        let (suspicions, demands) = triage::suspicions(&case, &self.triage.options.facts, seen);
-        self.ledger.gate.demands.extend(demands);
+        let seen = self.report.coverage.moment();
+        let (suspicions, claims) = triage::suspicions(&case, &self.triage.options.facts, seen);
+        self.report.gate.claims.extend(claims);
         for suspicion in suspicions {
             if let Some(violation) = suspicion.violation() {
-                (self.news)(News::Suspected { rule: violation.rule.id });
+                (self.listener)(RunEvent::Suspected { rule: violation.rule.id });
             }
-            self.docket.file(position, suspicion);
+            self.queue.file(position, suspicion);
         }
-        match self.completion.after(&origin, &case, &mut self.agenda, self.ledger) {
+        match self.completion.after(&origin, &case, &mut self.schedule, self.report) {
             Next::Run(cases) => cases.into_iter().for_each(|it| self.start_case(position, it)),
             Next::StopRun => self.stop_cases(),
         }
     }
 
     fn stop_cases(&mut self) {
-        self.agenda.clear();
+        self.schedule.clear();
         self.running.clear();
         self.cases.abort_all();
         self.slow_calls = JoinSet::new();
     }
 
-    fn suffer(&mut self, mishap: Mishap) {
-        self.mishaps.push(mishap);
-        if self.mishaps.len() >= MOST_FAILURES_IN_A_ROW
-            && let Some(last) = std::mem::take(&mut self.mishaps).pop()
+    fn count_harness_error(&mut self, error: HarnessError) {
+        self.harness_errors.push(error);
+        if self.harness_errors.len() >= MOST_FAILURES_IN_A_ROW
+            && let Some(last) = std::mem::take(&mut self.harness_errors).pop()
         {
-            self.ledger.lose_target(&last.0);
+            self.report.lose_target(&last.0);
             self.stop_cases();
         }
     }
 
     /// Records the failures that the run has outlived as ours.
     fn confess(&mut self) {
-        for (failure, script) in self.mishaps.drain(..).map(|mishap| *mishap) {
-            let diagnosis = self.triage.confess(&failure, &script, self.ledger.tally.moment());
-            self.ledger.record(diagnosis, self.news);
+        for (failure, script) in self.harness_errors.drain(..).map(|error| *error) {
+            let diagnosis = self.triage.confess(&failure, &script, self.report.coverage.moment());
+            self.report.record(diagnosis, self.listener);
         }
     }
 
     fn start_investigations(&mut self) {
         if self.search_ended.is_some_and(|at| at.elapsed() > self.effort.shrink_time) {
-            self.docket.drop_variants();
+            self.queue.drop_variants();
         }
         while self.investigations.len() < self.effort.waiting_jobs {
             let is_held_back = self.investigations.len() >= self.effort.jobs
-                || (self.effort.is_thrifty && !self.running.is_empty());
+                || (self.effort.limits_server_starts && !self.running.is_empty());
             // The long wait for a hang costs no processor time, so it overlaps with everything.
             let wanted = |suspicion: &Suspicion| !is_held_back || suspicion.is_hung_call();
-            let (causes, overlaps) = (self.docket.untouched(), self.effort.overlaps_variants);
-            let Some(suspicion) = self.docket.next(self.settled(), overlaps, wanted) else {
+            let (causes, overlaps) = (self.queue.untouched(), self.effort.overlaps_variants);
+            let Some(suspicion) = self.queue.next(self.settled(), overlaps, wanted) else {
                 return;
             };
             let triage = self.triage.clone();
@@ -252,18 +252,18 @@ impl<'a, 'run> Engine<'a, 'run> {
         }
     }
 
-    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Conclusion, Mishap>) {
-        let conclusion = outcome.unwrap_or_else(|mishap| {
-            Ok(self.triage.confess(&mishap.0, &suspicion.case.script, suspicion.seen))
+    fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Conclusion, HarnessError>) {
+        let conclusion = outcome.unwrap_or_else(|error| {
+            Ok(self.triage.confess(&error.0, &suspicion.case.script, suspicion.seen))
         });
-        let is_new = self.docket.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
+        let is_new = self.queue.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
         match conclusion {
-            Ok(diagnosis) if is_new => self.ledger.record(diagnosis, self.news),
+            Ok(diagnosis) if is_new => self.report.record(diagnosis, self.listener),
             Ok(_) => {}
             Err(excuse) => {
-                self.ledger.clear(suspicion.violation(), excuse);
+                self.report.clear(suspicion.violation(), excuse);
                 if excuse == HURRIED && !suspicion.case.is_generated {
-                    completion::slow_down(&suspicion.case, &mut self.agenda, self.ledger);
+                    completion::slow_down(&suspicion.case, &mut self.schedule, self.report);
                 }
             }
         }
@@ -271,23 +271,23 @@ impl<'a, 'run> Engine<'a, 'run> {
 
     fn end_search(&mut self) {
         self.search_ended = Some(Instant::now());
-        self.agenda.end_search();
+        self.schedule.end_search();
         let generated = self.running.extract_if(.., |_, (origin, _)| *origin == Origin::Generated);
         generated.for_each(|(_, (_, case))| case.abort());
     }
 
     /// Investigations heed the stop themselves, and hand in what they have.
     async fn wind_up(&mut self) {
-        self.ledger.fall_short(INTERRUPTED);
+        self.report.mark_incomplete(INTERRUPTED);
         self.cases.shutdown().await;
         self.slow_calls.shutdown().await;
         while let Some(Ok((suspicion, outcome))) = self.investigations.join_next().await {
             self.conclude(&suspicion, outcome);
         }
-        for suspicion in self.docket.abandon() {
+        for suspicion in self.queue.abandon() {
             let diagnosis = self.triage.shelve(&suspicion, INTERRUPTED);
-            self.ledger.record(diagnosis, self.news);
+            self.report.record(diagnosis, self.listener);
         }
-        self.docket.take_dismissed().into_iter().for_each(|it| self.ledger.dismiss(it));
+        self.queue.take_dismissed().into_iter().for_each(|it| self.report.dismiss(it));
     }
 }

@@ -1,8 +1,8 @@
 //! What a run has put to the test, and so what it may say of each rule.
 
 use super::Mode;
-use super::agenda::transport_name;
-use crate::triage::{Case, Moment};
+use super::schedule::transport_name;
+use crate::triage::{CaseResult, Moment};
 use mcp_lockstep_core::finding::{
     ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict,
 };
@@ -23,7 +23,7 @@ const FEATURES: [(&str, &str); 5] = [
     ("logging.", "logging"),
 ];
 
-pub struct Tally {
+pub struct Coverage {
     started: Instant,
     pub messages: u64,
     pub transitions: BTreeSet<usize>,
@@ -40,7 +40,7 @@ pub struct Tally {
     pub called: BTreeSet<String>,
 }
 
-impl Tally {
+impl Coverage {
     pub fn new() -> Self {
         Self {
             started: Instant::now(),
@@ -57,7 +57,7 @@ impl Tally {
         }
     }
 
-    pub fn add(&mut self, case: &Case) {
+    pub fn add(&mut self, case: &CaseResult) {
         let (trace, judgement) = (&case.trace, &case.trace.judgement);
         self.cases += 1;
         self.messages += judgement.messages;
@@ -228,7 +228,7 @@ pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
 }
 
 /// Why the server's tools, prompts or resources were not put to the test, if they were not.
-pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Option<String> {
+pub fn why_untested(coverage: &Coverage, profile: &Profile, is_whole_tour: bool) -> Option<String> {
     let offers = || profile.facts.offers.values();
     let declares = |method: &str| {
         let capability = method.split('/').next().unwrap_or_default();
@@ -236,17 +236,17 @@ pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Op
     };
     for method in ["tools/list", "prompts/list", "resources/list", "tools/call"] {
         if let Some(Service { was_served: false, refusal: Some(refusal), .. }) =
-            tally.service.get(method)
+            coverage.service.get(method)
             && declares(method)
         {
             return Some(format!("{method} was never served: it {refusal}"));
         }
     }
-    let is_absent = tally.service.get("tools/list").is_some_and(|service| service.is_absent);
+    let is_absent = coverage.service.get("tools/list").is_some_and(|service| service.is_absent);
     let is_listed = offers().any(|offer| offer.listed.contains("tools/list"));
     if declares("tools/list") && !is_listed && !is_absent && is_whole_tour {
         let limits = [&rules::PAGINATION_TERMINATES, &rules::SERVER_BOUNDED_OUTPUT];
-        let limit = limits.iter().find_map(|rule| tally.unverified.get(rule.id));
+        let limit = limits.iter().find_map(|rule| coverage.unverified.get(rule.id));
         let advice = limit.map(|excuse| format!(". {}", excuse.reason)).unwrap_or_default();
         return Some(format!("the list of tools was never read to its end{advice}"));
     }
@@ -258,6 +258,6 @@ pub fn why_untested(tally: &Tally, profile: &Profile, is_whole_tour: bool) -> Op
     let spoken = profile.revisions.iter().filter_map(|it| profile.facts.offers.get(it));
     let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());
     let missed =
-        listed.find(|name| profile.callable.contains(*name) && !tally.called.contains(*name));
+        listed.find(|name| profile.callable.contains(*name) && !coverage.called.contains(*name));
     missed.filter(|_| is_whole_tour).map(|name| format!("the tour never reached the tool {name}"))
 }

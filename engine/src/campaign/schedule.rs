@@ -2,7 +2,7 @@
 
 use super::Mode;
 use super::inputs::Inputs;
-use super::ledger::Ledger;
+use super::report_builder::ReportBuilder;
 use crate::probe::{Obstacle, Probed};
 use crate::runner::Client;
 use crate::settings::Settings;
@@ -53,7 +53,7 @@ pub enum Recipe {
     Drawn { seed: u64, index: u64 },
 }
 
-pub struct Agenda {
+pub struct Schedule {
     pub mode: Mode,
     fixed: VecDeque<Assignment>,
     /// The tour and the user's scripts, in case they have to be sent again more slowly.
@@ -88,13 +88,13 @@ impl Recipe {
     }
 }
 
-impl Agenda {
-    /// Takes the scripts out of `inputs` and `probed`. What it leaves out is noted in the ledger.
+impl Schedule {
+    /// Takes the scripts out of `inputs` and `probed`. What it leaves out is noted in the report.
     pub fn new(
         settings: &Settings,
         inputs: &mut Inputs,
         probed: &mut Probed,
-        ledger: &mut Ledger<'_>,
+        report: &mut ReportBuilder<'_>,
     ) -> Self {
         let (mode, profile) = (inputs.mode, &probed.profile);
         let explores = mode != Mode::Replay && probed.obstacle.is_none();
@@ -106,7 +106,7 @@ impl Agenda {
             }));
         }
         probed.cases.clear();
-        shared.extend(users_scripts(inputs, probed, ledger));
+        shared.extend(users_scripts(inputs, probed, report));
         let mut fixed = VecDeque::new();
         if explores {
             let tour = generate::tour(profile).into_iter();
@@ -136,7 +136,7 @@ impl Agenda {
             required: required.collect(),
             pace: probed.options.client.pace,
             fixed,
-            seed: ledger.seed,
+            seed: report.seed,
             indices: (first..end).step_by(stride),
         }
     }
@@ -181,16 +181,20 @@ impl Agenda {
     }
 }
 
-fn users_scripts(inputs: &mut Inputs, probed: &Probed, ledger: &mut Ledger<'_>) -> Vec<Assignment> {
+fn users_scripts(
+    inputs: &mut Inputs,
+    probed: &Probed,
+    report: &mut ReportBuilder<'_>,
+) -> Vec<Assignment> {
     let transport = probed.profile.transport;
     let locked_out = probed.obstacle.as_ref().filter(|it| matches!(it, Obstacle::Unauthorized(_)));
     let mut assignments = Vec::new();
     for (path, script) in inputs.scripts.drain(..) {
         if let Some(own) = foreign_transport(&script, transport) {
             let (path, own) = (path.display(), transport_name(own));
-            ledger.note(&format!("skipped {path}: it is a script for {own}"));
+            report.note(&format!("skipped {path}: it is a script for {own}"));
         } else if let Some(obstacle) = locked_out.filter(|_| !is_about_authorization(&script)) {
-            ledger.fall_short(&obstacle.to_string());
+            report.mark_incomplete(&obstacle.to_string());
         } else {
             assignments.push(Assignment::of(Origin::File(path), script));
         }
