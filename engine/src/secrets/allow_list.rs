@@ -20,8 +20,10 @@ const SWITCHES: &str = "0 1 true false yes no on off none null enabled disabled 
     optional bearer basic oauth";
 const EXTENSIONS: &str = "cjs conf csproj csv db dll env exe go ini jar js json jsonl lock log md \
     mjs mts pem php py rb sh sock sqlite sqlite3 toml ts tsx txt wasm xml yaml yml";
-/// Flags whose value is one of a list of names, as those of the `specimen` command are.
-const CHOICES: &str = "fault style";
+/// How a word begins in the name of a setting whose value is a port, an amount or a version.
+const NUMERIC_NAMES: &str = "addr address bind buffer bytes count delay depth duration http https \
+    interval length limit listen max millis port rate revision seconds seed size sse time timeout \
+    ttl version wait year";
 const UNITS: &str = "ms s m h d b k kb kib mb mib g gb gib";
 
 pub(super) fn is_among(words: &str, word: &str) -> bool {
@@ -39,9 +41,37 @@ pub(super) fn is_safe_value(name: &str, value: &str, folder: &Path) -> bool {
         // A bare word could be a password that happens to be a folder's name too.
         return is_switch(value) || (value.contains(['/', '\\', '.']) && exists(value, folder));
     }
-    let is_choice = is_among(CHOICES, name.trim_start_matches('-'))
-        && value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".:-".contains(c));
-    is_choice || is_plain(value) || is_path(value, folder)
+    // An operand has no name to judge it by, and may be the script that the command runs.
+    if name.is_empty() {
+        return is_plain(value) || is_path(value, folder);
+    }
+    let is_unexplained_number = could_be_pin(value) && !names_a_number(name);
+    let is_file = is_path(value, folder) && !could_be_password(value, folder);
+    (is_plain(value) && !is_unexplained_number) || is_file
+}
+
+/// Whether it is a number of four digits or more that is not round, as 5000 and 4096 are.
+fn could_be_pin(value: &str) -> bool {
+    let is_round = |number: u64| number.is_power_of_two() || number.is_multiple_of(100);
+    value.len() >= 4 && value.parse().is_ok_and(|number| !is_round(number))
+}
+
+/// Whether the name explains a number as a port or an amount. One letter counts, for `-p 8931`.
+fn names_a_number(name: &str) -> bool {
+    let name = name.trim_start_matches('-').to_ascii_lowercase();
+    let is_numeric = |word: &str| {
+        NUMERIC_NAMES.split(' ').any(|known| word.starts_with(known)) || word.ends_with("port")
+    };
+    name.len() == 1 || name.split(['-', '_', '.']).any(is_numeric)
+}
+
+/// Whether only its extension suggests a file, as in `S3cret.py`: it names no folder, no such file
+/// exists, and it has the capitals or digits that a password usually has.
+pub(super) fn could_be_password(text: &str, folder: &Path) -> bool {
+    let stem = text.rsplit_once('.').map_or(text, |(stem, _)| stem);
+    stem.contains(|c: char| c.is_uppercase() || c.is_ascii_digit() || c == '@')
+        && !text.contains(['/', '\\'])
+        && !exists(text, folder)
 }
 
 /// Whether it is made of everyday words, short numbers and addresses alone.

@@ -143,7 +143,8 @@ fn safe_words(words: &[String], folder: &Path) -> Vec<String> {
         let is_operand = flag.is_empty() || follows(SWITCH_FLAGS);
         expects_name &= is_operand || follows(VALUE_FLAGS) || follows(NAMING_FLAGS);
         let is_named = follows(PROGRAM_FLAGS) || (expects_name && follows(NAMING_FLAGS));
-        if is_flag(word) || (is_shell && word == "/c") || (is_named && is_name(flag, word)) {
+        let is_known_name = (is_named && is_name(flag, word)) || is_specimen_choice(words, index);
+        if is_flag(word) || (is_shell && word == "/c") || is_known_name {
             shown.push(word.clone());
             continue;
         }
@@ -167,6 +168,19 @@ fn safe_words(words: &[String], folder: &Path) -> Vec<String> {
         });
     }
     shown
+}
+
+/// Whether the word at `index` names a fault or a style for this program's own `specimen` command.
+fn is_specimen_choice(words: &[String], index: usize) -> bool {
+    let (before, word) = (&words[..index], &words[index]);
+    let flag = assignment(word).map(|(flag, _)| flag).or(before.last().map(String::as_str));
+    let is_this_program = |word: &str| {
+        // The file may have been renamed, and `demo` starts it under whatever name it has.
+        let own_file = std::env::current_exe().unwrap_or_default();
+        program_name(word) == "mcp-lockstep" || Path::new(word).file_name() == own_file.file_name()
+    };
+    matches!(flag, Some("--fault" | "--style"))
+        && before.windows(2).any(|pair| pair[1] == "specimen" && is_this_program(&pair[0]))
 }
 
 fn is_name(flag: &str, word: &str) -> bool {
@@ -219,6 +233,9 @@ mod tests {
             "sh -c 'cd src && exec node index.js 2>/dev/null'",
             "cmd /c npx -y some-package",
             "npx mcp-remote https://example.com/v1/mcp",
+            "serve -p 8931 --http-port 8932 --maxItems 1234 --batch 5000 --retries 3 8933",
+            "node MyServer2.js --db notes.sqlite3 --log logs/Run1.log --config Cargo.toml",
+            "./mcp-lockstep specimen --fault lifecycle.init-once --style slow-start --http 8931",
         ] {
             assert_eq!(shown(line), line);
         }
@@ -240,6 +257,12 @@ mod tests {
             ("serve --header 'Authorization: Bearer x'", "serve --header [redacted]"),
             ("serve --code=swordfish c3dvcmRmaXM=", "serve '--code=[redacted]' [redacted]"),
             ("serve 4111-1111-1111-1111", "serve [redacted]"),
+            ("serve --pin 4821 --sim-pin 1000", "serve --pin [redacted] --sim-pin [redacted]"),
+            ("serve --code 4821 --door=0042", "serve --code [redacted] '--door=[redacted]'"),
+            ("serve -p S3cret.py --as hunter2.db", "serve -p [redacted] --as [redacted]"),
+            ("serve --style swordfish", "serve --style [redacted]"),
+            ("serve specimen --fault swordfish", "serve specimen --fault [redacted]"),
+            ("mcp-lockstep specimen --code swordfish", "mcp-lockstep specimen --code [redacted]"),
             ("env A=swordfish node server.js", "env 'A=[redacted]' node server.js"),
             ("sh -c 'node server.js --api-key x1'", "sh -c [redacted]"),
             ("sh -c 'node server.js # swordfish'", "sh -c [redacted]"),

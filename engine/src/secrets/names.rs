@@ -12,17 +12,19 @@ pub fn is_secret_name(name: &str) -> bool {
     const ENDINGS: [&str; 6] = ["token", "key", "keys", "auth", "authorization", "cookie"];
     const WORDS: [&str; 7] = ["pass", "pat", "jwt", "dsn", "sig", "signature", "bearer"];
     const ABOUT_ONE: [&str; 6] = ["file", "path", "dir", "sock", "type", "mode"];
+    // These count only as the last word, since `--pin-version` is about something else.
+    const LAST_WORDS: [&str; 5] = ["pin", "pincode", "passcode", "otp", "totp"];
     let name = name.to_ascii_lowercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
-    let is_about_one = words.clone().next_back().is_some_and(|last| ABOUT_ONE.contains(&last));
+    let last = words.clone().next_back().unwrap_or_default();
     let is_secret = |word: &str| {
         WORDS.contains(&word)
             || ENDINGS.iter().any(|ending| word.ends_with(ending))
             || ANYWHERE.iter().any(|part| word.contains(part))
     };
-    let is_named_so = name.ends_with("_pwd") || words.any(is_secret);
+    let is_named_so = name.ends_with("_pwd") || LAST_WORDS.contains(&last) || words.any(is_secret);
     // Git numbers its settings GIT_CONFIG_KEY_0 and so on, and they hold mere names.
-    !is_about_one && !name.starts_with("git_config_key") && is_named_so
+    !ABOUT_ONE.contains(&last) && !name.starts_with("git_config_key") && is_named_so
 }
 
 /// The same for a key inside a value, such as a connection string. There `Pwd` is a password,

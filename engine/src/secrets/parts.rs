@@ -1,7 +1,7 @@
 //! Takes a value apart, since a server may echo only the piece of it that it uses: the token in a
 //! header, the password in a connection string, a member of a JSON object.
 
-use super::allow_list::{is_among, is_flag, is_path, is_plain, is_switch};
+use super::allow_list::{could_be_password, is_among, is_flag, is_path, is_plain, is_switch};
 use super::names::{assignment, is_identifier, is_secret_key};
 use super::url::{UrlParts, percent_decoded};
 use mcp_lockstep_spec::rules;
@@ -79,11 +79,17 @@ impl Part {
         let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let is_capitalised = text.rfind(char::is_uppercase) == Some(0);
         let is_long_word = is_word && text.len() >= 12 && !is_capitalised;
+        let here = Path::new(".");
+        // A fragment may be the script in a shell's command, which is in some other folder.
+        let is_file = || {
+            is_path(text, here)
+                && (self.evidence == Evidence::Fragment || !could_be_password(text, here))
+        };
         let is_ordinary = || {
             is_plain(text)
                 || is_in_our_own_words(text)
                 || is_flag(text)
-                || is_path(text, Path::new("."))
+                || is_file()
                 || is_among("application/json text/event-stream", text)
                 || super::safe_url(text) == text
         };
@@ -97,14 +103,14 @@ impl Part {
     }
 }
 
-/// Whether the rules use each of its words, as they do `session` or `tools/list`. Searching for such
-/// a value would take the meaning out of our own messages.
+/// Whether it is a rule's id, or made of words that the rules use, such as `session` or `tools/list`.
+/// Redacting such a value would take the meaning out of our own messages.
 fn is_in_our_own_words(text: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         let texts = rules::ALL.iter().map(|rule| rule.text);
         texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic())).collect()
     });
-    text.split('/').all(|word| WORDS.contains(word))
+    rules::find(text).is_some() || text.split('/').all(|word| WORDS.contains(word))
 }
 
 fn split(text: &str) -> Vec<Piece> {

@@ -50,6 +50,18 @@ fn the_secret_is_found_inside_each_kind_of_value() {
 }
 
 #[test]
+fn a_pin_and_a_password_like_a_file_name_are_searched_for() {
+    let secrets = of_server("serve --pin 4821 -p S3cret.py", &[]);
+    assert_eq!(secrets.redact("got 4821 and S3cret.py"), "got [redacted] and [redacted]");
+}
+
+#[test]
+fn a_rule_id_in_a_withheld_command_stays_in_our_messages() {
+    let secrets = of_server("sh -c 'serve --fault lifecycle.init-once'", &[]);
+    assert_eq!(secrets.redact("broke lifecycle.init-once"), "broke lifecycle.init-once");
+}
+
+#[test]
 fn what_cannot_be_a_secret_is_not_searched_for() {
     let script = "sh -c 'echo Segmentation fault >&2; exec node server.js --port 3000'";
     let secrets = of_server(script, &[("USE_AUTH", "true"), ("NODE_ENV", "production")]);
