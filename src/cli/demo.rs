@@ -2,7 +2,7 @@ use super::{Outcome, console, gate};
 use clap::ValueHint;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
-use mcp_lockstep_core::report::terminal::{BAD, GOOD};
+use mcp_lockstep_core::report::terminal::GOOD;
 use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS};
@@ -29,12 +29,13 @@ pub fn run(args: Args) -> Outcome {
     settings.search.seed = Some(args.seed);
     settings.search.cases = Some(CASES);
     settings.search.shrink_time = Some(SHRINK_TIME);
-    let missed = missed(&gate::report(&settings, Job::Fuzz)?);
+    let mut report = gate::campaign(&settings, Job::Fuzz)?;
+    let missed = missed(&report).join(", ");
     if !missed.is_empty() {
-        console::say(&format!(
-            "\n{BAD}The demo missed planted faults:{BAD:#} {}",
-            missed.join(", ")
-        ));
+        gate::mark_incomplete(&mut report, format!("the demo missed planted faults: {missed}"));
+    }
+    gate::conclude(report, settings.out.as_deref())?;
+    if !missed.is_empty() {
         return Ok(1);
     }
     console::say(&format!(

@@ -12,11 +12,11 @@ use std::path::Path;
 use std::time::Duration;
 
 pub fn run(settings: &Settings, job: Job) -> Outcome {
-    Ok(report(settings, job)?.exit_code())
+    conclude(campaign(settings, job)?, settings.out.as_deref())
 }
 
-pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
-    let out = settings.out.as_deref();
+/// Runs the campaign and shows its findings. The caller ends the run with [`conclude`].
+pub fn campaign(settings: &Settings, job: Job) -> Result<Report, Failure> {
     let mut watcher = Watcher::new(settings);
     let outcome = session::run(settings, async |stop| {
         campaign::run(settings, job, &mut |news| watcher.hear(news), stop).await
@@ -33,15 +33,27 @@ pub fn report(settings: &Settings, job: Job) -> Result<Report, Failure> {
             console::say(&format!("{id}, above, proved to be a form of another finding.\n"));
         }
     }
-    conclude(&report, out)?;
     Ok(report)
 }
 
-/// Saves the reports and prints the summary, which is shown even when the disk is full.
-pub fn conclude(report: &Report, out: Option<&Path>) -> Result<(), Failure> {
-    let saved = out.map_or(Ok(()), |out| report::write(report, out));
-    console::say(&terminal::summary(report, out.filter(|_| saved.is_ok()), console::width()));
-    saved
+/// Saves the reports, prints the summary and gives the report's exit code. The summary may say
+/// "PASSED", so a command calls this only after all of its other work that can fail.
+pub fn conclude(mut report: Report, out: Option<&Path>) -> Outcome {
+    if let Some(failure) = console::stdout_failure() {
+        mark_incomplete(&mut report, failure);
+    }
+    let saved = out.map_or(Ok(()), |out| report::write(&report, out));
+    if let Err(failure) = &saved {
+        mark_incomplete(&mut report, failure);
+    }
+    console::say(&terminal::summary(&report, out.filter(|_| saved.is_ok()), console::width()));
+    saved.map(|()| report.exit_code())
+}
+
+/// Keeps the report from saying that the run passed, and adds `cause` to the reasons why.
+pub fn mark_incomplete(report: &mut Report, cause: impl std::fmt::Display) {
+    let earlier = report.incomplete.take().map(|earlier| earlier + "; ").unwrap_or_default();
+    (report.passed, report.incomplete) = (false, Some(format!("{earlier}{cause}")));
 }
 
 struct Watcher<'a> {

@@ -49,8 +49,7 @@ pub fn run(args: Args) -> Outcome {
     for finding in merged.findings.iter().filter(|finding| !finding.baselined) {
         console::say(&terminal::finding(finding, console::width()));
     }
-    gate::conclude(&merged, Some(&args.out))?;
-    Ok(merged.exit_code())
+    gate::conclude(merged, Some(&args.out))
 }
 
 /// Tells a corpus from the output of a shard that died, which has to be an error.

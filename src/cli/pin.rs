@@ -5,9 +5,11 @@ use clap::builder::PossibleValuesParser;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use mcp_lockstep_core::report::text;
+use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::transcript;
 use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_engine::secrets::Secrets;
+use mcp_lockstep_engine::settings::Settings;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -34,24 +36,35 @@ pub fn run(args: Args) -> Outcome {
     }
     let input = args.input.unwrap_or_default();
     let settings = args.flags.settings()?;
-    let mut script = transcript::read_picking(&input, &args.transcript.log_server)?;
+    let script = transcript::read_picking(&input, &args.transcript.log_server)?;
     refuse_to_replace(&input, &args.output)?;
     refuse_foreign(&args.output, "-o", mcp_lockstep_core::script::is_ours)?;
-    let verdict = gate::run(&settings, Job::Replay(vec![(input.clone(), pin::unpinned(&script))]))?;
-    if verdict != 0 {
+    let job = Job::Replay(vec![(input.clone(), pin::unpinned(&script))]);
+    let mut report = gate::campaign(&settings, job)?;
+    if report.exit_code() != 0 {
+        let code = gate::conclude(report, settings.out.as_deref())?;
         console::say(
             "Nothing was pinned: only the answers of a run that passes are known to be right.",
         );
-        return Ok(verdict);
+        return Ok(code);
     }
-    let secrets = Secrets::of(&settings);
+    let outcome = write_pin(&settings, &input, script, &args.output);
+    if outcome != Ok(0) {
+        gate::mark_incomplete(&mut report, "nothing was pinned");
+    }
+    let concluded = gate::conclude(report, settings.out.as_deref());
+    outcome.and_then(|code| concluded.map(|_| code))
+}
+
+fn write_pin(settings: &Settings, input: &Path, mut script: Script, output: &Path) -> Outcome {
+    let secrets = Secrets::of(settings);
     secrets.fill(input.display(), &mut script)?;
-    let pinned = session::run(&settings, async |stop| pin::pin(&settings, &script, stop).await)?;
+    let pinned = session::run(settings, async |stop| pin::pin(settings, &script, stop).await)?;
     for note in &pinned.notes {
         console::say(&text::block(&secrets.redact(note)));
     }
     match pinned.script.filter(|script| script.steps.iter().any(|step| step.expect.is_some())) {
-        Some(script) => save(&args.output, &secrets.mask(&script).to_jsonl()),
+        Some(script) => save(output, &secrets.mask(&script).to_jsonl()),
         None if pinned.notes.is_empty() => {
             Err(Failure::Usage(format!("no step of {} gets an answer to pin", input.display())))
         }

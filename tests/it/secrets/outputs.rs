@@ -41,6 +41,24 @@ fn an_earlier_pass_does_not_outlive_the_start_of_a_run() {
 }
 
 #[test]
+fn a_run_that_ends_in_an_error_never_says_that_it_passed() {
+    let sandbox = calling("fine");
+    paste(&sandbox, &format!("{REPLAY} --out shard")).exits(0).says("PASSED");
+    // No folder can be made below a file.
+    let pin = "mcp-lockstep pin call.jsonl --stdio 'sh server.sh'";
+    for line in [
+        format!("trap '' XFSZ; ulimit -f 4; {REPLAY}"),
+        "mcp-lockstep merge shard --out server.sh/out".to_owned(),
+        format!("{pin} -o pin.jsonl --out server.sh/out"),
+        format!("{pin} -o server.sh/pin.jsonl"),
+    ] {
+        let run = paste(&sandbox, &line).exits(3).says("cannot write").says("INCOMPLETE");
+        assert!(!run.output().contains("PASSED"), "{line}: {}", run.output());
+        assert_eq!(passing_reports(&sandbox, "lockstep-out"), 0, "{line}");
+    }
+}
+
+#[test]
 fn a_command_that_writes_no_reports_there_leaves_a_pass_alone() {
     let sandbox = calling("fine");
     paste(&sandbox, REPLAY).exits(0);
