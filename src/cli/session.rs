@@ -15,7 +15,7 @@ pub fn run<T>(
     let secrets = Secrets::of(settings);
     console::report_panics(secrets.clone());
     let cannot_start = |cause| Failure::Untestable(format!("cannot start: {cause}"));
-    let _orphans = mcp_lockstep_engine::platform::Orphanage::open();
+    let _orphans = mcp_lockstep_engine::platform::OrphanReaper::open();
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let outcome = runtime.block_on(async {
         let stop = CancellationToken::new();

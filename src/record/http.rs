@@ -15,7 +15,7 @@ use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::framing::sse::SseParser;
 use mcp_lockstep_core::script::Action;
 use mcp_lockstep_core::transcript::Receipt;
-use mcp_lockstep_engine::runner::http::credentials::Keys;
+use mcp_lockstep_engine::runner::http::credentials::CredentialHeaders;
 use mcp_lockstep_engine::secrets::safe_url;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_engine::target::{Address, Exit, Server};
@@ -54,7 +54,7 @@ impl Proxy {
             Some(url) => Address::parse(url)?.url().clone(),
             None => Url::clone(&endpoint),
         };
-        let keys = Keys::new(&settings.credentials, &given)?;
+        let keys = CredentialHeaders::new(&settings.credentials, &given)?;
         Ok(Self {
             client: Client::new(settings.ca_file.as_deref())?,
             endpoint,

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Waits until no other run is updating `path`, which is no link. The turn ends when the result is dropped.
+/// Waits until no other run is updating `path`, which must not be a link. Dropping the result
+/// releases the lock.
 ///
 /// An update replaces the file, so a lock on the file itself would be lost with it.
 pub fn lock_for_update(path: &Path) -> io::Result<File> {

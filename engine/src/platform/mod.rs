@@ -7,7 +7,7 @@ mod orphans;
 mod owners;
 
 #[cfg(target_os = "linux")]
-pub use orphans::Orphanage;
+pub use orphans::OrphanReaper;
 
 pub use lock::lock_for_update;
 
@@ -19,18 +19,18 @@ use std::process::ExitStatus;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 /// A child and all that it starts: a process group, or a job object. Dropping it kills them.
-pub struct Family {
+pub struct ProcessGroup {
     child: Box<dyn ChildWrapper>,
     killed: bool,
     #[cfg(target_os = "linux")]
-    _owner: owners::Owner,
+    _mark: owners::ServerMark,
 }
 
-impl Family {
+impl ProcessGroup {
     pub fn spawn(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
         #[cfg(target_os = "linux")]
-        let owner = owners::Owner::mark(command.command_mut());
+        let mark = owners::ServerMark::mark(command.command_mut());
         command.wrap(KillOnDrop);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
@@ -38,12 +38,12 @@ impl Family {
         command.wrap(process_wrap::tokio::JobObject);
         let child = command.spawn()?;
         #[cfg(target_os = "linux")]
-        owner.started(child.id());
+        mark.started(child.id());
         Ok(Self {
             child,
             killed: false,
             #[cfg(target_os = "linux")]
-            _owner: owner,
+            _mark: mark,
         })
     }
 
@@ -78,17 +78,17 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.kill();
     }
 }
 
-/// Kills families and removes a folder if we are killed before we can. It is a shell that waits
+/// Kills process groups and removes a folder if we are killed before we can. It is a shell that waits
 /// for its input to end. Windows needs none, since a job object dies with its last handle.
 pub struct Watchdog {
     shell: std::process::Child,
-    families: BTreeSet<u32>,
+    groups: BTreeSet<u32>,
 }
 
 impl Watchdog {
@@ -107,7 +107,7 @@ for group in $groups; do kill -s KILL -- "-$group"; done
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn();
-        Some(Self { shell: shell.ok()?, families: BTreeSet::new() })
+        Some(Self { shell: shell.ok()?, groups: BTreeSet::new() })
     }
 
     #[cfg(not(unix))]
@@ -115,18 +115,18 @@ for group in $groups; do kill -s KILL -- "-$group"; done
         None
     }
 
-    pub fn watch(&mut self, family: u32) {
-        self.families.insert(family);
+    pub fn watch(&mut self, group: u32) {
+        self.groups.insert(group);
         self.report();
     }
 
-    pub fn forget(&mut self, family: u32) {
-        self.families.remove(&family);
+    pub fn forget(&mut self, group: u32) {
+        self.groups.remove(&group);
         self.report();
     }
 
     fn report(&mut self) {
-        let ids: Vec<_> = self.families.iter().map(u32::to_string).collect();
+        let ids: Vec<_> = self.groups.iter().map(u32::to_string).collect();
         if let Some(input) = &mut self.shell.stdin {
             let _ = io::Write::write_all(input, (ids.join(" ") + "\n").as_bytes());
         }
@@ -142,10 +142,10 @@ impl Drop for Watchdog {
 
 /// Only Linux lets a process adopt its orphaned descendants.
 #[cfg(not(target_os = "linux"))]
-pub struct Orphanage;
+pub struct OrphanReaper;
 
 #[cfg(not(target_os = "linux"))]
-impl Orphanage {
+impl OrphanReaper {
     pub fn open() -> Self {
         Self
     }

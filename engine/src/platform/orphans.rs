@@ -13,30 +13,30 @@ const MOST_KEPT: usize = 64;
 
 /// While it lives, orphaned descendants become our children. Dropping it ends every child that
 /// came after it, so it suits a program of ours and not a host of the library.
-pub struct Orphanage(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+pub struct OrphanReaper(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
 
-impl Orphanage {
+impl OrphanReaper {
     pub fn open() -> Self {
         // A shell that starts a server and then becomes us leaves us a child that is not ours.
         let inherited = children();
         let (open, closed) = mpsc::channel();
-        let keeper = thread::Builder::new().spawn(move || {
+        let reaper = thread::Builder::new().spawn(move || {
             let mut kept = Vec::new();
             while closed.recv_timeout(SWEEP_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 sweep(&inherited, &mut kept);
             }
             end_all(&inherited);
         });
-        let _ = process::set_child_subreaper(keeper.is_ok().then(process::getpid));
-        Self(keeper.ok().map(|keeper| (open, keeper)))
+        let _ = process::set_child_subreaper(reaper.is_ok().then(process::getpid));
+        Self(reaper.ok().map(|reaper| (open, reaper)))
     }
 }
 
-impl Drop for Orphanage {
+impl Drop for OrphanReaper {
     fn drop(&mut self) {
-        if let Some((open, keeper)) = self.0.take() {
+        if let Some((open, reaper)) = self.0.take() {
             drop(open);
-            let _ = keeper.join();
+            let _ = reaper.join();
         }
     }
 }
@@ -51,7 +51,7 @@ struct Orphan {
 /// the run ends, since it may be a daemon that later servers share, such as a build tool's.
 fn sweep(inherited: &[Pid], kept: &mut Vec<Orphan>) {
     let known: HashSet<_> = kept.iter().map(|orphan| orphan.process).collect();
-    kept.extend(newcomers(inherited).filter(|it| !known.contains(it)).filter_map(Orphan::adopt));
+    kept.extend(new_children(inherited).filter(|it| !known.contains(it)).filter_map(Orphan::adopt));
     kept.retain(|it| matches!(process::waitpid(Some(it.process), WaitOptions::NOHANG), Ok(None)));
     let running = owners::running().clone();
     let excess = kept.len().saturating_sub(MOST_KEPT);
@@ -85,22 +85,22 @@ impl Orphan {
     }
 }
 
-/// Each that ends hands its own children to us, so this goes on until none is left.
+/// Kills all new children. We inherit the children of each, so this repeats until none is left.
 fn end_all(inherited: &[Pid]) {
     let end = |child: &Pid| {
         process::kill_process(*child, Signal::KILL).is_ok()
             && process::waitpid(Some(*child), WaitOptions::empty()).is_ok()
     };
-    while newcomers(inherited).filter(end).count() > 0 {}
+    while new_children(inherited).filter(end).count() > 0 {}
 }
 
-/// As every process does that we start.
+/// True of every process that we start ourselves.
 fn leads_group_in_our_session(child: Pid) -> bool {
     let both = Membership::of(child).zip(Membership::of(process::getpid()));
     both.is_some_and(|(its, ours)| its.group == child.as_raw_pid() && its.session == ours.session)
 }
 
-fn newcomers(inherited: &[Pid]) -> impl Iterator<Item = Pid> {
+fn new_children(inherited: &[Pid]) -> impl Iterator<Item = Pid> {
     let group = |process| Membership::of(process).map(|it| it.group);
     let ours = group(process::getpid());
     children().into_iter().filter(move |child| !inherited.contains(child) && group(*child) != ours)

@@ -13,9 +13,9 @@ const VARIABLE: &str = "MCP_LOCKSTEP_PROCESS";
 static RUNNING: Mutex<BTreeMap<u64, Option<u32>>> = Mutex::new(BTreeMap::new());
 
 /// Counts a server as running until it is dropped.
-pub struct Owner(u64);
+pub struct ServerMark(u64);
 
-impl Owner {
+impl ServerMark {
     pub fn mark(command: &mut tokio::process::Command) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
@@ -29,7 +29,7 @@ impl Owner {
     }
 }
 
-impl Drop for Owner {
+impl Drop for ServerMark {
     fn drop(&mut self) {
         running().remove(&self.0);
     }

@@ -1,4 +1,4 @@
-//! What we say, as a client, when the server asks.
+//! Our responses to requests from the server, such as sampling, elicitation and roots.
 
 use mcp_lockstep_core::trace::parts;
 use mcp_lockstep_model::Message;
@@ -17,7 +17,7 @@ pub struct Answers {
     pub fixture: Option<String>,
 }
 
-/// Bounded, since one batch could hold a hundred thousand.
+/// The requests in a message. The number is limited, since a batch could hold a hundred thousand.
 pub fn requests_in(message: &Message) -> impl Iterator<Item = &Value> {
     let is_request = |part: &&Value| part.get("method").is_some() && !part["id"].is_null();
     let parts = message.json().into_iter().flat_map(parts);
@@ -57,7 +57,7 @@ impl Answers {
         }
     }
 
-    /// The fixture alone, since a server may take a root as leave to work there.
+    /// Offers only the fixture, since a server may take a root as permission to work there.
     fn roots(&self) -> Value {
         let uris = self.fixture.iter().flat_map(Url::from_file_path);
         let roots: Vec<_> =
@@ -66,7 +66,8 @@ impl Answers {
     }
 }
 
-/// Fills in the form. We visit no URL, and cannot promise to match a pattern.
+/// Fills in an elicitation form. Declines a request to visit a URL, and a form with a required
+/// field that we cannot fill in, such as one with a pattern.
 fn elicited(params: &Value) -> Value {
     let schema = &params["requestedSchema"];
     let fields = schema["properties"].as_object().into_iter().flatten();

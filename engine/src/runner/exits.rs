@@ -1,20 +1,21 @@
-//! Exits that a trace leaves in doubt, and that other runs of the same server can explain.
+//! Uses earlier runs of a server to interpret an exit: how it usually exits when its input closes,
+//! and what it always writes to stderr.
 
 use mcp_lockstep_model::event::{CLEAN_EXIT, Event};
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// The failures with which this server is known to answer the end of its input.
+/// The failure statuses and crash sites that this server shows whenever its input is closed.
 #[derive(Default)]
-pub struct UsualExits(Mutex<HashSet<String>>);
+pub struct ExitsOnClose(Mutex<HashSet<String>>);
 
-impl UsualExits {
+impl ExitsOnClose {
     /// Whether an earlier message may have killed the server just as we closed its input.
     pub fn may_hide_crash(&self, events: &[Event]) -> bool {
         failure_on_closing(events).is_some_and(|failure| !self.failures().contains(&failure))
     }
 
-    /// From a run in which the server had time to die before its input closed.
+    /// Learns from a run in which the server had time to crash before its input was closed.
     pub fn learn(&self, events: &[Event]) {
         self.failures().extend(failure_on_closing(events));
     }
@@ -33,17 +34,17 @@ fn failure_on_closing(events: &[Event]) -> Option<String> {
     is_failure.then(|| format!("{status} {}", mcp_lockstep_model::crash_site(stderr)))
 }
 
-/// Whether the server ended without a word.
-pub fn died_unheard(events: &[Event]) -> bool {
-    let is_word = |event: &Event| matches!(event, Event::Head { .. } | Event::Received { .. });
-    matches!(events.last(), Some(Event::Exit { .. })) && !events.iter().any(is_word)
+/// Whether the server exited without having sent anything.
+pub fn exited_without_output(events: &[Event]) -> bool {
+    let is_output = |event: &Event| matches!(event, Event::Head { .. } | Event::Received { .. });
+    matches!(events.last(), Some(Event::Exit { .. })) && !events.iter().any(is_output)
 }
 
 /// What a healthy process of this server wrote to stderr. It says nothing of why another died.
 #[derive(Default)]
-pub struct Banner(OnceLock<String>);
+pub struct StartupBanner(OnceLock<String>);
 
-impl Banner {
+impl StartupBanner {
     pub fn learn(&self, events: &[Event], stderr: impl FnOnce() -> String) {
         let has_failed =
             |it: &Event| matches!(it, Event::Exit { status, .. } if status != CLEAN_EXIT);
@@ -52,7 +53,8 @@ impl Banner {
         }
     }
 
-    /// Without the first lines that it shares with the banner. Times, ports and ids may differ.
+    /// Removes the first lines that `stderr` shares with the banner. Digits are ignored, since
+    /// times, ports and ids differ between processes.
     pub fn strip(&self, stderr: &str) -> String {
         let words = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
         let mut banner = self.0.get().into_iter().flat_map(|banner| banner.lines());

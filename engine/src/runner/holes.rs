@@ -1,20 +1,20 @@
-//! Fills the holes in a step.
+//! Fills the holes in a step: values from earlier replies, the fixture's path, and generated bulk.
 
-use super::journal::Journal;
+use super::event_log::EventLog;
 use crate::target::FIXTURE_HOLE;
 use mcp_lockstep_core::script::{Expect, Hole, Step};
 use mcp_lockstep_model::{Exchange, Message};
 use serde_json::{Map, Value};
 use std::collections::HashMap;
 
-/// Each method gives none if a `$from` has no value.
-pub struct Filler<'a> {
-    pub journal: &'a Journal,
+/// Each method returns `None` if a `$from` has no value.
+pub struct HoleFiller<'a> {
+    pub log: &'a EventLog,
     pub labels: &'a HashMap<&'a str, Exchange>,
     pub fixture: Option<&'a str>,
 }
 
-impl Filler<'_> {
+impl HoleFiller<'_> {
     pub fn message(&self, template: &Value) -> Option<Message> {
         if self.is_complete(template, 0) {
             return Some(Message::from_json(template.clone()));
@@ -120,7 +120,7 @@ impl Filler<'_> {
     }
 
     fn look_up(&self, label: &str, pointer: &str) -> Option<Value> {
-        self.journal.answer(*self.labels.get(label)?).at(pointer)
+        self.log.answer(*self.labels.get(label)?).at(pointer)
     }
 }
 

@@ -1,26 +1,25 @@
-//! What a case needs of its transport.
+//! The sending side of a connection to the server, which stdio and HTTP each implement.
 
-use super::watch::Watch;
-use crate::transport::Signal;
+use super::observer::Observer;
+use super::source::Source;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
-use mcp_lockstep_model::{Event, Exchange, Message, Monitor};
+use mcp_lockstep_model::{Exchange, Message};
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 /// One thing to send, with its holes filled.
 #[derive(Clone)]
 pub struct Outgoing<'a> {
     pub cause: Cause<'a>,
     pub message: Arc<Message>,
-    /// Replace derived HTTP headers; none leaves one out.
+    /// These replace the HTTP headers that we would derive. A value of `None` removes the header.
     pub headers: Vec<(String, Option<String>)>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Cause<'a> {
     Step(usize, &'a Step),
-    /// We answer a request that the server sent, on HTTP in this exchange's stream.
+    /// We answer a request from the server. On HTTP, this is the exchange whose stream carried it.
     Request(Option<Exchange>),
 }
 
@@ -40,46 +39,20 @@ impl<'a> Outgoing<'a> {
     }
 }
 
-/// The side of a link that the server drives.
-pub trait Source: Send {
-    fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal>;
-
-    /// A signal that needs no more reading.
-    fn buffered(&mut self) -> Option<Signal>;
-
-    /// Whether no more signals can come without more being sent.
-    fn has_ended(&self) -> bool;
-
-    /// What there is of a message that the server never finished.
-    fn remainder(&mut self) -> Option<Signal> {
-        None
-    }
-
-    /// Whether the server has taken any input, if that can be known.
-    fn has_read(&self) -> Option<bool> {
-        Some(true)
-    }
-
-    /// Learns from an event that `monitor` has just judged.
-    fn notice(&mut self, _event: &Event, _monitor: &Monitor) -> Result<(), Failure> {
-        Ok(())
-    }
-}
-
 pub trait Link: Source {
-    /// How many exchanges may be owed something at once.
+    /// How many exchanges may wait for an answer at once.
     const MAX_IN_FLIGHT: usize;
 
-    /// None if it means nothing on this transport, or the case is over.
+    /// Returns `None` if the step has no meaning on this transport, or the execution is over.
     fn send(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         outgoing: &Outgoing<'_>,
     ) -> impl Future<Output = Result<Option<Exchange>, Failure>> + Send;
 
     fn close_stream(
         &mut self,
-        _watch: &mut Watch<'_>,
+        _watch: &mut Observer<'_>,
         _exchange: Exchange,
     ) -> impl Future<Output = Result<(), Failure>> + Send {
         async { Ok(()) }
@@ -87,7 +60,7 @@ pub trait Link: Source {
 
     fn close_input(
         &mut self,
-        _watch: &mut Watch<'_>,
+        _watch: &mut Observer<'_>,
     ) -> impl Future<Output = Result<(), Failure>> + Send {
         async { Ok(()) }
     }
@@ -98,6 +71,8 @@ pub trait Link: Source {
     }
 
     /// Ends the conversation, and takes in whatever the server still says.
-    fn finish(&mut self, watch: &mut Watch<'_>)
-    -> impl Future<Output = Result<(), Failure>> + Send;
+    fn finish(
+        &mut self,
+        observer: &mut Observer<'_>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 }

@@ -1,111 +1,55 @@
-//! One script in, one trace out.
+//! Runs one script against a server, and returns the judged trace.
 
 pub mod answers;
-mod case;
-mod clock;
+mod deadlines;
+mod event_log;
+mod execution;
 mod exits;
-mod follow;
+mod follow_up;
 mod holes;
 pub mod http;
-mod journal;
 mod link;
+mod observer;
+mod options;
+mod shared;
+mod source;
 mod stdio;
-mod watch;
 
-use crate::settings::{Limits, Settings};
+pub use options::{Client, RunOptions};
+
+use crate::settings::Settings;
 use crate::target::{Lease, Pool};
-use case::Case;
-use exits::{Banner, UsualExits, died_unheard};
-use http::{HttpLink, Site};
+use execution::Execution;
+use exits::exited_without_output;
+use http::{HttpLink, HttpTarget};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Script, Step};
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Transport;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
-use tokio::sync::Semaphore;
-use watch::Watch;
+use observer::Observer;
+use shared::Shared;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Runner {
+    pool: Arc<Pool>,
+    /// None for a server on stdio or in this process.
+    http: Option<Arc<HttpTarget>>,
     shared: Arc<Shared>,
     transport: Transport,
 }
 
-/// What all the cases of one run have in common.
-struct Shared {
-    pool: Pool,
-    site: Option<Arc<Site>>,
-    limits: Limits,
-    /// Lets one case at a time hold a great deal, so that memory does not grow with `--jobs`.
-    bulk: Semaphore,
-    usual_exits: UsualExits,
-    banner: Banner,
-    /// How long the first process on stdio took to answer.
-    first_answer: OnceLock<Duration>,
-}
-
-#[derive(Clone, Debug)]
-pub struct RunOptions {
-    pub facts: Arc<Facts>,
-    /// For an answer, counted from when the server is up.
-    pub timeout: Duration,
-    /// For a tool call, a prompt or a resource, which do the server's real work.
-    pub call_timeout: Duration,
-    /// How long a patient client waits for a tool call, a prompt or a resource.
-    pub hang_timeout: Duration,
-    /// For a server on stdio to begin reading.
-    pub startup: Duration,
-    /// Insists on a process that no other case has used, where we start the server.
-    pub fresh: bool,
-    /// Waits a moment after each malformed message on stdio, so that an error with no id is known
-    /// to be that message's. A script does so anyway up to the last error that it expects.
-    pub hears_refusals: bool,
-    pub client: Client,
-}
-
-/// How the client goes about a script. The default is as fast as the server allows.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Client {
-    /// Waits `hang_timeout` for the author's code, where it would wait `call_timeout`.
-    pub is_patient: bool,
-    /// Ends the case when a tool call, a prompt or a resource misses its deadline.
-    pub stops_at_hang: bool,
-    /// Unless it is zero, sends one step at a time and pauses this long before each.
-    pub pace: Duration,
-    /// Unless it is zero, waits for every answer and then this long before the last step.
-    pub pause_before_last: Duration,
-    /// Keeps stdin open this long after the last answer, for a server that dies just after it.
-    pub pause_before_closing: Duration,
-    /// May cut short the long strings in answers that have been judged, to make room for more.
-    pub may_abridge: bool,
-}
-
-impl Client {
-    /// The next pace to try on a server that limits its load at this one.
-    pub fn pace_below(too_fast: Duration) -> Option<Duration> {
-        [25, 250].map(Duration::from_millis).into_iter().find(|pace| *pace > too_fast)
-    }
-}
-
 impl Runner {
-    /// Starts nothing yet.
+    /// Checks the settings. No server is started until the first script runs.
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
         let pool = Pool::new(settings)?;
-        let site = pool.address().map(|address| Site::new(settings, address));
-        let site = site.transpose()?.map(Arc::new);
+        let http = pool.address().map(|address| HttpTarget::new(settings, address));
+        let http = http.transpose()?.map(Arc::new);
         Ok(Self {
-            transport: site.as_ref().map_or(Transport::Stdio, |_| Transport::Http),
-            shared: Arc::new(Shared {
-                pool,
-                site,
-                limits: settings.limits.clone(),
-                bulk: Semaphore::new(1),
-                usual_exits: UsualExits::default(),
-                banner: Banner::default(),
-                first_answer: OnceLock::new(),
-            }),
+            transport: if http.is_some() { Transport::Http } else { Transport::Stdio },
+            pool: Arc::new(pool),
+            http,
+            shared: Arc::new(Shared::new(settings.limits.clone())),
         })
     }
 
@@ -116,28 +60,30 @@ impl Runner {
 
     /// The same, for steps that are too many to copy into a script.
     pub async fn run_steps(&self, steps: &[&Step], options: &RunOptions) -> Result<Trace, Failure> {
-        let (pool, usual_exits) = (&self.shared.pool, &self.shared.usual_exits);
+        let (pool, exits_on_close) = (&self.pool, &self.shared.exits_on_close);
         let (mut fresh, mut expects_crash) = (options.fresh, false);
         loop {
             let was_single = pool.is_single();
             let mut lease = pool.lease(fresh).await?;
             // Boxed, so that callers' futures stay small.
-            let case = Box::pin(self.run_on(&mut lease, steps, options, expects_crash));
-            match case.await {
-                // It may have died of the case before.
-                Ok(trace) if lease.is_reused && died_unheard(&trace.events) => fresh = true,
-                Ok(trace) if !expects_crash && usual_exits.may_hide_crash(&trace.events) => {
+            let execution = Box::pin(self.run_on(&mut lease, steps, options, expects_crash));
+            match execution.await {
+                // A reused server may have died of the previous script, so try a fresh one.
+                Ok(trace) if lease.is_reused && exited_without_output(&trace.events) => {
+                    fresh = true
+                }
+                Ok(trace) if !expects_crash && exits_on_close.may_hide_crash(&trace.events) => {
                     expects_crash = true;
                 }
                 Ok(trace) => {
                     if expects_crash {
-                        usual_exits.learn(&trace.events);
+                        exits_on_close.learn(&trace.events);
                     }
                     self.shared.banner.learn(&trace.events, || lease.server.stderr());
-                    pool.restore(lease);
+                    pool.release(lease);
                     return Ok(trace);
                 }
-                // It may need a lock or a port that another of its kind holds.
+                // The server may need a lock or a port that another copy of it holds.
                 Err(_) if !was_single && pool.starts() > 1 && lease.server.has_ended() => {
                     pool.make_single();
                 }
@@ -154,15 +100,15 @@ impl Runner {
         expects_crash: bool,
     ) -> Result<Trace, Failure> {
         let (pipe, url) = (lease.server.pipe.take(), lease.server.url.clone());
-        let mut watch = Watch::new(&self.shared, self.transport, options, &mut lease.server);
-        watch.expects_crash = expects_crash;
-        let mut trace = match (pipe, self.shared.site.clone().zip(url)) {
-            (Some(pipe), _) => Case::new(steps, watch, pipe).run().await?,
-            (None, Some((site, url))) => {
-                let link = HttpLink::new(site, url, self.transport, options.facts.clone(), steps);
-                Case::new(steps, watch, link).run().await?
+        let mut observer = Observer::new(&self.shared, self.transport, options, &mut lease.server);
+        observer.expects_crash = expects_crash;
+        let mut trace = match (pipe, self.http.clone().zip(url)) {
+            (Some(pipe), _) => Execution::new(steps, observer, pipe).run().await?,
+            (None, Some((target, url))) => {
+                let link = HttpLink::new(target, url, self.transport, options.facts.clone(), steps);
+                Execution::new(steps, observer, link).run().await?
             }
-            (None, None) => return Err(watch.server.untestable("has no input or output")),
+            (None, None) => return Err(observer.server.untestable("has no input or output")),
         };
         trace.startup += lease.start_time;
         Ok(trace.without_fixture_path())
@@ -174,32 +120,29 @@ impl Runner {
 
     /// The same target, spoken to as an HTTP+SSE server.
     pub fn over_sse(&self) -> Self {
-        let site = self.shared.site.as_ref();
-        Self {
-            shared: self.shared.clone(),
-            transport: site.map_or(self.transport, |_| Transport::Sse),
-        }
+        let transport = if self.http.is_some() { Transport::Sse } else { self.transport };
+        Self { transport, ..self.clone() }
     }
 
-    /// Whether the target is spared load: see [`Settings::remote`].
+    /// Whether the target is remote, so that we limit the load on it: see [`Settings::remote`].
     pub fn is_remote(&self) -> bool {
-        self.shared.site.as_ref().is_some_and(|site| site.is_remote)
+        self.http.as_ref().is_some_and(|target| target.is_remote)
     }
 
     /// Keeps this many processes started ahead of need. None are by default.
     pub fn keep_ahead(&self, processes: usize) {
-        self.shared.pool.keep_ahead(processes);
+        self.pool.keep_ahead(processes);
     }
 
     pub fn server_starts(&self) -> u64 {
-        self.shared.pool.starts()
+        self.pool.starts()
     }
 
     /// Ends every process that was started, and removes their fixtures.
     pub async fn shutdown(&self) {
-        if let Some(site) = &self.shared.site {
-            site.sessions_deleted().await;
+        if let Some(target) = &self.http {
+            target.sessions_deleted().await;
         }
-        self.shared.pool.shutdown().await;
+        self.pool.shutdown().await;
     }
 }

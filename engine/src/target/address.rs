@@ -54,7 +54,7 @@ impl Address {
     }
 
     /// The URL for one more server, without a user or a password.
-    pub fn allot(&self) -> Result<Url, Failure> {
+    pub fn next_url(&self) -> Result<Url, Failure> {
         let mut url = self.url.clone();
         // These fail only for a URL without a host, which http and https never are.
         let _ = (url.set_username(""), url.set_password(None));

@@ -2,11 +2,11 @@
 
 use super::address::{Address, PORT_HOLE};
 use super::fixture::{self, FIXTURE_HOLE};
-use super::grounds::{Grounds, Watched};
 use super::process::Process;
 use super::readiness::{await_free_port, await_listening};
-use super::server::{Life, Server};
-use crate::platform::Family;
+use super::resources::{RunResources, WatchdogEntry};
+use super::server::{Host, Server};
+use crate::platform::ProcessGroup;
 use crate::secrets::{REDACTED, SafeCommand, Secrets, TOKEN_VARIABLES};
 use crate::settings::{Command, Limits, Serve, Settings, Target};
 use crate::transport::pipe::Pipe;
@@ -31,7 +31,7 @@ pub struct Launcher {
     starts: AtomicU64,
     /// Each process has a receiver, which it drops when nothing of it is left.
     stop: watch::Sender<()>,
-    grounds: Mutex<Option<Arc<Grounds>>>,
+    resources: Mutex<Option<Arc<RunResources>>>,
 }
 
 impl Launcher {
@@ -52,7 +52,7 @@ impl Launcher {
             secrets: Arc::new(Secrets::of(settings)),
             starts: AtomicU64::new(0),
             stop: watch::Sender::new(()),
-            grounds: Mutex::default(),
+            resources: Mutex::default(),
         };
         match launcher.misuse() {
             Some(misuse) => Err(Failure::Usage(misuse.to_owned())),
@@ -99,13 +99,13 @@ impl Launcher {
     /// A server on HTTP is listening when this returns. One on stdio may still be loading.
     pub async fn start(&self) -> Result<Server, Failure> {
         let stop = self.stop.subscribe();
-        let url = self.address().map(Address::allot).transpose()?;
+        let url = self.address().map(Address::next_url).transpose()?;
         let mut server = Server {
             pipe: None,
             is_suspect: false,
             url: url.map(Arc::new),
             fixture: self.copy_fixture().await?,
-            life: Life::Foreign,
+            host: Host::External,
         };
         match (&self.target, self.target.command(), server.url.clone()) {
             (Target::InProcess(serve), ..) => self.start_task(serve, &mut server),
@@ -129,14 +129,14 @@ impl Launcher {
     pub async fn end_all(&self) {
         self.stop.send_replace(());
         self.all_ended().await;
-        *self.grounds.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.resources.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     fn start_task(&self, serve: &Serve, server: &mut Server) {
         let (ours, theirs) = tokio::io::duplex(IN_MEMORY_PIPE_BYTES);
         let (output, input) = tokio::io::split(ours);
         let serve = serve.clone();
-        server.life = Life::Task(tokio::spawn(async move { serve(theirs).await }));
+        server.host = Host::Task(tokio::spawn(async move { serve(theirs).await }));
         server.pipe = Some(Pipe::new(input, output, self.limits.message_bytes));
         self.starts.fetch_add(1, Ordering::Relaxed);
     }
@@ -147,22 +147,23 @@ impl Launcher {
         server: &mut Server,
         stop: watch::Receiver<()>,
     ) -> Result<(), Failure> {
-        let grounds = self.grounds()?;
+        let resources = self.resources()?;
         let mut prepared = prepare(command, server);
         if self.pass_stderr {
             prepared.stderr(Stdio::inherit());
         }
-        let mut family = Family::spawn(prepared).map_err(|cause| cannot_start(command, &cause))?;
+        let mut group =
+            ProcessGroup::spawn(prepared).map_err(|cause| cannot_start(command, &cause))?;
         self.starts.fetch_add(1, Ordering::Relaxed);
-        let watched = family.id().map(|id| Watched::new(grounds, id));
-        let (mut stdin, stdout, stderr) = family.take_pipes();
+        let watchdog_entry = group.id().map(|id| WatchdogEntry::new(resources, id));
+        let (mut stdin, stdout, stderr) = group.take_pipes();
         let pipe = |(stdin, stdout)| Pipe::new(stdin, stdout, self.limits.message_bytes);
         // An HTTP server's stdin is held open too, since some exit when it ends.
         let held = stdin.take_if(|_| stdout.is_none());
-        let belongings = (held, server.fixture.clone(), watched);
-        let process = Process::supervise(family, stderr, self.secrets.clone(), stop, belongings);
+        let owned = (held, server.fixture.clone(), watchdog_entry);
+        let process = Process::supervise(group, stderr, self.secrets.clone(), stop, owned);
         server.pipe = stdin.zip(stdout).map(pipe);
-        server.life = Life::Process(process);
+        server.host = Host::Process(process);
         Ok(())
     }
 
@@ -170,23 +171,23 @@ impl Launcher {
         let Some(original) = self.fixture.clone() else {
             return Ok(None);
         };
-        let (grounds, under_way) = (self.grounds()?, self.stop.subscribe());
+        let (resources, under_way) = (self.resources()?, self.stop.subscribe());
         let copying = tokio::task::spawn_blocking(move || {
-            let copy = grounds.folder().map(|parent| fixture::copy(&original, parent));
-            drop((grounds, under_way));
+            let copy = resources.folder().map(|parent| fixture::copy(&original, parent));
+            drop((resources, under_way));
             copy.transpose()
         });
         let copy = copying.await.unwrap_or_else(|cause| Err(cause.into()));
         Ok(copy.map_err(fixture::cannot_copy)?.map(Arc::new))
     }
 
-    fn grounds(&self) -> Result<Arc<Grounds>, Failure> {
-        let mut grounds = self.grounds.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(grounds) = &*grounds {
-            return Ok(grounds.clone());
+    fn resources(&self) -> Result<Arc<RunResources>, Failure> {
+        let mut resources = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(resources) = &*resources {
+            return Ok(resources.clone());
         }
-        let made = Grounds::new(self.fixture.is_some()).map_err(fixture::cannot_copy)?;
-        Ok(grounds.insert(Arc::new(made)).clone())
+        let made = RunResources::new(self.fixture.is_some()).map_err(fixture::cannot_copy)?;
+        Ok(resources.insert(Arc::new(made)).clone())
     }
 }
 

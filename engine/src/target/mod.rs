@@ -1,11 +1,11 @@
-//! Where each case gets its server from.
+//! Starts servers, and leases one to each execution of a script.
 
 mod address;
 mod fixture;
-mod grounds;
 mod launch;
 mod process;
 mod readiness;
+mod resources;
 mod server;
 
 pub use address::Address;
@@ -24,33 +24,33 @@ use tokio::task::JoinHandle;
 
 /// An HTTP server is used again and again, so spare ones are needed only after a crash.
 const MAX_HTTP_SPARES: usize = 2;
-const SEATS: u32 = 1 << 20;
+const PERMITS: u32 = 1 << 20;
 
 pub struct Pool {
     launcher: Arc<Launcher>,
     ahead: AtomicUsize,
-    stock: Mutex<Stock>,
+    idle: Mutex<IdleServers>,
     /// Only one server can run at a time.
     is_single: AtomicBool,
-    /// A lease holds one, or all of them to be alone.
-    seats: Arc<Semaphore>,
+    /// A lease holds one permit, or all of them if only one server can run at a time.
+    permits: Arc<Semaphore>,
 }
 
 #[derive(Default)]
-struct Stock {
+struct IdleServers {
     /// Started ahead of need, and never used.
     spares: VecDeque<JoinHandle<Result<Server, Failure>>>,
     /// HTTP servers that earlier cases left in good health.
     used: Vec<Server>,
 }
 
-/// One case's hold on a server. Dropping it ends the server, if we started it.
+/// One execution's exclusive use of a server. Dropping it ends the server, if we started it.
 pub struct Lease {
     pub server: Server,
     pub is_reused: bool,
     /// How long we waited for it to start.
     pub start_time: Duration,
-    _seats: Option<OwnedSemaphorePermit>,
+    _permits: Option<OwnedSemaphorePermit>,
 }
 
 impl Pool {
@@ -58,10 +58,10 @@ impl Pool {
         let launcher = Launcher::new(settings)?;
         Ok(Self {
             is_single: launcher.has_fixed_port().into(),
-            seats: Semaphore::new(SEATS as usize).into(),
+            permits: Semaphore::new(PERMITS as usize).into(),
             launcher: Arc::new(launcher),
             ahead: AtomicUsize::new(0),
-            stock: Mutex::default(),
+            idle: Mutex::default(),
         })
     }
 
@@ -94,42 +94,42 @@ impl Pool {
     /// A server that no other case is using. With `fresh`, one that none has used.
     pub async fn lease(&self, fresh: bool) -> Result<Lease, Failure> {
         let is_alone = self.is_single();
-        let wanted = if is_alone { SEATS } else { 1 };
-        let seats = self.seats.clone().acquire_many_owned(wanted).await.ok();
-        // One that will not do is dropped, so that replacing it keeps the number of servers level.
-        let mut used = self.stock().used.pop();
+        let wanted = if is_alone { PERMITS } else { 1 };
+        let permits = self.permits.clone().acquire_many_owned(wanted).await.ok();
+        // An unsuitable server is dropped, so that its replacement does not add to their number.
+        let mut used = self.idle().used.pop();
         used.take_if(|server| fresh || server.has_ended());
         let (is_reused, began) = (used.is_some(), Instant::now());
         let server = match used {
             Some(server) => server,
-            None if is_alone => self.only().await?,
-            None => self.unused().await?,
+            None if is_alone => self.start_alone().await?,
+            None => self.spare_or_new().await?,
         };
         let was_started = self.launcher.starts_processes() && !is_reused;
         Ok(Lease {
             start_time: if was_started { began.elapsed() } else { Duration::ZERO },
             server,
             is_reused,
-            _seats: seats,
+            _permits: permits,
         })
     }
 
     /// Keeps the server for another case, if it is on HTTP and came through this one well.
-    pub fn restore(&self, lease: Lease) {
+    pub fn release(&self, lease: Lease) {
         let server = &lease.server;
         if server.is_ours() && server.url.is_some() && !server.is_suspect {
-            self.stock().used.push(lease.server);
+            self.idle().used.push(lease.server);
         }
     }
 
     pub async fn shutdown(&self) {
         self.keep_ahead(0);
-        self.clear_stock().await;
+        self.drop_idle().await;
         self.launcher.end_all().await;
     }
 
-    async fn clear_stock(&self) {
-        let Stock { spares, used } = std::mem::take(&mut *self.stock());
+    async fn drop_idle(&self) {
+        let IdleServers { spares, used } = std::mem::take(&mut *self.idle());
         drop(used);
         for spare in spares {
             spare.abort();
@@ -137,13 +137,13 @@ impl Pool {
         }
     }
 
-    async fn only(&self) -> Result<Server, Failure> {
-        self.clear_stock().await;
+    async fn start_alone(&self) -> Result<Server, Failure> {
+        self.drop_idle().await;
         self.launcher.all_ended().await;
         self.launcher.start().await
     }
 
-    async fn unused(&self) -> Result<Server, Failure> {
+    async fn spare_or_new(&self) -> Result<Server, Failure> {
         if let Some(spare) = self.take_spare()
             && let Ok(Ok(mut server)) = spare.await
             && !server.has_ended()
@@ -154,7 +154,7 @@ impl Pool {
     }
 
     fn take_spare(&self) -> Option<JoinHandle<Result<Server, Failure>>> {
-        let spares = &mut self.stock().spares;
+        let spares = &mut self.idle().spares;
         let oldest = spares.pop_front();
         while spares.len() < self.ahead.load(Ordering::Relaxed) {
             let launcher = self.launcher.clone();
@@ -163,7 +163,7 @@ impl Pool {
         oldest
     }
 
-    fn stock(&self) -> MutexGuard<'_, Stock> {
-        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
+    fn idle(&self) -> MutexGuard<'_, IdleServers> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,6 @@
-//! A server process, and the task that drains its stderr and sees it off.
+//! A server process, and the task that reads its stderr and waits for it to end.
 
-use crate::platform::{self, Family};
+use crate::platform::{self, ProcessGroup};
 use crate::secrets::Secrets;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +15,7 @@ use tokio::time::timeout;
 const TAIL_BYTES: usize = 64 << 10;
 /// Between SIGTERM and SIGKILL: time for a launcher to pass the first on to its container.
 const TERMINATION_GRACE: Duration = Duration::from_millis(500);
-/// For stderr to end after the exit, in case a process outside the family holds it open.
+/// For stderr to end after the exit, in case a process outside the group holds it open.
 const STDERR_GRACE: Duration = Duration::from_millis(200);
 
 /// Dropping it ends the process and all that the process started.
@@ -33,13 +33,14 @@ struct Tail {
 }
 
 impl Process {
-    /// `stop` ends it early. `belongings` are dropped once it is gone, and `stop` after them.
+    /// A change of `stop` ends the process early. `owned` is dropped once the process is gone, and
+    /// `stop` after that.
     pub fn supervise(
-        mut family: Family,
+        mut group: ProcessGroup,
         stderr: Option<ChildStderr>,
         secrets: Arc<Secrets>,
         mut stop: watch::Receiver<()>,
-        belongings: impl Send + 'static,
+        owned: impl Send + 'static,
     ) -> Self {
         let (mut report, status) = oneshot::channel();
         let tail = Arc::<Mutex<Tail>>::default();
@@ -51,11 +52,11 @@ impl Process {
                     _ = stop.changed() => {}
                 }
             };
-            let status = see_off(&mut family, unwanted).await;
+            let status = wait_or_terminate(&mut group, unwanted).await;
             let _ = timeout(STDERR_GRACE, &mut draining).await;
             draining.abort();
             let _ = report.send(status);
-            drop((family, belongings, stop));
+            drop((group, owned, stop));
         });
         Self { status, tail, secrets }
     }
@@ -77,18 +78,18 @@ impl Process {
     }
 }
 
-/// Waits until the first child ends or is `unwanted`, leaves none of its family, and gives its status.
-async fn see_off(family: &mut Family, unwanted: impl Future<Output = ()>) -> String {
+/// Waits until the child ends or is `unwanted`, kills the rest of its group, and returns its status.
+async fn wait_or_terminate(group: &mut ProcessGroup, unwanted: impl Future<Output = ()>) -> String {
     tokio::select! {
         biased;
-        _ = family.wait() => {}
+        _ = group.wait() => {}
         () = pin!(unwanted) => {
-            family.terminate();
-            let _ = timeout(TERMINATION_GRACE, family.wait()).await;
+            group.terminate();
+            let _ = timeout(TERMINATION_GRACE, group.wait()).await;
         }
     }
-    family.kill();
-    let status = family.wait().await;
+    group.kill();
+    let status = group.wait().await;
     status.map_or_else(|cause| cause.to_string(), platform::describe_exit)
 }
 

@@ -1,4 +1,4 @@
-//! One running server, whatever runs it.
+//! One running server: a child process, a task in this process, or one that the user runs.
 
 use super::process::Process;
 use crate::transport::pipe::Pipe;
@@ -19,7 +19,7 @@ pub struct Server {
     /// It missed a deadline or broke a connection, so it may be in no state for another case.
     pub is_suspect: bool,
     pub(super) fixture: Option<Arc<TempDir>>,
-    pub(super) life: Life,
+    pub(super) host: Host,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,11 +28,11 @@ pub struct Exit {
     pub stderr: String,
 }
 
-pub(super) enum Life {
+pub(super) enum Host {
     Process(Process),
     Task(JoinHandle<()>),
-    /// Somebody else runs it.
-    Foreign,
+    /// We did not start it.
+    External,
     Ended(Exit),
 }
 
@@ -44,7 +44,7 @@ impl Server {
     }
 
     pub fn is_ours(&self) -> bool {
-        !matches!(self.life, Life::Foreign)
+        !matches!(self.host, Host::External)
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -53,37 +53,37 @@ impl Server {
     }
 
     pub fn poll_exit(&mut self, context: &mut Context<'_>) -> Poll<Exit> {
-        let exit = match &mut self.life {
-            Life::Process(process) => {
+        let exit = match &mut self.host {
+            Host::Process(process) => {
                 Exit { status: ready!(process.poll_status(context)), stderr: process.stderr() }
             }
-            Life::Task(task) => Exit::of_task(ready!(Pin::new(task).poll(context))),
-            Life::Foreign => return Poll::Pending,
-            Life::Ended(exit) => return Poll::Ready(exit.clone()),
+            Host::Task(task) => Exit::of_task(ready!(Pin::new(task).poll(context))),
+            Host::External => return Poll::Pending,
+            Host::Ended(exit) => return Poll::Ready(exit.clone()),
         };
-        self.life = Life::Ended(exit.clone());
+        self.host = Host::Ended(exit.clone());
         Poll::Ready(exit)
     }
 
-    pub async fn exit_within(&mut self, patience: Duration) -> Option<Exit> {
+    pub async fn exit_within(&mut self, limit: Duration) -> Option<Exit> {
         if !self.is_ours() {
             return None;
         }
         let exit = std::future::poll_fn(|context| self.poll_exit(context));
-        tokio::time::timeout(patience, exit).await.ok()
+        tokio::time::timeout(limit, exit).await.ok()
     }
 
     /// The end of what it has written to stderr. Secrets are removed, except those that are
     /// ordinary words, which go when the text is shown or saved.
     pub fn stderr(&self) -> String {
-        match &self.life {
-            Life::Process(process) => process.stderr(),
-            Life::Ended(exit) => exit.stderr.clone(),
-            Life::Task(_) | Life::Foreign => String::new(),
+        match &self.host {
+            Host::Process(process) => process.stderr(),
+            Host::Ended(exit) => exit.stderr.clone(),
+            Host::Task(_) | Host::External => String::new(),
         }
     }
 
-    /// A sentence on why it cannot be tested, followed by what it wrote to stderr.
+    /// An error that says why the server cannot be tested, and quotes the end of its stderr.
     pub fn untestable(&self, what_it_did: &str) -> Failure {
         let stderr = self.stderr();
         Failure::Untestable(match stderr_ending(&stderr) {
@@ -102,7 +102,7 @@ pub fn stderr_ending(stderr: &str) -> &str {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if let Life::Task(task) = &self.life {
+        if let Host::Task(task) = &self.host {
             task.abort();
         }
     }

@@ -8,7 +8,7 @@ use mcp_lockstep_model::{Event, Exchange, SseFields};
 /// A message that is still incomplete at this size is announced with [`Signal::Bulk`].
 const BULK_BYTES: usize = 3 << 20;
 
-/// What a connection has to tell.
+/// Something that happened on a connection.
 #[derive(Debug)]
 pub enum Signal {
     /// A whole message, not yet parsed.
@@ -28,7 +28,7 @@ pub enum Signal {
     Flushed,
     /// The server's output ended.
     Closed,
-    /// An HTTP exchange broke off with this event, which the server's death would explain.
+    /// An HTTP exchange broke off with this event. The cause may be that the server exited.
     Lost(Event),
     /// We cannot read what the server sends, for this reason, so it cannot be judged.
     Unreadable(String),

@@ -12,7 +12,7 @@ const WRONG: &str = "lockstep-wrong-token";
 const OWN_USER_AGENT: &str = concat!("mcp-lockstep/", env!("CARGO_PKG_VERSION"));
 
 /// The headers that go with each kind of credential.
-pub struct Keys {
+pub struct CredentialHeaders {
     /// For a URL other than the endpoint, which is told only the user agent.
     pub(super) elsewhere: HeaderMap,
     configured: HeaderMap,
@@ -22,7 +22,7 @@ pub struct Keys {
     foreign: Option<HeaderMap>,
 }
 
-impl Keys {
+impl CredentialHeaders {
     pub fn new(given: &Credentials, url: &Url) -> Result<Self, Failure> {
         let basic = basic_credentials(url).map(|basic| format!("Basic {basic}"));
         let authorization = given.token.as_deref().map(bearer).or(basic);

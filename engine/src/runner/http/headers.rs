@@ -10,15 +10,15 @@ use std::sync::Arc;
 
 pub type HeaderList = Vec<(String, String)>;
 
-/// What a handshake settled.
+/// The session id and the revision that a handshake agreed on.
 #[derive(Default)]
-pub struct Agreement {
+pub struct Negotiated {
     pub session_id: Option<String>,
     pub revision: Option<Revision>,
 }
 
 /// The tools' schemas, which say which arguments are mirrored into headers.
-pub struct Tools {
+pub struct ToolHeaders {
     facts: Arc<Facts>,
     /// Listed in this case, and so newer than the facts.
     listed: HashMap<String, Value>,
@@ -28,7 +28,7 @@ pub fn header(name: &str, value: impl Into<String>) -> (String, String) {
     (name.to_owned(), value.into())
 }
 
-/// Those that do not depend on the revision.
+/// The headers that do not depend on the revision.
 pub fn basic(method: &str) -> HeaderList {
     match method {
         "POST" => vec![
@@ -52,7 +52,7 @@ pub fn is_modern(message: &Value) -> bool {
         || meta.get("io.modelcontextprotocol/clientCapabilities").is_some()
 }
 
-impl Agreement {
+impl Negotiated {
     pub fn add_headers(&self, headers: &mut HeaderList) {
         headers.extend(self.session_id.as_ref().map(|id| header(SESSION_HEADER, id)));
         let named = self.revision.filter(|revision| *revision >= Revision::V2025_06_18);
@@ -60,7 +60,7 @@ impl Agreement {
     }
 }
 
-impl Tools {
+impl ToolHeaders {
     pub fn new(facts: Arc<Facts>) -> Self {
         let listed = HashMap::new();
         Self { facts, listed }

@@ -1,28 +1,28 @@
-//! A case over Streamable HTTP, or over HTTP+SSE.
+//! Sends a script's steps over Streamable HTTP, or over HTTP+SSE.
 
 mod cleanup;
-mod closing;
 pub mod credentials;
+mod get_stream;
 pub mod headers;
-mod incoming;
-mod listening;
+mod last_requests;
 mod request;
+mod responses;
 mod sessions;
-mod site;
+mod target;
 
 pub use request::ORIGIN_HOLE;
-pub(super) use site::Site;
+pub(super) use target::HttpTarget;
 
 use super::link::{Cause, Link, Outgoing};
-use super::watch::Watch;
-use crate::transport::http::flights::Flights;
-use headers::Tools;
+use super::observer::Observer;
+use crate::transport::http::exchanges::OpenExchanges;
+use headers::ToolHeaders;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
 use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Credential, Ending, Event, Exchange, Facts};
 use mcp_lockstep_spec::Transport;
-use request::{Draft, Place, fill_origin};
+use request::{Destination, RequestDraft, fill_origin};
 use sessions::Sessions;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,21 +30,22 @@ use std::time::Duration;
 use tokio::time::Instant;
 use url::Url;
 
-/// For a request to reach the server before its stream is closed.
+/// How long a request gets to reach the server before its stream is closed.
 const CLOSE_GRACE: Duration = Duration::from_millis(50);
-/// For a server of ours to die of the last message, and not in the next case.
-const LAST_BREATH: Duration = Duration::from_millis(20);
-const LAST_BREATH_ALONE: Duration = Duration::from_millis(150);
+/// How long a server that we started gets to crash on the last message, so that the crash is not
+/// blamed on the next script.
+const TIME_TO_CRASH: Duration = Duration::from_millis(20);
+const TIME_TO_CRASH_WHEN_FRESH: Duration = Duration::from_millis(150);
 /// Connections at once, beyond which answers to the server's requests wait.
 const MAX_CONNECTIONS: usize = 64;
 
 pub(super) struct HttpLink {
-    site: Arc<Site>,
+    target: Arc<HttpTarget>,
     endpoint: Arc<Url>,
     transport: Transport,
-    flights: Flights,
+    exchanges: OpenExchanges,
     sessions: Sessions,
-    tools: Tools,
+    tools: ToolHeaders,
     /// Exchanges that went to a URL other than the endpoint's.
     elsewhere: HashSet<Exchange>,
     /// Exchanges that the case can do without if they are redirected to another origin: those that
@@ -60,22 +61,22 @@ pub(super) struct HttpLink {
 
 impl HttpLink {
     pub fn new(
-        site: Arc<Site>,
+        target: Arc<HttpTarget>,
         endpoint: Arc<Url>,
         transport: Transport,
         facts: Arc<Facts>,
         steps: &[&Step],
     ) -> Self {
         Self {
-            site,
+            target,
             endpoint,
             transport,
-            flights: Flights::default(),
+            exchanges: OpenExchanges::default(),
             sessions: Sessions::default(),
-            tools: Tools::new(facts),
+            tools: ToolHeaders::new(facts),
             elsewhere: HashSet::new(),
             may_redirect: HashSet::new(),
-            sessions_with_a_get: listening::sessions_with_a_get(steps),
+            sessions_with_a_get: get_stream::sessions_with_a_get(steps),
             listings: HashSet::new(),
             throttled: None,
             was_reached: false,
@@ -84,64 +85,65 @@ impl HttpLink {
     }
 
     /// None for an origin that the user has not allowed.
-    fn place(&self, url: Option<&str>) -> Option<Place> {
+    fn destination(&self, url: Option<&str>) -> Option<Destination> {
         let Some(url) = url else {
-            return Some(Place::Endpoint);
+            return Some(Destination::Endpoint);
         };
         let url = self.endpoint.join(&fill_origin(url, &self.endpoint)).ok()?;
         if url == *self.endpoint {
-            return Some(Place::Endpoint);
+            return Some(Destination::Endpoint);
         }
-        let is_allowed = url.origin() == self.endpoint.origin() || self.site.allows(&url);
-        is_allowed.then_some(Place::Elsewhere(url))
+        let is_allowed = url.origin() == self.endpoint.origin() || self.target.allows(&url);
+        is_allowed.then_some(Destination::Elsewhere(url))
     }
 
-    fn draft<'a>(&self, outgoing: &'a Outgoing<'_>, session: usize) -> Option<Draft<'a>> {
+    fn draft<'a>(&self, outgoing: &'a Outgoing<'_>, session: usize) -> Option<RequestDraft<'a>> {
         let mut draft = match outgoing.step().map(|step| &step.action) {
-            Some(Action::Http { method, url }) => {
-                Draft { place: self.place(url.as_deref())?, ..Draft::new(method) }
-            }
-            _ => Draft::new("POST"),
+            Some(Action::Http { method, url }) => RequestDraft {
+                destination: self.destination(url.as_deref())?,
+                ..RequestDraft::new(method)
+            },
+            _ => RequestDraft::new("POST"),
         };
         draft.message = outgoing.message.clone();
         draft.overrides = &outgoing.headers;
         draft.credential = outgoing.step().map(|step| step.token).unwrap_or_default();
         let modern = outgoing.message.json().filter(|json| headers::is_modern(json));
-        match (&draft.place, self.transport, modern) {
-            (Place::Elsewhere(_), ..) => {
+        match (&draft.destination, self.transport, modern) {
+            (Destination::Elsewhere(_), ..) => {
                 draft.headers = vec![headers::header("accept", "application/json")]
             }
             (_, Transport::Sse, _) => {}
             (_, _, Some(message)) => self.tools.add_headers(message, &mut draft.headers),
-            (_, _, None) => self.sessions[session].agreement.add_headers(&mut draft.headers),
+            (_, _, None) => self.sessions[session].negotiated.add_headers(&mut draft.headers),
         }
         Some(draft)
     }
 
     async fn launch(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         step: Option<usize>,
         session: usize,
-        draft: Draft<'_>,
+        draft: RequestDraft<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        if let Some(turn) = self.site.book_turn() {
-            watch.linger(self, turn, |_| false).await?;
-            watch.clock.restart();
+        if let Some(send_time) = self.target.reserve_send_time() {
+            observer.listen_until(self, send_time, |_| false).await?;
+            observer.deadlines.restart();
         }
-        let is_endpoint = matches!(draft.place, Place::Endpoint);
-        let is_elsewhere = matches!(draft.place, Place::Elsewhere(_));
+        let is_endpoint = matches!(draft.destination, Destination::Endpoint);
+        let is_elsewhere = matches!(draft.destination, Destination::Elsewhere(_));
         let message = draft.message.clone();
-        let finished = draft.finish(&self.site, &self.endpoint);
-        let Some((seen, request)) = finished.filter(|_| !watch.is_deaf) else {
+        let finished = draft.finish(&self.target, &self.endpoint);
+        let Some((seen, request)) = finished.filter(|_| !observer.has_stopped_reading) else {
             return Ok(None);
         };
         let deletes = seen.headers.get(SESSION_HEADER).filter(|_| seen.method == "DELETE");
-        let exchange = watch.journal.next_exchange();
+        let exchange = observer.log.next_exchange();
         let json = message.json();
         let method = json.and_then(|json| json["method"].as_str());
-        let is_greeting = method == Some("initialize");
-        self.sessions.sent(exchange, session, is_greeting, deletes.map(str::to_owned));
+        let is_handshake = method == Some("initialize");
+        self.sessions.sent(exchange, session, is_handshake, deletes.map(str::to_owned));
         if method == Some("tools/list") && json.is_some_and(headers::is_modern) {
             self.listings.insert(exchange);
         }
@@ -154,62 +156,62 @@ impl HttpLink {
             self.may_redirect.insert(exchange);
         }
         self.last_step = step.map(|_| exchange).or(self.last_step);
-        watch.sent(step, message, Some(Box::new(seen)));
-        let client = self.site.client.clone();
-        self.flights.launch(exchange, client, request, self.site.message_bytes);
+        observer.sent(step, message, Some(Box::new(seen)));
+        let client = self.target.client.clone();
+        self.exchanges.launch(exchange, client, request, self.target.message_bytes);
         Ok(Some(exchange))
     }
 
     /// Opens the session's HTTP+SSE stream if it has none. Without an endpoint, gives its exchange.
     async fn channel(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         outgoing: &Outgoing<'_>,
         session: usize,
-    ) -> Result<Result<Place, Option<Exchange>>, Failure> {
+    ) -> Result<Result<Destination, Option<Exchange>>, Failure> {
         // An answer belongs to the stream that asked, so it opens no new one.
         if self.sessions[session].channel.is_none() && outgoing.step().is_some() {
             let origin = outgoing.headers.iter().find(|(name, _)| name == "origin");
-            let draft = Draft {
+            let draft = RequestDraft {
                 overrides: origin.map(std::slice::from_ref).unwrap_or_default(),
                 credential: outgoing.step().map(|step| step.token).unwrap_or_default(),
-                ..Draft::new("GET")
+                ..RequestDraft::new("GET")
             };
-            self.launch(watch, outgoing.index(), session, draft).await?;
+            self.launch(observer, outgoing.index(), session, draft).await?;
         }
         let Some(channel) = self.sessions[session].channel else {
             return Ok(Err(None));
         };
         // The monitor holds the stream to be owed its endpoint.
-        watch.settle(self, channel).await?;
+        observer.await_end(self, channel).await?;
         if let Some(url) = self.sessions[session].endpoint.clone() {
-            return Ok(Ok(Place::Channel(channel, url)));
+            return Ok(Ok(Destination::Channel(channel, url)));
         }
         self.sessions[session].channel = None;
-        self.close(watch, channel);
+        self.close(observer, channel);
         Ok(Err(Some(channel)))
     }
 
-    fn close(&mut self, watch: &mut Watch<'_>, exchange: Exchange) {
-        if self.flights.close(exchange) && !watch.is_deaf {
+    fn close(&mut self, observer: &mut Observer<'_>, exchange: Exchange) {
+        if self.exchanges.close(exchange) && !observer.has_stopped_reading {
             let ending = Ending::ClosedByClient;
-            watch.journal.record(Event::StreamEnd { exchange, ending });
+            observer.log.record(Event::StreamEnd { exchange, ending });
         }
     }
 
     /// Keeps a server that floods us with requests, or never ends its streams, from using up our sockets.
-    async fn limit_connections(&mut self, watch: &mut Watch<'_>) -> Result<(), Failure> {
-        if self.flights.open().count() < MAX_CONNECTIONS {
+    async fn limit_connections(&mut self, observer: &mut Observer<'_>) -> Result<(), Failure> {
+        if self.exchanges.open().count() < MAX_CONNECTIONS {
             return Ok(());
         }
-        let newest = watch.clock.owed().last();
+        let newest = observer.deadlines.owed().last();
         if let Some(newest) = newest {
-            watch.settle(self, newest).await?;
+            observer.await_end(self, newest).await?;
         }
         let is_spent =
-            |open: &Exchange| watch.monitor().reply(*open).is_some() && !watch.is_owed(*open);
-        for exchange in self.flights.open().filter(is_spent).collect::<Vec<_>>() {
-            self.close(watch, exchange);
+            |open: &Exchange| observer.monitor().reply(*open).is_some() && !observer.is_owed(*open);
+        for exchange in self.exchanges.open().filter(is_spent).collect::<Vec<_>>() {
+            self.close(observer, exchange);
         }
         Ok(())
     }
@@ -220,10 +222,10 @@ impl Link for HttpLink {
 
     async fn send(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         outgoing: &Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        self.limit_connections(watch).await?;
+        self.limit_connections(observer).await?;
         let session = match outgoing.cause {
             Cause::Step(_, step) => Some(self.sessions.named(step.session.as_deref())),
             Cause::Request(stream) => stream.and_then(|stream| self.sessions.of(stream)),
@@ -234,24 +236,24 @@ impl Link for HttpLink {
             return Ok(None);
         };
         if self.transport == Transport::Sse && draft.method == "POST" {
-            match self.channel(watch, outgoing, session).await? {
-                Ok(place) => draft.place = place,
+            match self.channel(observer, outgoing, session).await? {
+                Ok(destination) => draft.destination = destination,
                 Err(refused) => return Ok(refused),
             }
         } else if self.transport == Transport::Http {
-            self.prepare_stream(watch, outgoing, session).await?;
+            self.prepare_stream(observer, outgoing, session).await?;
         }
-        self.launch(watch, outgoing.index(), session, draft).await
+        self.launch(observer, outgoing.index(), session, draft).await
     }
 
     async fn close_stream(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         exchange: Exchange,
     ) -> Result<(), Failure> {
-        let has_arrived = |link: &Self| !link.flights.awaits_head(exchange);
-        watch.linger(self, Instant::now() + CLOSE_GRACE, has_arrived).await?;
-        self.close(watch, exchange);
+        let has_arrived = |link: &Self| !link.exchanges.awaits_head(exchange);
+        observer.listen_until(self, Instant::now() + CLOSE_GRACE, has_arrived).await?;
+        self.close(observer, exchange);
         Ok(())
     }
 
@@ -259,19 +261,23 @@ impl Link for HttpLink {
         self.throttled == Some(exchange)
     }
 
-    async fn finish(&mut self, watch: &mut Watch<'_>) -> Result<(), Failure> {
+    async fn finish(&mut self, observer: &mut Observer<'_>) -> Result<(), Failure> {
         let ends_unanswered =
-            self.last_step.is_some_and(|last| watch.monitor().reply(last).is_none());
-        if watch.server.is_ours() && !watch.is_over() && (watch.options.fresh || ends_unanswered) {
-            let breath = if watch.options.fresh { LAST_BREATH_ALONE } else { LAST_BREATH };
-            watch.linger(self, Instant::now() + breath, |_| false).await?;
+            self.last_step.is_some_and(|last| observer.monitor().reply(last).is_none());
+        if observer.server.is_ours()
+            && !observer.is_over()
+            && (observer.options.fresh || ends_unanswered)
+        {
+            let pause =
+                if observer.options.fresh { TIME_TO_CRASH_WHEN_FRESH } else { TIME_TO_CRASH };
+            observer.listen_until(self, Instant::now() + pause, |_| false).await?;
         }
-        for exchange in self.flights.open().collect::<Vec<_>>() {
-            self.close(watch, exchange);
+        for exchange in self.exchanges.open().collect::<Vec<_>>() {
+            self.close(observer, exchange);
         }
-        let was_silent = watch.clock.silences > 0;
-        self.check_sessions(watch).await?;
+        let was_silent = observer.deadlines.missed_in_a_row > 0;
+        self.check_sessions(observer).await?;
         // After a silence, the sessions are deleted in the background.
-        if was_silent { Ok(()) } else { self.delete_sessions(watch).await }
+        if was_silent { Ok(()) } else { self.delete_sessions(observer).await }
     }
 }

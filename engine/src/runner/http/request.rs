@@ -2,7 +2,7 @@
 
 use super::credentials::without_secrets;
 use super::headers::{self, HeaderList};
-use super::site::Site;
+use super::target::HttpTarget;
 use crate::transport::http::{Request, encode_header};
 use bytes::Bytes;
 use mcp_lockstep_model::{Credential, Exchange, Headers, HttpRequest, Message};
@@ -11,16 +11,16 @@ use url::{Position, Url};
 
 pub const ORIGIN_HOLE: &str = "{origin}";
 
-pub struct Draft<'a> {
+pub struct RequestDraft<'a> {
     pub method: &'a str,
-    pub place: Place,
+    pub destination: Destination,
     pub headers: HeaderList,
     pub overrides: &'a [(String, Option<String>)],
     pub credential: Credential,
     pub message: Arc<Message>,
 }
 
-pub enum Place {
+pub enum Destination {
     Endpoint,
     /// Where the HTTP+SSE stream of this exchange said to post.
     Channel(Exchange, Url),
@@ -37,12 +37,12 @@ impl AsRef<[u8]> for Body {
     }
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RequestDraft<'a> {
     /// A request to the MCP endpoint, without a body.
     pub fn new(method: &'a str) -> Self {
         Self {
             method,
-            place: Place::Endpoint,
+            destination: Destination::Endpoint,
             headers: headers::basic(method),
             overrides: &[],
             credential: Credential::Configured,
@@ -51,10 +51,14 @@ impl<'a> Draft<'a> {
     }
 
     /// None if it needs a token that the user did not supply, or its method is no HTTP method.
-    pub fn finish(mut self, site: &Site, endpoint: &Arc<Url>) -> Option<(HttpRequest, Request)> {
-        let mut wire = match self.place {
-            Place::Elsewhere(_) => site.keys.elsewhere.clone(),
-            _ => site.keys.headers(self.credential)?.clone(),
+    pub fn finish(
+        mut self,
+        target: &HttpTarget,
+        endpoint: &Arc<Url>,
+    ) -> Option<(HttpRequest, Request)> {
+        let mut wire = match self.destination {
+            Destination::Elsewhere(_) => target.credentials.elsewhere.clone(),
+            _ => target.credentials.headers(self.credential)?.clone(),
         };
         self.headers.retain(|(name, _)| !wire.contains_key(name));
         for (name, value) in self.overrides {
@@ -68,12 +72,12 @@ impl<'a> Draft<'a> {
             let encoded = encode_header(name, value);
             encoded.map(|(name, value)| wire.try_append(name, value)).is_some_and(|it| it.is_ok())
         });
-        let is_about_auth =
-            self.credential != Credential::Configured || matches!(self.place, Place::Elsewhere(_));
-        let (url, channel) = match self.place {
-            Place::Endpoint => (None, None),
-            Place::Channel(channel, url) => (Some(url), Some(channel)),
-            Place::Elsewhere(url) => (Some(url), None),
+        let is_about_auth = self.credential != Credential::Configured
+            || matches!(self.destination, Destination::Elsewhere(_));
+        let (url, channel) = match self.destination {
+            Destination::Endpoint => (None, None),
+            Destination::Channel(channel, url) => (Some(url), Some(channel)),
+            Destination::Elsewhere(url) => (Some(url), None),
         };
         let seen = HttpRequest {
             method: self.method.to_owned(),

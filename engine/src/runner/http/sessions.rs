@@ -1,7 +1,6 @@
 //! The sessions of one case, and which of them each exchange belongs to.
 
-use super::headers::Agreement;
-use super::listening::Listener;
+use super::headers::Negotiated;
 use mcp_lockstep_model::names::{EVENT_STREAM, SESSION_HEADER};
 use mcp_lockstep_model::{Exchange, Headers};
 use mcp_lockstep_spec::Revision;
@@ -13,9 +12,9 @@ pub struct Sessions {
     list: Vec<Session>,
     by_exchange: Vec<usize>,
     /// Handshakes in flight, and the session id that each was given.
-    greetings: HashMap<Exchange, Option<String>>,
+    handshakes: HashMap<Exchange, Option<String>>,
     /// DELETEs in flight, and the session id that each names.
-    farewells: HashMap<Exchange, String>,
+    deletions: HashMap<Exchange, String>,
     /// Every id that was issued and that we have not asked to have deleted.
     pub undeleted: Vec<String>,
 }
@@ -23,19 +22,37 @@ pub struct Sessions {
 #[derive(Default)]
 pub struct Session {
     name: Option<String>,
-    pub agreement: Agreement,
-    is_greeted: bool,
+    pub negotiated: Negotiated,
+    has_handshake: bool,
     is_deleted: bool,
-    pub listener: Listener,
+    pub get_stream: GetStream,
     /// On HTTP+SSE, the stream of replies, and where it said to post.
     pub channel: Option<Exchange>,
     pub endpoint: Option<url::Url>,
 }
 
+/// The state of the GET stream that we keep open in one session.
+#[derive(Default)]
+pub struct GetStream {
+    /// `notifications/initialized` has been sent.
+    pub is_initialized: bool,
+    pub stream: Option<Exchange>,
+    pub openings: usize,
+    pub is_refused: bool,
+}
+
+impl GetStream {
+    /// Takes note of the status of any exchange in the session.
+    pub fn head(&mut self, exchange: Exchange, status: u16, is_stream: bool) {
+        let is_temporary = matches!(status, 409 | 429 | 503);
+        self.is_refused |= self.stream == Some(exchange) && !is_stream && !is_temporary;
+    }
+}
+
 impl Session {
     /// Whether it has had its handshake, and we have not deleted it.
     pub fn is_live(&self) -> bool {
-        self.is_greeted && !self.is_deleted
+        self.has_handshake && !self.is_deleted
     }
 }
 
@@ -60,43 +77,43 @@ impl Sessions {
     /// The indexes of the sessions that are still to be deleted.
     pub fn open(&self) -> Vec<usize> {
         let is_open = |index: &usize| {
-            let id = self.list[*index].agreement.session_id.as_ref();
+            let id = self.list[*index].negotiated.session_id.as_ref();
             id.is_some_and(|id| self.undeleted.contains(id))
         };
         (0..self.list.len()).filter(is_open).collect()
     }
 
     pub fn revision_of(&self, id: &str) -> Option<Revision> {
-        let mut agreements = self.list.iter().map(|session| &session.agreement);
-        agreements.find(|it| it.session_id.as_deref() == Some(id))?.revision
+        let mut all = self.list.iter().map(|session| &session.negotiated);
+        all.find(|it| it.session_id.as_deref() == Some(id))?.revision
     }
 
-    pub fn is_greeting(&self, exchange: Exchange) -> bool {
-        self.greetings.contains_key(&exchange)
+    pub fn is_handshake(&self, exchange: Exchange) -> bool {
+        self.handshakes.contains_key(&exchange)
     }
 
     pub fn sent(
         &mut self,
         exchange: Exchange,
         session: usize,
-        is_greeting: bool,
+        is_handshake: bool,
         deletes: Option<String>,
     ) {
         self.by_exchange.push(session);
-        self.greetings.extend(is_greeting.then_some((exchange, None)));
-        self.farewells.extend(deletes.map(|id| (exchange, id)));
+        self.handshakes.extend(is_handshake.then_some((exchange, None)));
+        self.deletions.extend(deletes.map(|id| (exchange, id)));
     }
 
     pub fn head(&mut self, exchange: Exchange, status: u16, headers: &Headers) {
         let is_success = (200..300).contains(&status);
         if let Some(session) = self.of(exchange).map(|index| &mut self.list[index]) {
-            session.listener.head(exchange, status, is_success && headers.is_type(EVENT_STREAM));
-            let deleted = self.farewells.get(&exchange).filter(|_| is_success);
+            session.get_stream.head(exchange, status, is_success && headers.is_type(EVENT_STREAM));
+            let deleted = self.deletions.get(&exchange).filter(|_| is_success);
             session.is_deleted |=
-                deleted.is_some() && deleted == session.agreement.session_id.as_ref();
+                deleted.is_some() && deleted == session.negotiated.session_id.as_ref();
         }
         // A DELETE that a script spoiled on purpose leaves its session open.
-        if let Some(deleted) = self.farewells.remove(&exchange)
+        if let Some(deleted) = self.deletions.remove(&exchange)
             && matches!(status, 200..300 | 404 | 405)
         {
             self.undeleted.retain(|id| *id != deleted);
@@ -104,10 +121,10 @@ impl Sessions {
         let Some(id) = headers.get(SESSION_HEADER) else {
             return;
         };
-        let is_greeting =
-            self.greetings.get_mut(&exchange).map(|given| *given = Some(id.to_owned()));
-        let is_known = |session: &Session| session.agreement.session_id.as_deref() == Some(id);
-        let is_new = is_greeting.is_some() || !self.list.iter().any(is_known);
+        let is_handshake =
+            self.handshakes.get_mut(&exchange).map(|given| *given = Some(id.to_owned()));
+        let is_known = |session: &Session| session.negotiated.session_id.as_deref() == Some(id);
+        let is_new = is_handshake.is_some() || !self.list.iter().any(is_known);
         if is_new && !self.undeleted.iter().any(|known| known == id) {
             self.undeleted.push(id.to_owned());
         }
@@ -115,16 +132,16 @@ impl Sessions {
 
     /// A session keeps what its first successful handshake settled.
     pub fn replied(&mut self, exchange: Exchange, reply: &Value) {
-        let Some(session_id) = self.greetings.remove(&exchange) else {
+        let Some(session_id) = self.handshakes.remove(&exchange) else {
             return;
         };
         let session = self.of(exchange).map(|index| &mut self.list[index]);
         if let Some((session, result)) =
-            session.filter(|it| !it.is_greeted).zip(reply.get("result"))
+            session.filter(|it| !it.has_handshake).zip(reply.get("result"))
         {
             let revision = result["protocolVersion"].as_str().and_then(Revision::parse);
-            session.agreement = Agreement { session_id, revision };
-            session.is_greeted = true;
+            session.negotiated = Negotiated { session_id, revision };
+            session.has_handshake = true;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Connections, each driven by whoever uses it rather than by a task of its own.
 
-use super::HttpError;
+use super::error::HttpError;
 use super::tls::Tls;
 use bytes::Bytes;
 use http_body_util::Full;
@@ -82,9 +82,9 @@ impl Connection {
 
 /// Connections that wait for their next request, the newest last.
 #[derive(Default)]
-pub struct Idle(Mutex<Vec<(Instant, Connection)>>);
+pub struct IdleConnections(Mutex<Vec<(Instant, Connection)>>);
 
-impl Idle {
+impl IdleConnections {
     pub fn put(&self, connection: Connection) {
         if connection.driver.is_some() {
             self.list().push((Instant::now(), connection));

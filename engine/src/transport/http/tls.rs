@@ -1,6 +1,6 @@
-//! Whom to trust over TLS.
+//! Opens TLS connections, trusting the system's certificates and those in `--ca-file`.
 
-use super::trust::Verifier;
+use super::verifier::Verifier;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::read_text;
 use std::io;

@@ -1,6 +1,7 @@
 //! The HTTP exchanges that one case has under way, read as one stream of signals.
 
-use super::{Client, HttpError, Request, Response, decode_headers};
+use super::client::{Client, Request, Response, decode_headers};
+use super::error::HttpError;
 use crate::transport::{Signal, became_bulky};
 use futures_util::future::BoxFuture;
 use mcp_lockstep_core::framing::TooLong;
@@ -10,12 +11,12 @@ use std::collections::VecDeque;
 use std::task::{Context, Poll, ready};
 
 #[derive(Default)]
-pub struct Flights {
-    flights: Vec<Flight>,
+pub struct OpenExchanges {
+    exchanges: Vec<OpenExchange>,
     signals: VecDeque<Signal>,
 }
 
-struct Flight {
+struct OpenExchange {
     exchange: Exchange,
     limit: usize,
     stage: Stage,
@@ -33,30 +34,30 @@ enum Decoder {
     Dropping,
 }
 
-impl Flights {
+impl OpenExchanges {
     /// The request goes out at the next poll. A body or an event may have `limit` bytes.
     pub fn launch(&mut self, exchange: Exchange, client: Client, request: Request, limit: usize) {
         let stage = Stage::Head(Box::pin(async move { client.send(request).await }));
-        self.flights.push(Flight { exchange, limit, stage });
+        self.exchanges.push(OpenExchange { exchange, limit, stage });
     }
 
     pub fn open(&self) -> impl Iterator<Item = Exchange> {
-        self.flights.iter().map(|flight| flight.exchange)
+        self.exchanges.iter().map(|it| it.exchange)
     }
 
     pub fn has_ended(&self) -> bool {
-        self.flights.is_empty() && self.signals.is_empty()
+        self.exchanges.is_empty() && self.signals.is_empty()
     }
 
     pub fn awaits_head(&self, exchange: Exchange) -> bool {
-        let mut flights = self.flights.iter();
-        flights.any(|flight| flight.exchange == exchange && matches!(flight.stage, Stage::Head(_)))
+        let mut exchanges = self.exchanges.iter();
+        exchanges.any(|it| it.exchange == exchange && matches!(it.stage, Stage::Head(_)))
     }
 
     /// Whether the exchange is open, and has not turned out to be an event stream.
     pub fn awaits_stream(&self, exchange: Exchange) -> bool {
-        let flight = self.flights.iter().find(|flight| flight.exchange == exchange);
-        flight.is_some_and(|flight| match &flight.stage {
+        let found = self.exchanges.iter().find(|it| it.exchange == exchange);
+        found.is_some_and(|it| match &it.stage {
             Stage::Head(_) => true,
             Stage::Body(body) => matches!(body.1, Decoder::Whole(_)),
         })
@@ -65,7 +66,7 @@ impl Flights {
     /// Drops the exchange's connection, and tells whether it was still open.
     pub fn close(&mut self, exchange: Exchange) -> bool {
         let index = self.open().position(|open| open == exchange);
-        index.map(|index| self.flights.remove(index)).is_some()
+        index.map(|index| self.exchanges.remove(index)).is_some()
     }
 
     /// A signal that needs no more reading.
@@ -75,28 +76,27 @@ impl Flights {
 
     pub fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
         if self.signals.is_empty() {
-            self.poll_flights(context);
+            self.poll_exchanges(context);
         }
         self.buffered().map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// Unfinished messages are weighed together. Once they fill two limits, the longest is read
-    /// alone, until it ends or passes its limit.
-    fn poll_flights(&mut self, context: &mut Context<'_>) {
-        let longest = self.flights.iter().max_by_key(|flight| flight.buffered());
-        let longest = longest.map(|flight| flight.exchange);
-        let mut held: usize = self.flights.iter().map(Flight::buffered).sum();
+    /// Bounds the memory that unfinished messages take. Once together they hold twice the size
+    /// limit, only the longest is read further, until it ends or passes the limit.
+    fn poll_exchanges(&mut self, context: &mut Context<'_>) {
+        let longest = self.exchanges.iter().max_by_key(|it| it.buffered());
+        let longest = longest.map(|it| it.exchange);
+        let mut held: usize = self.exchanges.iter().map(OpenExchange::buffered).sum();
         let (signals, mut is_bulky) = (&mut self.signals, false);
-        self.flights.retain_mut(|flight| {
-            let must_wait = held / 2 > flight.limit
-                && Some(flight.exchange) != longest
-                && !flight.is_dropping();
+        self.exchanges.retain_mut(|it| {
+            let must_wait =
+                held / 2 > it.limit && Some(it.exchange) != longest && !it.is_dropping();
             if is_bulky || must_wait {
                 return true;
             }
-            let (before, others) = (held, held - flight.buffered());
-            let is_open = flight.poll_end(context, signals).is_pending();
-            held = others + if is_open { flight.buffered() } else { 0 };
+            let (before, others) = (held, held - it.buffered());
+            let is_open = it.poll_end(context, signals).is_pending();
+            held = others + if is_open { it.buffered() } else { 0 };
             is_bulky = became_bulky(before, held);
             is_open
         });
@@ -104,7 +104,7 @@ impl Flights {
     }
 }
 
-impl Flight {
+impl OpenExchange {
     fn buffered(&self) -> usize {
         match &self.stage {
             Stage::Head(_) => 0,
@@ -136,7 +136,8 @@ impl Flight {
         context: &mut Context<'_>,
         signals: &mut VecDeque<Signal>,
     ) -> Poll<Result<(), HttpError>> {
-        // A few rounds take in a whole reply, yet leave a flood to be weighed as it comes.
+        // A few reads are enough for a whole reply. A flood has to return to the caller, which
+        // checks how much is buffered.
         for _ in 0..4 {
             let (response, decoder) = match &mut self.stage {
                 Stage::Body(body) => &mut **body,

@@ -1,4 +1,5 @@
-//! What the servers of one run share, and what cleans up after them if we are killed.
+//! The temporary folder that the servers of one run share, and the watchdog that cleans up after
+//! them if we are killed.
 
 use crate::platform::Watchdog;
 use mcp_lockstep_model::names::{PLANTED_FILE, PLANTED_TEXT};
@@ -7,18 +8,18 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use tempfile::TempDir;
 
-pub struct Grounds {
+pub struct RunResources {
     folder: Option<TempDir>,
     watchdog: Option<Mutex<Watchdog>>,
 }
 
-/// Keeps a family of processes under the watchdog's eye.
-pub struct Watched {
-    grounds: Arc<Grounds>,
-    family: u32,
+/// Keeps a process group registered with the watchdog until it is dropped.
+pub struct WatchdogEntry {
+    resources: Arc<RunResources>,
+    group: u32,
 }
 
-impl Grounds {
+impl RunResources {
     pub fn new(with_folder: bool) -> io::Result<Self> {
         let folder = with_folder.then(temporary_folder).transpose()?;
         let watchdog = Watchdog::start(folder.as_ref().map(TempDir::path)).map(Mutex::new);
@@ -30,27 +31,27 @@ impl Grounds {
         self.folder.as_ref().map(TempDir::path)
     }
 
-    fn tell_watchdog(&self, news: impl FnOnce(&mut Watchdog)) {
+    fn tell_watchdog(&self, update: impl FnOnce(&mut Watchdog)) {
         if let Some(watchdog) = &self.watchdog {
-            news(&mut watchdog.lock().unwrap_or_else(PoisonError::into_inner));
+            update(&mut watchdog.lock().unwrap_or_else(PoisonError::into_inner));
         }
     }
 }
 
-impl Watched {
-    pub fn new(grounds: Arc<Grounds>, family: u32) -> Self {
-        grounds.tell_watchdog(|watchdog| watchdog.watch(family));
-        Self { grounds, family }
+impl WatchdogEntry {
+    pub fn new(resources: Arc<RunResources>, group: u32) -> Self {
+        resources.tell_watchdog(|watchdog| watchdog.watch(group));
+        Self { resources, group }
     }
 }
 
-impl Drop for Watched {
+impl Drop for WatchdogEntry {
     fn drop(&mut self) {
-        self.grounds.tell_watchdog(|watchdog| watchdog.forget(self.family));
+        self.resources.tell_watchdog(|watchdog| watchdog.forget(self.group));
     }
 }
 
-/// Named by its real path, which is the one that servers give back.
+/// The path has its links resolved, since that is the form in which servers report paths.
 fn temporary_folder() -> io::Result<TempDir> {
     let parent = std::env::temp_dir().canonicalize()?;
     let folder = tempfile::Builder::new().prefix("lockstep-").tempdir_in(parent)?;

@@ -1,4 +1,4 @@
-//! The requests that carry a step on: the next page, the next round of input, the next try.
+//! Builds follow-up requests: for the next page of a list, or with the input that a server asked for.
 
 use super::answers::Answers;
 use mcp_lockstep_core::script::Step;
@@ -16,15 +16,15 @@ pub enum Next {
     TooManyPages,
 }
 
-/// One step's progress.
+/// The pages and rounds of input that one step has been through.
 #[derive(Default)]
-pub struct Follower {
+pub struct FollowUp {
     cursors: HashSet<String>,
     has_looped: bool,
     rounds: usize,
 }
 
-impl Follower {
+impl FollowUp {
     pub fn next(
         &mut self,
         request: &Value,

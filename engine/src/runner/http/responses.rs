@@ -1,7 +1,7 @@
 //! What a client has to learn from an HTTP server's responses.
 
 use super::HttpLink;
-use crate::runner::link::Source;
+use crate::runner::source::Source;
 use crate::transport::Signal;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_model::names::TRY_LATER;
@@ -11,15 +11,15 @@ use url::{Position, Url};
 
 impl Source for HttpLink {
     fn poll_signal(&mut self, context: &mut Context<'_>) -> Poll<Signal> {
-        self.flights.poll_signal(context)
+        self.exchanges.poll_signal(context)
     }
 
     fn buffered(&mut self) -> Option<Signal> {
-        self.flights.buffered()
+        self.exchanges.buffered()
     }
 
     fn has_ended(&self) -> bool {
-        self.flights.has_ended()
+        self.exchanges.has_ended()
     }
 
     fn notice(&mut self, event: &Event, monitor: &Monitor) -> Result<(), Failure> {
@@ -63,7 +63,7 @@ impl HttpLink {
     ) -> Result<(), Failure> {
         self.was_reached = true;
         if TRY_LATER.contains(&status) {
-            self.site.back_off(headers);
+            self.target.back_off(headers);
             self.throttled = Some(exchange);
         }
         if self.elsewhere.contains(&exchange) {

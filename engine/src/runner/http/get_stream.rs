@@ -1,14 +1,14 @@
 //! The GET stream that an ordinary client keeps open, on which a server may send its requests.
 
 use super::HttpLink;
-use super::request::Draft;
+use super::request::RequestDraft;
 use crate::runner::link::Outgoing;
-use crate::runner::watch::Watch;
+use crate::runner::observer::Observer;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
 use mcp_lockstep_core::trace::parts;
+use mcp_lockstep_model::Credential;
 use mcp_lockstep_model::names::SESSION_HEADER;
-use mcp_lockstep_model::{Credential, Exchange};
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -18,24 +18,6 @@ use tokio::time::Instant;
 const MAX_OPENINGS: usize = 8;
 /// The wait for the stream of a server that is known to send no head before its first event.
 const SHORT_WAIT: Duration = Duration::from_millis(100);
-
-/// One session's stream.
-#[derive(Default)]
-pub struct Listener {
-    /// `notifications/initialized` has been sent.
-    is_initialized: bool,
-    stream: Option<Exchange>,
-    openings: usize,
-    is_refused: bool,
-}
-
-impl Listener {
-    /// Takes note of the status of any exchange in the session.
-    pub fn head(&mut self, exchange: Exchange, status: u16, is_stream: bool) {
-        let is_temporary = matches!(status, 409 | 429 | 503);
-        self.is_refused |= self.stream == Some(exchange) && !is_stream && !is_temporary;
-    }
-}
 
 /// The names of the sessions in which a script has a GET of its own. Servers commonly allow one
 /// stream in a session, so ours would change what that step gets.
@@ -58,53 +40,57 @@ impl HttpLink {
     /// closes it before the session is deleted.
     pub(super) async fn prepare_stream(
         &mut self,
-        watch: &mut Watch<'_>,
+        observer: &mut Observer<'_>,
         outgoing: &Outgoing<'_>,
         session: usize,
     ) -> Result<(), Failure> {
         let Some(step) = outgoing.step().filter(|step| is_in_own_session(step)) else {
             return Ok(());
         };
-        let listener = &mut self.sessions[session].listener;
-        let stream = listener.stream.filter(|own| self.flights.open().any(|open| open == *own));
+        let get_stream = &mut self.sessions[session].get_stream;
+        let stream = get_stream.stream.filter(|own| self.exchanges.open().any(|open| open == *own));
         if matches!(&step.action, Action::Http { method, .. } if method == "DELETE") {
-            stream.into_iter().for_each(|stream| self.close(watch, stream));
+            stream.into_iter().for_each(|stream| self.close(observer, stream));
             return Ok(());
         }
         let mut may_ask = false;
         for part in outgoing.message.json().into_iter().flat_map(parts) {
             let method = part["method"].as_str().unwrap_or_default();
-            listener.is_initialized |= method == "notifications/initialized";
+            get_stream.is_initialized |= method == "notifications/initialized";
             may_ask |= part.get("id").is_some()
                 && !matches!(method, "" | "initialize" | "ping")
                 && !super::headers::is_modern(part);
         }
         let is_wanted = may_ask
-            && listener.is_initialized
-            && !listener.is_refused
-            && listener.openings < MAX_OPENINGS
+            && get_stream.is_initialized
+            && !get_stream.is_refused
+            && get_stream.openings < MAX_OPENINGS
             && stream.is_none()
             && step.token == Credential::Configured
             && !self.sessions_with_a_get.contains(&step.session)
             && self.sessions[session].is_live();
-        if is_wanted { self.open_stream(watch, session).await } else { Ok(()) }
+        if is_wanted { self.open_stream(observer, session).await } else { Ok(()) }
     }
 
     /// Waits for the head, since a server drops the requests that it sends before it has the stream.
-    async fn open_stream(&mut self, watch: &mut Watch<'_>, session: usize) -> Result<(), Failure> {
-        let mut draft = Draft::new("GET");
-        self.sessions[session].agreement.add_headers(&mut draft.headers);
-        let Some(stream) = self.launch(watch, None, session, draft).await? else {
+    async fn open_stream(
+        &mut self,
+        observer: &mut Observer<'_>,
+        session: usize,
+    ) -> Result<(), Failure> {
+        let mut draft = RequestDraft::new("GET");
+        self.sessions[session].negotiated.add_headers(&mut draft.headers);
+        let Some(stream) = self.launch(observer, None, session, draft).await? else {
             return Ok(());
         };
-        let listener = &mut self.sessions[session].listener;
-        (listener.stream, listener.openings) = (Some(stream), listener.openings + 1);
-        let is_known_late = self.site.holds_back_heads.load(Ordering::Relaxed);
-        let wait = if is_known_late { SHORT_WAIT } else { watch.options.timeout };
-        let is_ready = |link: &Self| !link.flights.awaits_stream(stream);
-        watch.linger(self, Instant::now() + wait, is_ready).await?;
-        self.site.holds_back_heads.store(!is_ready(self), Ordering::Relaxed);
-        watch.clock.restart();
+        let get_stream = &mut self.sessions[session].get_stream;
+        (get_stream.stream, get_stream.openings) = (Some(stream), get_stream.openings + 1);
+        let is_known_late = self.target.delays_heads.load(Ordering::Relaxed);
+        let wait = if is_known_late { SHORT_WAIT } else { observer.options.timeout };
+        let is_ready = |link: &Self| !link.exchanges.awaits_stream(stream);
+        observer.listen_until(self, Instant::now() + wait, is_ready).await?;
+        self.target.delays_heads.store(!is_ready(self), Ordering::Relaxed);
+        observer.deadlines.restart();
         Ok(())
     }
 }

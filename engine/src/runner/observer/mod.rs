@@ -3,10 +3,12 @@
 mod flood;
 mod startup;
 
-use super::clock::{Clock, Work};
-use super::journal::{Journal, Room};
-use super::link::Source;
-use super::{RunOptions, Shared, answers};
+use super::answers;
+use super::deadlines::{Deadlines, Work};
+use super::event_log::{Capacity, EventLog};
+use super::options::RunOptions;
+use super::shared::Shared;
+use super::source::Source;
 use crate::target::{Exit, Server};
 use crate::transport::Signal;
 use mcp_lockstep_core::failure::Failure;
@@ -21,26 +23,25 @@ use std::time::Duration;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, Sleep};
 
-/// What a case may hold before it needs the run's one permit for bulk.
-const FREE_BYTES: usize = 6 << 20;
-/// For an exit to follow the end of the server's output, or a broken connection.
+/// An execution that has received more than this must hold the run's single bulk permit.
+const BULK_THRESHOLD: usize = 6 << 20;
+/// How long to wait for an exit after the server's output ends, and after a connection breaks.
 const EXIT_AFTER_CLOSE: Duration = Duration::from_secs(2);
 const EXIT_AFTER_LOSS: Duration = Duration::from_millis(500);
-/// For the last output to follow an exit.
+/// How long to wait for remaining output after an exit.
 const OUTPUT_AFTER_EXIT: Duration = Duration::from_millis(50);
 /// A server that lets this many deadlines pass in a row is not asked again.
-const MAX_SILENCES: usize = 3;
+const MAX_MISSED_DEADLINES: usize = 3;
 
-pub struct Watch<'a> {
+pub struct Observer<'a> {
     pub shared: &'a Shared,
     pub options: &'a RunOptions,
     pub server: &'a mut Server,
-    pub journal: Journal,
-    pub clock: Clock,
+    pub log: EventLog,
+    pub deadlines: Deadlines,
     /// Messages with requests that we have yet to answer, and the exchanges that carried them.
     pub asked: VecDeque<(Option<Exchange>, Arc<Message>)>,
-    /// Nothing more is read.
-    pub is_deaf: bool,
+    pub has_stopped_reading: bool,
     /// The last message may be fatal, so the server gets time to die of it before its input closes.
     pub expects_crash: bool,
     /// The client has given up before the script's end, though the server is still there.
@@ -49,18 +50,18 @@ pub struct Watch<'a> {
     last_progress: Option<Instant>,
     /// A deadline passed while the server was still reporting progress.
     pub was_still_working: bool,
-    /// Moved only when it fires early or is needed sooner, and so not for every message.
+    /// Reset only when it fires early or is needed sooner, which avoids a reset for each message.
     timer: Pin<Box<Sleep>>,
     bulk: Option<SemaphorePermit<'a>>,
 }
 
-enum RunEvent {
+enum Wakeup {
     Signal(Signal),
     Exit(Exit),
     TimeUp,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> Observer<'a> {
     pub fn new(
         shared: &'a Shared,
         transport: Transport,
@@ -71,10 +72,10 @@ impl<'a> Watch<'a> {
             shared,
             options,
             server,
-            journal: Journal::new(transport, options.facts.clone(), options.client.may_abridge),
-            clock: Clock::new(options),
+            log: EventLog::new(transport, options.facts.clone(), options.client.may_abridge),
+            deadlines: Deadlines::new(options),
             asked: VecDeque::new(),
-            is_deaf: false,
+            has_stopped_reading: false,
             expects_crash: false,
             has_given_up: false,
             last_progress: None,
@@ -85,13 +86,13 @@ impl<'a> Watch<'a> {
     }
 
     pub fn monitor(&self) -> &Monitor {
-        &self.journal.monitor
+        &self.log.monitor
     }
 
     pub fn is_over(&self) -> bool {
-        self.is_deaf
+        self.has_stopped_reading
             || self.has_given_up
-            || self.clock.silences >= MAX_SILENCES
+            || self.deadlines.missed_in_a_row >= MAX_MISSED_DEADLINES
             || self.monitor().is_over()
     }
 
@@ -101,94 +102,94 @@ impl<'a> Watch<'a> {
         message: Arc<Message>,
         http: Option<Box<HttpRequest>>,
     ) -> Exchange {
-        let exchange = self.journal.next_exchange();
-        self.journal.record(Event::Sent { exchange, step, message: message.clone(), http });
+        let exchange = self.log.next_exchange();
+        self.log.record(Event::Sent { exchange, step, message: message.clone(), http });
         let work = Work::of(step, &message, self.monitor().runs_authors_code(exchange));
         let is_owed = self.monitor().owed(exchange);
-        self.clock.sent(exchange, work, is_owed);
+        self.deadlines.sent(exchange, work, is_owed);
         exchange
     }
 
     pub fn is_owed(&self, exchange: Exchange) -> bool {
-        !self.is_over() && self.monitor().owed(exchange) && self.clock.due(exchange).is_some()
+        !self.is_over() && self.monitor().owed(exchange) && self.deadlines.due(exchange).is_some()
     }
 
-    /// Waits for news on an exchange that is owed something, and records a deadline that passes.
-    pub async fn attend(
+    /// Waits for the next output while an exchange is unanswered, and records a missed deadline.
+    pub async fn await_answer(
         &mut self,
         link: &mut impl Source,
         exchange: Exchange,
     ) -> Result<(), Failure> {
         if self.is_starting(link) {
-            return self.attend_startup(link).await;
+            return self.listen_during_startup(link).await;
         }
-        if let Some(due) = self.clock.due(exchange)
+        if let Some(due) = self.deadlines.due(exchange)
             && !self.listen(link, due).await?
         {
             self.server.is_suspect = true;
-            let lately = self.clock.patience() / 2;
+            let lately = self.deadlines.current_timeout() / 2;
             self.was_still_working |= self.last_progress.is_some_and(|at| at.elapsed() < lately);
             let stops = self.options.client.stops_at_hang
-                && matches!(self.clock.most_work(), Work::Call(_));
-            for exchange in self.clock.expire(exchange) {
-                self.journal.record(Event::Deadline { exchange });
-                self.has_given_up |= stops && self.journal.last_showed_violation();
+                && matches!(self.deadlines.most_work(), Work::Call(_));
+            for exchange in self.deadlines.expire(exchange) {
+                self.log.record(Event::Deadline { exchange });
+                self.has_given_up |= stops && self.log.last_showed_violation();
             }
         }
         Ok(())
     }
 
-    /// Waits until nothing is owed on an exchange. The server's own requests wait meanwhile.
-    pub async fn settle(
+    /// Waits until an exchange is answered or given up. Meanwhile the server's requests are queued.
+    pub async fn await_end(
         &mut self,
         link: &mut impl Source,
         exchange: Exchange,
     ) -> Result<(), Failure> {
         while self.is_owed(exchange) {
-            self.attend(link, exchange).await?;
+            self.await_answer(link, exchange).await?;
         }
         Ok(())
     }
 
     /// Listens until `end`, or until the link is `done`.
-    pub async fn linger<S: Source>(
+    pub async fn listen_until<S: Source>(
         &mut self,
         link: &mut S,
         end: Instant,
         done: impl Fn(&S) -> bool,
     ) -> Result<(), Failure> {
-        while !self.is_deaf && !done(link) && self.listen(link, end).await? {}
+        while !self.has_stopped_reading && !done(link) && self.listen(link, end).await? {}
         Ok(())
     }
 
-    /// Takes in the next burst of news. False if there is none by `end`.
+    /// Handles everything that arrives next. Returns false if nothing has arrived by `end`.
     pub async fn listen(&mut self, link: &mut impl Source, end: Instant) -> Result<bool, Failure> {
-        let mut next = match poll_fn(|context| self.poll_news(context, link, end)).await {
-            RunEvent::Signal(signal) => Some(signal),
-            RunEvent::Exit(exit) => return self.record_exit(link, exit).await.map(|()| true),
-            RunEvent::TimeUp => return Ok(false),
+        let mut next = match poll_fn(|context| self.poll_wakeup(context, link, end)).await {
+            Wakeup::Signal(signal) => Some(signal),
+            Wakeup::Exit(exit) => return self.record_exit(link, exit).await.map(|()| true),
+            Wakeup::TimeUp => return Ok(false),
         };
-        while let Some(signal) = next.filter(|_| !self.is_deaf) {
-            if let Some(exit) = self.take(link, signal).await? {
+        while let Some(signal) = next.filter(|_| !self.has_stopped_reading) {
+            if let Some(exit) = self.handle(link, signal).await? {
                 self.record_exit(link, exit).await?;
             }
             next = link.buffered();
         }
-        self.clock.review(&self.journal.monitor);
+        self.deadlines.review(&self.log.monitor);
         Ok(true)
     }
 
-    fn poll_news(
+    fn poll_wakeup(
         &mut self,
         context: &mut Context<'_>,
         link: &mut impl Source,
         end: Instant,
-    ) -> Poll<RunEvent> {
+    ) -> Poll<Wakeup> {
         if let Poll::Ready(signal) = link.poll_signal(context) {
-            return Poll::Ready(RunEvent::Signal(signal));
+            return Poll::Ready(Wakeup::Signal(signal));
         }
         if let Poll::Ready(exit) = self.server.poll_exit(context) {
-            return Poll::Ready(RunEvent::Exit(exit));
+            return Poll::Ready(Wakeup::Exit(exit));
         }
         let set = self.timer.deadline();
         if set > end || (set < end && self.timer.is_elapsed()) {
@@ -197,14 +198,14 @@ impl<'a> Watch<'a> {
         // Unconstrained, since a flood of bytes uses up the task's turn before the timer is asked.
         let timer = std::pin::pin!(tokio::task::unconstrained(self.timer.as_mut()));
         match timer.poll(context) {
-            Poll::Ready(()) if self.timer.deadline() >= end => Poll::Ready(RunEvent::TimeUp),
-            Poll::Ready(()) => self.poll_news(context, link, end),
+            Poll::Ready(()) if self.timer.deadline() >= end => Poll::Ready(Wakeup::TimeUp),
+            Poll::Ready(()) => self.poll_wakeup(context, link, end),
             Poll::Pending => Poll::Pending,
         }
     }
 
-    /// Gives the server's exit, if that is what lies behind the signal.
-    async fn take(
+    /// Handles one signal. Returns the server's exit if that is what caused the signal.
+    async fn handle(
         &mut self,
         link: &mut impl Source,
         signal: Signal,
@@ -214,8 +215,8 @@ impl<'a> Watch<'a> {
                 self.receive(link, exchange, bytes, sse).await?
             }
             Signal::Event(event) => self.record(link, event)?,
-            Signal::Bulk => self.make_room().await,
-            Signal::TooLong(exchange) => self.outlast_flood(link, exchange, "message size").await,
+            Signal::Bulk => self.acquire_bulk_permit().await,
+            Signal::TooLong(exchange) => self.drain_flood(link, exchange, "message size").await,
             Signal::Flushed | Signal::Dropped(_) => {}
             Signal::Unreadable(cause) => return Err(Failure::Untestable(cause)),
             Signal::Closed => {
@@ -230,7 +231,7 @@ impl<'a> Watch<'a> {
                     return Ok(Some(exit));
                 }
                 self.server.is_suspect = true;
-                self.clock.restart();
+                self.deadlines.restart();
                 self.record(link, event)?;
             }
         }
@@ -238,9 +239,9 @@ impl<'a> Watch<'a> {
     }
 
     fn record(&mut self, link: &mut impl Source, event: Event) -> Result<(), Failure> {
-        self.is_deaf |= matches!(event, Event::Overflow { .. });
-        self.journal.record(event);
-        let last = self.journal.last();
+        self.has_stopped_reading |= matches!(event, Event::Overflow { .. });
+        self.log.record(event);
+        let last = self.log.last();
         last.map_or(Ok(()), |event| link.notice(event, self.monitor()))
     }
 
@@ -251,15 +252,15 @@ impl<'a> Watch<'a> {
         bytes: Vec<u8>,
         sse: Option<SseFields>,
     ) -> Result<(), Failure> {
-        match self.journal.admit(&bytes, &self.shared.limits) {
-            Room::Enough if self.journal.total > FREE_BYTES => self.make_room().await,
-            Room::Enough => {}
-            Room::Full => {
-                self.is_deaf = true;
+        match self.log.admit(&bytes, &self.shared.limits) {
+            Capacity::Enough if self.log.total > BULK_THRESHOLD => self.acquire_bulk_permit().await,
+            Capacity::Enough => {}
+            Capacity::Full => {
+                self.has_stopped_reading = true;
                 return self.record(link, Event::LimitReached { limit: Limit::CaseSize });
             }
-            Room::Flooded => {
-                self.outlast_flood(link, None, "output between answers").await;
+            Capacity::Flooded => {
+                self.drain_flood(link, None, "output between answers").await;
                 return Ok(());
             }
         }
@@ -269,40 +270,40 @@ impl<'a> Watch<'a> {
         }
         let requests = answers::requests_in(&message).count();
         if requests > 0 {
-            self.journal.count_requests(requests);
+            self.log.count_requests(requests);
             self.asked.push_back((exchange, message.clone()));
         }
         self.record(link, Event::Received { exchange, message, sse })
     }
 
-    async fn make_room(&mut self) {
+    async fn acquire_bulk_permit(&mut self) {
         if self.bulk.is_none() {
             self.bulk = self.shared.bulk.acquire().await.ok();
-            self.clock.restart();
+            self.deadlines.restart();
         }
     }
 
-    /// The exit follows all that the server wrote.
+    /// Reads the server's remaining output, so that the exit is the last event in the trace.
     async fn record_exit(&mut self, link: &mut impl Source, exit: Exit) -> Result<(), Failure> {
         let end = Instant::now() + OUTPUT_AFTER_EXIT;
-        while !self.is_deaf && !link.has_ended() && Instant::now() < end {
+        while !self.has_stopped_reading && !link.has_ended() && Instant::now() < end {
             let next = tokio::time::timeout_at(end, poll_fn(|context| link.poll_signal(context)));
             match next.await {
                 Ok(Signal::Lost(_) | Signal::Closed) => {}
-                Ok(signal) => _ = self.take(link, signal).await?,
+                Ok(signal) => _ = self.handle(link, signal).await?,
                 Err(_) => break,
             }
         }
         if let Some(last) = link.remainder() {
-            self.take(link, last).await?;
+            self.handle(link, last).await?;
         }
         let Exit { status, stderr } = exit;
-        if self.clock.startup.is_none() && link.has_read() == Some(false) {
+        if self.deadlines.startup.is_none() && link.has_read() == Some(false) {
             let what = format!("ended with {status} before it read any input");
             return Err(self.server.untestable(&what));
         }
-        self.journal.record(Event::Exit { status, stderr: self.shared.banner.strip(&stderr) });
-        self.is_deaf = true;
+        self.log.record(Event::Exit { status, stderr: self.shared.banner.strip(&stderr) });
+        self.has_stopped_reading = true;
         Ok(())
     }
 }

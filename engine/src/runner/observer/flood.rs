@@ -1,7 +1,7 @@
 //! Tells output that is only larger than our limits from output that never ends.
 
-use super::{EXIT_AFTER_LOSS, Watch};
-use crate::runner::link::Source;
+use super::{EXIT_AFTER_LOSS, Observer};
+use crate::runner::source::Source;
 use crate::target::Exit;
 use crate::transport::Signal;
 use mcp_lockstep_model::{Event, Exchange, Limit};
@@ -17,16 +17,16 @@ const MESSAGE_WEIGHT: usize = 1024;
 const TRICKLE_BYTES: usize = 16 << 10;
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 
-impl Watch<'_> {
+impl Observer<'_> {
     /// Reads and drops what the server sends, until it is clear whether that ends. The case is
     /// over either way, since messages have been lost. `limit` names the limit that was passed.
-    pub(super) async fn outlast_flood(
+    pub(super) async fn drain_flood(
         &mut self,
         link: &mut impl Source,
         exchange: Option<Exchange>,
         limit: &str,
     ) {
-        self.is_deaf = true;
+        self.has_stopped_reading = true;
         self.server.is_suspect = true;
         let most = self.shared.limits.message_bytes.saturating_mul(ENDLESS_FACTOR);
         let period = self.options.timeout.max(SHORTEST_PERIOD);
@@ -34,12 +34,12 @@ impl Watch<'_> {
         while dropped <= most && began.elapsed() < self.options.hang_timeout {
             let in_period = drop_output(link, Instant::now() + period, most - dropped).await;
             if in_period < TRICKLE_BYTES && dropped + in_period <= most {
-                self.journal.record(Event::LimitReached { limit: Limit::MessageSize });
+                self.log.record(Event::LimitReached { limit: Limit::MessageSize });
                 return self.notice_death(link).await;
             }
             dropped += in_period;
         }
-        self.journal.record(Event::Overflow { exchange, limit: limit.to_owned() });
+        self.log.record(Event::Overflow { exchange, limit: limit.to_owned() });
     }
 
     /// The output may have ended because the server did.
@@ -47,7 +47,7 @@ impl Watch<'_> {
         if link.has_ended()
             && let Some(Exit { status, stderr }) = self.server.exit_within(EXIT_AFTER_LOSS).await
         {
-            self.journal.record(Event::Exit { status, stderr });
+            self.log.record(Event::Exit { status, stderr });
         }
     }
 }

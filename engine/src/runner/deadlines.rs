@@ -1,6 +1,6 @@
 //! When each answer is due. Only answers move a deadline: dripped bytes and notifications do not.
 
-use super::RunOptions;
+use super::options::RunOptions;
 use mcp_lockstep_core::trace::parts;
 use mcp_lockstep_model::names::target_member;
 use mcp_lockstep_model::{Exchange, Message, Monitor};
@@ -13,7 +13,7 @@ const HEAVY_BYTES: usize = 64 << 10;
 /// A call that takes this long can be cancelled in flight.
 const SLOW_CALL: Duration = Duration::from_millis(100);
 
-/// What a message asks of the server, the least first.
+/// How much work a message asks of the server, in increasing order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
     Light,
@@ -37,7 +37,7 @@ impl Work {
     }
 }
 
-pub struct Clock {
+pub struct Deadlines {
     timeout: Duration,
     heavy_timeout: Duration,
     call_timeout: Duration,
@@ -47,10 +47,11 @@ pub struct Clock {
     /// No deadline counts from before this.
     progress: Instant,
     owed: Vec<Owed>,
-    /// Heavy work that we no longer wait for, and that a serial server may still be at.
+    /// Heavy work that we no longer wait for. A server that handles one request at a time may still
+    /// be busy with it.
     abandoned: Option<(Exchange, Work)>,
     /// Deadlines that passed one after another, with no answer between them.
-    pub silences: usize,
+    pub missed_in_a_row: usize,
     pub slowest_answer: Duration,
     pub slowest_call: Duration,
     pub slow_calls: Vec<usize>,
@@ -62,7 +63,7 @@ struct Owed {
     work: Work,
 }
 
-impl Clock {
+impl Deadlines {
     pub fn new(options: &RunOptions) -> Self {
         let now = Instant::now();
         let heavy_timeout = options.call_timeout.max(options.timeout);
@@ -79,7 +80,7 @@ impl Clock {
             progress: now,
             owed: Vec::new(),
             abandoned: None,
-            silences: 0,
+            missed_in_a_row: 0,
             slowest_answer: Duration::ZERO,
             slowest_call: Duration::ZERO,
             slow_calls: Vec::new(),
@@ -90,14 +91,14 @@ impl Clock {
         self.began.elapsed()
     }
 
-    pub fn mark_up(&mut self) {
+    pub fn mark_started(&mut self) {
         if self.startup.is_none() {
             self.startup = Some(self.age());
             self.restart();
         }
     }
 
-    /// For when we, and not the server, have let time pass.
+    /// Restarts all deadlines, after a delay that was ours and not the server's.
     pub fn restart(&mut self) {
         self.progress = Instant::now();
     }
@@ -116,7 +117,7 @@ impl Clock {
     }
 
     /// How long the server may take, given what it has been asked to do.
-    pub fn patience(&self) -> Duration {
+    pub fn current_timeout(&self) -> Duration {
         match self.most_work() {
             Work::Light => self.timeout,
             Work::Heavy => self.heavy_timeout,
@@ -126,17 +127,17 @@ impl Clock {
 
     pub fn due(&self, exchange: Exchange) -> Option<Instant> {
         let index = self.owed.binary_search_by_key(&exchange, |owed| owed.exchange);
-        Some(self.owed[index.ok()?].sent.max(self.progress) + self.patience())
+        Some(self.owed[index.ok()?].sent.max(self.progress) + self.current_timeout())
     }
 
     /// Gives up on this exchange, and on those sent before it, which are overdue too.
     pub fn expire(&mut self, exchange: Exchange) -> Vec<Exchange> {
-        self.silences += 1;
+        self.missed_in_a_row += 1;
         let overdue = self.owed.partition_point(|owed| owed.exchange <= exchange);
         self.owed.drain(..overdue).map(|owed| owed.exchange).collect()
     }
 
-    /// Takes note of the exchanges that are no longer owed anything.
+    /// Removes the exchanges that no longer wait for an answer, and records how long they took.
     pub fn review(&mut self, monitor: &Monitor) {
         let (now, was_busy) = (Instant::now(), self.most_work() != Work::Light);
         let since = self.startup.map_or(now, |_| self.progress);
@@ -162,12 +163,12 @@ impl Clock {
             }
         }
         if was_answered {
-            self.silences = 0;
-            self.mark_up();
+            self.missed_in_a_row = 0;
+            self.mark_started();
         }
     }
 
-    /// The most that the server may be busy with.
+    /// The heaviest work that the server may be busy with.
     pub fn most_work(&self) -> Work {
         let abandoned = self.abandoned.map(|(_, work)| work);
         self.owed.iter().map(|owed| owed.work).chain(abandoned).max().unwrap_or(Work::Light)

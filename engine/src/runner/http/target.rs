@@ -1,6 +1,6 @@
-//! What all cases share of an HTTP target.
+//! The state of an HTTP target that all executions share: connections, credentials and rate limit.
 
-use super::credentials::Keys;
+use super::credentials::CredentialHeaders;
 use crate::settings::Settings;
 use crate::target::Address;
 use crate::transport::http::Client;
@@ -18,22 +18,22 @@ const REMOTE_RATE: u32 = 10;
 const USUAL_RETRY_AFTER: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 
-pub struct Site {
+pub struct HttpTarget {
     pub is_remote: bool,
     pub(super) client: Client,
-    pub(super) keys: Keys,
+    pub(super) credentials: CredentialHeaders,
     pub(super) message_bytes: usize,
     /// The head of the latest GET stream did not come in time.
-    pub(super) holds_back_heads: AtomicBool,
+    pub(super) delays_heads: AtomicBool,
     other_origins: Vec<Origin>,
-    /// Between two requests, whichever cases send them.
+    /// The least time between two requests, across all executions.
     interval: Duration,
-    next_turn: Mutex<Instant>,
+    next_send_time: Mutex<Instant>,
     /// Each task that is deleting sessions has a receiver.
-    pub(super) chores: watch::Sender<()>,
+    pub(super) cleanup_tasks: watch::Sender<()>,
 }
 
-impl Site {
+impl HttpTarget {
     pub fn new(settings: &Settings, address: &Address) -> Result<Self, Failure> {
         let is_remote = settings.remote.unwrap_or(!address.is_loopback());
         let rate = settings.rate.unwrap_or(if is_remote { REMOTE_RATE } else { 0 });
@@ -41,38 +41,38 @@ impl Site {
         Ok(Self {
             is_remote,
             client: Client::new(settings.ca_file.as_deref())?,
-            keys: Keys::new(&settings.credentials, address.url())?,
+            credentials: CredentialHeaders::new(&settings.credentials, address.url())?,
             message_bytes: settings.limits.message_bytes,
-            holds_back_heads: AtomicBool::new(false),
+            delays_heads: AtomicBool::new(false),
             other_origins: other_origins.collect::<Result<_, _>>()?,
             interval: Duration::from_secs(1).checked_div(rate).unwrap_or_default(),
-            next_turn: Mutex::new(Instant::now()),
-            chores: watch::Sender::new(()),
+            next_send_time: Mutex::new(Instant::now()),
+            cleanup_tasks: watch::Sender::new(()),
         })
     }
 
     pub async fn sessions_deleted(&self) {
-        self.chores.closed().await;
+        self.cleanup_tasks.closed().await;
     }
 
     pub(super) fn allows(&self, url: &Url) -> bool {
         self.other_origins.contains(&url.origin())
     }
 
-    /// Books the time for one request. None is now.
-    pub(super) fn book_turn(&self) -> Option<Instant> {
-        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Reserves the time at which one request may be sent. `None` means at once.
+    pub(super) fn reserve_send_time(&self) -> Option<Instant> {
+        let mut next = self.next_send_time.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
-        let turn = now.max(*next);
-        *next = turn + self.interval;
-        (turn > now).then_some(turn)
+        let send_time = now.max(*next);
+        *next = send_time + self.interval;
+        (send_time > now).then_some(send_time)
     }
 
     /// Holds back every case for as long as a 429 or a 503 asks.
     pub(super) fn back_off(&self, headers: &Headers) {
         let asked = headers.get("retry-after").and_then(|text| delay(text, SystemTime::now()));
         let asked = asked.unwrap_or(USUAL_RETRY_AFTER);
-        let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut next = self.next_send_time.lock().unwrap_or_else(PoisonError::into_inner);
         *next = (Instant::now() + asked.min(LONGEST_RETRY_AFTER)).max(*next);
     }
 }

@@ -1,6 +1,6 @@
-//! The steps that say what they expect: waiting for it, trying again, and noting what fell short.
+//! Handles steps that have an expectation: waits for the answer, retries, and records a mismatch.
 
-use super::Case;
+use super::Execution;
 use crate::runner::link::{Link, Outgoing};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Answer, Step};
@@ -13,25 +13,25 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 const UNTIL_PAUSE: Duration = Duration::from_millis(100);
-/// For a refusal that nothing promises.
+/// How long to wait for an error reply that the server does not have to send.
 const REFUSAL_WAIT: Duration = Duration::from_secs(1);
 
-impl<L: Link> Case<'_, L> {
+impl<L: Link> Execution<'_, L> {
     /// Tries a step until it goes well, for as long as a server may take to come up.
     pub(super) async fn repeat(
         &mut self,
         step: &Step,
         mut outgoing: Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        let (end, mut last) = (Instant::now() + self.watch.shared.limits.startup, None);
+        let (end, mut last) = (Instant::now() + self.observer.shared.limits.startup, None);
         while let Some(exchange) = self.ask(step, &outgoing).await? {
             last = Some(exchange);
-            let answer = self.watch.journal.answer(exchange);
+            let answer = self.observer.log.answer(exchange);
             if self.shortfall(step, &answer).is_none() || Instant::now() >= end {
                 break;
             }
             let resume = Instant::now() + UNTIL_PAUSE;
-            self.watch.linger(&mut self.link, resume, |_| false).await?;
+            self.observer.listen_until(&mut self.link, resume, |_| false).await?;
             if let Some(request) = outgoing.message.json() {
                 outgoing.message = self.renumbered(request.clone());
             }
@@ -46,29 +46,30 @@ impl<L: Link> Case<'_, L> {
         step: &Step,
         exchange: Exchange,
     ) -> Result<(), Failure> {
-        if !self.may_reply_unasked(exchange) || self.watch.clock.silences > 0 {
+        if !self.may_reply_unasked(exchange) || self.observer.deadlines.missed_in_a_row > 0 {
             return Ok(());
         }
-        let Some((sender, message)) = self.watch.journal.opening(exchange) else {
+        let Some((sender, message)) = self.observer.log.opening(exchange) else {
             return Ok(());
         };
         // They differ when `step` is an `await`.
         let steps = [step, self.steps[sender]];
         let wants_result = steps.into_iter().any(Step::expects_result);
         let wants_reply = wants_result || steps.into_iter().any(Step::expects_error);
-        let is_heard_out = self.watch.options.hears_refusals
+        let waits_for_refusal = self.observer.options.hears_refusals
             || self.last_refusals.get(step.tag) > Some(&self.exchanges.len());
-        let may_be_refused = is_heard_out && !is_sound_notification(message);
+        let may_be_refused = waits_for_refusal && !is_sound_notification(message);
         if !wants_reply && !may_be_refused {
             return Ok(());
         }
-        self.watch.await_startup(&mut self.link).await?;
-        let patience = self.watch.clock.patience();
-        let end = Instant::now() + if wants_reply { patience } else { patience.min(REFUSAL_WAIT) };
+        self.observer.await_startup(&mut self.link).await?;
+        let current_timeout = self.observer.deadlines.current_timeout();
+        let end = Instant::now()
+            + if wants_reply { current_timeout } else { current_timeout.min(REFUSAL_WAIT) };
         let may_be_anothers = |reply: Value| wants_result && is_nameless_error(&reply);
-        while !self.watch.is_over()
-            && self.watch.journal.answer(exchange).reply.is_none_or(may_be_anothers)
-            && self.watch.listen(&mut self.link, end).await?
+        while !self.observer.is_over()
+            && self.observer.log.answer(exchange).reply.is_none_or(may_be_anothers)
+            && self.observer.listen(&mut self.link, end).await?
         {
             self.answer_requests().await?;
         }
@@ -77,14 +78,12 @@ impl<L: Link> Case<'_, L> {
 
     /// On Streamable HTTP, all that answers a message comes in its own response.
     fn may_reply_unasked(&self, exchange: Exchange) -> bool {
-        let journal = &self.watch.journal;
-        let has_body = || journal.opening(exchange).is_some_and(|(_, it)| !it.bytes().is_empty());
-        match journal.transport {
+        let log = &self.observer.log;
+        let has_body = || log.opening(exchange).is_some_and(|(_, it)| !it.bytes().is_empty());
+        match log.transport {
             Transport::Stdio => true,
             Transport::Http => false,
-            Transport::Sse => {
-                has_body() && matches!(journal.answer(exchange).status, Some(200..300))
-            }
+            Transport::Sse => has_body() && matches!(log.answer(exchange).status, Some(200..300)),
         }
     }
 
@@ -99,7 +98,7 @@ impl<L: Link> Case<'_, L> {
         }
     }
 
-    /// So that a pass is not taken to cover them.
+    /// A note on the expectations that were skipped, so that a pass is not taken to cover them.
     pub(super) fn unchecked_expectations(&self) -> Option<String> {
         (self.is_stdio() && self.steps.iter().any(|step| step.expects_http())).then(|| {
             "what a script expects of HTTP was not checked, since this is stdio".to_owned()
@@ -112,7 +111,7 @@ impl<L: Link> Case<'_, L> {
             return None;
         }
         let exchange = self.exchanges.get(index).copied().flatten();
-        let answer = exchange.map(|exchange| self.watch.journal.answer(exchange));
+        let answer = exchange.map(|exchange| self.observer.log.answer(exchange));
         let answer = answer.unwrap_or_default();
         Some(Unmet { step: index, shortfall: self.shortfall(step, &answer)?, answer })
     }

@@ -22,7 +22,7 @@ const EVENTS_KEPT_PARSED: usize = 256;
 const FLOOD_MESSAGES_KEPT: usize = 8;
 const FLOOD_BYTES_KEPT: usize = 64 << 10;
 
-pub struct Journal {
+pub struct EventLog {
     pub transport: Transport,
     facts: Arc<Facts>,
     pub monitor: Monitor,
@@ -38,24 +38,25 @@ pub struct Journal {
     needed_exchanges: HashSet<Exchange>,
     needed_events: HashSet<usize>,
     /// The cost of what the server has sent since it last answered a step.
-    stretch: usize,
-    /// Steps whose answer may still end a stretch.
+    cost_since_answer: usize,
+    /// How many steps still wait for an answer.
     unanswered_steps: usize,
     last_step: Option<usize>,
-    stretch_began: usize,
-    verdict: Room,
+    /// The index of the first event after the latest answer to a step.
+    first_since_answer: usize,
+    capacity: Capacity,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Room {
+pub enum Capacity {
     Enough,
-    /// Fair answers to a great many steps add up to more than a case may hold.
+    /// Legitimate answers to very many steps add up to more than one execution may hold.
     Full,
     /// Too much has come without an answer to a step.
     Flooded,
 }
 
-impl Journal {
+impl EventLog {
     pub fn new(transport: Transport, facts: Arc<Facts>, may_abridge: bool) -> Self {
         Self {
             transport,
@@ -68,11 +69,11 @@ impl Journal {
             may_abridge,
             needed_exchanges: HashSet::new(),
             needed_events: HashSet::new(),
-            stretch: 0,
+            cost_since_answer: 0,
             unanswered_steps: 0,
             last_step: None,
-            stretch_began: 0,
-            verdict: Room::Enough,
+            first_since_answer: 0,
+            capacity: Capacity::Enough,
         }
     }
 
@@ -98,7 +99,7 @@ impl Journal {
                     && message.json().is_some_and(|json| json.get("method").is_none()) =>
             {
                 self.unanswered_steps -= 1;
-                (self.stretch, self.stretch_began) = (0, self.events.len() + 1);
+                (self.cost_since_answer, self.first_since_answer) = (0, self.events.len() + 1);
             }
             _ => {}
         }
@@ -135,28 +136,28 @@ impl Journal {
     }
 
     pub fn count_requests(&mut self, requests: usize) {
-        self.stretch += requests * REQUEST_COST;
+        self.cost_since_answer += requests * REQUEST_COST;
     }
 
-    /// Counts a message before it is parsed, and tells whether it may be.
-    pub fn admit(&mut self, bytes: &[u8], limits: &Limits) -> Room {
+    /// Adds a message's cost before it is parsed, and returns whether there is room to parse it.
+    pub fn admit(&mut self, bytes: &[u8], limits: &Limits) -> Capacity {
         let cost = cost(bytes);
         self.total += cost;
-        self.stretch += cost;
-        if self.stretch > limits.message_bytes.saturating_mul(2) {
-            self.verdict = Room::Flooded;
+        self.cost_since_answer += cost;
+        if self.cost_since_answer > limits.message_bytes.saturating_mul(2) {
+            self.capacity = Capacity::Flooded;
         } else if self.held + cost > limits.case_bytes {
             self.make_room();
             // Without room to spare, each further message would have us go through them all again.
             if self.held + cost > limits.case_bytes - limits.case_bytes / 8 {
-                self.verdict = Room::Full;
+                self.capacity = Capacity::Full;
             }
         }
         self.held += cost;
-        self.verdict
+        self.capacity
     }
 
-    /// Keeps only the bytes of what has been judged, and of long answers only an outline.
+    /// Frees memory by dropping the parsed form of judged messages, and truncating long answers.
     fn make_room(&mut self) {
         let is_step = |event: &Event| matches!(event, Event::Sent { step: Some(_), .. });
         let latest = self.events.iter().rposition(is_step).unwrap_or(0);
@@ -186,7 +187,7 @@ impl Journal {
 
     pub fn finish(self) -> (Vec<Event>, Judgement) {
         let (mut events, mut judgement) = (self.events, self.monitor.finish());
-        if self.verdict == Room::Flooded && shed_flood(&mut events, self.stretch_began) {
+        if self.capacity == Capacity::Flooded && trim_flood(&mut events, self.first_since_answer) {
             judgement = judge(self.transport, self.facts, &events);
         }
         // Several traces may wait for triage, long after their cases gave up the permit for bulk.
@@ -197,9 +198,9 @@ impl Journal {
     }
 }
 
-/// Keeps the beginning of a flood and the overflow that ended it, since a trace outlives its case.
-/// Tells whether anything was dropped.
-fn shed_flood(events: &mut Vec<Event>, began: usize) -> bool {
+/// Keeps only the beginning of a flood and the overflow that ended it, since traces are kept for a
+/// long time. Returns whether anything was dropped.
+fn trim_flood(events: &mut Vec<Event>, began: usize) -> bool {
     let (mut messages, mut bytes) = (0, 0);
     let is_excess = |event: &Event| {
         if let Event::Received { message, .. } = event {

@@ -4,10 +4,10 @@ mod expectations;
 mod retries;
 
 use super::answers::{self, Answers};
-use super::follow::{Follower, FreshIds, Next};
-use super::holes::Filler;
+use super::follow_up::{FollowUp, FreshIds, Next};
+use super::holes::HoleFiller;
 use super::link::{Cause, Link, Outgoing};
-use super::watch::Watch;
+use super::observer::Observer;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
 use mcp_lockstep_core::trace::Trace;
@@ -19,9 +19,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
-pub struct Case<'a, L> {
+pub struct Execution<'a, L> {
     steps: &'a [&'a Step],
-    watch: Watch<'a>,
+    observer: Observer<'a>,
     link: L,
     answers: Answers,
     labels: HashMap<&'a str, Exchange>,
@@ -31,13 +31,13 @@ pub struct Case<'a, L> {
     last_refusals: HashMap<&'static str, usize>,
 }
 
-impl<'a, L: Link> Case<'a, L> {
-    pub fn new(steps: &'a [&'a Step], watch: Watch<'a>, link: L) -> Self {
+impl<'a, L: Link> Execution<'a, L> {
+    pub fn new(steps: &'a [&'a Step], observer: Observer<'a>, link: L) -> Self {
         Self {
             steps,
             last_refusals: expectations::last_refusals(steps),
-            answers: Answers { fixture: watch.server.fixture(), ..Answers::default() },
-            watch,
+            answers: Answers { fixture: observer.server.fixture(), ..Answers::default() },
+            observer,
             link,
             labels: HashMap::new(),
             exchanges: Vec::with_capacity(steps.len()),
@@ -48,31 +48,31 @@ impl<'a, L: Link> Case<'a, L> {
     pub async fn run(mut self) -> Result<Trace, Failure> {
         for (index, step) in self.steps.iter().enumerate() {
             self.pause_before(index).await?;
-            if self.watch.is_over() {
+            if self.observer.is_over() {
                 break;
             }
             let exchange = self.perform(index, step).await?;
-            if exchange.is_none() && step.message().is_some() && self.watch.is_over() {
+            if exchange.is_none() && step.message().is_some() && self.observer.is_over() {
                 // The case ended while this step was waiting for its turn.
                 break;
             }
             if let Some(read) = exchange.filter(|_| step.label.is_some() || step.has_expectation())
             {
-                self.watch.journal.keep_whole(read);
+                self.observer.log.keep_whole(read);
             }
             self.exchanges.push(exchange);
             self.labels.extend(step.label.as_deref().zip(exchange));
         }
         self.answer_requests().await?;
         self.wait_for_room(0).await?;
-        self.link.finish(&mut self.watch).await?;
-        self.watch.server.is_suspect |=
-            self.watch.is_over() || self.watch.monitor().is_turning_away();
+        self.link.finish(&mut self.observer).await?;
+        self.observer.server.is_suspect |=
+            self.observer.is_over() || self.observer.monitor().is_turning_away();
         Ok(self.into_trace())
     }
 
     async fn pause_before(&mut self, index: usize) -> Result<(), Failure> {
-        let client = self.watch.options.client;
+        let client = self.observer.options.client;
         let is_last = index + 1 == self.steps.len();
         let pause = if is_last { client.pace.max(client.pause_before_last) } else { client.pace };
         if index > 0 { self.pause(pause).await } else { Ok(()) }
@@ -82,7 +82,7 @@ impl<'a, L: Link> Case<'a, L> {
     async fn pause(&mut self, pause: Duration) -> Result<(), Failure> {
         if !pause.is_zero() {
             self.wait_for_room(0).await?;
-            self.watch.linger(&mut self.link, Instant::now() + pause, |_| false).await?;
+            self.observer.listen_until(&mut self.link, Instant::now() + pause, |_| false).await?;
         }
         Ok(())
     }
@@ -90,7 +90,7 @@ impl<'a, L: Link> Case<'a, L> {
     async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {
         if let Action::Close(label) = &step.action {
             if let Some(&exchange) = self.labels.get(label.as_str()) {
-                self.link.close_stream(&mut self.watch, exchange).await?;
+                self.link.close_stream(&mut self.observer, exchange).await?;
             }
             return Ok(None);
         }
@@ -105,7 +105,7 @@ impl<'a, L: Link> Case<'a, L> {
             let result = self.filler().value(template);
             self.answers.scripted.extend(result.map(|result| (method.clone(), result)));
         }
-        let waits = step.wait || !self.watch.options.client.pace.is_zero();
+        let waits = step.wait || !self.observer.options.client.pace.is_zero();
         match (&step.action, self.outgoing(index, step)) {
             (Action::Await(label), _) => {
                 let awaited = self.labels.get(label.as_str()).copied();
@@ -114,7 +114,9 @@ impl<'a, L: Link> Case<'a, L> {
                 }
                 Ok(awaited)
             }
-            (Action::CloseInput, _) => self.link.close_input(&mut self.watch).await.map(|()| None),
+            (Action::CloseInput, _) => {
+                self.link.close_input(&mut self.observer).await.map(|()| None)
+            }
             (_, None) => Ok(None),
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
             (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
@@ -123,16 +125,16 @@ impl<'a, L: Link> Case<'a, L> {
         }
     }
 
-    fn filler(&self) -> Filler<'_> {
-        Filler {
-            journal: &self.watch.journal,
+    fn filler(&self) -> HoleFiller<'_> {
+        HoleFiller {
+            log: &self.observer.log,
             labels: &self.labels,
             fixture: self.answers.fixture.as_deref(),
         }
     }
 
     fn is_stdio(&self) -> bool {
-        self.watch.journal.transport == Transport::Stdio
+        self.observer.log.transport == Transport::Stdio
     }
 
     fn outgoing(&self, index: usize, step: &'a Step) -> Option<Outgoing<'a>> {
@@ -152,10 +154,10 @@ impl<'a, L: Link> Case<'a, L> {
     async fn send(&mut self, outgoing: &Outgoing<'_>) -> Result<Option<Exchange>, Failure> {
         self.answer_requests().await?;
         self.wait_for_room(L::MAX_IN_FLIGHT - 1).await?;
-        if self.watch.is_over() {
+        if self.observer.is_over() {
             return Ok(None);
         }
-        self.link.send(&mut self.watch, outgoing).await
+        self.link.send(&mut self.observer, outgoing).await
     }
 
     async fn follow(
@@ -163,21 +165,21 @@ impl<'a, L: Link> Case<'a, L> {
         step: &Step,
         mut outgoing: Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        let (mut follower, mut last) = (Follower::default(), None);
+        let (mut follow_up, mut last) = (FollowUp::default(), None);
         while let Some(exchange) = self.ask(step, &outgoing).await? {
             last = Some(exchange);
-            let reply = self.watch.monitor().reply(exchange);
+            let reply = self.observer.monitor().reply(exchange);
             let Some((request, reply)) = outgoing.message.json().zip(reply) else {
                 break;
             };
-            match follower.next(request, reply, &self.answers, self.watch.shared.limits.pages) {
+            match follow_up.next(request, reply, &self.answers, self.observer.shared.limits.pages) {
                 Next::Request(request) => {
                     outgoing.message = self.renumbered(request);
-                    self.pause(self.watch.options.client.pace).await?;
+                    self.pause(self.observer.options.client.pace).await?;
                 }
                 Next::Done => break,
                 Next::TooManyPages => {
-                    self.watch.journal.record(Event::LimitReached { limit: Limit::Pages });
+                    self.observer.log.record(Event::LimitReached { limit: Limit::Pages });
                     break;
                 }
             }
@@ -193,38 +195,38 @@ impl<'a, L: Link> Case<'a, L> {
 
     /// With `reply_suffices`, the end of an SSE stream is left to be read beside the next step.
     async fn wait(&mut self, exchange: Exchange, reply_suffices: bool) -> Result<(), Failure> {
-        let reply_suffices = reply_suffices && self.watch.journal.transport == Transport::Http;
-        // The reply may hang on a request that came while something else was waited for.
+        let reply_suffices = reply_suffices && self.observer.log.transport == Transport::Http;
+        // The server may hold back its reply until we answer a request that it sent earlier.
         self.answer_requests().await?;
-        while self.watch.is_owed(exchange) {
-            if reply_suffices && self.watch.monitor().reply(exchange).is_some() {
+        while self.observer.is_owed(exchange) {
+            if reply_suffices && self.observer.monitor().reply(exchange).is_some() {
                 break;
             }
-            self.watch.attend(&mut self.link, exchange).await?;
+            self.observer.await_answer(&mut self.link, exchange).await?;
             self.answer_requests().await?;
         }
         Ok(())
     }
 
-    /// Waits until at most this many exchanges are owed something.
+    /// Waits until at most this many exchanges are unanswered.
     async fn wait_for_room(&mut self, in_flight: usize) -> Result<(), Failure> {
-        while self.watch.clock.owed().len() > in_flight && !self.watch.is_over() {
-            self.watch.clock.review(&self.watch.journal.monitor);
+        while self.observer.deadlines.owed().len() > in_flight && !self.observer.is_over() {
+            self.observer.deadlines.review(&self.observer.log.monitor);
             // Giving up on the newest gives up on them all, so a hang costs one deadline.
-            let Some(newest) = self.watch.clock.owed().last() else {
+            let Some(newest) = self.observer.deadlines.owed().last() else {
                 break;
             };
-            self.watch.attend(&mut self.link, newest).await?;
+            self.observer.await_answer(&mut self.link, newest).await?;
             self.answer_requests().await?;
         }
         Ok(())
     }
 
     async fn answer_requests(&mut self) -> Result<(), Failure> {
-        while let Some((stream, asked)) = self.watch.asked.pop_front() {
+        while let Some((stream, asked)) = self.observer.asked.pop_front() {
             let requests: Vec<_> = answers::requests_in(&asked).collect();
             for request in requests {
-                if self.watch.is_over() {
+                if self.observer.is_over() {
                     return Ok(());
                 }
                 let outgoing = Outgoing {
@@ -232,7 +234,7 @@ impl<'a, L: Link> Case<'a, L> {
                     message: Arc::new(Message::from_json(self.answers.response(request))),
                     headers: Vec::new(),
                 };
-                self.link.send(&mut self.watch, &outgoing).await?;
+                self.link.send(&mut self.observer, &outgoing).await?;
             }
         }
         Ok(())
@@ -242,9 +244,9 @@ impl<'a, L: Link> Case<'a, L> {
         let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
         let unchecked = self.unchecked_expectations();
-        let Watch { journal, clock, server, was_still_working, .. } = self.watch;
-        let transport = journal.transport;
-        let (events, mut judgement) = journal.finish();
+        let Observer { log, deadlines, server, was_still_working, .. } = self.observer;
+        let transport = log.transport;
+        let (events, mut judgement) = log.finish();
         judgement.skips.extend(unchecked);
         Trace {
             transport,
@@ -252,11 +254,11 @@ impl<'a, L: Link> Case<'a, L> {
             judgement,
             steps_run: self.exchanges.len(),
             unmet,
-            slowest_answer: clock.slowest_answer,
-            slowest_call: clock.slowest_call,
-            slow_calls: clock.slow_calls,
+            slowest_answer: deadlines.slowest_answer,
+            slowest_call: deadlines.slowest_call,
+            slow_calls: deadlines.slow_calls,
             was_still_working,
-            startup: clock.startup.unwrap_or_default(),
+            startup: deadlines.startup.unwrap_or_default(),
             fixture: self.answers.fixture,
             url: server.url.clone(),
         }

@@ -1,6 +1,6 @@
-//! Asking again, when the server has turned a request away.
+//! Sends a request again after a rate limit or a temporary failure.
 
-use super::Case;
+use super::Execution;
 use crate::runner::link::{Link, Outgoing};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
@@ -14,29 +14,29 @@ const MAX_RESENDS: usize = 4;
 /// The pauses before a plain request is tried again, in sixteenths of the time for an answer.
 const PAUSES: [u32; 5] = [0, 1, 2, 4, 9];
 
-impl<L: Link> Case<'_, L> {
+impl<L: Link> Execution<'_, L> {
     /// Sends, and waits for the answer.
     pub(super) async fn ask(
         &mut self,
         step: &Step,
         outgoing: &Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
-        let mut last = self.ask_in_turn(step, outgoing).await?;
+        let mut last = self.ask_despite_throttling(step, outgoing).await?;
         let wants_first_answer = step.until || expected_status(step).is_some();
         let mut pauses = PAUSES.into_iter();
         while let Some(exchange) = last.filter(|_| !wants_first_answer)
-            && self.watch.monitor().is_worth_retrying(exchange)
+            && self.observer.monitor().is_worth_retrying(exchange)
             && let Some(request) = outgoing.message.json()
         {
             let Some(pause) = pauses.next() else {
-                self.watch.journal.record(Event::Deadline { exchange });
+                self.observer.log.record(Event::Deadline { exchange });
                 break;
             };
-            let resume = Instant::now() + self.watch.clock.patience() * pause / 16;
-            self.watch.linger(&mut self.link, resume, |_| false).await?;
+            let resume = Instant::now() + self.observer.deadlines.current_timeout() * pause / 16;
+            self.observer.listen_until(&mut self.link, resume, |_| false).await?;
             // Behind a gateway, the server may have seen the id.
             let again = Outgoing { message: self.renumbered(request.clone()), ..outgoing.clone() };
-            let Some(exchange) = self.ask_in_turn(step, &again).await? else { break };
+            let Some(exchange) = self.ask_despite_throttling(step, &again).await? else { break };
             last = Some(exchange);
         }
         Ok(last)
@@ -44,7 +44,7 @@ impl<L: Link> Case<'_, L> {
 
     /// Waits out a rate limit or an outage, for no longer than a patient client would. If it lasts,
     /// the case ends, since each further step would only wait as long again.
-    async fn ask_in_turn(
+    async fn ask_despite_throttling(
         &mut self,
         step: &Step,
         outgoing: &Outgoing<'_>,
@@ -62,12 +62,12 @@ impl<L: Link> Case<'_, L> {
                 self.wait_for_expected(step, exchange).await?;
                 return Ok(last);
             }
-            if began.elapsed() > self.watch.options.hang_timeout {
+            if began.elapsed() > self.observer.options.hang_timeout {
                 break;
             }
         }
         // A step with `until` has its own time in which to succeed.
-        self.watch.has_given_up |= !step.until;
+        self.observer.has_given_up |= !step.until;
         Ok(last)
     }
 }
