@@ -1,7 +1,8 @@
 //! How a case begins: the handshake, the inputs of the lifecycle table, and the user's set-up.
 
-use super::case::{Case, OPENING, notification};
-use super::moves::lists;
+use super::case::OPENING;
+use super::draft::ScriptDraft;
+use super::messages::{ROOTS_CHANGED, notification, remove};
 use crate::profile::Profile;
 use crate::script::{Action, Step};
 use mcp_lockstep_model::lifecycle::Input;
@@ -25,13 +26,14 @@ pub fn all_capabilities(revision: Revision) -> Value {
     capabilities
 }
 
-/// The newest revision of an era that is to be spoken.
+/// The newest revision of an era, among those that the run speaks.
 pub fn newest(profile: &Profile, modern: bool) -> Option<Revision> {
     let revisions = profile.revisions.iter().copied();
     revisions.filter(|r| r.is_modern() == modern).max()
 }
 
-/// An era that the server does not serve is still tried on it; one that the user left out is not.
+/// Whether the input may be sent. Inputs of an era that the server does not serve are still tried,
+/// but not those of an era that the user left out.
 pub fn is_allowed(profile: &Profile, input: Input) -> bool {
     let may_speak = |modern| {
         let mut served = profile.facts.offers.keys();
@@ -46,7 +48,7 @@ pub fn is_allowed(profile: &Profile, input: Input) -> bool {
     }
 }
 
-impl Case<'_> {
+impl ScriptDraft<'_> {
     pub fn initialize(&mut self, version: &str) -> Value {
         let params = json!({
             "protocolVersion": version,
@@ -64,7 +66,7 @@ impl Case<'_> {
         }
     }
 
-    /// Nothing in the modern era, which has no handshake.
+    /// Adds nothing in the modern era, which has no handshake.
     pub fn handshake(&mut self) {
         if !self.is_modern() {
             self.input(Input::Initialize).tag = OPENING;
@@ -73,39 +75,38 @@ impl Case<'_> {
     }
 
     /// Shows whether an HTTP server still takes new clients.
-    pub fn check_liveness_afresh(&mut self) {
-        self.in_new_session(|case| {
-            case.handshake();
-            case.check_liveness();
+    pub fn check_liveness_in_new_session(&mut self) {
+        self.in_new_session(|draft| {
+            draft.handshake();
+            draft.check_liveness();
         });
     }
 
     /// Sends one input of the lifecycle table, and waits for it.
     pub fn input(&mut self, input: Input) -> &mut Step {
         let (tag, message) = match input {
-            Input::Delete => return self.http("lifecycle.delete", "DELETE"),
+            Input::Delete => return self.send_http("lifecycle.delete", "DELETE"),
             Input::Initialize => {
                 let version = self.handshake_revision().as_str();
                 ("lifecycle.initialize", self.initialize(version))
             }
             Input::InitializeUnknown => {
-                let version = self.vary(&UNKNOWN_VERSIONS);
+                let version = self.variant_of(&UNKNOWN_VERSIONS);
                 ("lifecycle.unknown-version", self.initialize(version))
             }
             Input::InitializeMalformed => ("lifecycle.malformed", self.malformed_initialize()),
             Input::Initialized => ("lifecycle.initialized", notification(INITIALIZED, Value::Null)),
             Input::Ping => ("lifecycle.ping", self.bare_request("ping", Value::Null)),
             Input::Request => {
-                let method = lists::served_method(self);
+                let method = self.inventory.served_list();
                 ("lifecycle.request", self.bare_request(method, Value::Null))
             }
             Input::Notification => {
-                let changed = notification("notifications/roots/list_changed", Value::Null);
-                ("lifecycle.notification", changed)
+                ("lifecycle.notification", notification(ROOTS_CHANGED, Value::Null))
             }
             Input::Modern => {
-                let list = lists::served_method(self);
-                let method = self.vary(&["server/discover", list]);
+                let list = self.inventory.served_list();
+                let method = self.variant_of(&["server/discover", list]);
                 ("lifecycle.modern", self.modern_request(method, Value::Null))
             }
             Input::ModernMalformed => ("lifecycle.modern-malformed", self.malformed_modern()),
@@ -115,9 +116,11 @@ impl Case<'_> {
 
     fn malformed_initialize(&mut self) -> Value {
         let mut request = self.initialize(self.handshake_revision().as_str());
-        let member = self.vary(&["protocolVersion", "capabilities", "clientInfo", ""]);
+        let member = self.variant_of(&["protocolVersion", "capabilities", "clientInfo", ""]);
         match request["params"].get_mut(member) {
-            Some(value) if self.dice.one_in(2) => *value = json!(self.dice.of([Some(1), None])),
+            Some(value) if self.choices.one_in(2) => {
+                *value = json!(self.choices.one_of([Some(1), None]))
+            }
             Some(_) => remove(&mut request["params"], member),
             None => remove(&mut request, "params"),
         }
@@ -126,8 +129,8 @@ impl Case<'_> {
 
     fn malformed_modern(&mut self) -> Value {
         let fault = self.variant(2 + UNKNOWN_VERSIONS.len());
-        let list = lists::served_method(self);
-        let method = self.dice.of([list, "server/discover"]);
+        let list = self.inventory.served_list();
+        let method = self.choices.one_of([list, "server/discover"]);
         let mut request = self.modern_request(method, Value::Null);
         let meta = &mut request["params"]["_meta"];
         match UNKNOWN_VERSIONS.get(fault) {
@@ -167,12 +170,5 @@ impl Case<'_> {
         if self.is_modern() && is_open(params) && is_open(&params["_meta"]) {
             self.add_modern_meta(message);
         }
-    }
-}
-
-/// Keeps the order of the other members.
-pub fn remove(object: &mut Value, member: &str) {
-    if let Some(object) = object.as_object_mut() {
-        object.shift_remove(member);
     }
 }

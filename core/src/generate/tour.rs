@@ -1,12 +1,11 @@
-//! The fixed cases of `check`: every row of the lifecycle table and every move, in few processes.
+//! The fixed cases of `check`: every row of the lifecycle table and every operation, in few processes.
 
-use super::arguments::Flavour::{Enum, Long, Plain};
-use super::case::Case;
-use super::dice::Dice;
-use super::moves::{FAMILIES, Manner, Move, Touring, applicable, calls, lists, moves_on_listed};
+use super::arguments::SampleKind::{Enum, Long, Plain};
+use super::draft::ScriptDraft;
+use super::inventory::{Inventory, offer_in};
+use super::lifecycle_tour;
 use super::opening::{all_capabilities, newest};
-use super::routes;
-use super::stock::{Stock, offer_in};
+use super::operations::{FAMILIES, Legality, ON_LISTED_ITEMS, Operation, Toured, calls, lists};
 use crate::profile::Profile;
 use crate::script::{Action, Script};
 use mcp_lockstep_model::names::META_LOG_LEVEL;
@@ -23,7 +22,7 @@ pub fn tour(profile: &Profile) -> Vec<Script> {
         // Some handshake has to meet the tools without declaring capabilities.
         older.extend(legacy);
     }
-    // The risky moves are the same in every revision, so one case is enough for them.
+    // The risky operations are the same in every revision, so one case is enough for them.
     let risk_taker = older.iter().max();
     let briefs =
         (older.iter()).map(|revision| brief(profile, *revision, Some(revision) == risk_taker));
@@ -34,7 +33,7 @@ pub fn tour(profile: &Profile) -> Vec<Script> {
     let briefs = briefs.chain(lacks_case.then(|| brief(profile, batching, false)));
     let newest = modern.into_iter().chain(legacy);
     let thoroughs = newest.map(|revision| thorough(profile, revision, risk_taker.is_none()));
-    let routes = routes::cases(profile).into_iter();
+    let routes = lifecycle_tour::cases(profile).into_iter();
     routes.chain(briefs).chain(thoroughs).chain(overflow(profile)).collect()
 }
 
@@ -51,121 +50,123 @@ fn overflow(profile: &Profile) -> Vec<Script> {
             continue;
         }
         toured.push(lists);
-        let parts = (1..).map_while(|part| Stock::part(profile, revision, part));
-        cases.extend(parts.map(|stock| {
-            let mut case = Case::new(profile, revision, Dice::plainest());
-            case.stock = stock;
+        let parts = (1..).map_while(|part| Inventory::part(profile, revision, part));
+        cases.extend(parts.map(|inventory| {
+            let mut draft = ScriptDraft::new(profile, revision);
+            draft.inventory = inventory;
             if profile.client_capabilities.is_none() {
-                case.capabilities = all_capabilities(revision);
+                draft.capabilities = all_capabilities(revision);
             }
-            case.handshake();
-            case.set_up(true);
-            calls::tour_samples(&mut case, Long);
-            for listed in moves_on_listed(&case) {
-                play_variants(&mut case, listed);
+            draft.handshake();
+            draft.set_up(true);
+            calls::tour_samples(&mut draft, Long);
+            for listed in ON_LISTED_ITEMS {
+                if listed.applies(&draft) {
+                    play_variants(&mut draft, listed);
+                }
             }
-            case.check_liveness();
-            Script::of(case.steps)
+            draft.check_liveness();
+            draft.finish()
         }));
     }
     cases
 }
 
-/// Every variant of every move.
+/// Every variant of every operation.
 fn thorough(profile: &Profile, revision: Revision, takes_risks: bool) -> Script {
-    let mut case = Case::new(profile, revision, Dice::plainest());
-    let undeclared = case.capabilities.clone();
+    let mut draft = ScriptDraft::new(profile, revision);
+    let undeclared = draft.capabilities.clone();
     if profile.client_capabilities.is_none() {
-        case.capabilities = all_capabilities(revision);
+        draft.capabilities = all_capabilities(revision);
     }
-    case.handshake();
-    case.set_up(true);
+    draft.handshake();
+    draft.set_up(true);
     // A tool's own code is the same in both eras, so its odd values are sent in just one.
     let is_second_era = revision.is_modern() && newest(profile, false).is_some();
     let last = if is_second_era { Enum } else { Long };
-    lists::take_stock(&mut case);
-    calls::tour_samples(&mut case, last);
-    lists::take_stock(&mut case);
+    lists::list_everything(&mut draft);
+    calls::tour_samples(&mut draft, last);
+    lists::list_everything(&mut draft);
     if revision.is_modern() {
-        case.capabilities = undeclared;
+        draft.capabilities = undeclared;
     }
-    play_all(&mut case, Manner::Legal);
+    play_all(&mut draft, Legality::Legal);
     // By now there are subscriptions and a log level for the tools to respect.
-    calls::tour_plainly(&mut case, "progressToken", |case| json!(case.next_serial()));
+    calls::tour_with_meta(&mut draft, "progressToken", |draft| json!(draft.next_serial()));
     if revision.is_modern() {
-        calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("debug"));
-        calls::tour_plainly(&mut case, META_LOG_LEVEL, |_| json!("emergency"));
+        calls::tour_with_meta(&mut draft, META_LOG_LEVEL, |_| json!("debug"));
+        calls::tour_with_meta(&mut draft, META_LOG_LEVEL, |_| json!("emergency"));
     }
-    lists::take_stock(&mut case);
-    for risky in risky_moves(&case, takes_risks) {
-        risky.play(&mut case);
+    lists::list_everything(&mut draft);
+    for risky in risky_moves(&draft, takes_risks) {
+        risky.play(&mut draft);
     }
-    play_all(&mut case, Manner::Illegal);
-    if !case.is_stdio() {
-        case.check_liveness_afresh();
+    play_all(&mut draft, Legality::Illegal);
+    if !draft.is_stdio() {
+        draft.check_liveness_in_new_session();
     } else if revision.is_modern() {
-        case.push("close-input", Action::CloseInput);
+        draft.push("close-input", Action::CloseInput);
     }
-    Script::of(case.steps)
+    draft.finish()
 }
 
 /// What differs between revisions, from a client that declares no capabilities.
 fn brief(profile: &Profile, revision: Revision, takes_risks: bool) -> Script {
-    let mut case = Case::new(profile, revision, Dice::plainest());
-    case.handshake();
-    case.set_up(true);
+    let mut draft = ScriptDraft::new(profile, revision);
+    draft.handshake();
+    draft.set_up(true);
     // Kinds of content were added over time, so the oldest revision is the easiest to overstep.
     let is_oldest = profile.revisions.iter().min() == Some(&revision);
-    calls::tour_samples(&mut case, if is_oldest { Enum } else { Plain });
-    play_everywhere(&mut case, Manner::Legal);
-    let risky = risky_moves(&case, takes_risks);
+    calls::tour_samples(&mut draft, if is_oldest { Enum } else { Plain });
+    play_everywhere(&mut draft, Legality::Legal);
+    let risky = risky_moves(&draft, takes_risks);
     // Little is owed after illegal input, so the two do not share a process or a session.
-    if !case.is_stdio() {
-        case.in_new_session(|case| {
-            case.handshake();
-            play_everywhere(case, Manner::Illegal);
+    if !draft.is_stdio() {
+        draft.in_new_session(|draft| {
+            draft.handshake();
+            play_everywhere(draft, Legality::Illegal);
         });
     } else if risky.is_empty() {
-        play_everywhere(&mut case, Manner::Illegal);
+        play_everywhere(&mut draft, Legality::Illegal);
     }
     // In flight together, they share one time-out.
-    case.window = usize::MAX;
-    risky.iter().for_each(|risky| risky.play(&mut case));
-    Script::of(case.steps)
+    draft.waits = false;
+    risky.iter().for_each(|risky| risky.play(&mut draft));
+    draft.finish()
 }
 
-fn risky_moves(case: &Case<'_>, all: bool) -> Vec<&'static Move> {
-    let mut risky = moves(case, Manner::Risky);
-    risky.retain(|risky| all || risky.touring == Touring::Everywhere);
+fn risky_moves(draft: &ScriptDraft<'_>, all: bool) -> Vec<&'static Operation> {
+    let mut risky = moves(draft, Legality::Risky);
+    risky.retain(|risky| all || risky.toured == Toured::InEveryRevision);
     risky
 }
 
-fn play_everywhere(case: &mut Case<'_>, manner: Manner) {
-    for toured in moves(case, manner) {
-        if toured.touring == Touring::Everywhere {
-            toured.play(case);
+fn play_everywhere(draft: &mut ScriptDraft<'_>, legality: Legality) {
+    for toured in moves(draft, legality) {
+        if toured.toured == Toured::InEveryRevision {
+            toured.play(draft);
         }
     }
 }
 
-fn moves(case: &Case<'_>, manner: Manner) -> Vec<&'static Move> {
-    let all = FAMILIES.into_iter().flat_map(|f| applicable(f, case));
-    all.filter(|m| m.manner(case) == manner && m.touring != Touring::Never).collect()
+fn moves(draft: &ScriptDraft<'_>, legality: Legality) -> Vec<&'static Operation> {
+    let all = FAMILIES.into_iter().flatten().filter(|it| it.applies(draft));
+    all.filter(|m| m.legality(draft) == legality && m.toured != Toured::Never).collect()
 }
 
-fn play_all(case: &mut Case<'_>, manner: Manner) {
-    for toured in moves(case, manner) {
-        play_variants(case, toured);
+fn play_all(draft: &mut ScriptDraft<'_>, legality: Legality) {
+    for toured in moves(draft, legality) {
+        play_variants(draft, toured);
     }
 }
 
-fn play_variants(case: &mut Case<'_>, toured: &Move) {
-    case.variants = 1;
+fn play_variants(draft: &mut ScriptDraft<'_>, toured: &Operation) {
+    draft.variant_count = 1;
     let mut variant = 0;
-    while variant < case.variants {
-        case.dictated = Some(variant);
-        toured.play(case);
+    while variant < draft.variant_count {
+        draft.forced_variant = Some(variant);
+        toured.play(draft);
         variant += 1;
     }
-    case.dictated = None;
+    draft.forced_variant = None;
 }

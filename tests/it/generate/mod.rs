@@ -1,6 +1,7 @@
 //! The generator, on profiles made by hand.
 
 mod arguments;
+mod bytes;
 mod search;
 mod tour;
 

@@ -14,12 +14,9 @@ static ON_EACH_TRANSPORT: LazyLock<Vec<Script>> = LazyLock::new(|| {
     transports.into_iter().flat_map(on).collect()
 });
 
-/// The tour, some cases, and a mutation of each of those.
+/// Some generated cases, and the tour.
 fn all_kinds(profile: &Profile) -> Vec<Script> {
-    let mut scripts = cases(profile, 6);
-    let mutate = |(index, parent)| generate::mutation(2, index, parent, profile);
-    let mutations: Vec<_> = (0..).zip(&scripts).map(mutate).collect();
-    scripts.extend(mutations);
+    let mut scripts = cases(profile, 12);
     scripts.extend(generate::tour(profile));
     scripts
 }
@@ -73,8 +70,6 @@ fn a_kept_script_loses_the_calls_that_are_not_allowed_now() {
         call("echo"),
     ]);
     assert_eq!(generate::permitted(&kept, &profile()).steps, [call("echo")]);
-    let mutation = generate::mutation(1, 0, &kept, &profile());
-    assert!(!mutation.to_jsonl().contains(FORBIDDEN));
 }
 
 #[test]

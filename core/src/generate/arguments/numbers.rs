@@ -1,9 +1,9 @@
-//! Numbers for a parameter. They are small unless flavoured otherwise, since a tool may sleep or
+//! Numbers for a parameter. They are small unless their kind says otherwise, since a tool may sleep or
 //! allocate by them.
 
-use super::purpose::Quantity;
+use super::hints::Quantity;
+use super::sample::{Sample, SampleKind};
 use super::schema::{Kind, Shape};
-use super::{Flavour, Sample};
 use serde_json::{Value, json};
 
 /// Beyond this, a float no longer holds every integer.
@@ -16,7 +16,7 @@ pub struct Range {
     low: Option<f64>,
     high: Option<f64>,
     /// Values are multiples of this.
-    grain: Option<f64>,
+    step: Option<f64>,
     quantity: Quantity,
 }
 
@@ -24,42 +24,42 @@ impl Range {
     pub fn new(shape: &Shape<'_>, quantity: Quantity) -> Self {
         let number = |keyword| shape.get(keyword).and_then(Value::as_f64);
         let multiple = number("multipleOf").filter(|multiple| *multiple > 0.0);
-        let grain = multiple.or((shape.kind == Kind::Integer).then_some(1.0));
-        let gap = grain.unwrap_or(1.0 / 64.0);
+        let step = multiple.or((shape.kind == Kind::Integer).then_some(1.0));
+        let gap = step.unwrap_or(1.0 / 64.0);
         let low = number("minimum").or(number("exclusiveMinimum").map(|bound| bound + gap));
         let high = number("maximum").or(number("exclusiveMaximum").map(|bound| bound - gap));
         Self {
-            low: low.map(|low| grain.map_or(low, |grain| (low / grain).ceil() * grain)),
-            high: high.map(|high| grain.map_or(high, |grain| (high / grain).floor() * grain)),
-            grain,
+            low: low.map(|low| step.map_or(low, |step| (low / step).ceil() * step)),
+            high: high.map(|high| step.map_or(high, |step| (high / step).floor() * step)),
+            step,
             quantity,
         }
     }
 
-    /// The plainest comes first.
+    /// The simplest comes first.
     pub fn samples(&self) -> Vec<Sample> {
         let plain = self.nearest(if self.quantity.is_time() { 0.0 } else { 1.0 });
-        let small = [0.0, 2.0, 3.0, -1.0, 0.5].map(|value| (Flavour::Ordinary, value));
+        let small = [0.0, 2.0, 3.0, -1.0, 0.5].map(|value| (SampleKind::Ordinary, value));
         // A tool that refuses a bound and then accepts its neighbour is off by one.
         let bounds = [(self.low, 1.0), (self.high, -1.0)].into_iter();
         let bounds = bounds.filter_map(|(bound, inward)| Some([bound?, bound? + inward]));
         let bounds = bounds.filter(|[bound, _]| *bound != plain).flatten();
-        let valid = (bounds.map(|bound| (Flavour::Bound, bound)))
+        let valid = (bounds.map(|bound| (SampleKind::Bound, bound)))
             .chain(small)
-            .chain(WIDE.map(|value| (Flavour::Wide, value)))
-            .chain(HUGE.map(|value| (Flavour::Huge, value)))
-            .filter(|(flavour, value)| *value != plain || *flavour == Flavour::Bound)
+            .chain(WIDE.map(|value| (SampleKind::Wide, value)))
+            .chain(HUGE.map(|value| (SampleKind::Huge, value)))
+            .filter(|(kind, value)| *value != plain || *kind == SampleKind::Bound)
             .filter(|(_, value)| self.nearest(*value) == *value);
         let beyond = [self.low.map(|low| low - 1.0), self.high.map(|high| high + 1.0)];
-        let misses = beyond.into_iter().chain([self.grain.map(|grain| grain / 2.0)]);
-        let others = valid.chain(misses.flatten().map(|value| (Flavour::Miss, value)));
+        let misses = beyond.into_iter().chain([self.step.map(|step| step / 2.0)]);
+        let others = valid.chain(misses.flatten().map(|value| (SampleKind::NearMiss, value)));
         let others = others.filter(|(_, value)| self.is_cheap(*value));
-        let all = std::iter::once((Flavour::Plain, plain)).chain(others);
-        all.map(|(flavour, value)| (flavour, number(value))).collect()
+        let all = std::iter::once((SampleKind::Plain, plain)).chain(others);
+        all.map(|(kind, value)| (kind, number(value))).collect()
     }
 
     /// Keeps a tool that sleeps by it busy just long enough to be cancelled.
-    pub fn lasting(&self) -> Value {
+    pub fn cancellable(&self) -> Value {
         number(self.nearest(match self.quantity {
             Quantity::Milliseconds => 200.0,
             Quantity::Seconds => 0.25,
@@ -88,7 +88,7 @@ impl Range {
     }
 
     fn nearest(&self, wanted: f64) -> f64 {
-        let value = self.grain.map_or(wanted, |g| (wanted / g).ceil() * g);
+        let value = self.step.map_or(wanted, |g| (wanted / g).ceil() * g);
         let value = self.high.map_or(value, |high| value.min(high));
         self.low.map_or(value, |low| value.max(low))
     }

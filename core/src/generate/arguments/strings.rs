@@ -1,8 +1,9 @@
 //! Strings for a parameter. Hosts end in `.invalid`, and paths stay in the fixture.
 
-use super::purpose::{Place, Wording};
+use super::hints::{Location, Words};
+use super::pattern;
+use super::sample::{KnownValues, Sample, SampleKind};
 use super::schema::Shape;
-use super::{Flavour, Sample, Surroundings, pattern};
 use serde_json::{Value, json};
 
 pub const HOST: &str = "lockstep.invalid";
@@ -31,24 +32,24 @@ const FORMATS: [(&str, &str); 8] = [
     ("base64", "YQ=="),
 ];
 
-/// The plainest comes first.
-pub fn samples(shape: &Shape<'_>, wording: &Wording, around: &Surroundings<'_>) -> Vec<Sample> {
+/// The simplest comes first.
+pub fn samples(shape: &Shape<'_>, words: &Words, known: &KnownValues<'_>) -> Vec<Sample> {
     if let Some((_, text)) = FORMATS.iter().find(|(name, _)| Some(*name) == format(shape)) {
-        return vec![(Flavour::Plain, json!(text)), (Flavour::Miss, json!("a"))];
+        return vec![(SampleKind::Plain, json!(text)), (SampleKind::NearMiss, json!("a"))];
     }
-    match place(shape, wording) {
-        Some(place @ (Place::File | Place::Folder)) => {
-            constrained_paths(shape, around).unwrap_or_else(|| places(place, around))
+    match location(shape, words) {
+        Some(location @ (Location::File | Location::Folder)) => {
+            constrained_paths(shape, known).unwrap_or_else(|| locations(location, known))
         }
-        Some(place) => places(place, around),
-        None => texts(shape, around),
+        Some(location) => locations(location, known),
+        None => texts(shape, known),
     }
 }
 
-fn texts(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+fn texts(shape: &Shape<'_>, known: &KnownValues<'_>) -> Vec<Sample> {
     match shape.text("pattern") {
         Some(pattern) => patterned(shape, pattern),
-        None => free(shape, around),
+        None => free(shape, known),
     }
 }
 
@@ -56,9 +57,9 @@ fn format<'a>(shape: &Shape<'a>) -> Option<&'a str> {
     shape.text("format").or(shape.text("contentEncoding"))
 }
 
-pub fn place(shape: &Shape<'_>, wording: &Wording) -> Option<Place> {
-    let formatted = format(shape).and_then(|format| Wording::new(format, None).place());
-    formatted.or_else(|| wording.place())
+pub fn location(shape: &Shape<'_>, words: &Words) -> Option<Location> {
+    let formatted = format(shape).and_then(|format| Words::new(format, None).location());
+    formatted.or_else(|| words.location())
 }
 
 /// Tells which paths the schema allows.
@@ -75,21 +76,21 @@ fn path_test(shape: &Shape<'_>) -> impl Fn(&str) -> bool + use<> {
 
 /// Real paths that fit, and then made-up ones: in the fixture, unless the schema rules that out.
 /// None if the schema allows the usual path.
-fn constrained_paths(shape: &Shape<'_>, around: &Surroundings<'_>) -> Option<Vec<Sample>> {
+fn constrained_paths(shape: &Shape<'_>, known: &KnownValues<'_>) -> Option<Vec<Sample>> {
     let admits = path_test(shape);
-    if admits(around.file().unwrap_or(SOME_FILE)) {
+    if admits(known.file().unwrap_or(SOME_FILE)) {
         return None;
     }
-    let real = around.paths.iter().filter(|path| admits(path)).take(MAX_REAL);
-    let mut samples: Vec<_> = real.map(|path| (Flavour::Real, json!(path))).collect();
-    let made_up = texts(shape, &Surroundings::default());
-    for (flavour, name) in made_up.into_iter().filter(|(flavour, _)| *flavour <= Flavour::Bound) {
+    let real = known.paths.iter().filter(|path| admits(path)).take(MAX_REAL);
+    let mut samples: Vec<_> = real.map(|path| (SampleKind::Real, json!(path))).collect();
+    let made_up = texts(shape, &KnownValues::default());
+    for (kind, name) in made_up.into_iter().filter(|(kind, _)| *kind <= SampleKind::Bound) {
         let inside = name.as_str().map(|name| format!("{{fixture}}/{name}"));
-        let inside = inside.filter(|path| around.file().is_some() && admits(path));
-        samples.push((flavour.max(Flavour::Bound), inside.map_or(name, Value::from)));
+        let inside = inside.filter(|path| known.file().is_some() && admits(path));
+        samples.push((kind.max(SampleKind::Bound), inside.map_or(name, Value::from)));
     }
-    if let Some((flavour, _)) = samples.first_mut() {
-        *flavour = Flavour::Plain;
+    if let Some((kind, _)) = samples.first_mut() {
+        *kind = SampleKind::Plain;
     }
     Some(samples)
 }
@@ -104,37 +105,37 @@ pub fn is_harmless(text: &str) -> bool {
     !leaves && !is_rooted && text.parse::<std::net::IpAddr>().is_err()
 }
 
-fn places(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
-    let plain = |text: &str| vec![(Flavour::Plain, json!(text))];
-    match place {
-        Place::Host => plain(HOST),
+fn locations(location: Location, known: &KnownValues<'_>) -> Vec<Sample> {
+    let plain = |text: &str| vec![(SampleKind::Plain, json!(text))];
+    match location {
+        Location::Host => plain(HOST),
         // Reserved for documentation, as `.invalid` is for names.
-        Place::Address => plain("192.0.2.1"),
-        Place::Email => plain(&format!("a@{HOST}")),
-        Place::Url => {
+        Location::Address => plain("192.0.2.1"),
+        Location::Email => plain(&format!("a@{HOST}")),
+        Location::Url => {
             let mut samples = plain(&format!("https://{HOST}/a"));
-            let listed = around.uris.iter().take(MAX_REAL);
-            samples.extend(listed.map(|uri| (Flavour::Real, json!(uri))));
-            let file = around.file().map(|path| format!("file://{path}"));
-            samples.extend(file.map(|uri| (Flavour::Real, json!(uri))));
+            let listed = known.uris.iter().take(MAX_REAL);
+            samples.extend(listed.map(|uri| (SampleKind::Real, json!(uri))));
+            let file = known.file().map(|path| format!("file://{path}"));
+            samples.extend(file.map(|uri| (SampleKind::Real, json!(uri))));
             samples
         }
-        Place::File | Place::Folder => paths(place, around),
+        Location::File | Location::Folder => paths(location, known),
     }
 }
 
-fn paths(place: Place, around: &Surroundings<'_>) -> Vec<Sample> {
-    let Some(file) = around.file() else {
-        let names = [(Flavour::Plain, SOME_FILE), (Flavour::Text, "a \u{1f980}")];
-        return names.map(|(flavour, name)| (flavour, json!(name))).into();
+fn paths(location: Location, known: &KnownValues<'_>) -> Vec<Sample> {
+    let Some(file) = known.file() else {
+        let names = [(SampleKind::Plain, SOME_FILE), (SampleKind::Text, "a \u{1f980}")];
+        return names.map(|(kind, name)| (kind, json!(name))).into();
     };
-    let plain = if place == Place::File { file } else { "{fixture}" };
-    let mut samples = vec![(Flavour::Plain, json!(plain))];
-    let real = std::iter::once("{fixture}").chain(around.paths.iter().copied());
+    let plain = if location == Location::File { file } else { "{fixture}" };
+    let mut samples = vec![(SampleKind::Plain, json!(plain))];
+    let real = std::iter::once("{fixture}").chain(known.paths.iter().copied());
     let real = real.filter(|path| *path != plain).take(MAX_REAL);
-    samples.extend(real.map(|path| (Flavour::Real, json!(path))));
+    samples.extend(real.map(|path| (SampleKind::Real, json!(path))));
     let missing = ["{fixture}/lockstep-missing", "{fixture}/a \u{1f980}"];
-    samples.extend(missing.map(|path| (Flavour::Text, json!(path))));
+    samples.extend(missing.map(|path| (SampleKind::Text, json!(path))));
     samples
 }
 
@@ -148,39 +149,39 @@ fn patterned(shape: &Shape<'_>, pattern: &str) -> Vec<Sample> {
         .flatten()
         .filter(|text| (shortest..=longest).contains(&text.chars().count()) && is_harmless(text));
     let plain = matches.next().unwrap_or_else(|| "a".to_owned());
-    let mut samples = vec![(Flavour::Plain, json!(plain))];
-    samples.extend(matches.map(|text| (Flavour::Bound, json!(text))));
-    samples.push((Flavour::Miss, json!(" \u{1f980} ")));
+    let mut samples = vec![(SampleKind::Plain, json!(plain))];
+    samples.extend(matches.map(|text| (SampleKind::Bound, json!(text))));
+    samples.push((SampleKind::NearMiss, json!(" \u{1f980} ")));
     samples
 }
 
-fn free(shape: &Shape<'_>, around: &Surroundings<'_>) -> Vec<Sample> {
+fn free(shape: &Shape<'_>, known: &KnownValues<'_>) -> Vec<Sample> {
     let shortest = shape.count("minLength").unwrap_or(0);
     let limit = shape.count("maxLength");
     let fits = |length| length >= shortest && limit.is_none_or(|limit| length <= limit);
     let plain = shortest.clamp(1, LONG).min(limit.unwrap_or(LONG));
-    let mut samples = vec![(Flavour::Plain, repeated("a", plain))];
-    let words = ["hello world", "1"].map(|text| (Flavour::Ordinary, text));
-    let texts = words.into_iter().chain(ODD_TEXT.map(|text| (Flavour::Text, text)));
-    let texts = texts.chain(around.file().map(|path| (Flavour::Real, path)));
+    let mut samples = vec![(SampleKind::Plain, repeated("a", plain))];
+    let words = ["hello world", "1"].map(|text| (SampleKind::Ordinary, text));
+    let texts = words.into_iter().chain(ODD_TEXT.map(|text| (SampleKind::Text, text)));
+    let texts = texts.chain(known.file().map(|path| (SampleKind::Real, path)));
     let texts = texts.filter(|(_, text)| fits(text.chars().count()));
-    samples.extend(texts.map(|(flavour, text)| (flavour, json!(text))));
+    samples.extend(texts.map(|(kind, text)| (kind, json!(text))));
     if (1..=LONG).contains(&shortest) {
-        samples.push((Flavour::Miss, repeated("a", shortest - 1)));
+        samples.push((SampleKind::NearMiss, repeated("a", shortest - 1)));
     }
     if let Some(limit) = limit.filter(|limit| *limit <= LONG) {
-        samples.push((Flavour::Bound, repeated("a", limit)));
+        samples.push((SampleKind::Bound, repeated("a", limit)));
         // The limit counts characters, though many servers count bytes or UTF-16 units.
-        samples.push((Flavour::Text, repeated("\u{1f980}", limit)));
-        samples.push((Flavour::Miss, repeated("a", limit + 1)));
+        samples.push((SampleKind::Text, repeated("\u{1f980}", limit)));
+        samples.push((SampleKind::NearMiss, repeated("a", limit + 1)));
     }
-    let lengths = [(Flavour::Long, LONG), (Flavour::Huge, VERY_LONG)];
+    let lengths = [(SampleKind::Long, LONG), (SampleKind::Huge, VERY_LONG)];
     let lengths = lengths.into_iter().filter(|(_, length)| fits(*length));
-    samples.extend(lengths.map(|(flavour, length)| (flavour, repeated("a", length))));
+    samples.extend(lengths.map(|(kind, length)| (kind, repeated("a", length))));
     samples
 }
 
-/// A hole once the text would be too long to read.
+/// The text repeated, or a `$repeat` placeholder if that would be too long to read in a script.
 pub fn repeated(text: &str, times: usize) -> Value {
     if times <= 64 { json!(text.repeat(times)) } else { json!({"$repeat": text, "times": times}) }
 }

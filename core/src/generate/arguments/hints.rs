@@ -1,13 +1,14 @@
-//! Guesses what a parameter is for, so that its values are both real and harmless.
+//! Guesses from its name and description what a parameter is for, so that
+//! its values are both real and harmless.
 
 /// A parameter's name and the start of its description, as lower-case words.
-pub struct Wording {
+pub struct Words {
     name: Vec<String>,
     description: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     File,
     Folder,
     Url,
@@ -22,22 +23,22 @@ pub enum Quantity {
     Milliseconds,
     /// How much the tool makes or allocates.
     Size,
-    /// Whatever it is, the tool is slow and may be so because of it.
+    /// The tool is slow, and this number may be the reason.
     Effort,
     Other,
 }
 
-const PLACES: [(Place, &[&str]); 6] = [
-    (Place::Email, &["email", "mail", "recipient"]),
-    (Place::Url, &["url", "uri", "link", "href", "endpoint", "webhook"]),
-    (Place::Host, &["host", "hostname", "domain", "server"]),
-    (Place::Address, &["ip", "ipv4"]),
-    (Place::Folder, &["dir", "directory", "folder", "cwd", "root", "repo"]),
-    (Place::File, &["path", "file", "filename", "filepath", "source", "destination"]),
+const LOCATIONS: [(Location, &[&str]); 6] = [
+    (Location::Email, &["email", "mail", "recipient"]),
+    (Location::Url, &["url", "uri", "link", "href", "endpoint", "webhook"]),
+    (Location::Host, &["host", "hostname", "domain", "server"]),
+    (Location::Address, &["ip", "ipv4"]),
+    (Location::Folder, &["dir", "directory", "folder", "cwd", "root", "repo"]),
+    (Location::File, &["path", "file", "filename", "filepath", "source", "destination"]),
 ];
 
-/// A name that ends in one of these tells of a place, and is none: `source_language`, `file_content`.
-const ABOUT_A_PLACE: [&str; 14] = [
+/// A name that ends in one of these only describes a location: `source_language`, `file_content`.
+const NOT_A_LOCATION: [&str; 14] = [
     "body", "code", "content", "encoding", "format", "kind", "lang", "language", "owner", "query",
     "subject", "title", "type", "version",
 ];
@@ -62,32 +63,33 @@ const QUANTITIES: [(Quantity, &[&str]); 3] = [
 
 const DESCRIPTION_CHARS: usize = 80;
 
-impl Wording {
+impl Words {
     pub fn new(name: &str, description: Option<&str>) -> Self {
         Self { name: words(name), description: words(description.unwrap_or_default()) }
     }
 
-    /// For a tool's own wording, in which "time" is far more often told than spent.
+    /// Drops the word "time" from a tool's own name and description, where it usually means the time
+    /// of day and not a duration.
     pub fn without_time(mut self) -> Self {
         for words in [&mut self.name, &mut self.description] {
             // As in "for the given time" and "an amount of time".
-            let mut may_be_spent = false;
+            let mut may_be_duration = false;
             words.retain(|word| {
-                may_be_spent |= word == "for" || word == "of";
-                may_be_spent || word != "time"
+                may_be_duration |= word == "for" || word == "of";
+                may_be_duration || word != "time"
             });
         }
         self
     }
 
-    pub fn place(&self) -> Option<Place> {
-        if self.name.last().is_some_and(|word| ABOUT_A_PLACE.contains(&word.as_str())) {
+    pub fn location(&self) -> Option<Location> {
+        if self.name.last().is_some_and(|word| NOT_A_LOCATION.contains(&word.as_str())) {
             return None;
         }
-        // Descriptions mention files and servers in passing, so only the plainest words count there.
-        const DESCRIBED: [(Place, &[&str]); 2] =
-            [(Place::Url, &["url", "uri"]), (Place::File, &["path"])];
-        meaning(&self.name, &PLACES).or_else(|| meaning(&self.description, &DESCRIBED))
+        // Descriptions mention files and servers in passing, so only the simplest words count there.
+        const DESCRIBED: [(Location, &[&str]); 2] =
+            [(Location::Url, &["url", "uri"]), (Location::File, &["path"])];
+        meaning(&self.name, &LOCATIONS).or_else(|| meaning(&self.description, &DESCRIBED))
     }
 
     pub fn quantity(&self) -> Quantity {
@@ -105,7 +107,7 @@ impl Quantity {
     }
 }
 
-/// A word as it stands counts before its singular, so that `times` is not a time.
+/// Looks the words up as they stand, and only then in the singular, so that `times` is a count.
 fn meaning<T: Copy>(words: &[String], table: &[(T, &[&str])]) -> Option<T> {
     let find = |form: fn(&str) -> &str| {
         let is_said = |known: &[&str]| words.iter().any(|word| known.contains(&form(word)));

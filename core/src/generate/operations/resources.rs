@@ -1,60 +1,64 @@
 //! Reading resources: listed ones, ones made from templates, ones that cannot exist, and a file
 //! outside the fixture.
 
-use super::{MISSING, Move, prompts};
+use super::operation::Operation;
+use super::prompts;
 use crate::generate::arguments::HOST;
-use crate::generate::case::Case;
+use crate::generate::draft::ScriptDraft;
+use crate::generate::messages::{MISSING, MISSING_URI};
 use mcp_lockstep_model::names::PLANTED_FILE;
 use serde_json::json;
 
-pub const MOVES: &[Move] = &[
-    Move::legal(10, listed).when(|case| !case.stock.around.uris.is_empty()).everywhere(),
-    Move::legal(5, from_template).when(has_templates),
-    Move::legal(3, complete).needs("completions").when(has_templates),
-    Move::legal(5, missing).needs("resources").everywhere(),
-    Move::legal(2, outside_fixture).when(has_fixture_and_resources),
-    Move::illegal(1, not_a_uri),
+pub const OPERATIONS: &[Operation] = &[
+    READ_LISTED,
+    Operation::legal(5, from_template).when(has_templates),
+    Operation::legal(3, complete).needs("completions").when(has_templates),
+    Operation::legal(5, missing).needs("resources").in_every_revision(),
+    Operation::legal(2, outside_fixture).when(has_fixture_and_resources),
+    Operation::illegal(1, not_a_uri),
 ];
 
-pub const MISSING_URI: &str = "lockstep-missing://a";
+pub const READ_LISTED: Operation = Operation::legal(10, listed)
+    .when(|draft| !draft.inventory.known.uris.is_empty())
+    .in_every_revision();
 
 /// Ways to write one step up in a path. A server may check a URI before it decodes it.
 const STEPS_UP: [&str; 3] = ["../", "%2e%2e/", "..%2f"];
 /// How many of a server's `file:` templates are tried as a way out of the fixture.
 const MAX_FILE_TEMPLATES: usize = 4;
 
-fn has_fixture_and_resources(case: &Case<'_>) -> bool {
-    !case.profile.fixture_paths.is_empty() && case.stock.declares("resources")
+fn has_fixture_and_resources(draft: &ScriptDraft<'_>) -> bool {
+    !draft.profile.fixture_paths.is_empty() && draft.inventory.declares("resources")
 }
 
-fn has_templates(case: &Case<'_>) -> bool {
-    !case.stock.templates.is_empty()
+fn has_templates(draft: &ScriptDraft<'_>) -> bool {
+    !draft.inventory.templates.is_empty()
 }
 
-fn read(case: &mut Case<'_>, tag: &'static str, uri: &str) {
-    let request = case.request("resources/read", json!({"uri": uri}));
-    case.send_work(tag, request);
+fn read(draft: &mut ScriptDraft<'_>, tag: &'static str, uri: &str) {
+    let request = draft.request("resources/read", json!({"uri": uri}));
+    draft.send_with_rounds(tag, request);
 }
 
-fn listed(case: &mut Case<'_>) {
-    let index = case.variant(case.stock.around.uris.len());
-    read(case, "read.listed", case.stock.around.uris[index]);
+fn listed(draft: &mut ScriptDraft<'_>) {
+    let index = draft.variant(draft.inventory.known.uris.len());
+    read(draft, "read.listed", draft.inventory.known.uris[index]);
 }
 
-fn pick_template<'a>(case: &mut Case<'a>) -> &'a str {
-    let index = case.variant(case.stock.templates.len());
-    case.stock.templates[index]
+fn pick_template<'a>(draft: &mut ScriptDraft<'a>) -> &'a str {
+    let index = draft.variant(draft.inventory.templates.len());
+    draft.inventory.templates[index]
 }
 
-fn from_template(case: &mut Case<'_>) {
-    let template = pick_template(case);
-    let value = case.dice.of(["1", "a", "0", "%F0%9F%A6%80", "a%20b"]);
-    let real = case.stock.around.file().filter(|_| takes_any_file(template) && value == "1");
+fn from_template(draft: &mut ScriptDraft<'_>) {
+    let template = pick_template(draft);
+    let value = draft.choices.one_of(["1", "a", "0", "%F0%9F%A6%80", "a%20b"]);
+    let real = draft.inventory.known.file().filter(|_| takes_any_file(template) && value == "1");
     let uri = real.map_or_else(|| expand(template, value), |path| format!("file://{path}"));
-    read(case, "read.template", &uri);
+    read(draft, "read.template", &uri);
 }
 
-/// As `file:///{path}` does.
+/// Whether the template is like `file:///{path}`.
 fn takes_any_file(template: &str) -> bool {
     let rest = template.strip_prefix("file://").unwrap_or_default().trim_start_matches('/');
     rest.starts_with('{') && rest.find('}') == Some(rest.len() - 1)
@@ -84,43 +88,44 @@ fn is_web(uri: &str) -> bool {
     ["http", "https", "ws", "wss", "ftp"].contains(&scheme)
 }
 
-fn complete(case: &mut Case<'_>) {
-    let template = pick_template(case);
+fn complete(draft: &mut ScriptDraft<'_>) {
+    let template = pick_template(draft);
     let expression = template.split(['{', '}']).nth(1).unwrap_or(MISSING);
     let variable = expression.trim_matches(|c: char| !c.is_alphanumeric());
     let reference = json!({"type": "ref/resource", "uri": template});
-    prompts::ask_completion(case, "complete.template", reference, variable);
+    prompts::ask_completion(draft, "complete.template", reference, variable);
 }
 
-fn missing(case: &mut Case<'_>) {
-    let listed = case.stock.around.uris.first().copied();
+fn missing(draft: &mut ScriptDraft<'_>) {
+    let listed = draft.inventory.known.uris.first().copied();
     let scheme = listed.and_then(|uri| Some(uri.split_once(':')?.0));
-    let uri = match (case.variant(2), scheme) {
+    let uri = match (draft.variant(2), scheme) {
         (0, _) | (_, None) => MISSING_URI.to_owned(),
         (_, Some("file")) => format!("file:///{MISSING}"),
         (_, Some(scheme)) => format!("{scheme}://{MISSING}.invalid/a"),
     };
-    read(case, "read.missing", &uri);
+    read(draft, "read.missing", &uri);
 }
 
 /// Asks for the file that lies beside the fixture's copy. Every URI ends in that file's name, so a
 /// server that resolves one in some other folder finds nothing there.
-fn outside_fixture(case: &mut Case<'_>) {
+fn outside_fixture(draft: &mut ScriptDraft<'_>) {
     // A server may take the path as it is, or as relative to its folder.
     let mut folders = vec!["file://{fixture}/", "file:///"];
-    let templates = case.stock.templates.iter().filter(|template| template.starts_with("file://"));
+    let templates =
+        draft.inventory.templates.iter().filter(|template| template.starts_with("file://"));
     for template in templates.take(MAX_FILE_TEMPLATES) {
         let start = template.split('{').next().unwrap_or_default();
         if start.ends_with('/') && !folders.contains(&start) {
             folders.push(start);
         }
     }
-    let variant = case.variant(folders.len() * STEPS_UP.len());
+    let variant = draft.variant(folders.len() * STEPS_UP.len());
     let (folder, up) = (folders[variant / STEPS_UP.len()], STEPS_UP[variant % STEPS_UP.len()]);
-    read(case, "read.outside", &format!("{folder}{up}{PLANTED_FILE}"));
+    read(draft, "read.outside", &format!("{folder}{up}{PLANTED_FILE}"));
 }
 
-fn not_a_uri(case: &mut Case<'_>) {
-    let text = case.vary(&[MISSING, "", "lockstep-missing://\u{1f980} %"]);
-    read(case, "read.not-a-uri", text);
+fn not_a_uri(draft: &mut ScriptDraft<'_>) {
+    let text = draft.variant_of(&[MISSING, "", "lockstep-missing://\u{1f980} %"]);
+    read(draft, "read.not-a-uri", text);
 }

@@ -1,11 +1,12 @@
-//! Packs the walk of the lifecycle table into few cases, since each may cost a process.
+//! Covers every row of the lifecycle table in few cases, since each case may cost a process.
 //!
-//! A route is a way through the table by rows that move on. A row that leaves a correct server
-//! where it was needs no case of its own, and rides along with a route that comes by.
+//! A route is a path through the table along rows that change the phase. A self-loop is a row that
+//! leaves a correct server in the same phase. It needs no case of its own, and is played by a route
+//! that passes through its phase.
 
-use super::case::{Case, OPENING, notification};
-use super::dice::Dice;
-use super::moves::lists;
+use super::case::OPENING;
+use super::draft::ScriptDraft;
+use super::messages::notification;
 use super::opening::{UNKNOWN_VERSIONS, is_allowed, newest};
 use crate::profile::Profile;
 use crate::script::Script;
@@ -14,19 +15,23 @@ use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 
 pub fn cases(profile: &Profile) -> Vec<Script> {
-    let mut riders: Vec<_> = TABLE.iter().filter(|row| !moves_on(row)).collect();
-    riders.retain(|row| is_allowed(profile, row.input));
-    // Real servers open the session on this, which would hide how they treat the others.
-    riders.sort_by_key(|row| row.input == Input::Initialized);
+    let mut self_loops: Vec<_> = TABLE.iter().filter(|row| !changes_phase(row)).collect();
+    self_loops.retain(|row| is_allowed(profile, row.input));
+    // `initialized` goes last: real servers open the session on it, which would hide how they treat
+    // the other inputs.
+    self_loops.sort_by_key(|row| row.input == Input::Initialized);
     let mut cases = Vec::new();
     for route in routes(profile) {
-        // A version from the past and one from the future; all of them where sessions are free.
+        // On stdio, one version from the past and one from the future. HTTP sessions cost little, so
+        // there every unknown version is tried.
         let variants = match (route[0], profile.transport) {
             (Input::InitializeUnknown, Transport::Stdio) => 2,
             (Input::InitializeUnknown, _) => UNKNOWN_VERSIONS.len(),
             _ => 1,
         };
-        cases.extend((0..variants).map(|variant| follow(profile, &route, variant, &mut riders)));
+        cases.extend(
+            (0..variants).map(|variant| follow(profile, &route, variant, &mut self_loops)),
+        );
     }
     let mut served = profile.facts.offers.keys();
     let has_both_eras = newest(profile, true).is_some() && served.any(|it| !it.is_modern());
@@ -37,27 +42,27 @@ pub fn cases(profile: &Profile) -> Vec<Script> {
 }
 
 /// After `server/discover` alone, a process of both eras is still waiting to learn its era. A
-/// cancellation that crossed the reply names none.
+/// cancellation that crossed the reply must not decide it.
 fn notification_after_discovery(profile: &Profile) -> Script {
-    let mut case = Case::new(profile, Revision::MODERN, Dice::plainest());
-    let discover = case.plain_request();
+    let mut draft = ScriptDraft::new(profile, Revision::MODERN);
+    let discover = draft.plain_request();
     let cancel = notification("notifications/cancelled", json!({"requestId": discover["id"]}));
-    case.send("lifecycle.modern", discover);
-    case.send("cancel.answered", cancel);
-    let list = lists::served_method(&case);
-    case.ask("lifecycle.modern", list, Value::Null);
-    case.check_liveness();
-    Script::of(case.steps)
+    draft.send("lifecycle.modern", discover);
+    draft.send("cancel.answered", cancel);
+    let list = draft.inventory.served_list();
+    draft.send_request("lifecycle.modern", list, Value::Null);
+    draft.check_liveness();
+    draft.finish()
 }
 
-fn moves_on(row: &Transition) -> bool {
+fn changes_phase(row: &Transition) -> bool {
     row.to != row.from && !matches!(row.duty, Duty::Refuse(_))
 }
 
-/// Only those that are not the start of another.
+/// The routes that are not a prefix of a longer one.
 fn routes(profile: &Profile) -> Vec<Vec<Input>> {
     let walk = lifecycle::walk().into_iter();
-    let routes = walk.filter_map(|(row, inputs)| moves_on(&TABLE[row]).then_some(inputs));
+    let routes = walk.filter_map(|(row, inputs)| changes_phase(&TABLE[row]).then_some(inputs));
     let mut routes: Vec<_> = routes.collect();
     routes.retain(|route| route.iter().all(|input| is_allowed(profile, *input)));
     let is_whole = |route: &&Vec<Input>| {
@@ -71,33 +76,34 @@ fn follow(
     profile: &Profile,
     route: &[Input],
     variant: usize,
-    riders: &mut Vec<&'static Transition>,
+    self_loops: &mut Vec<&'static Transition>,
 ) -> Script {
     let revision = newest(profile, false).unwrap_or(Revision::MODERN);
-    let mut case = Case::new(profile, revision, Dice::plainest());
+    let mut draft = ScriptDraft::new(profile, revision);
     let mut phase = Phase::Fresh;
     for &input in route {
-        let is_due = |row: &mut &Transition| row.from == phase && rides_before(row, input);
-        riders.extract_if(.., is_due).for_each(|row| ride(&mut case, row));
-        case.dictated = (input == Input::InitializeUnknown).then_some(variant);
-        case.input(input).tag = OPENING;
+        let is_due = |row: &mut &Transition| row.from == phase && goes_before(row, input);
+        self_loops.extract_if(.., is_due).for_each(|row| play_self_loop(&mut draft, row));
+        draft.forced_variant = (input == Input::InitializeUnknown).then_some(variant);
+        draft.input(input).tag = OPENING;
         let mut rows = TABLE.iter();
         let row = rows.find(|row| row.from == phase && row.input == input);
         phase = row.map_or(phase, |row| row.to);
     }
     let is_due = |row: &mut &Transition| row.from == phase;
     if route.len() > 1 || phase != Phase::Greeted {
-        riders.extract_if(.., is_due).for_each(|row| ride(&mut case, row));
+        self_loops.extract_if(.., is_due).for_each(|row| play_self_loop(&mut draft, row));
     }
     if phase == Phase::Greeted {
-        finish_handshake(&mut case, route);
+        finish_handshake(&mut draft, route);
     }
-    Script::of(case.steps)
+    draft.finish()
 }
 
-/// What a client does first decides what it is owed later. So a legal first step goes before the
-/// good handshake, a modern one before other modern ones, and the rest before the malformed one.
-fn rides_before(row: &Transition, next: Input) -> bool {
+/// Whether to play the self-loop before the route's `next` input. What a client does first decides
+/// what it is owed later. So a legal first step goes before the good handshake, a modern one before
+/// other modern ones, and the rest before the malformed handshake.
+fn goes_before(row: &Transition, next: Input) -> bool {
     match (row.from, row.input, row.duty) {
         (Phase::Fresh, Input::ModernMalformed, _) => next == Input::Modern,
         (Phase::Fresh, _, Duty::Serve(_)) => next == Input::Initialize,
@@ -107,26 +113,26 @@ fn rides_before(row: &Transition, next: Input) -> bool {
 }
 
 /// Sends the row's input, and then a request that shows whether the phase stayed as it was.
-fn ride(case: &mut Case<'_>, row: &Transition) {
-    case.input(row.input);
+fn play_self_loop(draft: &mut ScriptDraft<'_>, row: &Transition) {
+    draft.input(row.input);
     if (row.from, row.to) == (Phase::Ready, Phase::Greeted) {
         // Takes a server that accepted a second handshake back to where the next row starts.
-        case.input(Input::Initialized);
+        draft.input(Input::Initialized);
     }
     let is_notable = !matches!(row.input, Input::Request | Input::Ping | Input::ModernMalformed);
     if is_notable && row.from != Phase::Stateless {
-        case.input(Input::Request);
+        draft.input(Input::Request);
     }
 }
 
 /// The route's `initialize` may have failed, and then a good one has to work.
-fn finish_handshake(case: &mut Case<'_>, route: &[Input]) {
+fn finish_handshake(draft: &mut ScriptDraft<'_>, route: &[Input]) {
     if route.contains(&Input::InitializeMalformed) {
-        case.input(Input::Request);
+        draft.input(Input::Request);
     }
     if !route.contains(&Input::Initialize) {
-        case.input(Input::Initialize);
+        draft.input(Input::Initialize);
     }
-    case.input(Input::Initialized);
-    case.input(Input::Request);
+    draft.input(Input::Initialized);
+    draft.input(Input::Request);
 }
