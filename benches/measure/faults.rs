@@ -8,6 +8,8 @@ use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::time::Duration;
 
 const TOKEN: &str = "the-right-token";
+/// A fault is late if its median is this many messages or more.
+const LATE: f64 = 1000.0;
 
 /// One fault over all seeds. A seed that missed it counts as infinitely late.
 struct Sightings {
@@ -21,22 +23,28 @@ pub fn first_seen(options: &Options) -> Measured {
         &["Fault", "Seeds that found it", "Median messages", "Slowest, s"],
     );
     let mut all = Sightings { messages: Vec::new(), seconds: Vec::new() };
-    for fault in chosen(options) {
+    let mut medians = Vec::new();
+    for fault in FAULTS.iter().filter(|fault| fault.name.contains(&options.fault)) {
         let sightings = search(fault, options)?;
         println!("| {} | {} |", fault.name, sightings.cells());
+        medians.push(median(sightings.messages.clone()));
         all.messages.extend(sightings.messages);
         all.seconds.extend(sightings.seconds);
     }
     println!("| all | {} |", all.cells());
+    let late = medians.iter().filter(|median| **median >= LATE).count();
+    println!("\n{late} of {} faults have a median of {LATE} messages or more.", medians.len());
     Ok(())
-}
-
-fn chosen(options: &Options) -> impl Iterator<Item = &'static Fault> {
-    FAULTS.iter().filter(|fault| fault.name.contains(&options.fault))
 }
 
 fn search(fault: &Fault, options: &Options) -> Measured<Sightings> {
     let mut settings = settings(fault)?;
+    let fixture = tempfile::tempdir()?;
+    if fault.name.starts_with("resources.path-") {
+        std::fs::write(fixture.path().join("a.txt"), "a")?;
+        settings.fixture = Some(fixture.path().into());
+    }
+    settings.search.jobs = options.jobs;
     settings.search.time = Some(options.time);
     settings.search.shrink_time = Some(Duration::ZERO);
     // After illegal input a failure goes by another rule, until it is shrunk.
@@ -70,6 +78,9 @@ fn settings(fault: &Fault) -> Measured<Settings> {
     };
     let mut settings = Settings::new(target);
     settings.credentials.token = token;
+    if fault.name == "http.origin-remote" {
+        (settings.remote, settings.rate) = (Some(true), Some(0));
+    }
     Ok(settings)
 }
 

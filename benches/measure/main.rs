@@ -42,6 +42,9 @@ struct Options {
     /// Search only for the faults whose names hold this text
     #[arg(long, default_value = "")]
     fault: String,
+    /// How many cases run at once in the search for a fault [default: as in `fuzz`]
+    #[arg(long)]
+    jobs: Option<usize>,
     /// The length of the shorter transcript to shrink
     #[arg(long, default_value_t = 1000)]
     messages: usize,
