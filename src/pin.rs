@@ -19,7 +19,7 @@ pub const SHIPPED: [(&str, &str); 2] = [
 
 /// An answer is pinned only if this many runs agree on it.
 const RUNS: usize = 2;
-const VENDOR: &str =
+const LEFT_TO_SERVER: &str =
     "The specification leaves this answer to the server, which gave it when it was pinned.";
 const ALLOWED: &str =
     "The specification allows this answer, which the server gave when it was pinned.";
@@ -31,7 +31,8 @@ pub struct Pinned {
     pub notes: Vec<String>,
 }
 
-/// The script with nothing expected of it, but that its set-up steps succeed.
+/// The script without its expectations, except those of set-up steps that repeat until they
+/// succeed.
 pub fn unpinned(script: &Script) -> Script {
     let bare =
         |step: &Step| Step { expect: step.expect.clone().filter(|_| step.until), ..step.clone() };
@@ -49,10 +50,10 @@ pub async fn pin(
     let RepeatedRuns { traces, facts } =
         RepeatedRuns::of(settings, script, true, |traces| traces.len() == RUNS, stop).await?;
     let violations = || traces.iter().flat_map(|trace| &trace.judgement.violations);
-    // Dropping a session is legal, but the answers that follow are not ones to keep.
-    let spoils_all =
+    // Dropping a session is legal, but the answers after it are not worth pinning.
+    let prevents_pinning =
         |rule: &Rule| rule.level <= Level::Robustness || rule.id == rules::HTTP_SESSION_DROPPED.id;
-    if let Some(found) = violations().find(|found| spoils_all(found.rule)) {
+    if let Some(found) = violations().find(|found| prevents_pinning(found.rule)) {
         return Ok(Pinned {
             script: None,
             notes: vec![format!("The server breaks {}.", describe(found))],
@@ -89,7 +90,8 @@ pub async fn pin(
             step.forget_expectation();
         } else if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
             note("is not pinned, because its outcome differs from run to run");
-        } else if step.expect.is_none() && may_be_anothers(script, &traces[0], index) {
+        } else if step.expect.is_none() && error_may_be_for_earlier_step(script, &traces[0], index)
+        {
             note("is not pinned, because its error has no id and may be for a pipelined step");
         } else if let Some(outcome) = &outcomes[0] {
             step.expect.get_or_insert_with(|| outcome.clone());
@@ -101,7 +103,7 @@ pub async fn pin(
     Ok(Pinned { script: Some(Script { header, steps }), notes })
 }
 
-fn may_be_anothers(script: &Script, trace: &Trace, index: usize) -> bool {
+fn error_may_be_for_earlier_step(script: &Script, trace: &Trace, index: usize) -> bool {
     let is_open = |event: &Event| match *event {
         Event::Sent { step: Some(earlier), ref message, .. } if earlier < index => {
             !script.steps[earlier].wait
@@ -119,7 +121,8 @@ fn describe(found: &Violation) -> String {
     format!("{} ({}): {}", found.rule.id, found.rule.level.as_str(), found.summary)
 }
 
-/// What came of a step, without wording or any value that a correct change could alter.
+/// The expectation to pin for this answer. It leaves out wording, and any value that a correct
+/// change to the server could alter.
 fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
     let request = step.message().unwrap_or(&Value::Null);
     let reply = answer.reply.as_ref().unwrap_or(&Value::Null);
@@ -130,7 +133,7 @@ fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
     }
     let mut expect = Expect::default();
     if let Some(result) = reply.get("result") {
-        expect.result = Some(essentials(request, result));
+        expect.result = Some(outcome_members(request, result));
     } else {
         let is_refused_request =
             request.get("id").is_some() && matches!(answer.status, Some(400..=499));
@@ -142,7 +145,7 @@ fn outcome(step: &Step, answer: &Answer) -> Option<Expect> {
 }
 
 /// The members of a result that say what kind of outcome it is.
-fn essentials(request: &Value, result: &Value) -> Value {
+fn outcome_members(request: &Value, result: &Value) -> Value {
     let mut kept = Map::new();
     if result["resultType"] == "input_required" {
         kept.insert("resultType".into(), result["resultType"].clone());
@@ -158,13 +161,14 @@ fn essentials(request: &Value, result: &Value) -> Value {
 
 fn explain(step: &mut Step, outcome: &Expect, ruling: Option<&Ruling>) {
     let ruling = ruling.filter(|ruling| ruling.rule.id != rules::SCRIPT_EXPECT.id);
-    // A rule may settle the outcome even where the contents are the vendor's.
+    // A rule may decide between a result and an error even where the server is free to choose the
+    // contents.
     let is_settled = |ruling: &&Ruling| !ruling.vendor || ruling.rule.id != rules::JSONRPC_REPLY.id;
     let why = match ruling.filter(is_settled) {
         Some(ruling) if !ruling.upholds => ALLOWED.to_owned(),
         Some(ruling) if is_refusal(outcome) => reasoning(ruling.rule),
         Some(ruling) => ruling.rule.text.to_owned(),
-        None => VENDOR.to_owned(),
+        None => LEFT_TO_SERVER.to_owned(),
     };
     step.why.get_or_insert(why);
     if step.cites.is_empty() {
@@ -184,8 +188,8 @@ fn is_refusal(outcome: &Expect) -> bool {
     outcome.error.is_some() || outcome.status >= Some(400)
 }
 
-/// Takes its reasoning from the step that the script is about: the one that a repro was made for,
-/// or else the last refusal, or else the last pinned step. An author's own reasoning stays.
+/// The pin's header. Unless the author wrote a `why`, it takes that of the main step: the one that
+/// a repro was made for, or else the last refusal, or else the last pinned step.
 fn header(
     old: &Header,
     is_rewritten: bool,
@@ -221,7 +225,7 @@ fn header(
     }
 }
 
-/// In the order of their first appearance.
+/// The texts without repeats, in the order of their first appearance.
 pub fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = HashSet::new();
     texts.filter(|text| seen.insert(*text)).cloned().collect()

@@ -1,4 +1,5 @@
-//! Why a command could not give a verdict. A finding is data, never a failure.
+//! An error that keeps a command from giving a verdict. A bug in the server is a finding, not one
+//! of these.
 
 use std::io;
 use std::path::Path;
@@ -14,6 +15,14 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn usage(cause: impl Into<String>) -> Self {
+        Self::Usage(cause.into())
+    }
+
+    /// An input file or folder is wrong in the way that `cause` says.
+    pub fn bad_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::Usage(format!("{}: {cause}", path.display()))
+    }
     pub fn unreadable(path: &Path, cause: &io::Error) -> Self {
         Self::Usage(format!("cannot read {}: {cause}", path.display()))
     }

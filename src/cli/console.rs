@@ -1,4 +1,4 @@
-//! The terminal. A reader that has gone away, as after `| head`, is no error.
+//! Writes to stdout and stderr. A closed pipe, as after `| head`, is not an error.
 
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::report::terminal::BAD;
@@ -34,7 +34,7 @@ pub fn stdout_failure() -> Option<Failure> {
     STDOUT_FAILURE.get().cloned()
 }
 
-/// Writes a remark to stderr, for a command whose stdout is not ours.
+/// Writes a remark to stderr, for a command whose stdout carries a file or a server's messages.
 pub fn note(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }
@@ -51,7 +51,7 @@ pub fn width() -> Option<usize> {
     Some(columns.min(READABLE).into())
 }
 
-/// Words a panic as our own failure, and keeps `secrets` out of it.
+/// Reports a panic as a bug in this program, with `secrets` redacted.
 pub fn report_panics(secrets: Secrets) {
     std::panic::set_hook(Box::new(move |panic| {
         error(

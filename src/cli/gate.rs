@@ -1,6 +1,6 @@
 //! Runs a campaign for `check`, `fuzz`, `replay` and `demo`, showing and saving what it finds.
 
-use super::{Outcome, console, session};
+use super::{Outcome, console, runtime};
 use indicatif::{ProgressBar, ProgressStyle};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Finding, REPORT_FORMAT, Report};
@@ -17,18 +17,18 @@ pub fn run(settings: &Settings, job: Job) -> Outcome {
 
 /// Runs the campaign and shows its findings. The caller ends the run with [`conclude`].
 pub fn campaign(settings: &Settings, job: Job) -> Result<Report, Failure> {
-    let mut watcher = Watcher::new(settings);
-    let outcome = session::run(settings, async |stop| {
-        campaign::run(settings, job, &mut |news| watcher.hear(news), stop).await
+    let mut display = ProgressDisplay::new(settings);
+    let outcome = runtime::run(settings, async |stop| {
+        campaign::run(settings, job, &mut |event| display.on_event(event), stop).await
     });
-    watcher.progress.finish_and_clear();
+    display.progress.finish_and_clear();
     let report = outcome.inspect_err(|failure| {
         if let Failure::Untestable(cause) = failure {
-            watcher.save_unfinished(cause);
+            display.save_unfinished(cause);
         }
     })?;
-    report.findings.iter().for_each(|finding| watcher.show(finding));
-    for id in &watcher.shown {
+    report.findings.iter().for_each(|finding| display.show(finding));
+    for id in &display.shown {
         if !report.findings.iter().any(|finding| finding.id == *id) {
             console::say(&format!("{id}, above, proved to be a form of another finding.\n"));
         }
@@ -56,7 +56,7 @@ pub fn mark_incomplete(report: &mut Report, cause: impl std::fmt::Display) {
     (report.passed, report.incomplete) = (false, Some(format!("{earlier}{cause}")));
 }
 
-struct Watcher<'a> {
+struct ProgressDisplay<'a> {
     out: Option<&'a Path>,
     /// Draws on stderr, and only if that is a terminal.
     progress: ProgressBar,
@@ -64,7 +64,7 @@ struct Watcher<'a> {
     so_far: Report,
 }
 
-impl<'a> Watcher<'a> {
+impl<'a> ProgressDisplay<'a> {
     fn new(settings: &'a Settings) -> Self {
         let progress = ProgressBar::new_spinner();
         if let Ok(style) = ProgressStyle::with_template("{spinner:.cyan} {elapsed} · {wide_msg}") {
@@ -78,8 +78,8 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn hear(&mut self, news: RunEvent<'_>) {
-        match news {
+    fn on_event(&mut self, event: RunEvent<'_>) {
+        match event {
             RunEvent::Started { seed, target } => {
                 (self.so_far.seed, self.so_far.target) = (seed, target.to_owned());
                 console::say(&terminal::opening(&self.so_far.target, seed));
@@ -110,12 +110,14 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    /// Leaves reports that cannot be taken for a pass, nor for an earlier run's.
+    /// Writes the reports so far, marked incomplete, so that nobody takes them for a pass or for an
+    /// earlier run's.
     fn save_unfinished(&mut self, cause: &str) {
         self.so_far.passed = false;
         self.so_far.incomplete = Some(cause.to_owned());
         if let Some(out) = self.out {
-            // The run goes on, or has a cause of its own to tell. A final write says what is wrong.
+            // An error is ignored here. Either the final write will report it, or the run has
+            // already failed for another reason.
             let _ = report::write(&self.so_far, out);
         }
     }

@@ -1,8 +1,9 @@
-//! From the words of the command line, and of `lockstep.toml`, to a command.
+//! Parses the command line, together with the flags that `lockstep.toml` adds to it.
 
-use super::{Cli, Command, config, console};
+use super::commands::{Cli, Command};
+use super::{config, console};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use clap::{CommandFactory, FromArgMatches};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_engine::secrets::{Secrets, is_secret_name, safe_argument};
 use std::ffi::OsString;
@@ -27,19 +28,16 @@ pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
         Err(error) => return Err(usage(&error, &words)),
     };
     if let Some((name, given)) = matches.subcommand() {
-        // After the command's name, where a `--` cannot have ended the flags yet.
+        // The file's flags go right after the command's name, which is before any `--`.
         words.splice(2..2, config::flags_for(name, given)?);
-        matches = reparse(&words)?;
+        matches = Cli::command().try_get_matches_from(&words).map_err(|it| usage(&it, &words))?;
     }
     let cli = Cli::from_arg_matches(&matches).map_err(|error| usage(&error, &words))?;
     Ok(Some(cli.command))
 }
 
-fn reparse(words: &[OsString]) -> Result<ArgMatches, Failure> {
-    Cli::command().try_get_matches_from(words).map_err(|error| usage(&error, words))
-}
-
-/// Spares the specimen, which a run starts thousands of times, the building of every other command.
+/// A fast path for `specimen`, which a run starts thousands of times: it skips building the parsers
+/// of all the other commands.
 fn specimen(words: &[OsString]) -> Option<mcp_lockstep_specimen::Args> {
     let words =
         words.get(1..).filter(|rest| rest.first().is_some_and(|name| name == "specimen"))?;
@@ -61,8 +59,9 @@ fn usage(error: &clap::Error, words: &[OsString]) -> Failure {
     Failure::Usage(suspected_secrets(words).redact(text))
 }
 
-/// Every word after a flag that takes a credential, up to the next flag: one that lacks its quotes,
-/// as in `--header Authorization: Bearer T`, is just what clap would echo.
+/// The words to redact from a usage error: all those after a flag that takes a credential, up to
+/// the next flag. If the quotes are missing, as in `--header Authorization: Bearer T`, clap would
+/// echo them.
 fn suspected_secrets(words: &[OsString]) -> Secrets {
     let mut secrets = Secrets::default();
     let mut is_credential = false;

@@ -1,6 +1,13 @@
 //! What a mistyped name may have meant.
 
-/// A phrase to append to an error; empty if nothing in `known` is like `typed`.
+use mcp_lockstep_spec::rules;
+
+pub fn unknown_rule(id: &str) -> String {
+    let hint = did_you_mean(id, rules::ALL.iter().map(|rule| rule.id));
+    format!("there is no rule `{id}`{hint} (`mcp-lockstep rules` lists them)")
+}
+
+/// A phrase to append to an error. It is empty if nothing in `known` is like `typed`.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const ALIKE: f64 = 0.55;
     let typed = typed.to_lowercase();

@@ -7,43 +7,45 @@ use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_engine::secrets::Secrets;
 use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use serde::de::IgnoredAny;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
 pub struct Encoder<'a> {
     secrets: &'a Secrets,
     /// The fixture's path in this run, and how a script spells it.
     fixture: Vec<Substitute>,
-    variables: Mutex<BTreeSet<String>>,
+    variables: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(secrets: &'a Secrets, trace: &Trace) -> Self {
         let spellings = trace.fixture.iter().flat_map(|path| [path.as_str(), FIXTURE_HOLE]);
         let fixture = spellings.map(|path| (path.to_owned(), mark("$FIXTURE"))).collect();
-        Self { secrets, fixture, variables: Mutex::default() }
+        Self { secrets, fixture, variables: RefCell::default() }
     }
 
     /// The variables that stand for secrets in all that was encoded.
     pub fn into_variables(self) -> BTreeSet<String> {
-        self.variables.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.variables.into_inner()
     }
 
-    /// A header's value, or a URL.
+    /// Encodes a header's value or a URL.
     pub fn text(&self, text: &str, more: &[Substitute]) -> String {
         self.encode_masked(&self.mask(text.as_bytes()), false, more)
     }
 
-    /// A message or a value, which need not be valid JSON.
+    /// Encodes a message or a value, which need not be valid JSON.
     pub fn json(&self, bytes: &[u8], more: &[Substitute]) -> String {
         self.encode_masked(&self.mask(bytes), is_json(bytes), more)
     }
 
-    /// The parts of a line that are written early, and the rest of it up to the line feed.
+    /// Encodes a line of stdio. Returns the parts that the frame writes early, and the rest up to
+    /// the line feed.
     pub fn line(&self, line: &[u8], frame: &Frame, more: &[Substitute]) -> (Vec<String>, String) {
         let masked = self.mask(line);
         let encode = |part: &[u8]| self.encode_masked(part, is_json(line), more);
-        // Offsets mean nothing past the first secret, whose length may change.
+        // A secret may have another length when the test runs, so the line is not split after the
+        // first one.
         let unchanged = line.iter().zip(&masked).take_while(|(a, b)| a == b).count();
         let (mut early, mut start) = (Vec::new(), 0);
         for &end in &frame.split {
@@ -77,7 +79,7 @@ impl<'a> Encoder<'a> {
             let is_escaped = is_json || encoding == "|json";
             let variable = variable_for(&format!("{name}{}", encoding.trim_end_matches("|json")));
             let marked = mark(&format!("{}{variable}", if is_escaped { '"' } else { '$' }));
-            self.variables.lock().unwrap_or_else(PoisonError::into_inner).insert(variable);
+            self.variables.borrow_mut().insert(variable);
             (whole.to_owned(), marked)
         });
         let substitutes = more.iter().chain(&self.fixture).cloned().chain(holes);

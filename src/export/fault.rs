@@ -41,7 +41,8 @@ impl<'a> Fault<'a> {
     }
 }
 
-/// Whether these runs settle what the script shows, and whether it does so every time.
+/// Whether there are enough runs to tell which fault the script shows, and whether it shows every
+/// time.
 pub fn has_enough_runs(script: &Script, traces: &[Trace]) -> bool {
     match Fault::in_runs(script, traces) {
         None if script.has_expectations() => true,
@@ -54,7 +55,8 @@ pub fn has_enough_runs(script: &Script, traces: &[Trace]) -> bool {
     }
 }
 
-/// A script that names no rule is about its expectations or, with none, about its worst violation.
+/// The violation that the script is about. If its header names no rule, that is the worst
+/// violation, or none if the script has expectations.
 fn violation_in<'a>(script: &Script, trace: &'a Trace) -> Option<&'a Violation> {
     let (header, violations) = (&script.header, trace.judgement.violations.iter());
     match header.broken_rule() {

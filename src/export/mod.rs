@@ -15,6 +15,9 @@ mod server;
 mod standalone;
 mod streams;
 mod text;
+mod traced;
+
+pub use preface::SIGNATURE;
 
 use encoder::Encoder;
 use fault::Fault;
@@ -28,9 +31,7 @@ use preface::Preface;
 use render::{Body, Language, Test};
 use server::Server;
 use tokio_util::sync::CancellationToken;
-
-/// Every export holds this, by which a later one knows that it may replace the file.
-pub const SIGNATURE: &str = "Exported by mcp-lockstep.";
+use traced::TracedScript;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Form {
@@ -70,21 +71,6 @@ pub struct Exported {
     pub caveats: Vec<String>,
 }
 
-/// One run of the script, and all that an export may say about it.
-struct Subject<'a> {
-    settings: &'a Settings,
-    /// As it ran, with its secrets.
-    script: &'a Script,
-    /// As it may be shown, with a hole for each secret.
-    masked: Script,
-    /// For a repro, a run that showed the fault.
-    trace: &'a Trace,
-    /// None for a pin.
-    fault: Option<Fault<'a>>,
-    server: Server,
-    secrets: Secrets,
-}
-
 /// The export, or none if the script has no expectations and nothing in it fails.
 /// `name` is the script's, without its extension.
 pub async fn export(
@@ -107,7 +93,7 @@ pub async fn export(
         return Ok(None);
     }
     let secrets = secrets.except_listed(&facts);
-    let subject = Subject {
+    let traced = TracedScript {
         settings,
         script,
         masked: secrets.mask(script),
@@ -116,15 +102,15 @@ pub async fn export(
         server: Server::of(settings),
         secrets,
     };
-    refuse_redacted(name, &subject.masked)?;
+    refuse_redacted(name, &traced.masked)?;
     let exported = match form.language() {
-        Some(language) => test(&subject, name, language),
-        None => Ok(raw::commands(&subject)),
+        Some(language) => test(&traced, name, language),
+        None => Ok(raw::commands(&traced)),
     };
     let mut exported =
         exported.map_err(|cause| Failure::Usage(format!("{name} cannot be exported: {cause}")))?;
-    // The second line of defence, for a secret where no variable can stand, as in a key or an id.
-    exported.source = subject.secrets.redact_except_words(&exported.source);
+    // A secret may still be in a place where no variable can stand for it, such as a key or an id.
+    exported.source = traced.secrets.redact_except_words(&exported.source);
     Ok(Some(exported))
 }
 
@@ -132,27 +118,27 @@ fn refuse_redacted(name: &str, script: &Script) -> Result<(), Failure> {
     sends_redacted(name, script).map_or(Ok(()), |cause| Err(Failure::Usage(cause)))
 }
 
-fn test(subject: &Subject, name: &str, language: Language) -> Result<Exported, String> {
-    let mut preface = Preface::of(subject);
-    let (body, secret_variables) = match subject.fault {
+fn test(traced: &TracedScript, name: &str, language: Language) -> Result<Exported, String> {
+    let mut preface = Preface::of(traced);
+    let (body, secret_variables) = match traced.fault {
         Some(fault) => {
-            let (replay, variables) = replay::plan(subject, fault);
+            let (replay, variables) = replay::plan(traced, fault);
             (Body::Replay(replay), variables)
         }
         None => {
-            let encoder = Encoder::new(&subject.secrets, subject.trace);
-            let calls = standalone::calls(subject, &encoder, language, &mut preface.caveats)?;
+            let encoder = Encoder::new(&traced.secrets, traced.trace);
+            let calls = standalone::calls(traced, &encoder, language, &mut preface.caveats)?;
             (Body::Standalone(calls), encoder.into_variables())
         }
     };
-    let required = subject.server.required(secret_variables);
-    preface.caveats.extend(subject.server.caveats(&required));
+    let required = traced.server.required(secret_variables);
+    preface.caveats.extend(traced.server.caveats(&required));
     let usage = format!("{} {}", language.how_to_run(), body.needs(language));
     let test = Test {
         name: identifier(name),
-        comment: preface.comment(&usage, &subject.server),
+        comment: preface.comment(&usage, &traced.server),
         why: preface.why(),
-        server: &subject.server,
+        server: &traced.server,
         required,
         body,
     };

@@ -1,8 +1,11 @@
 //! What an export says about itself: the reasoning, the citations and any warnings.
 
 use super::server::Server;
-use super::{SIGNATURE, Subject};
+use super::traced::TracedScript;
 use crate::pin::distinct;
+
+/// Every export holds this sentence, so that a later export knows that it may replace the file.
+pub const SIGNATURE: &str = "Exported by mcp-lockstep.";
 
 pub struct Preface {
     pub reasons: Vec<String>,
@@ -13,8 +16,8 @@ pub struct Preface {
 }
 
 impl Preface {
-    pub fn of(subject: &Subject) -> Self {
-        let (script, violation) = (subject.script, subject.fault.map(|fault| fault.violation));
+    pub fn of(traced: &TracedScript) -> Self {
+        let (script, violation) = (traced.script, traced.fault.map(|fault| fault.violation));
         let rule = violation.map(|found| {
             format!("{} ({}): {}", found.rule.id, found.rule.level.as_str(), found.rule.text)
         });
@@ -24,17 +27,17 @@ impl Preface {
         let own_why = script.header.why.iter().filter(|_| violation.is_none());
         let reasons = rule.iter().chain(own_why).chain(steps().flat_map(|step| &step.why));
         let own_cites = script.header.cites.iter().chain(steps().flat_map(|step| &step.cites));
-        let redact = |text: &String| subject.secrets.redact_except_words(text);
-        let mismatch = subject.fault.and_then(|fault| fault.mismatch(script));
+        let redact = |text: &String| traced.secrets.redact_except_words(text);
+        let mismatch = traced.fault.and_then(|fault| fault.mismatch(script));
         Self {
             reasons: distinct(reasons).iter().map(redact).collect(),
             cites: distinct(cite.iter().chain(own_cites)).iter().map(redact).collect(),
-            seen: violation.map(|found| subject.secrets.redact(&found.summary)),
+            seen: violation.map(|found| traced.secrets.redact(&found.summary)),
             caveats: Vec::from_iter(mismatch),
         }
     }
 
-    /// Shown when a test fails.
+    /// The explanation that a test shows when it fails.
     pub fn why(&self) -> String {
         let first = self.reasons.iter().take(1).chain(self.cites.first());
         first.cloned().collect::<Vec<_>>().join(" ")

@@ -156,11 +156,17 @@ impl Language {
             Body::Replay(replay) => Some(replay),
             Body::Standalone(_) => None,
         };
-        let command = server.command.as_ref().and_then(|command| command.written());
+        let command = server.command.as_ref().filter(|_| !server.is_command_withheld);
         let command = command.map(|it| shell_line(it, |word| shell_words::quote(word).into()));
         let settings = [
             ("COMMAND", Some(command.unwrap_or_default())),
-            ("URL", server.url.as_ref().map(|url| url.written().cloned().unwrap_or_default())),
+            (
+                "URL",
+                server
+                    .url
+                    .clone()
+                    .map(|url| if server.is_url_withheld { String::new() } else { url }),
+            ),
             ("FIXTURE", Some(server.fixture.clone().unwrap_or_default())),
             ("TIMEOUT", replay.map(|replay| replay.timeout.clone())),
         ];

@@ -1,8 +1,8 @@
 //! A repro's test: the script, and the flags with which `mcp-lockstep replay` runs it.
 
-use super::Subject;
 use super::credentials::{SECRET_HOLE, header_variable, variable_for};
 use super::fault::Fault;
+use super::traced::TracedScript;
 use mcp_lockstep_core::script::{Kind, Script};
 use mcp_lockstep_engine::secrets::safe_url;
 use mcp_lockstep_engine::settings::{Limits, Settings};
@@ -16,7 +16,7 @@ const INTERMITTENT_ROUNDS: usize = 20;
 pub struct Replay {
     /// The script's lines.
     pub script: Vec<String>,
-    /// All but those that the test's environment may change.
+    /// The flags for `replay`, except those that the test's environment can change.
     pub flags: Vec<String>,
     /// In seconds; empty to calibrate it on the server.
     pub timeout: String,
@@ -26,9 +26,9 @@ pub struct Replay {
 }
 
 /// Also returns the variables that the script takes its secrets from.
-pub fn plan(subject: &Subject, fault: Fault) -> (Replay, BTreeSet<String>) {
-    let settings = subject.settings;
-    let mut script = subject.masked.clone();
+pub fn plan(traced: &TracedScript, fault: Fault) -> (Replay, BTreeSet<String>) {
+    let settings = traced.settings;
+    let mut script = traced.masked.clone();
     let variables = take_secrets_from_variables(&mut script);
     // `replay` fails on the rule that a repro names, whatever its level and any baseline.
     if script.header.broken_rule().is_none() {
@@ -36,7 +36,7 @@ pub fn plan(subject: &Subject, fault: Fault) -> (Replay, BTreeSet<String>) {
         script.header.rule = Some(fault.violation.rule.id.to_owned());
     }
     let header = |(name, _): &(String, String)| format!("{name}={}", header_variable(name));
-    let passed_on = subject.server.withheld_variables.iter().map(|name| format!("--env={name}"));
+    let passed_on = traced.server.withheld_variables.iter().map(|name| format!("--env={name}"));
     let replay = Replay {
         script: script.to_jsonl().lines().map(str::to_owned).collect(),
         flags: flags(settings).into_iter().chain(passed_on).collect(),

@@ -1,21 +1,19 @@
 //! How an export reaches the server. What may hold a secret is left to the export's environment.
 
-use mcp_lockstep_engine::secrets::{SafeCommand, safe_url};
+use mcp_lockstep_engine::secrets::{SafeCommand, SafeTarget};
 use mcp_lockstep_engine::settings::{Command, Settings};
 use std::collections::BTreeSet;
 
-/// A part of the target that the export holds, or that a variable has to give when it runs.
-pub enum Setting<T> {
-    Written(T),
-    /// With `[redacted]` in place of what may be a secret.
-    Withheld(String),
-}
-
+/// The target as it may be shown, with `[redacted]` in place of what may be a secret.
 pub struct Server {
     /// None for a server that is already running.
-    pub command: Option<Setting<Command>>,
+    pub command: Option<Command>,
     /// None for stdio.
-    pub url: Option<Setting<String>>,
+    pub url: Option<String>,
+    /// Part of the command is redacted, so `MCP_COMMAND` has to give it when the export runs.
+    pub is_command_withheld: bool,
+    /// The same for the URL and `MCP_URL`.
+    pub is_url_withheld: bool,
     pub fixture: Option<String>,
     /// The server's own variables whose values are withheld.
     pub withheld_variables: Vec<String>,
@@ -23,36 +21,28 @@ pub struct Server {
 
 impl Server {
     pub fn of(settings: &Settings) -> Self {
-        let mut withheld_variables = Vec::new();
-        let command = settings.target.command().map(|command| {
-            let safe = SafeCommand::of(command);
-            let mut env = Vec::new();
-            for (name, value) in safe.env {
-                match value {
-                    Some(value) => env.push((name, value)),
-                    None => withheld_variables.push(name),
-                }
-            }
-            let shown = Command { words: safe.words, env, cwd: safe.cwd };
-            match shown.words == command.words {
-                true => Setting::Written(shown),
-                false => {
-                    Setting::Withheld(shell_line(&shown, |word| shell_words::quote(word).into()))
-                }
-            }
-        });
-        let url = settings.target.url().map(|url| match safe_url(url) {
-            shown if shown == url => Setting::Written(shown),
-            shown => Setting::Withheld(shown),
-        });
-        let fixture = settings.fixture.as_ref().map(|path| path.display().to_string());
-        Self { command, url, fixture, withheld_variables }
+        let SafeTarget { url, command } = SafeTarget::of(&settings.target);
+        let variables = command.iter().flat_map(|command| &command.env);
+        let withheld = variables.filter(|(_, value)| value.is_none());
+        let own_words = settings.target.command().map(|command| &command.words);
+        Self {
+            is_command_withheld: command.as_ref().map(|command| &command.words) != own_words,
+            is_url_withheld: url.as_deref() != settings.target.url(),
+            withheld_variables: withheld.map(|(name, _)| name.clone()).collect(),
+            command: command.map(|SafeCommand { words, env, cwd }| {
+                let env = env.into_iter().filter_map(|(name, value)| Some((name, value?)));
+                Command { words, env: env.collect(), cwd }
+            }),
+            url,
+            fixture: settings.fixture.as_ref().map(|path| path.display().to_string()),
+        }
     }
 
     /// The variables that replace a withheld command or URL, each with what can be shown of it.
-    fn withheld_settings(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let command = self.command.as_ref().and_then(Setting::withheld);
-        let url = self.url.as_ref().and_then(Setting::withheld);
+    fn withheld_settings(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let command = self.command.as_ref().filter(|_| self.is_command_withheld);
+        let command = command.map(|it| shell_line(it, |word| shell_words::quote(word).into()));
+        let url = self.url.clone().filter(|_| self.is_url_withheld);
         command.map(|it| ("MCP_COMMAND", it)).into_iter().chain(url.map(|it| ("MCP_URL", it)))
     }
 
@@ -72,22 +62,6 @@ impl Server {
         });
         let each = self.withheld_settings().map(|(name, shown)| format!("{name} was: {shown}"));
         all.into_iter().chain(each).collect()
-    }
-}
-
-impl<T> Setting<T> {
-    pub fn written(&self) -> Option<&T> {
-        match self {
-            Self::Written(value) => Some(value),
-            Self::Withheld(_) => None,
-        }
-    }
-
-    fn withheld(&self) -> Option<&str> {
-        match self {
-            Self::Written(_) => None,
-            Self::Withheld(shown) => Some(shown),
-        }
     }
 }
 

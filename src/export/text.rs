@@ -1,10 +1,12 @@
-//! What a test sends and looks for, as printable text with the `@@...@@` marks that every template fills in.
+//! Encodes what a test sends and expects as printable text. `@@...@@` marks stand for variables,
+//! unprintable bytes and long repetitions, and every template expands them.
 
+use mcp_lockstep_core::report::text::wrap_words;
 use std::fmt::Write;
 
 /// The columns that an export fills.
 pub const WIDTH: usize = 100;
-/// A run is worth a mark from this many bytes on.
+/// A repetition of at least this many bytes is written as a mark.
 const LONG_RUN: usize = 200;
 const LONGEST_UNIT: usize = 8;
 
@@ -67,20 +69,11 @@ fn run(rest: &str) -> Option<(&str, usize)> {
     })
 }
 
-/// Nothing in a paragraph, which may quote a server, can end the comment that holds it.
+/// Wraps a paragraph for a comment. It drops control characters, so that a server's text cannot end
+/// the comment.
 pub fn wrap(paragraph: &str) -> Vec<String> {
-    let mut lines = vec![String::new()];
-    for word in paragraph
-        .split(|c: char| c.is_whitespace() || (c != '@' && !is_plain(c)))
-        .filter(|word| !word.is_empty())
-    {
-        match lines.last_mut() {
-            Some(line) if line.is_empty() => line.push_str(word),
-            Some(line) if line.len() + word.len() < WIDTH - 3 => line.extend([" ", word]),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
+    let words = paragraph.split(|c: char| c.is_whitespace() || (c != '@' && !is_plain(c)));
+    wrap_words(&Vec::from_iter(words.filter(|word| !word.is_empty())).join(" "), WIDTH - 3)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A reverse proxy on loopback, which passes streams on as they come.
 
-use super::tape::Tape;
+use super::recording::Recording;
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -14,8 +14,8 @@ use hyper_util::rt::TokioIo;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::framing::sse::SseParser;
 use mcp_lockstep_core::script::Action;
-use mcp_lockstep_core::transcript::Receipt;
 use mcp_lockstep_engine::runner::http::credentials::CredentialHeaders;
+use mcp_lockstep_core::transcript::RequestRef;
 use mcp_lockstep_engine::secrets::safe_url;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_engine::target::{Address, Exit, Server};
@@ -30,7 +30,8 @@ use url::{Position, Url};
 
 type Reply = hyper::Response<UnsyncBoxBody<Bytes, HttpError>>;
 
-/// Headers about one connection, and one that would have the server compress what we must read.
+/// Headers that apply to one connection only, and `Accept-Encoding`, since we have to read the
+/// responses.
 const NOT_FORWARDED: [HeaderName; 5] = [
     header::HOST,
     header::CONNECTION,
@@ -42,14 +43,18 @@ const NOT_FORWARDED: [HeaderName; 5] = [
 pub struct Proxy {
     client: Client,
     endpoint: Arc<Url>,
-    /// The user's own, for a client that sends none.
+    /// The user's credentials, which are added for a client that sends none.
     credentials: HeaderMap,
     message_bytes: usize,
-    tape: Tape,
+    recording: Recording,
 }
 
 impl Proxy {
-    pub fn new(settings: &Settings, endpoint: Arc<Url>, tape: Tape) -> Result<Self, Failure> {
+    pub fn new(
+        settings: &Settings,
+        endpoint: Arc<Url>,
+        recording: Recording,
+    ) -> Result<Self, Failure> {
         let given = match settings.target.url() {
             Some(url) => Address::parse(url)?.url().clone(),
             None => Url::clone(&endpoint),
@@ -60,11 +65,11 @@ impl Proxy {
             endpoint,
             credentials: keys.headers(Credential::Configured).cloned().unwrap_or_default(),
             message_bytes: settings.limits.message_bytes,
-            tape,
+            recording,
         })
     }
 
-    /// Serves until the server ends, which only one that we started is seen to do.
+    /// Serves until the server exits. Only the exit of a server that we started can be seen.
     pub async fn relay(
         self,
         server: &mut Server,
@@ -89,37 +94,39 @@ impl Proxy {
     async fn serve(self: Arc<Self>, socket: TcpStream) {
         let _ = socket.set_nodelay(true);
         let service = service_fn(|request| self.forward(request));
-        // A connection that breaks is the client's affair.
+        // If the connection breaks, the client notices and handles it.
         let _ = http1::Builder::new().serve_connection(TokioIo::new(socket), service).await;
     }
 
     async fn forward(&self, request: hyper::Request<Incoming>) -> hyper::Result<Reply> {
         let (head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
-        // The server will see its own name in `Host`, so its defence against DNS rebinding falls to us.
+        // We rewrite `Host`, so the server cannot defend itself against DNS rebinding. The proxy
+        // has to do that.
         if !names_loopback(&head.headers) {
             return Ok(plain(StatusCode::FORBIDDEN, "the Host header must name loopback"));
         }
-        let receipt = self
+        let request_ref = self
             .action(&head, &body)
-            .map(|action| self.tape.client(action, Some(&decode_headers(&head.headers))));
-        let tap = Tap {
-            tape: self.tape.clone(),
-            receipt: receipt.unwrap_or_default(),
+            .map(|action| self.recording.client(action, Some(&decode_headers(&head.headers))));
+        let recorder = ResponseRecorder {
+            recording: self.recording.clone(),
+            request_ref: request_ref.unwrap_or_default(),
             events: None,
             body: Vec::new(),
             limit: self.message_bytes,
         };
         Ok(match self.client.send(self.upstream(head, body)).await {
-            Ok(response) => tap.pass_on(response),
+            Ok(response) => recorder.pass_on(response),
             Err(cause) => {
-                tap.end();
+                recorder.end();
                 plain(StatusCode::BAD_GATEWAY, &format!("the server did not answer: {cause}"))
             }
         })
     }
 
-    /// None for what is only passed on, such as the client's way through OAuth.
+    /// The step to record. It is none for a request that is only passed on, such as those of an
+    /// OAuth flow.
     fn action(&self, head: &Parts, body: &[u8]) -> Option<Action> {
         let at_endpoint = self.is_endpoint(head);
         let bodiless = || Action::Http { method: head.method.to_string(), url: None };
@@ -130,7 +137,7 @@ impl Proxy {
                     || matches!(action, Action::Send(message) if message.get("jsonrpc").is_some())
             }),
             // A GET before any message opens HTTP+SSE, as the runner does by itself.
-            Method::GET | Method::DELETE if at_endpoint && !self.tape.is_blank() => {
+            Method::GET | Method::DELETE if at_endpoint && !self.recording.is_empty() => {
                 Some(bodiless())
             }
             _ => None,
@@ -165,39 +172,39 @@ impl Proxy {
 }
 
 /// Reads a response on its way to the client. Dropping it early means that the client hung up.
-struct Tap {
-    tape: Tape,
-    receipt: Receipt,
+struct ResponseRecorder {
+    recording: Recording,
+    request_ref: RequestRef,
     /// Set for an event stream; any other body is gathered whole.
     events: Option<SseParser>,
     body: Vec<u8>,
     limit: usize,
 }
 
-impl Tap {
+impl ResponseRecorder {
     fn pass_on(mut self, mut response: Response) -> Reply {
         let headers = decode_headers(&response.headers);
         self.events = headers.is_type(EVENT_STREAM).then(|| SseParser::new(self.limit));
-        let (status, receipt) = (response.status, self.receipt);
+        let (status, request_ref) = (response.status, self.request_ref);
         if status == StatusCode::UNAUTHORIZED {
-            self.tape.note(|scribe| scribe.retract(receipt));
-            self.receipt = Receipt::default();
+            self.recording.update(|builder| builder.retract(request_ref));
+            self.request_ref = RequestRef::default();
         } else {
-            self.tape.note(|scribe| scribe.head(receipt, &headers));
+            self.recording.update(|builder| builder.response_headers(request_ref, &headers));
         }
         let mut headers = forwarded(std::mem::take(&mut response.headers));
-        // Without it the client cannot see the end of the body before we do.
+        // Without a length, the client cannot see the end of the body before we have recorded it.
         headers.remove(header::CONTENT_LENGTH);
         // The body is passed on as we read it, which is decompressed.
         headers.remove(header::CONTENT_ENCODING);
         let chunks =
-            futures_util::stream::unfold((self, response), async |(mut tap, mut response)| {
+            futures_util::stream::unfold((self, response), async |(mut recorder, mut response)| {
                 let chunk = response.chunk().await.transpose();
                 match &chunk {
-                    Some(Ok(bytes)) => tap.read(bytes),
-                    _ => tap.end(),
+                    Some(Ok(bytes)) => recorder.read(bytes),
+                    _ => recorder.end(),
                 }
-                Some((chunk?.map(Frame::data), (tap, response)))
+                Some((chunk?.map(Frame::data), (recorder, response)))
             });
         let mut reply = Reply::new(StreamBody::new(chunks).boxed_unsync());
         (*reply.status_mut(), *reply.headers_mut()) = (status, headers);
@@ -207,21 +214,22 @@ impl Tap {
     /// A message over the limit is passed on unread.
     fn read(&mut self, chunk: &[u8]) {
         if let Some(events) = &mut self.events {
-            let _ = events.push(chunk, |event| self.tape.server(self.receipt, &event.data));
+            let _ =
+                events.push(chunk, |event| self.recording.server(self.request_ref, &event.data));
         } else if self.body.len() <= self.limit {
             self.body.extend_from_slice(chunk);
         }
     }
 
     fn end(&self) {
-        self.tape.server(self.receipt, &self.body);
-        self.tape.note(|scribe| scribe.response_ended(self.receipt));
+        self.recording.server(self.request_ref, &self.body);
+        self.recording.update(|builder| builder.response_ended(self.request_ref));
     }
 }
 
-impl Drop for Tap {
+impl Drop for ResponseRecorder {
     fn drop(&mut self) {
-        self.tape.note(|scribe| scribe.hung_up(self.receipt));
+        self.recording.update(|builder| builder.client_disconnected(self.request_ref));
     }
 }
 

@@ -1,16 +1,16 @@
 //! Stands between a real client and the server, and saves the client's part as a script.
 
 mod http;
+mod recording;
 mod stdio;
-mod tape;
 
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_engine::secrets::Secrets;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_engine::target::Pool;
+use recording::Recording;
 use std::net::SocketAddr;
 use std::path::Path;
-use tape::Tape;
 use tokio_util::sync::CancellationToken;
 
 pub struct Recorded {
@@ -29,21 +29,21 @@ pub async fn record(
     stop: CancellationToken,
 ) -> Result<Recorded, Failure> {
     let pool = Pool::new(settings)?;
-    let tape = Tape::open(output, Secrets::of(settings))?;
+    let recording = Recording::open(output, Secrets::of(settings))?;
     let relay = async {
         let mut lease = pool.lease(true).await?;
         let server = &mut lease.server;
-        tape.set_fixture(server.fixture());
+        recording.set_fixture(server.fixture());
         match server.url.clone() {
             Some(url) => {
-                let proxy = http::Proxy::new(settings, url, tape.clone())?;
+                let proxy = http::Proxy::new(settings, url, recording.clone())?;
                 proxy.relay(server, listen, announce).await
             }
-            None => stdio::relay(server, &tape).await,
+            None => stdio::relay(server, &recording).await,
         }
     };
     let relayed = stop.run_until_cancelled(relay).await;
-    let steps = tape.close();
+    let steps = recording.close();
     pool.shutdown().await;
     Ok(Recorded {
         server_ended: relayed.transpose()?.flatten().map(|exit| exit.status),

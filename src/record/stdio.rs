@@ -1,10 +1,10 @@
 //! Relays between our own stdin and stdout and the server's.
 
-use super::tape::Tape;
+use super::recording::Recording;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::framing::lines::LineSplitter;
 use mcp_lockstep_core::script::Action;
-use mcp_lockstep_core::transcript::Receipt;
+use mcp_lockstep_core::transcript::RequestRef;
 use mcp_lockstep_engine::target::{Exit, Server};
 use mcp_lockstep_engine::transport::Signal;
 use std::future::poll_fn;
@@ -13,12 +13,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::sleep;
 
 /// How long a server may stay silent after the client has gone, before it is ended.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// The same while a request is unanswered, as when a file of requests is piped in.
-const LAST_REPLIES: Duration = Duration::from_secs(30);
+const REPLY_GRACE: Duration = Duration::from_secs(30);
 
-/// Gives the server's exit if it left before the client did.
-pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Failure> {
+/// Relays until either side ends. Returns the server's exit if it ended before the client did.
+pub async fn relay(server: &mut Server, recording: &Recording) -> Result<Option<Exit>, Failure> {
     let mut pipe = server.pipe.take().ok_or_else(|| server.untestable("has no stdio"))?;
     let (mut stdin, mut stdout) = (tokio::io::stdin(), tokio::io::stdout());
     let mut lines = LineSplitter::new(usize::MAX);
@@ -26,11 +26,12 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
     let (mut client_is_gone, mut has_spoken) = (false, false);
     let save = |line: Vec<u8>| {
         if !line.trim_ascii().is_empty() {
-            tape.client(Action::captured(&line), None);
+            recording.client(Action::captured(&line), None);
         }
     };
     loop {
-        let patience = if tape.note(|scribe| scribe.is_idle()) { LAST_WORDS } else { LAST_REPLIES };
+        let grace =
+            if recording.update(|builder| builder.is_idle()) { EXIT_GRACE } else { REPLY_GRACE };
         let may_read = !client_is_gone && pipe.is_flushed();
         tokio::select! {
             read = stdin.read_buf(&mut chunk), if may_read => {
@@ -46,7 +47,7 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
             signal = poll_fn(|context| pipe.poll_signal(context)) => match signal {
                 Signal::Data { mut bytes, .. } => {
                     has_spoken = true;
-                    tape.server(Receipt::default(), &bytes);
+                    recording.server(RequestRef::default(), &bytes);
                     bytes.push(b'\n');
                     if stdout.write_all(&bytes).await.and(stdout.flush().await).is_err() {
                         return Ok(None);
@@ -56,10 +57,10 @@ pub async fn relay(server: &mut Server, tape: &Tape) -> Result<Option<Exit>, Fai
                 Signal::Closed => break,
                 _ => {}
             },
-            () = sleep(patience), if client_is_gone => return Ok(None),
+            () = sleep(grace), if client_is_gone => return Ok(None),
         }
     }
-    match server.exit_within(LAST_WORDS).await {
+    match server.exit_within(EXIT_GRACE).await {
         Some(exit) if !has_spoken && !client_is_gone => {
             Err(server.untestable(&format!("ended with {} before it answered", exit.status)))
         }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-/// As many as Linux follows.
+/// The most symbolic links to follow, which is also Linux's limit.
 const MOST_LINKS: usize = 40;
 
 /// Replaces the file in one step, so that a kill or a full disk leaves the earlier one intact.
@@ -24,7 +24,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     let folder = parent.unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    // Opened like any other file, since a temporary one would be private to its owner.
+    // The draft is created like any other file, because `tempfile` would make it private to its
+    // owner.
     let mut draft = tempfile::Builder::new()
         .prefix(".draft")
         .make_in(folder, |draft| fs::File::create_new(draft))?;
@@ -52,7 +53,7 @@ pub fn behind_links(path: &Path) -> io::Result<PathBuf> {
 /// Whether writing to `path` would destroy content that `is_ours` does not recognise.
 pub fn is_foreign(path: &Path, is_ours: impl FnOnce(&str) -> bool) -> bool {
     let has_content = fs::metadata(path).is_ok_and(|about| about.is_file() && about.len() > 0);
-    has_content && !super::read_text(path).is_ok_and(|text| is_ours(&text))
+    has_content && !super::input::read_text(path).is_ok_and(|text| is_ours(&text))
 }
 
 /// Fails if [`is_foreign`]. `flag` is the one with which the user can choose another place.
@@ -71,7 +72,7 @@ pub fn refuse_foreign(
     )))
 }
 
-/// Inputs are never changed, however `output` spells the path.
+/// Fails if `output` is the same file as `input`, however the two paths are spelled.
 pub fn refuse_to_replace(input: &Path, output: &Path) -> Result<(), Failure> {
     match (input.canonicalize(), output.canonicalize()) {
         (Ok(input), Ok(same)) if input == same => Err(Failure::Usage(format!(

@@ -12,11 +12,12 @@ pub struct SseEvent {
     pub fields: SseFields,
 }
 
-/// An event that the stream does not end with a blank line is never handed over.
+/// A streaming parser. As the standard says, it drops a last event that no blank line ends.
 #[derive(Debug, Default)]
 pub struct SseParser {
     limit: usize,
-    /// Counts comments too, so that a stream of nothing else is bounded.
+    /// The bytes read since the last event. Comments count, so that the limit also ends a stream of
+    /// nothing but comments.
     since_event: usize,
     line: Vec<u8>,
     data: Option<Vec<u8>>,

@@ -1,5 +1,5 @@
-//! The report files in `--out`: only our own are replaced, and an earlier pass never outlives the
-//! start of a later run.
+//! Writes the report files in `--out`. It replaces only files that we wrote, and never leaves an
+//! earlier run's pass in place once a later run has started.
 
 use super::{HTML_FILE, JSON_FILE, Rendered, html, json, junit, markdown, sarif, text};
 use crate::failure::Failure;
@@ -12,7 +12,7 @@ use std::path::Path;
 struct Format {
     file: &'static str,
     render: fn(&Report, &Path) -> Rendered,
-    /// Whether a file's text says that the run passed; none if we did not write it.
+    /// Whether a file's text says that the run passed, or none if we did not write the file.
     says_passed: fn(&str) -> Option<bool>,
 }
 
@@ -96,7 +96,7 @@ pub fn withdraw_pass(out: &Path) -> Result<(), Failure> {
             || behind_links(&path).and_then(fs::remove_file).or_else(|_| fs::write(&path, ""));
         format.write(&unfinished, out).or_else(|failure| discard().map_err(|_| failure))
     };
-    // One file that resists is no reason to leave the others.
+    // Every file is tried, even if an earlier one could not be changed.
     ours.into_iter().map(|(format, _)| withdraw(format)).fold(Ok(()), Result::and)
 }
 

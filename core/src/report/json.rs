@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<Report, Failure> {
     struct Versioned {
         format: u32,
     }
-    let bad = |cause: String| Failure::Usage(format!("{}: {cause}", path.display()));
+    let bad = |cause: String| Failure::bad_file(path, cause);
     let malformed = |cause: serde_json::Error| bad(format!("not a report: {cause}"));
     let text = crate::files::read_text(path)?;
     match serde_json::from_str(&text).map_err(malformed)? {

@@ -41,7 +41,8 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
     (merged, sources)
 }
 
-/// A machine that was lost leaves no report, and its share must not count as passed.
+/// Names a shard that has no report, as when its machine was lost. Its share of the work must not
+/// count as passed.
 fn missing(shards: &[Report]) -> Option<String> {
     let present = union(shards, |shard| shard.shard);
     let mut expected = present.iter().flat_map(|&(_, of)| (1..=of).map(move |number| (number, of)));
@@ -49,7 +50,8 @@ fn missing(shards: &[Report]) -> Option<String> {
     Some(format!("shard {number}/{of} is missing"))
 }
 
-/// Of each id, the most telling form: one that fails the gate, was reproduced, and is short.
+/// One finding for each id, with the index of its shard. Where shards share an id, it prefers the
+/// one that fails the gate, then one that was reproduced, then the shortest.
 fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
     let of_shard = |(index, shard): (usize, &Report)| {
         shard.findings.clone().into_iter().map(move |finding| (finding, index))
@@ -69,7 +71,8 @@ fn findings(shards: &[Report]) -> Vec<(Finding, usize)> {
     all
 }
 
-/// The id that this finding has in a shard which saw it only after illegal input.
+/// The id that the same bug has in a shard that saw it only after illegal input, where it falls
+/// under a weaker rule.
 fn weaker_form(finding: &Finding) -> Option<String> {
     let family = family(&finding.rule);
     let digits = finding.id.strip_prefix(&finding.rule)?;
@@ -123,7 +126,7 @@ fn union<I: IntoIterator<Item: Ord>>(
     Vec::from_iter(shards.iter().flat_map(part).collect::<BTreeSet<_>>())
 }
 
-/// What every shard lists.
+/// The items that every shard lists.
 fn common<T: Clone + PartialEq>(shards: &[Report], part: impl Fn(&Report) -> &Vec<T>) -> Vec<T> {
     let Some((first, rest)) = shards.split_first() else {
         return Vec::new();

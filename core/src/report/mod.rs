@@ -1,4 +1,4 @@
-//! A [`Report`] in each of its forms: one small handler for each.
+//! Renders a report in each output format, with one file for each format.
 
 mod folder;
 mod html;

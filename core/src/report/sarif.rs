@@ -10,7 +10,8 @@ use std::path::Path;
 use url::Url;
 
 pub fn render(report: &Report, out: &Path) -> Rendered {
-    // GitHub ignores `suppressions` and opens an alert for every result, so an accepted finding is none.
+    // GitHub ignores `suppressions` and opens an alert for every result, so accepted findings are
+    // left out of the results.
     let (accepted, results): (Vec<_>, Vec<_>) =
         wording::by_weight(report).into_iter().partition(|it| Weight::of(it) == Weight::Accepted);
     let broken: BTreeMap<_, _> = results.iter().map(|one| (&one.rule, *one)).collect();
@@ -81,7 +82,7 @@ fn result(finding: &Finding, out: &Path) -> Value {
             "artifactLocation": {"uri": uri(&out.join(file))},
             "region": {"startLine": 1},
         }}],
-        // GitHub follows an alert from run to run by the first of these alone.
+        // GitHub uses only the first of these to match an alert from run to run.
         "partialFingerprints": {"primaryLocationLineHash": finding.id, "findingId/v1": finding.id},
         "properties": {"level": finding.level, "verdict": finding.verdict, "evidence": finding.evidence},
     })
@@ -93,7 +94,7 @@ fn message(text: &str) -> Value {
     json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
 }
 
-/// Relative to the working directory, which in CI is the root of the repository.
+/// The path as a URI relative to the working directory, which in CI is the root of the repository.
 fn uri(path: &Path) -> String {
     let relative = || {
         let here = std::env::current_dir().ok()?;

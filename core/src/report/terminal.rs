@@ -1,6 +1,7 @@
-//! Findings and summaries for a terminal. The colours are dropped where there is none.
+//! Findings and summaries for a terminal. The text holds colour codes, which the caller strips if
+//! the output is not a terminal.
 
-use super::text::{self, clip};
+use super::text::{self, clip, wrap_words};
 use super::wording::{self, Weight};
 use crate::finding::{Finding, Line, Party, Report, Stats, Status};
 use anstyle::{AnsiColor, Style};
@@ -13,7 +14,8 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
 const COMMAND: Style = AnsiColor::Cyan.on_default();
 
-/// How many characters are shown of a result that was right, of other lines, and of the wrong one.
+/// How many characters are shown of a correct result, of any other message, and of the message at
+/// fault.
 const REPLY_LENGTH: usize = 110;
 const MESSAGE_LENGTH: usize = 400;
 const DIVERGENT_LENGTH: usize = 1600;
@@ -71,7 +73,8 @@ impl Page {
         let (text, room) = (clip(&message.text, length), self.room(6));
         let rows = text.split('\n').flat_map(|line| wrap_characters(line, room));
         for (index, row) in rows.enumerate() {
-            // The bar keeps a server's lines from passing for ours, or for a CI system's commands.
+            // The bar keeps a server's lines from being taken for ours, or for commands to a CI
+            // system.
             let gutter = match index {
                 0 => {
                     format!("{BAD}{mark}{BAD:#} {STRONG}{}{STRONG:#}", wording::arrow(message.from))
@@ -81,19 +84,6 @@ impl Page {
             self.line(format!("  {gutter} {style}{row}{style:#}"));
         }
     }
-}
-
-fn wrap_words(prose: &str, room: usize) -> Vec<String> {
-    let mut rows: Vec<String> = Vec::new();
-    for word in prose.split(' ') {
-        match rows.last_mut() {
-            Some(row) if row.chars().count() + word.chars().count() < room => {
-                row.extend([" ", word])
-            }
-            _ => rows.push(word.to_owned()),
-        }
-    }
-    rows
 }
 
 fn wrap_characters(line: &str, room: usize) -> Vec<String> {
@@ -127,7 +117,7 @@ pub fn progress(stats: &Stats, findings: usize, activity: &str) -> String {
 
 pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     const COLUMN: usize = "evidence".len();
-    let finding = &text::displayable_finding(finding);
+    let finding = &text::displayable(finding);
     let (style, mark) = (style(finding), Weight::of(finding).mark());
     let mut page = Page::new(width);
     page.line(format!("{style}{mark} {}{style:#}  {}", finding.id, wording::standing(finding)));
@@ -143,7 +133,7 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     page.field("allowed", COLUMN, [&finding.allowed]);
     page.field("evidence", COLUMN, &finding.evidence);
     page.field("spec", COLUMN, [&finding.citation.url]);
-    // Never wrapped: it is there to be pasted.
+    // The command is never wrapped, so that it can be pasted.
     page.line(format!(
         "  {FAINT}{:COLUMN$}{FAINT:#}  {COMMAND}{}{COMMAND:#}\n",
         "replay", finding.replay
@@ -156,7 +146,8 @@ pub(super) fn plain(one: &Finding) -> String {
     anstream::adapter::strip_str(finding(one, None).trim_end()).to_string()
 }
 
-/// What the run covered, then each finding in a line, then the outcome: the last screen is the one read.
+/// What the run covered, a line for each finding, and then the outcome. The outcome comes last,
+/// where it stays on the screen.
 pub fn summary(report: &Report, out: Option<&Path>, width: Option<usize>) -> String {
     let report = &text::displayable(report);
     let mut page = Page::new(width);

@@ -1,6 +1,9 @@
-//! Keeps a server's text from acting on a terminal, a parser or the reader's eye.
+//! Escapes a server's text, so that it cannot control a terminal, break a parser or mislead a
+//! reader.
 
-use crate::finding::{Finding, Report};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use std::borrow::Cow;
 
 /// `text` on one line, with every control character written as its JSON escape.
@@ -24,7 +27,8 @@ pub fn block(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Controls, marks that reorder or hide text, line separators, and what XML cannot hold.
+/// Whether it is a control character, a mark that reorders or hides text, a line separator, or a
+/// character that XML cannot hold.
 fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
@@ -39,38 +43,36 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
-/// The report with all of its text made safe to show, which leaves each format only its own markup
-/// to escape. A merged report was read from files, so no field is trusted.
-pub fn displayable(report: &Report) -> Report {
-    let mut shown = report.clone();
-    shown.findings = report.findings.iter().map(displayable_finding).collect();
-    let tools = shown.tools_not_called.iter_mut();
-    let rules = shown.rules.iter_mut();
-    let texts = std::iter::once(&mut shown.target)
-        .chain(&mut shown.incomplete)
-        .chain(&mut shown.notes)
-        .chain(&mut shown.stale_baseline)
-        .chain(shown.excuses.iter_mut().flat_map(|it| [&mut it.key, &mut it.reason]))
-        .chain(tools.flat_map(|tool| [&mut tool.name, &mut tool.flag]))
-        .chain(rules.flat_map(|rule| std::iter::once(&mut rule.id).chain(&mut rule.reason)));
-    texts.for_each(|text| *text = line(text));
-    shown
+/// A copy of a report or a finding in which every string is safe to show, so that each format has
+/// only its own markup left to escape. No field is trusted, since `merge` reads reports from files.
+pub fn displayable<T: Serialize + DeserializeOwned>(original: &T) -> T {
+    fn escape(key: &str, value: &mut Value) {
+        match value {
+            // The `text` of a message in an exchange is the only string that keeps its lines.
+            Value::String(text) if key == "text" => *text = block(text),
+            Value::String(text) => *text = line(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| escape(key, item)),
+            Value::Object(members) => members.iter_mut().for_each(|(key, it)| escape(key, it)),
+            _ => {}
+        }
+    }
+    let mut json = serde_json::json!(original);
+    escape("", &mut json);
+    serde_json::from_value(json).expect("escaping changes only free text")
 }
 
-pub fn displayable_finding(finding: &Finding) -> Finding {
-    let mut shown = finding.clone();
-    let names = [&mut shown.id, &mut shown.rule, &mut shown.repro, &mut shown.citation.url];
-    let texts = names
-        .into_iter()
-        .chain([&mut shown.summary, &mut shown.allowed, &mut shown.replay])
-        .chain(&mut shown.why)
-        .chain(&mut shown.concerns)
-        .chain(&mut shown.evidence);
-    texts.for_each(|text| *text = line(text));
-    for message in &mut shown.exchange {
-        message.text = block(&message.text);
+/// Breaks prose between words, into rows of at most `room` characters. A longer word stays whole.
+pub fn wrap_words(prose: &str, room: usize) -> Vec<String> {
+    let mut rows: Vec<String> = Vec::new();
+    for word in prose.split(' ') {
+        match rows.last_mut() {
+            Some(row) if row.chars().count() + word.chars().count() < room => {
+                row.extend([" ", word])
+            }
+            _ => rows.push(word.to_owned()),
+        }
     }
-    shown
+    rows
 }
 
 #[cfg(test)]

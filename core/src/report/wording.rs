@@ -48,7 +48,7 @@ pub fn effect(finding: &Finding) -> &'static str {
     }
 }
 
-/// Level, verdict and effect.
+/// The finding's level, its verdict and its effect on the gate, on one line.
 pub fn standing(finding: &Finding) -> String {
     [finding.level.as_str(), finding.verdict.as_str(), effect(finding)].join(" · ")
 }
@@ -102,7 +102,7 @@ pub fn counted(count: impl ToString, noun: &str) -> String {
     format!("{digits} {noun}{plural}")
 }
 
-/// Worst first.
+/// The order in which statuses are listed. When shards disagree about a rule, the earlier one wins.
 pub const STATUSES: [Status; 4] =
     [Status::Broken, Status::Held, Status::NotVerified, Status::NotApplicable];
 

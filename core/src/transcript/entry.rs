@@ -1,22 +1,21 @@
-//! One thing that a transcript shows, whichever form it was read from.
+//! An entry is one message or event of a transcript. Every reader but that of HAR produces entries.
 
 use super::mention::Mention;
+use super::servers::Server;
 use super::side::Side;
-use super::source::Source;
 use crate::script::read::Members;
 use mcp_lockstep_model::Headers;
 use serde_json::Value;
-use std::borrow::Cow;
 
 pub struct Entry<'a> {
     pub line: usize,
     pub side: Side,
-    pub content: Content<'a>,
+    pub content: Content,
     /// The part of the file that this entry stands for. Whatever no entry stands for is searched
     /// for messages that were missed.
     pub span: &'a str,
     /// The server that it went to or came from, if the transcript says.
-    pub source: Option<Source>,
+    pub server: Option<Server>,
     /// Set when a shell command sent it. Such a message is replayed exactly as it was typed.
     pub command: Option<Sender>,
 }
@@ -28,11 +27,11 @@ pub enum Sender {
     Curl(Headers),
 }
 
-pub enum Content<'a> {
+pub enum Content {
     /// JSON that stands alone, which is checked like a line of a script.
-    Bare(Cow<'a, str>),
-    /// What a program wrapped, logged or sent.
-    Captured(Cow<'a, str>),
+    Bare(String),
+    /// A message that a program logged or sent. It is replayed as it is, even if it is malformed.
+    Captured(String),
     /// An HTTP request with this method and no body.
     Bodiless(String),
     /// A message that cannot be read, and why.
@@ -48,8 +47,8 @@ pub enum Content<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(line: usize, side: Side, content: Content<'a>) -> Self {
-        Self { line, side, content, span: "", source: None, command: None }
+    pub fn new(line: usize, side: Side, content: Content) -> Self {
+        Self { line, side, content, span: "", server: None, command: None }
     }
 
     pub fn json(&self) -> Option<&str> {
@@ -61,7 +60,8 @@ impl<'a> Entry<'a> {
 
     /// The message, or null if the entry holds none.
     pub fn value(&self) -> Value {
-        // What a `Value` cannot hold still has an id and a method that place it.
+        // If the JSON does not fit a `Value`, its id and method are still needed to tell who sent
+        // it.
         let parse = |json| serde_json::from_str(json).unwrap_or_else(|_| readable_members(json));
         self.json().map_or(Value::Null, parse)
     }
@@ -69,17 +69,10 @@ impl<'a> Entry<'a> {
     /// The same entry, for a message that was found in a decoded copy of `span`.
     pub fn moved_to<'b>(self, line: usize, span: &'b str) -> Entry<'b> {
         let content = match self.content {
-            Content::Bare(json) | Content::Captured(json) => {
-                Content::Captured(json.into_owned().into())
-            }
-            Content::Bodiless(method) => Content::Bodiless(method),
-            Content::Damaged(cause) => Content::Damaged(cause),
-            Content::Mention(mention) => Content::Mention(mention),
-            Content::Status(status) => Content::Status(status),
-            Content::SessionId(id) => Content::SessionId(id),
-            Content::Restart => Content::Restart,
+            Content::Bare(json) => Content::Captured(json),
+            other => other,
         };
-        Entry { line, side: self.side, content, span, source: self.source, command: self.command }
+        Entry { line, side: self.side, content, span, server: self.server, command: self.command }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::entry::{Content, Entry};
 use super::handshake::{self, INITIALIZE, INITIALIZED};
-use super::side::{Side, is_server_method};
+use super::message::is_server_method;
+use super::side::Side;
 use crate::script::read::Members;
 use std::collections::HashSet;
 
@@ -12,7 +13,8 @@ pub fn is_missing(members: &Members) -> bool {
         && members.keys().all(|key| matches!(key, "method" | "params" | "id"))
 }
 
-/// Gives a note if it changed anything.
+/// Adds `jsonrpc`, and an id where one is needed. Returns a note for the user if it changed
+/// anything.
 pub fn add_to(entries: &mut Vec<Entry<'_>>) -> Option<String> {
     let (mut ids, mut methods, mut any_has_one) = (HashSet::new(), HashSet::new(), false);
     for members in entries.iter().filter_map(|entry| Members::of(entry.json()?)) {
@@ -42,16 +44,16 @@ pub fn add_to(entries: &mut Vec<Entry<'_>>) -> Option<String> {
         }
         // The text is kept as it is, since parsing it could round a number.
         added += &entry.json().unwrap_or_default().trim_start()[1..];
-        entry.content = Content::Captured(added.into());
+        entry.content = Content::Captured(added);
         if is_server_method(&method) {
             entry.side = Side::Server;
         }
-        let (line, side, source) = (entry.line, entry.side, entry.source.clone());
+        let (line, side, server) = (entry.line, entry.side, entry.server.clone());
         first_line.get_or_insert(line);
         entries.push(entry);
         if method == INITIALIZE && !methods.contains(INITIALIZED) {
-            let content = Content::Captured(handshake::initialized().to_string().into());
-            entries.push(Entry { source, ..Entry::new(line, side, content) });
+            let content = Content::Captured(handshake::initialized().to_string());
+            entries.push(Entry { server, ..Entry::new(line, side, content) });
         }
     }
     first_line.map(|line| {

@@ -1,7 +1,7 @@
 //! Gives a handshake to a transcript that begins in the middle of a session. Without one, a server
 //! would refuse every message, and the replay would pass.
 
-use super::scribe::method;
+use super::message::method;
 use crate::script::Step;
 use crate::trace::parts;
 use mcp_lockstep_model::names::{META_VERSION, SESSION_HEADER, VERSION_HEADER};
@@ -48,7 +48,8 @@ pub fn initialized() -> Value {
     json!({"jsonrpc": "2.0", "method": INITIALIZED})
 }
 
-/// `own_params` are those that the same client used in a later run.
+/// Puts a handshake before `steps`. `own_params` are the parameters of `initialize`, if the same
+/// client sent one later in the transcript.
 pub fn prepend(steps: &mut Vec<Step>, own_params: Option<Value>) {
     let session = steps.first().and_then(|step| step.session.clone());
     let version = steps.first().and_then(|step| step.headers.get(VERSION_HEADER)?.as_str());
@@ -97,7 +98,8 @@ pub fn add_if_absent(steps: &mut Vec<Step>, status: Option<u16>) -> bool {
     is_absent
 }
 
-/// A first request that was refused then is about its lack of a session, which has to stay.
+/// If the server refused the first request, the capture may be about the missing session, so no
+/// handshake is added.
 fn was_refused(status: Option<u16>) -> bool {
     matches!(status, Some(400 | 404))
 }

@@ -1,10 +1,11 @@
 //! Steps from an HTTP Archive, as browsers and proxies save one.
 
-use super::log::is_message;
-use super::scribe::{Receipt, Scribe, method};
-use super::source::{Choice, Source};
-use super::split::{Item, elements};
-use super::{Flaw, handshake, mention};
+use super::builder::{RequestRef, ScriptBuilder};
+use super::message::{is_message, method};
+use super::scan::{Item, elements};
+use super::servers::{Selection, Server};
+use super::{handshake, mention};
+use crate::files::ParseError;
 use crate::framing::sse::SseParser;
 use crate::script::read::{Members, without_position};
 use crate::script::{Action, Script, Step};
@@ -66,12 +67,12 @@ struct Body {
 struct Call {
     line: usize,
     method: String,
-    endpoint: Source,
-    /// It holds a client's message in a place from which none is read.
+    endpoint: Server,
+    /// The entry holds a client's message in WebSocket frames, which are not replayed.
     hides_message: bool,
     headers: Headers,
     body: Vec<u8>,
-    /// As the archive states it, which may have left the body out.
+    /// The size that the archive states. It shows whether the archive left the body out.
     body_size: Option<i64>,
     status: u16,
     response_headers: Headers,
@@ -86,8 +87,8 @@ pub fn entries_in(item: Item<'_>) -> Option<Item<'_>> {
 }
 
 /// `picks` names the servers to replay, if the archive has several.
-pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
-    let decode = |item: Item| Call::of(item).map_err(|cause| Flaw::at(item.line, cause));
+pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, ParseError> {
+    let decode = |item: Item| Call::of(item).map_err(|cause| ParseError::at(item.line, cause));
     let mut calls = elements(entries)?.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
     if calls.iter().all(|call| call.span.is_some()) {
         calls.sort_by_key(|call| call.span.map(|(start, _)| start));
@@ -96,24 +97,24 @@ pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
     let lacks_body =
         |call: &&&Call| call.method == "POST" && call.body.is_empty() && call.body_size != Some(0);
     if let Some(call) = calls.iter().find(lacks_body) {
-        return Err(Flaw::at(call.line, "the archive left out this request's body"));
+        return Err(ParseError::at(call.line, "the archive left out this request's body"));
     }
-    let mut scribe = Scribe::new(true);
-    let mut pending: Vec<(&Call, Receipt, Vec<Value>)> = Vec::new();
+    let mut builder = ScriptBuilder::new(true);
+    let mut pending: Vec<(&Call, RequestRef, Vec<Value>)> = Vec::new();
     for &call in &calls {
-        for (_, receipt, replies) in pending.extract_if(.., |(earlier, ..)| !earlier.overlaps(call))
+        for (_, request, replies) in pending.extract_if(.., |(earlier, ..)| !earlier.overlaps(call))
         {
-            scribe.server(receipt, &Value::Array(replies));
-            scribe.response_ended(receipt);
+            builder.server(request, &Value::Array(replies));
+            builder.response_ended(request);
         }
-        let receipt = scribe.client(Step::new(call.action()), Some(&call.headers));
-        scribe.head(receipt, &call.response_headers);
+        let request = builder.client(Step::new(call.action()), Some(&call.headers));
+        builder.response_headers(request, &call.response_headers);
         // The server's own requests come before the client's answers, which are later entries.
         let (requests, replies) = call.messages().into_iter().partition(|m| method(m).is_some());
-        scribe.server(receipt, &Value::Array(requests));
-        pending.push((call, receipt, replies));
+        builder.server(request, &Value::Array(requests));
+        pending.push((call, request, replies));
     }
-    let mut script = Script::of(scribe.finish());
+    let mut script = Script::of(builder.finish());
     let status = calls.first().map(|call| call.status);
     if handshake::reopen_session(&mut script.steps, status)
         || handshake::add_if_absent(&mut script.steps, status)
@@ -123,11 +124,12 @@ pub fn script(entries: Item<'_>, picks: &[String]) -> Result<Script, Flaw> {
     Ok(script)
 }
 
-/// The calls to the endpoint that MCP messages were posted to, less those that were made again.
-fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, Flaw> {
+/// The calls to the MCP endpoint, without those that were redirected or challenged and then sent
+/// again.
+fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, ParseError> {
     let is_final = |&(index, call): &(usize, &Call)| {
-        let is_turned_away = matches!(call.status, 300..=399 | 401);
-        !is_turned_away
+        let is_redirected_or_challenged = matches!(call.status, 300..=399 | 401);
+        !is_redirected_or_challenged
             || !(call.body.is_empty() || all[index + 1..].iter().any(|it| it.repeats(call)))
     };
     let mut calls: Vec<_> = all.iter().enumerate().filter(is_final).map(|(_, call)| call).collect();
@@ -139,15 +141,15 @@ fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, Fla
     if posts.is_empty() {
         posts = posting(|body| body.contains("\"jsonrpc\""));
     }
-    let choice = Choice::among(posts.into_iter(), picks)?;
+    let selection = Selection::among(posts.into_iter(), picks)?;
     let is_missed = |call: &&&Call| {
-        let is_elsewhere = choice.picks(&call.endpoint).is_none() || call.method != "POST";
+        let is_elsewhere = selection.picks(&call.endpoint).is_none() || call.method != "POST";
         call.hides_message || (is_elsewhere && mention::names_known_method(&call.text()))
     };
     if let Some(call) = calls.iter().find(is_missed) {
         let cause = "this entry holds a client's message, but not as the body of a POST to an MCP \
                      endpoint, so it would not be sent; delete the entry";
-        return Err(Flaw::at(call.line, cause));
+        return Err(ParseError::at(call.line, cause));
     }
     calls.retain(|call| {
         let is_stream = call.method == "GET"
@@ -158,7 +160,7 @@ fn mcp_calls<'a>(all: &'a [Call], picks: &[String]) -> Result<Vec<&'a Call>, Fla
             "GET" => (is_stream || in_session) && !call.response.starts_with(b"event: endpoint"),
             other => other == "DELETE",
         };
-        is_mcp && choice.picks(&call.endpoint) == Some(true)
+        is_mcp && selection.picks(&call.endpoint) == Some(true)
     });
     Ok(calls)
 }
@@ -175,7 +177,7 @@ impl Call {
             line: item.line,
             body_size: request.body_size,
             method: request.method.trim().to_uppercase(),
-            endpoint: Source::at_url(&request.url),
+            endpoint: Server::at_url(&request.url),
             hides_message: mention::names_known_method(&entry.frames.to_string()),
             headers: headers(request.headers),
             body: bytes(request.post_data)?,

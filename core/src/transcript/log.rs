@@ -1,16 +1,16 @@
 //! Entries from text that is not JSON throughout: a log, a terminal session or a bug report.
 
 use super::entry::{Content, Entry, Sender};
-use super::leftovers::USE_RECORD;
 use super::mention::Mention;
-use super::side::{Side, is_known_client_method, is_server_method};
-use super::source::Source;
-use super::split::{Cursor, Item};
+use super::message::{is_known_client_method, is_message, is_server_method};
+use super::scan::{Cursor, Item};
+use super::servers::Server;
+use super::side::Side;
+use super::unread::USE_RECORD;
 use super::{envelope, shell};
 use crate::script::read::Members;
 use crate::trace::parts;
 use mcp_lockstep_model::names::SESSION_HEADER;
-use serde_json::value::RawValue;
 use std::collections::HashSet;
 
 /// What Claude Desktop and VS Code log when they start a server.
@@ -52,8 +52,9 @@ pub fn lists_all_sent(text: &str) -> bool {
     SENDS.iter().any(|label| text.contains(label))
 }
 
-/// A client's log also holds the server's stderr, which may repeat the messages. So where the
-/// client's are labelled, any other is no step, but only a mention that has to repeat one.
+/// A client's log also holds the server's stderr, which may repeat the messages. So in a log that
+/// labels the client's messages, an unlabelled message does not become a step. It becomes a
+/// mention, which has to repeat a labelled one.
 fn labelled_or_mentioned(entry: Entry<'_>) -> Vec<Entry<'_>> {
     if matches!(entry.side, Side::Client | Side::Server)
         || matches!(entry.content, Content::Restart)
@@ -62,7 +63,7 @@ fn labelled_or_mentioned(entry: Entry<'_>) -> Vec<Entry<'_>> {
     }
     let mentioned = |mention| Entry {
         span: entry.span,
-        source: entry.source.clone(),
+        server: entry.server.clone(),
         ..Entry::new(entry.line, Side::Unknown, Content::Mention(mention))
     };
     let value = entry.value();
@@ -72,18 +73,19 @@ fn labelled_or_mentioned(entry: Entry<'_>) -> Vec<Entry<'_>> {
 
 #[derive(Default)]
 struct Reader<'a> {
-    /// Each with whether it counts only if its server proves to be an MCP server.
+    /// Each entry, and whether it is tentative. A tentative entry is kept only if other entries
+    /// show that its server is an MCP server.
     entries: Vec<(Entry<'a>, bool)>,
-    /// The side that the line before gave to a message at the start of this one.
+    /// The sender that the previous line named, for a message at the start of this line.
     announced: Side,
     /// The server of the latest command, if that was `curl`.
-    asked: Option<Source>,
+    asked: Option<Server>,
 }
 
 impl<'a> Reader<'a> {
     fn add_command(&mut self, command: shell::Command<'a>) {
         let is_curl = |entry: &&Entry| matches!(entry.command, Some(Sender::Curl(_)));
-        self.asked = command.entries.last().filter(is_curl).and_then(|last| last.source.clone());
+        self.asked = command.entries.last().filter(is_curl).and_then(|last| last.server.clone());
         self.entries.extend(command.entries.into_iter().map(|entry| (entry, !command.is_mcp)));
     }
 
@@ -96,7 +98,7 @@ impl<'a> Reader<'a> {
             let says_sent = |label| text.split_once(label).is_some_and(|(_, rest)| !is_blank(rest));
             if let Some(content) = response_head(text).filter(|_| self.asked.is_some()) {
                 let head = Entry::new(line, Side::Server, content);
-                return self.entries.push((Entry { source: self.asked.clone(), ..head }, true));
+                return self.entries.push((Entry { server: self.asked.clone(), ..head }, true));
             } else if RESTARTS.iter().any(|marker| text.contains(marker)) {
                 entries.push(Entry::new(line, Side::Unknown, Content::Restart));
             } else if SENDS.into_iter().any(says_sent) {
@@ -111,17 +113,17 @@ impl<'a> Reader<'a> {
             }
         }
         if !entries.is_empty() {
-            let source = Source::named_on(text);
-            let named = entries.into_iter().map(|entry| Entry { source: source.clone(), ..entry });
+            let server = Server::named_on(text);
+            let named = entries.into_iter().map(|entry| Entry { server: server.clone(), ..entry });
             self.entries.extend(named.map(|entry| (entry, false)));
         }
     }
 
     fn finish(self) -> Vec<Entry<'a>> {
         let certain = self.entries.iter().filter(|(_, is_tentative)| !is_tentative);
-        let servers: HashSet<_> = certain.filter_map(|(entry, _)| entry.source.clone()).collect();
+        let servers: HashSet<_> = certain.filter_map(|(entry, _)| entry.server.clone()).collect();
         let counts = |(entry, is_tentative): &(Entry, bool)| {
-            !is_tentative || entry.source.as_ref().is_some_and(|source| servers.contains(source))
+            !is_tentative || entry.server.as_ref().is_some_and(|server| servers.contains(server))
         };
         self.entries.into_iter().filter(counts).map(|(entry, _)| entry).collect()
     }
@@ -132,7 +134,7 @@ fn is_blank(text: &str) -> bool {
 }
 
 /// A line of the response as `curl -i` or `curl -v` prints it, if it is one that matters.
-fn response_head(line: &str) -> Option<Content<'static>> {
+fn response_head(line: &str) -> Option<Content> {
     let line = line.trim_start_matches("< ").trim_end();
     if line.starts_with("HTTP/") {
         return line.split(' ').nth(1)?.parse().ok().map(Content::Status);
@@ -172,7 +174,8 @@ fn messages_on_line<'a>(cursor: &mut Cursor<'a>, mut side: Side) -> Vec<Entry<'a
         let is_expected = is_labelled || (stands_alone && rest.starts_with("{\""));
         if may_be_request(rest) || (is_expected && entries.is_empty()) {
             let side = if stands_alone && is_reply(rest) { Side::Server } else { side };
-            // Only what is surely the server's may go unread, so the rest stays a leftover.
+            // Only the server's damaged messages may be skipped. Any other gets no span, so that
+            // `unread` still searches its text.
             let span = if side == Side::Server { rest } else { "" };
             entries.push(Entry { span, ..Entry::new(line, side, Content::Damaged(cause)) });
         }
@@ -182,7 +185,7 @@ fn messages_on_line<'a>(cursor: &mut Cursor<'a>, mut side: Side) -> Vec<Entry<'a
 }
 
 /// None for JSON that is not a message, such as a log's own context.
-fn content(item: Item<'_>, is_labelled: bool, stands_alone: bool) -> Option<Content<'_>> {
+fn content(item: Item<'_>, is_labelled: bool, stands_alone: bool) -> Option<Content> {
     let is_rpc = is_message(item.json) && (is_labelled || item.json.contains("\"jsonrpc\""));
     if !stands_alone {
         return is_rpc.then(|| Content::Captured(item.json.into()));
@@ -204,7 +207,7 @@ fn is_reply(damaged: &str) -> bool {
     !has_member(damaged, "method") && ["result", "error"].iter().any(|it| has_member(damaged, it))
 }
 
-/// For what is left of a message that was cut short.
+/// Whether what is left of a truncated message could be a request.
 fn may_be_request(damaged: &str) -> bool {
     has_member(damaged, "method") || (has_member(damaged, "jsonrpc") && !is_reply(damaged))
 }
@@ -215,11 +218,4 @@ fn json_start(line: &str) -> Option<usize> {
         |&at: &usize| matches!(line[at + 1..].trim_start().bytes().next(), Some(b'"') | None);
     let brace = memchr::memchr_iter(b'{', line.as_bytes()).find(opens_object)?;
     Some(line[..brace].trim_end().strip_suffix('[').map_or(brace, str::len))
-}
-
-/// Whether `json` is a JSON-RPC message or a batch.
-pub fn is_message(json: &str) -> bool {
-    let batch: Option<Vec<&RawValue>> = serde_json::from_str(json).ok();
-    let first = batch.and_then(|batch| batch.first().map(|first| first.get()));
-    Members::of(first.unwrap_or(json)).is_some_and(|members| members.is_message())
 }

@@ -1,7 +1,6 @@
 //! Recognises text that looks like a client's message, in any quoting or notation.
 
-use super::scribe::method;
-use super::side::{is_known_client_method, is_server_method};
+use super::message::{is_known_client_method, is_server_method, method};
 use fnv::FnvBuildHasher;
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -30,11 +29,11 @@ pub struct Mention {
     pub method: String,
     /// The ids on its line, one of which is the message's own if it has any.
     pub ids: Vec<String>,
-    pub form: Form,
+    pub notation: Notation,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum Notation {
     /// A message in JSON, known by a hash of its method, id and parameters.
     Json(u64),
     /// A whole message in another notation.
@@ -52,7 +51,7 @@ impl Mention {
         let ids = message.get("id").map(text).into_iter().collect();
         let hash =
             FnvBuildHasher::default().hash_one((&method, &message["id"], &message["params"]));
-        Some(Self { method, ids, form: Form::Json(hash) })
+        Some(Self { method, ids, notation: Notation::Json(hash) })
     }
 }
 
@@ -80,12 +79,12 @@ fn mention(found: &Captures<'_>, part: &str, line: &str) -> Option<Mention> {
     let name = found.name("name").or(found.name("called"))?.as_str();
     let method = name.replace(['\\', '^'], "").replace("%2F", "/");
     let is_quoted = found.name("quote").is_some_and(|quote| !quote.is_empty());
-    let is_vendors = || {
+    let is_vendor_method = || {
         let is_http = HTTP_METHODS.iter().any(|verb| method.eq_ignore_ascii_case(verb));
         let is_rpc = method.contains('/') || line.contains("jsonrpc");
         is_quoted && is_rpc && !is_http && !is_server_method(&method)
     };
-    if !is_known_client_method(&method) && method != "ping" && !is_vendors() {
+    if !is_known_client_method(&method) && method != "ping" && !is_vendor_method() {
         return None;
     }
     let before = &part[..found.get(0)?.start()];
@@ -93,12 +92,12 @@ fn mention(found: &Captures<'_>, part: &str, line: &str) -> Option<Mention> {
     let has_more = || {
         line.contains("jsonrpc") || line.contains("params") || !before.contains(char::is_alphabetic)
     };
-    let form = if (is_quoted && has_more()) || found.name("called").is_some() {
-        Form::Other
+    let notation = if (is_quoted && has_more()) || found.name("called").is_some() {
+        Notation::Other
     } else {
         // Words with digits are times and ids, which change from line to line.
         let words = before.rsplit([' ', ',']).take(STATEMENT_WORDS);
-        Form::Summary(words.filter(|word| !word.contains(char::is_numeric)).collect())
+        Notation::Summary(words.filter(|word| !word.contains(char::is_numeric)).collect())
     };
-    Some(Mention { method, ids: Vec::new(), form })
+    Some(Mention { method, ids: Vec::new(), notation })
 }

@@ -1,29 +1,33 @@
-//! Reads scripts, and transcripts in the forms that people have them.
+//! Reads a script from a file: either one in our own format, or a transcript such as a client's
+//! log, a HAR archive or pasted shell commands. A reader (`log`, `shell` or `structured`) turns a
+//! transcript into entries, `unread` checks that it missed no message, and `assemble` feeds the
+//! entries to a [`ScriptBuilder`]. `har` feeds the builder directly.
 
-mod dialogue;
+mod assemble;
+mod builder;
 mod entry;
 mod envelope;
 mod handshake;
 mod har;
-mod leftovers;
 mod log;
 mod mention;
-mod runs;
-mod scribe;
+mod message;
+mod overview;
+mod restarts;
+mod scan;
+mod servers;
 mod shell;
 mod side;
-mod source;
-mod split;
-mod survey;
-mod wrapper;
+mod structured;
+mod unread;
 
-pub use scribe::{HANDLE_POINTERS, Receipt, Scribe};
+pub use builder::{HANDLE_POINTERS, RequestRef, ScriptBuilder};
 
 use crate::failure::Failure;
-use crate::files::{Flaw, decode};
+use crate::files::{ParseError, decode};
 use crate::script::read::{self, Labels, Members};
 use crate::script::{Header, Script};
-use split::{Cursor, Item};
+use scan::{Cursor, Item};
 use std::path::{Path, PathBuf};
 
 /// The files below a folder that are taken for scripts.
@@ -36,54 +40,54 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<Script, Failure> {
 
 /// If the transcript names its servers, takes the messages of those in `servers` alone.
 pub fn parse_picking(name: &str, bytes: &[u8], servers: &[String]) -> Result<Script, Failure> {
-    let script = decode(bytes).and_then(|text| script_in(&split::as_displayed(text), servers));
+    let script = decode(bytes).and_then(|text| script_in(&scan::as_displayed(text), servers));
     let filled = script.and_then(|script| match script.steps[..] {
-        [] => Err(Flaw::at(1, "the file holds no client messages")),
+        [] => Err(ParseError::at(1, "the file holds no client messages")),
         _ => Ok(script),
     });
-    filled.map_err(|flaw| flaw.in_file(name))
+    filled.map_err(|error| error.in_file(name))
 }
 
-fn script_in(text: &str, servers: &[String]) -> Result<Script, Flaw> {
-    if !split::opens_as_json(text) && Cursor::new(text).skip_filler() {
+fn script_in(text: &str, servers: &[String]) -> Result<Script, ParseError> {
+    if !scan::opens_as_json(text) && Cursor::new(text).skip_filler() {
         let mut entries = log::entries(text);
-        leftovers::add_to(&mut entries, text, false);
+        unread::add_to(&mut entries, text, false);
         if entries.is_empty() {
             let cause = "the file is neither JSON nor a log that holds JSON-RPC messages";
-            return Err(Flaw::at(1, format!("{cause}; {}", leftovers::USE_RECORD)));
+            return Err(ParseError::at(1, format!("{cause}; {}", unread::USE_RECORD)));
         }
-        return dialogue::script(entries, servers, log::lists_all_sent(text));
+        return assemble::script(entries, servers, log::lists_all_sent(text));
     }
-    let mut items = split::in_a_row(Cursor::new(text))?;
+    let mut items = scan::all_values(Cursor::new(text))?;
     if let [only] = items[..] {
         if let Some(entries) = har::entries_in(only) {
             return har::script(entries, servers);
         }
-        items = split::list_in(only).map_or(Ok(items), split::elements)?;
+        items = scan::list_in(only).map_or(Ok(items), scan::elements)?;
     }
     if let [first, steps @ ..] = &items[..]
         && let Some(members) = Members::of(first.json).filter(Members::is_header)
     {
-        let header = read::header(&members).map_err(|cause| Flaw::at(first.line, cause))?;
+        let header = read::header(&members).map_err(|cause| ParseError::at(first.line, cause))?;
         return as_written(header, steps);
     }
     let any = |test: fn(&Members) -> bool| {
         items.iter().filter_map(|item| Members::of(item.json)).any(|m| test(&m))
     };
-    if any(wrapper::is_step) && !any(|members| members.is_message() && !members.has("method")) {
+    if any(structured::is_step) && !any(|members| members.is_message() && !members.has("method")) {
         return as_written(Header::default(), &items);
     }
-    let mut entries = wrapper::entries(&items);
-    leftovers::add_to(&mut entries, text, true);
-    dialogue::script(entries, servers, log::lists_all_sent(text))
+    let mut entries = structured::entries(&items);
+    unread::add_to(&mut entries, text, true);
+    assemble::script(entries, servers, log::lists_all_sent(text))
 }
 
-/// Takes every item for a step, and changes none.
-fn as_written(header: Header, items: &[Item]) -> Result<Script, Flaw> {
+/// Reads a file in our own format, where every item is a step and nothing is inferred.
+fn as_written(header: Header, items: &[Item]) -> Result<Script, ParseError> {
     let mut labels = Labels::default();
     let steps = items.iter().map(|item| {
         let step = read::step(item.json).and_then(|step| labels.admit(&step).map(|()| step));
-        step.map_err(|cause| Flaw::at(item.line, cause))
+        step.map_err(|cause| ParseError::at(item.line, cause))
     });
     let steps = steps.collect::<Result<_, _>>()?;
     Ok(Script { header, steps })
@@ -143,7 +147,7 @@ fn scripts_below(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure>
     Ok(())
 }
 
-/// An output folder holds `report.json` beside its repros.
+/// `report.json` is excluded, because an output folder holds it beside its repros.
 fn is_script_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))

@@ -1,33 +1,4 @@
-//! Works out who sent a message: from the words beside it, or else from what it is.
-
-use super::scribe::{Scribe, answered_method, cancelled_id, method};
-use crate::trace::parts;
-use serde_json::Value;
-
-const SERVER_ONLY: [&str; 10] = [
-    "sampling/createMessage",
-    "elicitation/create",
-    "roots/list",
-    "notifications/message",
-    "notifications/tools/list_changed",
-    "notifications/prompts/list_changed",
-    "notifications/resources/list_changed",
-    "notifications/resources/updated",
-    "notifications/elicitation/complete",
-    "notifications/subscriptions/acknowledged",
-];
-/// Either side may send these, but in practice servers do.
-const USUALLY_SERVER: [&str; 2] = ["notifications/progress", "notifications/tasks/status"];
-
-/// How the names begin of the methods that the specification gives to clients alone.
-const CLIENT_FAMILIES: [&str; 6] =
-    ["tools/", "resources/", "prompts/", "completion/", "logging/", "subscriptions/"];
-const CLIENT_ONLY: [&str; 4] = [
-    "initialize",
-    "server/discover",
-    "notifications/initialized",
-    "notifications/roots/list_changed",
-];
+//! Works out who sent a message from the words beside it in a log.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Side {
@@ -91,7 +62,8 @@ impl Side {
         Some(if by_server { direction.opposite() } else { direction })
     }
 
-    /// A party named alone may as well be part of the server's name, so it only tells sides apart.
+    /// A lone "client" or "server" may be part of a server's name. So it only shows that two
+    /// messages went in different directions, and not who sent them.
     fn as_hint(self) -> Self {
         if self == Self::Client { Self::Out } else { Self::In }
     }
@@ -112,59 +84,6 @@ fn party(word: &str) -> Option<Side> {
         "client" | "editor" | "host" | "c" => Some(Side::Client),
         "server" | "s" => Some(Side::Server),
         _ => None,
-    }
-}
-
-/// Whether the method is one that a server would not send.
-pub fn is_client_method(method: &str) -> bool {
-    !SERVER_ONLY.contains(&method) && !method.starts_with("notifications/") && method != "ping"
-}
-
-/// Whether the specification gives the method to clients, and to them alone.
-pub fn is_known_client_method(method: &str) -> bool {
-    CLIENT_ONLY.contains(&method) || CLIENT_FAMILIES.iter().any(|it| method.starts_with(it))
-}
-
-/// Whether only a server sends the method, or in practice no client does.
-pub fn is_server_method(method: &str) -> bool {
-    SERVER_ONLY.contains(&method) || USUALLY_SERVER.contains(&method)
-}
-
-/// Tells the sides apart where nothing marks them.
-pub struct Guesser {
-    /// The transcript holds replies, so it may hold the server's other messages too.
-    has_server_side: bool,
-    last_client_id: Option<i64>,
-}
-
-impl Guesser {
-    pub fn new(has_server_side: bool) -> Self {
-        Self { has_server_side, last_client_id: None }
-    }
-
-    pub fn is_from_server(&mut self, batch: &Value, so_far: &Scribe) -> bool {
-        let Some(message) = parts(batch).next().filter(|_| self.has_server_side) else {
-            return false;
-        };
-        let id = &message["id"];
-        let from_server = match method(message) {
-            None if message.get("result").or(message.get("error")).is_none() => false,
-            // Both sides number their requests from 0, and the server's is the inner one.
-            None => answered_method(message).is_none() && !so_far.server_awaits(id),
-            Some("ping") => !so_far.is_idle() && self.breaks_numbering(id),
-            Some(method) => {
-                let cancels_own = |id| so_far.server_awaits(id) && !so_far.client_awaits(id);
-                is_server_method(method) || cancelled_id(message).is_some_and(cancels_own)
-            }
-        };
-        if !from_server && method(message).is_some() && !id.is_null() {
-            self.last_client_id = id.as_i64();
-        }
-        from_server
-    }
-
-    fn breaks_numbering(&self, id: &Value) -> bool {
-        self.last_client_id.is_some_and(|last| id.as_i64().is_none_or(|id| id <= last))
     }
 }
 

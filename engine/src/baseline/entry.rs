@@ -5,32 +5,34 @@ use mcp_lockstep_core::identity;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::family;
 use mcp_lockstep_spec::rules;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use toml_edit::{Array, Table, value};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     pub id: String,
     #[serde(default)]
     pub reason: String,
-    /// With `cause` and `traits`, recognises the failure in whatever form a seed finds it.
+    /// Together with `cause` and `traits`, this identifies the bug, whichever input a seed finds it
+    /// with.
     pub rule: Option<String>,
     pub cause: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub traits: BTreeSet<String>,
-    /// The tools, prompts and resources in which it is accepted. Empty for a bug that is in none,
-    /// and none for an entry of format 1, which did not say.
+    /// The tools, prompts and resources in which the bug is accepted. It is empty for a bug that
+    /// concerns none of them, and absent in an entry of format 1.
     pub concerns: Option<BTreeSet<String>>,
     /// Where a crash happens, or empty for one that leaves no report.
     pub site: Option<String>,
     /// Shrinking stopped early, so some of the traits may be incidental.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unshrunk: bool,
-    /// Runs first in every run, which tells a fixed bug from one that a seed missed.
+    /// This script runs first in every run, to tell a bug that was fixed from one that the seed
+    /// missed.
     pub repro: Option<String>,
-    /// `concerns` was only read off the repro, which did not show the bug, and is not to be stored.
+    /// `concerns` is a guess from the text of a repro that no longer shows the bug, so it is not
+    /// stored.
     #[serde(skip)]
     pub is_guessed: bool,
 }
@@ -57,9 +59,11 @@ impl Entry {
         }
     }
 
-    /// Format 1 holds the server's text as it came, and later ones hold it redacted.
+    /// Whether the violation is this entry's bug. Format 1 stores the server's text as it came and
+    /// later formats store it redacted, so both are tried.
     pub fn describes(&self, violation: &Violation, secrets: &Secrets) -> bool {
-        // One failure falls under a stronger rule when a seed reaches it with legal input alone.
+        // Families are compared, because the same bug falls under a stronger rule when a seed
+        // reaches it with legal input alone.
         self.rule.as_deref().map(family) == Some(violation.family())
             && (self.matches(violation) || self.matches(&redacted(violation, secrets)))
     }
@@ -84,38 +88,6 @@ impl Entry {
             && self.site.as_deref().is_none_or(|own| own == site)
             && (is_same_crash || is_same_input())
             && is_same_place
-    }
-
-    pub(super) fn table(&self) -> Table {
-        let mut table = Table::new();
-        table["id"] = value(&self.id);
-        table["reason"] = value(&self.reason);
-        for (key, text) in [("rule", &self.rule), ("cause", &self.cause)] {
-            if let Some(text) = text {
-                table[key] = value(text);
-            }
-        }
-        if !self.traits.is_empty() {
-            table["traits"] = value(Array::from_iter(&self.traits));
-        }
-        self.add_place(&mut table);
-        if self.unshrunk {
-            table["unshrunk"] = value(true);
-        }
-        if let Some(repro) = &self.repro {
-            table["repro"] = value(repro);
-        }
-        table
-    }
-
-    /// Adds `concerns` and `site`, unless the table has them.
-    pub(super) fn add_place(&self, table: &mut Table) {
-        if let Some(concerns) = &self.concerns {
-            table.entry("concerns").or_insert(value(Array::from_iter(concerns)));
-        }
-        if let Some(site) = &self.site {
-            table.entry("site").or_insert(value(site));
-        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Findings that the user accepts, and rules that the user holds to be wrong.
+//! The baseline file: findings that the user accepts, and errata for rules that the user thinks are
+//! wrong.
 
 mod entry;
 mod update;
@@ -56,12 +57,12 @@ impl Baseline {
                 )));
             }
         };
-        let parsed = Self::parse(&text).map_err(|cause| Failure::Usage(format!("{name}: {cause}")));
+        let parsed = Self::parse(&text).map_err(|cause| Failure::bad_file(path, cause));
         Ok(Self { path: path.to_owned(), ..parsed? })
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        // The version comes first: a newer format may have keys that are unknown here.
+        // The format is checked first, because a newer one may have keys that are unknown here.
         let table: toml::Table = toml::from_str(text).map_err(|cause| cause.to_string())?;
         if let Some(format) = table.get("format").and_then(toml::Value::as_integer)
             && format > FORMAT.into()

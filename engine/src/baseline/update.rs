@@ -22,7 +22,7 @@ impl Baseline {
         let present = Self::load(&path, true)?;
         let text = if present.text.trim().is_empty() { EMPTY } else { &present.text };
         let mut document = (text.parse::<DocumentMut>())
-            .map_err(|cause| Failure::Usage(format!("{}: {}", path.display(), cause.message())))?;
+            .map_err(|cause| Failure::bad_file(&path, cause.message()))?;
         set_format(&mut document);
 
         let listed = document.entry("finding").or_insert(Item::None);
@@ -32,16 +32,20 @@ impl Baseline {
         tables.retain(|table| !is_removed(id_of(table)));
         for table in tables.iter_mut() {
             let narrowed = self.entries.iter().find(|entry| entry.id == id_of(table));
-            narrowed
-                .filter(|it| !it.is_guessed)
-                .into_iter()
-                .for_each(|entry| entry.add_place(table));
+            if let Some(narrowed) = narrowed.filter(|entry| !entry.is_guessed) {
+                let places = table_of(narrowed).into_iter();
+                for (key, item) in
+                    places.filter(|(key, _)| matches!(key.as_str(), "concerns" | "site"))
+                {
+                    table.entry(&key).or_insert(item);
+                }
+            }
         }
         let is_there = |new: &Entry| {
             let mut entries = present.entries.iter().filter(|old| !is_removed(&old.id));
             entries.any(|old| old.id == new.id && old.concerns == new.concerns)
         };
-        tables.extend(added.iter().filter(|new| !is_there(new)).map(Entry::table));
+        tables.extend(added.iter().filter(|new| !is_there(new)).map(table_of));
         *listed = Item::ArrayOfTables(tables);
 
         write_atomically(&path, with_comments_of(text, document.to_string()).as_bytes())?;
@@ -51,11 +55,18 @@ impl Baseline {
     }
 }
 
+fn table_of(entry: &Entry) -> Table {
+    let text = toml::to_string(entry).expect("an entry holds only text and flags");
+    let document: DocumentMut = text.parse().expect("the text was just written as TOML");
+    Table::from_iter(document.into_table())
+}
+
 fn id_of(table: &Table) -> &str {
     table.get("id").and_then(Item::as_str).unwrap_or_default()
 }
 
-/// Keeps a comment beside the old number, and the comment that heads a new file.
+/// Sets `format`, without losing a comment beside the old number or the comment at the top of a new
+/// file.
 fn set_format(document: &mut DocumentMut) {
     let decor = document.get("format").and_then(Item::as_value).map(|it| it.decor().clone());
     document["format"] = value(i64::from(FORMAT));

@@ -15,7 +15,7 @@ const VOCABULARY: &str = "\
     src sse stable stage staging start stateful stateless stderr stdin stdio stdout stream \
     streamable streamablehttp strict test testing tests text tmp tool tools trace transport true \
     us utc utf verbose warn warning web workspace write ws yes {fixture} {port}";
-/// What a switch is set to. These are no password, even in a variable such as `USE_AUTH`.
+/// The values of on/off settings. These are not passwords, even in a variable such as `USE_AUTH`.
 const SWITCHES: &str = "0 1 true false yes no on off none null enabled disabled default required \
     optional bearer basic oauth";
 const EXTENSIONS: &str = "cjs conf csproj csv db dll env exe go ini jar js json jsonl lock log md \

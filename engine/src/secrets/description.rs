@@ -36,7 +36,7 @@ pub struct SafeTarget {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SafeCommand {
     pub words: Vec<String>,
-    /// The variables that the user added. A value that is withheld is none.
+    /// The variables that the user added. The value is none if it is withheld.
     pub env: Vec<(String, Option<String>)>,
     pub cwd: Option<PathBuf>,
 }
@@ -113,7 +113,7 @@ pub fn safe_url(text: &str) -> String {
     shown
 }
 
-/// Text from a command line, whose role in it is not known.
+/// A word from a command line as it may be shown, when its role in the command is not known.
 pub fn safe_argument(text: &str) -> String {
     let folder = Path::new(".");
     let is_command = text.contains(' ') && is_safe_script(text, folder);
@@ -130,9 +130,10 @@ fn safe_value(name: &str, value: &str, folder: &Path) -> String {
     }
 }
 
-/// One word for each of `words`.
+/// The words of a command as they may be shown, one for each of `words`.
 fn safe_words(words: &[String], folder: &Path) -> Vec<String> {
-    // True for the program, and for what a launcher is to run.
+    // Whether the next operand names what is run: the program itself, or the package that a
+    // launcher starts.
     let mut expects_name = true;
     let mut is_shell = false;
     let mut shown = Vec::new();

@@ -12,7 +12,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 const OPENING: &str = "{secret:";
-/// Stands for nothing. It breaks up text that would otherwise be read as a hole or as `[redacted]`.
+/// This hole is filled with nothing. It breaks up text that would otherwise be read as a hole or as
+/// `[redacted]`.
 const EMPTY_HOLE: &str = "{secret:}";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -89,7 +90,8 @@ impl Secrets {
         self.add_source(super::Part { name, text: text.to_owned(), evidence });
     }
 
-    /// These are mostly our own sentences and links, which a password such as `error` must not change.
+    /// Redacts a `why` and its citations. They are mostly our own sentences and links, which a
+    /// password such as `error` must not change.
     fn redact_reasoning(&self, why: &mut Option<String>, cites: &mut [String]) {
         for text in why.iter_mut().chain(cites) {
             *text = self.redact_except_words(text);
@@ -168,7 +170,8 @@ impl Secrets {
         Ok((rest.len() < text.len()).then(|| filled + rest))
     }
 
-    /// An empty value is none: that is how CI passes a secret that is not set.
+    /// The value for a hole. An empty one counts as missing, because that is how CI passes a secret
+    /// that is not set.
     fn value_of(&self, name: &str) -> Option<&str> {
         let part = self.parts.iter().find(|part| part.name == name)?;
         Some(part.text.as_str()).filter(|text| !text.is_empty() && !name.is_empty())

@@ -1,8 +1,15 @@
 //! Redacts JSON text without changing its structure, its layout or its other values.
 
 use super::{REDACTED, Secrets, Words};
+use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use std::sync::LazyLock;
+
+/// A string or a number in well-formed JSON, and the colon after it if it is a key.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"("(?:[^"\\]|\\.)*"|[-0-9][-+.0-9eE]*)(\s*:|)"#).expect("the pattern is valid")
+});
 
 impl Secrets {
     /// Well-formed JSON stays well-formed, and keeps keys that merely equal a password such as
@@ -14,16 +21,12 @@ impl Secrets {
         if serde_json::from_str::<IgnoredAny>(json).is_err() {
             return self.redact(json);
         }
-        let (mut clean, mut rest) = (String::with_capacity(json.len()), json);
-        while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
-            let (token, after) = rest[start..].split_at(token_length(&rest[start..]));
-            let is_key = after.trim_start().starts_with(':');
-            clean += &rest[..start];
-            clean +=
-                &self.redact_token(token, if is_key { Words::Ignored } else { Words::Included });
-            rest = after;
-        }
-        clean + rest
+        let redact = |found: &Captures| {
+            let (_, [token, colon]) = found.extract();
+            let words = if colon.is_empty() { Words::Included } else { Words::Ignored };
+            self.redact_token(token, words) + colon
+        };
+        TOKEN.replace_all(json, redact).into_owned()
     }
 
     fn redact_token(&self, token: &str, words: Words) -> String {
@@ -35,20 +38,4 @@ impl Secrets {
         Value::from(text.map_or(REDACTED.to_owned(), |text| self.redact_from(0, &text, words)))
             .to_string()
     }
-}
-
-/// Of the string or number that `json` starts with.
-fn token_length(json: &str) -> usize {
-    let Some(content) = json.strip_prefix('"') else {
-        return json
-            .find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c))
-            .unwrap_or(json.len());
-    };
-    let mut is_escaped = false;
-    let closing = content.bytes().position(|byte| {
-        let closes = byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        closes
-    });
-    closing.map_or(json.len(), |index| index + 2)
 }

@@ -1,4 +1,4 @@
-//! Names that announce a secret.
+//! Recognises the names of variables, flags and headers that usually hold a secret.
 //!
 //! A name is never what makes a value safe to show. It only adds to what is hidden: `test` is an
 //! ordinary word, except after `--password`.

@@ -67,7 +67,8 @@ impl Part {
         }
     }
 
-    /// Whether to search output for it. Searching for what cannot be a secret would only garble text.
+    /// Whether output should be searched for this value. Redacting what cannot be a secret would
+    /// only garble the text.
     pub fn can_be_secret(&self) -> bool {
         let text = self.text.as_str();
         let is_token = |length| {
@@ -195,7 +196,8 @@ fn setting(text: &str) -> Option<Piece> {
 }
 
 fn words(text: &str) -> Vec<Piece> {
-    // Shell quoting first. It drops comments and can fail, so plain splitting stands in then.
+    // Shell quoting is tried first. It drops comments and can fail, and in those cases the text is
+    // split at white space.
     let quoted = shell_words::split(text).ok().filter(|_| !text.contains(" #"));
     let words = quoted.unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
     let piece = |(index, word): (usize, &String)| {

@@ -6,7 +6,7 @@ use super::names::{TOKEN_VARIABLES, assignment, is_secret_key, is_secret_name};
 use super::parts::{Evidence, Part};
 use crate::settings::{Command, Settings};
 
-/// Where two have the same name, the first is the one in effect.
+/// All the values of this run. Where two have the same name, the first one fills that hole.
 pub(super) fn of(settings: &Settings) -> Vec<Part> {
     let given = &settings.credentials;
     let tokens = [&given.token, &given.expired_token, &given.foreign_token];
@@ -43,7 +43,7 @@ fn withheld(name: &str, known_as: &str, text: &str) -> Part {
     part(name, text, if is_secret_name(known_as) { Evidence::Named } else { Evidence::Withheld })
 }
 
-/// Exactly what the command's description leaves out.
+/// The values that the safe description of the command withholds.
 fn of_command(prefix: &str, command: &Command) -> Vec<Part> {
     let safe = SafeCommand::of(command);
     let variables = command.env.iter().zip(&safe.env).rev();

@@ -1,15 +1,13 @@
 //! `lockstep.toml`: each key is a flag of `fuzz`, so that the file and the flags cannot drift apart.
 
-pub mod servers;
-mod spelling;
-mod variables;
+mod values;
 
+use super::commands::Cli;
 use super::suggest::did_you_mean;
-use super::{Cli, fuzz};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, CommandFactory};
+use clap::{Arg, ArgMatches, CommandFactory};
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::files::read_text;
+use mcp_lockstep_core::files::{ParseError, read_text};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -24,13 +22,13 @@ const TARGETS: [&str; 3] = ["stdio", "http", "server"];
 const TARGET_DETAILS: [&str; 7] =
     ["spawn", "env", "cwd", "token", "header", "expired_token", "foreign_token"];
 
-/// The flags whose values have names. The command line's come last, and so override one by one.
+/// The flags whose values have names. The file's and the command line's are both kept, and the
+/// command line's override by name because they come last.
 const BY_NAME: [&str; 2] = ["env", "header"];
 
-/// A key of the file: its flag's id and long name, and the values to give that flag.
+/// A key of the file, as the id of its flag and the values to give that flag.
 struct Entry {
     id: String,
-    long: String,
     values: Vec<String>,
 }
 
@@ -61,7 +59,8 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
     Ok(entries.iter().flat_map(Entry::words).collect())
 }
 
-/// An empty variable is how CI passes a secret that is not set.
+/// Whether the user gave this flag. An empty variable does not count, because that is how CI passes
+/// a secret that is not set.
 fn is_given(given: &ArgMatches, id: &str) -> bool {
     match given.value_source(id) {
         Some(ValueSource::CommandLine) => true,
@@ -83,85 +82,68 @@ fn names_another_target(given: &ArgMatches, entries: &[Entry]) -> bool {
 fn read(path: &Path) -> Result<Vec<Entry>, Failure> {
     let text = read_text(path)?;
     // Only the line's number is shown, since the line may hold a token.
-    let bad = |offset: usize, cause: &str| {
-        let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        Failure::Usage(format!("{}:{line}: {cause}", path.display()))
-    };
+    let bad =
+        |offset, cause: &str| ParseError::at_offset(&text, offset, cause).in_file(path.display());
     let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
         .map_err(|error| bad(error.span().map_or(0, |span| span.start), error.message()))?;
     let mut keys = Vec::from_iter(table);
-    // The format goes first, since a newer one explains any key that is unknown.
+    // `format` is checked first, because a newer format would explain any unknown key.
     keys.sort_by_key(|(key, _)| (key.get_ref() != "format", key.span().start));
-    let mut reader = Reader::new(path.parent().unwrap_or(Path::new("")));
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let fuzz = Cli::command().find_subcommand("fuzz").cloned().expect("fuzz is a command");
+    let fuzz = fuzz.no_binary_name(true);
+    let mut entries = Vec::new();
     for (key, value) in keys {
-        reader.add(key.get_ref(), &value).map_err(|cause| bad(key.span().start, &cause))?;
+        let bad = |cause: String| bad(key.span().start, &cause);
+        entries.extend(entry(&fuzz, key.get_ref(), &value, folder).map_err(bad)?);
+        // The keys are checked one more at a time, so that a conflict between two has a line too.
+        let checked = fuzz.clone().try_get_matches_from(entries.iter().flat_map(Entry::words));
+        checked.map_err(|error| bad(first_paragraph(&error)))?;
     }
-    Ok(reader.finish())
+    // Relative paths in the file start at its folder, so its commands run there too.
+    let has = |id: &str| entries.iter().any(|entry| entry.id == id);
+    if (has("stdio") || has("spawn")) && !has("cwd") && folder != Path::new("") {
+        entries.push(Entry { id: "cwd".into(), values: vec![folder.display().to_string()] });
+    }
+    Ok(entries)
 }
 
-struct Reader<'a> {
-    folder: &'a Path,
-    flags: clap::Command,
-    entries: Vec<Entry>,
-}
-
-impl<'a> Reader<'a> {
-    fn new(folder: &'a Path) -> Self {
-        let flags = fuzz::Args::augment_args(clap::Command::new("").no_binary_name(true));
-        Self { folder, flags, entries: Vec::new() }
-    }
-
-    fn add(&mut self, key: &str, value: &Value) -> Result<(), String> {
-        if key == "format" {
-            return match value.as_integer() {
-                Some(FORMAT) => Ok(()),
-                _ => Err(format!(
-                    "the file has format {value}, and this mcp-lockstep reads format {FORMAT}"
-                )),
-            };
-        }
-        let (flag, long) = self.flag(key, value)?;
-        let values = spelling::values(flag, value, self.folder)
-            .map_err(|cause| format!("`{key}` {cause}"))?;
-        let id = flag.get_id().to_string();
-        self.entries.push(Entry { id, long: long.to_owned(), values });
-        // Checked together with the keys before it, so that a conflict has a line too.
-        let words = self.entries.iter().flat_map(Entry::words);
-        let checked = self.flags.clone().try_get_matches_from(words);
-        checked.map(drop).map_err(|error| {
-            let text = error.to_string();
-            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Vec::from_iter(cause.split_whitespace()).join(" ")
-        })
-    }
-
-    fn flag(&self, key: &str, value: &Value) -> Result<(&Arg, &str), String> {
-        let known = || {
-            let flags = self.flags.get_arguments().filter(|flag| flag.get_id() != "config");
-            flags.filter_map(|flag| Some((flag, flag.get_long()?)))
+/// The entry for one key. The key `format` is only checked, and gives none.
+fn entry(
+    fuzz: &clap::Command,
+    key: &str,
+    value: &Value,
+    folder: &Path,
+) -> Result<Option<Entry>, String> {
+    if key == "format" {
+        return match value.as_integer() {
+            Some(FORMAT) => Ok(None),
+            _ => Err(format!(
+                "the file has format {value}, and this mcp-lockstep reads format {FORMAT}"
+            )),
         };
-        known().find(|(_, long)| *long == key.replace('_', "-")).ok_or_else(|| {
-            let mut hint = did_you_mean(key, known().map(|(_, long)| long));
-            if hint.is_empty() && value.is_table() {
-                hint = "; the keys go at the top of the file, under no [section]".to_owned();
-            }
-            format!("unknown key `{key}`{hint}")
-        })
     }
-
-    /// The file's commands run in its folder, as its paths start there.
-    fn finish(mut self) -> Vec<Entry> {
-        let has = |id: &str| self.entries.iter().any(|entry| entry.id == id);
-        if (has("stdio") || has("spawn")) && !has("cwd") && self.folder != Path::new("") {
-            let values = vec![self.folder.to_string_lossy().into_owned()];
-            self.entries.push(Entry { id: "cwd".into(), long: "cwd".into(), values });
+    let known = || fuzz.get_arguments().filter(|flag| flag.get_id() != "config");
+    let Some(flag) = known().find(|flag| flag.get_long() == Some(&key.replace('_', "-"))) else {
+        let mut hint = did_you_mean(key, known().filter_map(Arg::get_long));
+        if hint.is_empty() && value.is_table() {
+            hint = "; the keys go at the top of the file, under no [section]".to_owned();
         }
-        self.entries
-    }
+        return Err(format!("unknown key `{key}`{hint}"));
+    };
+    let values = values::of(flag, value, folder).map_err(|cause| format!("`{key}` {cause}"))?;
+    Ok(Some(Entry { id: flag.get_id().to_string(), values }))
+}
+
+/// The cause of the error on one line, without the usage that clap adds.
+fn first_paragraph(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    Vec::from_iter(cause.split_whitespace()).join(" ")
 }
 
 impl Entry {
     fn words(&self) -> impl Iterator<Item = OsString> {
-        self.values.iter().map(|value| format!("--{}={value}", self.long).into())
+        self.values.iter().map(|value| format!("--{}={value}", self.id.replace('_', "-")).into())
     }
 }

@@ -1,6 +1,5 @@
 //! The flags of every command that has a target. `lockstep.toml` takes its keys from these.
 
-use super::values;
 use clap::{ArgAction, Args, ValueHint};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
@@ -9,6 +8,7 @@ use std::time::Duration;
 
 mod resolve;
 mod target;
+pub mod values;
 
 #[derive(Args)]
 pub struct Flags {
@@ -24,12 +24,14 @@ pub struct Flags {
     pub limits: LimitFlags,
 }
 
-/// For the commands that read transcripts.
+// For the commands that read scripts or transcripts.
 #[derive(Args)]
-pub struct TranscriptFlags {
+pub struct ScriptFlags {
     /// From a log that mixes several servers, take only this one's messages
     #[arg(long, value_name = "NAME")]
     pub log_server: Vec<String>,
+    #[command(flatten)]
+    pub common: Flags,
 }
 
 #[derive(Args)]
@@ -116,7 +118,8 @@ pub struct ClientFlags {
     pub jobs: Option<usize>,
 }
 
-// Plain strings, checked later: clap would echo a malformed secret in its error.
+// These are plain strings that are checked later, because clap would echo a malformed secret in its
+// error.
 #[derive(Args)]
 #[command(next_help_heading = "Credentials and trust")]
 pub struct CredentialFlags {

@@ -1,20 +1,30 @@
 //! Checks the flags against each other and the disk, and makes settings of them.
 
-use super::{CredentialFlags, Flags, LimitFlags};
+use super::target::{command, folder};
+use super::{CredentialFlags, Flags, LimitFlags, ScriptFlags};
 use hyper::header::{HeaderName, HeaderValue};
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_engine::settings::{Command, Credentials, Limits, Search, Settings};
-use std::path::PathBuf;
+use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::transcript;
+use mcp_lockstep_engine::settings::{Credentials, Limits, Search, Settings};
+use std::path::Path;
+
+impl ScriptFlags {
+    /// The settings, and the script that the file `input` holds.
+    pub fn load(self, input: &Path) -> Result<(Settings, Script), Failure> {
+        Ok((self.common.settings()?, transcript::read_picking(input, &self.log_server)?))
+    }
+}
 
 impl Flags {
     pub fn settings(self) -> Result<Settings, Failure> {
         let (gate, client, limits) = (self.gate, self.client, self.limits);
         let update_baseline = gate.update_baseline.unwrap_or_default();
         if update_baseline && gate.baseline.is_none() {
-            return Err(usage("--update-baseline needs --baseline FILE"));
+            return Err(Failure::usage("--update-baseline needs --baseline FILE"));
         }
         if gate.out.exists() && !gate.out.is_dir() {
-            return Err(usage(format!("--out: {} is not a folder", gate.out.display())));
+            return Err(Failure::Usage(format!("--out: {} is not a folder", gate.out.display())));
         }
         let witnesses = gate.witness.iter().map(|line| command("--witness", line));
         let (target, headers) = self.target.target(self.credentials.header_names())?;
@@ -89,24 +99,14 @@ impl LimitFlags {
     }
 }
 
-pub fn usage(message: impl Into<String>) -> Failure {
-    Failure::Usage(message.into())
-}
-
-pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
-    match shell_words::split(line) {
-        Ok(words) if words.is_empty() => Err(usage(format!("{flag} needs a command"))),
-        Ok(words) => Ok(Command { words, ..Command::default() }),
-        Err(cause) => Err(usage(format!("cannot split the command of {flag}: {cause}"))),
-    }
-}
-
-/// An empty token is none: that is how CI passes a secret that is not set.
+/// An empty token counts as none, because that is how CI passes a secret that is not set.
 fn token(flag: &str, given: &Option<String>) -> Result<Option<String>, Failure> {
     match given.as_deref().map(str::trim) {
         None | Some("") => Ok(None),
         Some(token) if HeaderValue::from_str(token).is_ok() => Ok(Some(token.to_owned())),
-        Some(_) => Err(usage(format!("{flag} holds a character that no HTTP header can carry"))),
+        Some(_) => {
+            Err(Failure::Usage(format!("{flag} holds a character that no HTTP header can carry")))
+        }
     }
 }
 
@@ -114,21 +114,13 @@ fn header(line: &str) -> Result<(String, String), Failure> {
     line.split_once(':')
         .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
         .filter(|(name, value)| HeaderName::try_from(name).is_ok() && HeaderValue::from_str(value).is_ok())
-        .ok_or_else(|| usage("--header takes 'Name: value', on one line (the value given is not shown, as it may be a secret)"))
+        .ok_or_else(|| Failure::usage("--header takes 'Name: value', on one line (the value given is not shown, as it may be a secret)"))
 }
 
 fn globs(patterns: Vec<String>) -> Result<Vec<String>, Failure> {
     for pattern in &patterns {
-        globset::Glob::new(pattern).map_err(|cause| usage(format!("--allow-tool: {cause}")))?;
+        globset::Glob::new(pattern)
+            .map_err(|cause| Failure::Usage(format!("--allow-tool: {cause}")))?;
     }
     Ok(patterns)
-}
-
-pub fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
-    match path {
-        Some(path) if !path.is_dir() => {
-            Err(usage(format!("{flag}: there is no folder {}", path.display())))
-        }
-        path => Ok(path),
-    }
 }

@@ -1,11 +1,10 @@
 //! The target that the flags name.
 
 use super::TargetFlags;
-use super::resolve::{command, folder, usage};
-use crate::cli::config::servers::{self, Overrides};
+use crate::cli::client_config::{self, Overrides};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_engine::secrets::is_identifier;
-use mcp_lockstep_engine::settings::Target;
+use mcp_lockstep_engine::settings::{Command, Target};
 use mcp_lockstep_engine::target::FIXTURE_HOLE;
 use std::path::PathBuf;
 
@@ -23,10 +22,14 @@ impl TargetFlags {
             }
             _ if self.is_listed() => {
                 let overrides = Overrides { variables: self.env.clone(), headers: given_headers };
-                servers::target(self.mcp_config.as_deref(), self.server.as_deref(), &overrides)?
+                client_config::target(
+                    self.mcp_config.as_deref(),
+                    self.server.as_deref(),
+                    &overrides,
+                )?
             }
             _ => {
-                return Err(usage(
+                return Err(Failure::usage(
                     "no target: give --stdio 'COMMAND', --http URL or --server NAME, or put one in lockstep.toml",
                 ));
             }
@@ -35,7 +38,9 @@ impl TargetFlags {
             (_, None) => {}
             (Target::Http { spawn, .. }, Some(line)) => *spawn = Some(command("--spawn", line)?),
             _ => {
-                return Err(usage("--spawn starts an HTTP server, and this target is a stdio one"));
+                return Err(Failure::usage(
+                    "--spawn starts an HTTP server, and this target is a stdio one",
+                ));
             }
         }
         if let Target::Stdio(command) | Target::Http { spawn: Some(command), .. } = &mut target {
@@ -57,8 +62,9 @@ impl TargetFlags {
             return folder(ROLE, given);
         };
         let original = self.fixture.as_ref();
-        let original = original
-            .ok_or_else(|| usage(format!("{ROLE} holds {{fixture}}, which needs --fixture")))?;
+        let original = original.ok_or_else(|| {
+            Failure::Usage(format!("{ROLE} holds {{fixture}}, which needs --fixture"))
+        })?;
         folder(ROLE, Some(original.join(inner)))?;
         Ok(Some(in_copy))
     }
@@ -83,6 +89,23 @@ impl TargetFlags {
     }
 }
 
+pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
+    match shell_words::split(line) {
+        Ok(words) if words.is_empty() => Err(Failure::Usage(format!("{flag} needs a command"))),
+        Ok(words) => Ok(Command { words, ..Command::default() }),
+        Err(cause) => Err(Failure::Usage(format!("cannot split the command of {flag}: {cause}"))),
+    }
+}
+
+pub fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
+    match path {
+        Some(path) if !path.is_dir() => {
+            Err(Failure::Usage(format!("{flag}: there is no folder {}", path.display())))
+        }
+        path => Ok(path),
+    }
+}
+
 /// `NAME=VALUE`, or a bare `NAME`, which insists that the variable has a value already: among the
 /// `earlier` ones, as from lockstep.toml, or else in our own environment.
 fn variable(assignment: &str, earlier: &[(String, String)]) -> Result<(String, String), Failure> {
@@ -93,11 +116,11 @@ fn variable(assignment: &str, earlier: &[(String, String)]) -> Result<(String, S
             let given = earlier.iter().rev().find(|(known, _)| *known == name);
             match given.map(|(_, value)| value.clone()).or_else(|| std::env::var(&name).ok()) {
                 Some(value) => Ok((name, value)),
-                None => Err(usage(format!(
+                None => Err(Failure::Usage(format!(
                     "--env {name}: the variable is not set; set it, or write --env {name}=VALUE"
                 ))),
             }
         }
-        _ => Err(usage("--env takes NAME=VALUE, or the NAME of a variable that is set")),
+        _ => Err(Failure::usage("--env takes NAME=VALUE, or the NAME of a variable that is set")),
     }
 }

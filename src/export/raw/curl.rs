@@ -1,10 +1,10 @@
 //! A run on HTTP, as `curl` commands.
 
+use super::launch::{PORT_HOLE, server_command};
 use super::shell::{fits_an_argument, print, word};
-use super::{Subject, server_command};
 use crate::export::encoder::Encoder;
-use crate::export::server::Setting;
 use crate::export::text::{Substitute, encode, mark};
+use crate::export::traced::TracedScript;
 use crate::export::{credentials, streams};
 use mcp_lockstep_core::trace::parts;
 use mcp_lockstep_engine::runner::http::ORIGIN_HOLE;
@@ -12,20 +12,19 @@ use mcp_lockstep_model::names::SESSION_HEADER;
 use mcp_lockstep_model::{Ending, Event, Exchange, HttpRequest, Message};
 use std::collections::BTreeSet;
 
-pub const PORT_HOLE: &str = "{port}";
 const DEFAULT_PORT: u16 = 8931;
 const CURL: &str = "curl -sSigN --http1.1 -m 20";
 
-pub fn commands(subject: &Subject, encoder: &Encoder, url: &Setting<String>) -> Vec<String> {
+pub fn commands(traced: &TracedScript, encoder: &Encoder, url: &str) -> Vec<String> {
     let mut writer = Writer {
-        subject,
+        traced,
         encoder,
         lines: Vec::new(),
         running: BTreeSet::new(),
         sessions: Vec::new(),
         saved_streams: Vec::new(),
     };
-    let server = server_command(subject);
+    let server = server_command(&traced.server);
     writer.start(url, server.as_deref());
     writer.requests();
     let mut lines = writer.lines;
@@ -34,7 +33,7 @@ pub fn commands(subject: &Subject, encoder: &Encoder, url: &Setting<String>) -> 
 }
 
 struct Writer<'a> {
-    subject: &'a Subject<'a>,
+    traced: &'a TracedScript<'a>,
     encoder: &'a Encoder<'a>,
     lines: Vec<String>,
     /// The requests that run in the background.
@@ -47,20 +46,18 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn events(&self) -> &'a [Event] {
-        &self.subject.trace.events
+        &self.traced.trace.events
     }
 
-    fn start(&mut self, url: &Setting<String>, server: Option<&str>) {
+    fn start(&mut self, url: &str, server: Option<&str>) {
         if server.is_some() {
             self.lines.push(format!("port=${{MCP_PORT:-{DEFAULT_PORT}}}"));
         }
         let port = [(PORT_HOLE.to_owned(), mark("$port"))];
-        self.lines.push(match url {
-            Setting::Written(url) => format!("url={}", word(&encode(url.as_bytes(), &port))),
-            Setting::Withheld(_) if server.is_none() => "url=$MCP_URL".to_owned(),
-            Setting::Withheld(_) => {
-                r#"url=$(printf %s "$MCP_URL" | sed "s|{port}|$port|")"#.to_owned()
-            }
+        self.lines.push(match (self.traced.server.is_url_withheld, server) {
+            (false, _) => format!("url={}", word(&encode(url.as_bytes(), &port))),
+            (true, None) => "url=$MCP_URL".to_owned(),
+            (true, Some(_)) => r#"url=$(printf %s "$MCP_URL" | sed "s|{port}|$port|")"#.to_owned(),
         });
         self.lines
             .push(r#"origin=$(printf %s "$url" | cut -d/ -f1-3) saved=$(mktemp -d)"#.to_owned());
@@ -110,9 +107,9 @@ impl<'a> Writer<'a> {
 
     /// Whether the event opens a stream that is no part of the script, and that shows nothing.
     fn is_idle_stream(&self, event: &Event) -> bool {
-        let at_fault = self.subject.fault.and_then(|fault| fault.violation.exchange);
+        let at_fault = self.traced.fault.and_then(|fault| fault.violation.exchange);
         streams::opened_by(event).is_some_and(|(stream, _)| {
-            at_fault != Some(stream) && !streams::is_used(self.subject.trace, stream)
+            at_fault != Some(stream) && !streams::is_used(self.traced.trace, stream)
         })
     }
 
@@ -169,12 +166,12 @@ impl<'a> Writer<'a> {
     }
 
     fn curl(&self, step: Option<usize>, message: &Message, http: &HttpRequest) -> String {
-        let given = &self.subject.settings.credentials;
+        let given = &self.traced.settings.credentials;
         // After a redirect to another host, curl withholds a token but no other header.
         let follow = if given.headers.is_empty() { " -L" } else { "" };
         let method = word(&encode(http.method.as_bytes(), &[]));
         let mut parts = vec![format!("{CURL}{follow} -X {method} --url {}", word(&self.url(http)))];
-        let step = step.map(|index| &self.subject.script.steps[index]);
+        let step = step.map(|index| &self.traced.script.steps[index]);
         let own = http.headers.0.iter().map(|(name, value)| self.header(name, value));
         // These stop curl from adding headers of its own.
         let defaults =
@@ -196,7 +193,7 @@ impl<'a> Writer<'a> {
     fn header(&self, name: &str, value: &str) -> String {
         let name_text = encode(name.as_bytes(), &[]);
         let session = self.sessions.iter().rfind(|(id, _)| name == SESSION_HEADER && id == value);
-        let origin = self.subject.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
+        let origin = self.traced.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
         let origin = origin.map(|origin| (origin, mark("$origin")));
         match session {
             Some((_, variable)) => format!("{name_text}: {variable}"),

@@ -1,24 +1,25 @@
 //! A run on stdio, as `printf` commands piped into the server.
 
+use super::launch::server_command;
 use super::shell::print;
-use super::{Subject, server_command};
 use crate::export::encoder::Encoder;
+use crate::export::traced::TracedScript;
 use mcp_lockstep_core::script::Frame;
 use mcp_lockstep_model::Event;
 
-pub fn commands(subject: &Subject, encoder: &Encoder) -> Vec<String> {
+pub fn commands(traced: &TracedScript, encoder: &Encoder) -> Vec<String> {
     let mut input = Input::default();
     // The first answer also waits for the server to start.
     let mut seconds = 2;
     let mut has_waited = false;
-    for event in &subject.trace.events {
+    for event in &traced.trace.events {
         match event {
             Event::Sent { step, message, .. } => {
                 if std::mem::take(&mut has_waited) {
                     input.sleep(std::mem::replace(&mut seconds, 1));
                 }
                 let whole = Frame::default();
-                let frame = step.map_or(&whole, |index| &subject.script.steps[index].frame);
+                let frame = step.map_or(&whole, |index| &traced.script.steps[index].frame);
                 let (early, rest) = encoder.line(message.bytes(), frame, &[]);
                 for part in early {
                     input.command(print(&[part], ""));
@@ -36,7 +37,7 @@ pub fn commands(subject: &Subject, encoder: &Encoder) -> Vec<String> {
         input.sleep(2);
     }
     input.flush();
-    let server = server_command(subject).unwrap_or_default();
+    let server = server_command(&traced.server).unwrap_or_default();
     let inner = input.commands.iter().map(|command| format!("  {command}"));
     ["{".to_owned()].into_iter().chain(inner).chain([format!("}} | {server}")]).collect()
 }

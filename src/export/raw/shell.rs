@@ -14,7 +14,7 @@ const FUNCTIONS: [(&str, &str); 2] = [
 
 enum Piece<'a> {
     Text(String),
-    /// One that is not printable.
+    /// A byte that is not printable.
     Byte(u8),
     Repeat {
         times: &'a str,
@@ -66,7 +66,8 @@ pub fn functions_for(commands: &[String]) -> Vec<String> {
     called.map(|(name, body)| format!("{name}() {{ {body}; }}")).collect()
 }
 
-/// A command that warns if the variable is not set. To exit would close the terminal it is pasted in.
+/// A command that warns if the variable is not set. It does not exit, because that would close the
+/// terminal that it was pasted into.
 pub fn require(name: &str) -> String {
     format!("printenv {name} >/dev/null || echo Set {name} first. >&2", name = quote(name))
 }

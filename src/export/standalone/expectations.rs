@@ -1,7 +1,7 @@
 //! A step's `expect` as patterns.
 
-use super::borrowing::Loan;
 use super::pattern::{self, Pattern, pointer_to, some_item, spelling};
+use super::references::Reference;
 use super::turns::{Turn, Turns};
 use crate::export::text::encode;
 use mcp_lockstep_core::script::Hole;
@@ -10,7 +10,8 @@ use serde_json::Value;
 /// No note has this fact, so a `$from` that found nothing leaves its expectation unmet, as in a run.
 const NOT_FOUND: &str = "a value that no earlier reply gave";
 
-/// Each has to match a note. Without an `expect`, any result will do.
+/// The patterns that the turn's answer has to match, the first of which is the one to wait for.
+/// Without an `expect`, any result matches.
 pub fn patterns(turns: &Turns, turn: &Turn) -> Vec<Pattern> {
     let owner = if turn.expects_anonymous_refusal() { pattern::refuses } else { pattern::step };
     let owned = |facts: Pattern| [vec![owner(turn.number)], facts].concat();
@@ -18,9 +19,9 @@ pub fn patterns(turns: &Turns, turn: &Turn) -> Vec<Pattern> {
         return vec![owned(vec!["/result".into(), "!/result/isError=true".into()])];
     };
     let reply = match (&expect.result, &expect.error) {
-        (Some(result), _) => list(turns, result, "/result"),
+        (Some(result), _) => value_pattern(turns, result, "/result"),
         (_, Some(Value::Object(any))) if any.is_empty() => vec!["refused".into()],
-        (_, Some(error)) => list(turns, error, "/error"),
+        (_, Some(error)) => value_pattern(turns, error, "/error"),
         (None, None) => Pattern::new(),
     };
     let mut head = Pattern::new();
@@ -38,18 +39,19 @@ fn literal(text: &str) -> String {
     encode(text.as_bytes(), &[])
 }
 
-fn list(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
-    if let Some(loan) = turns.loan(wanted) {
-        return list_loan(&loan, at);
+fn value_pattern(turns: &Turns, wanted: &Value, at: &str) -> Pattern {
+    if let Some(reference) = turns.reference(wanted) {
+        return reference_pattern(&reference, at);
     }
     if let Some(hole) = Hole::of(wanted) {
-        return list_hole(turns, hole, at);
+        return hole_pattern(turns, hole, at);
     }
     match wanted {
-        Value::Object(members) if !members.is_empty() => {
-            members.iter().flat_map(|(key, it)| list(turns, it, &pointer_to(at, key))).collect()
-        }
-        Value::Array(items) => array(at, items.iter().map(|item| list(turns, item, ""))),
+        Value::Object(members) if !members.is_empty() => members
+            .iter()
+            .flat_map(|(key, it)| value_pattern(turns, it, &pointer_to(at, key)))
+            .collect(),
+        Value::Array(items) => array(at, items.iter().map(|item| value_pattern(turns, item, ""))),
         Value::Bool(false) if at == "/result/isError" => {
             vec!["/result".into(), format!("!{at}=true")]
         }
@@ -67,30 +69,30 @@ fn array(at: &str, items: impl Iterator<Item = Pattern>) -> Pattern {
     [format!("{at}=[]")].into_iter().chain(items.flat_map(|item| some_item(&at, item))).collect()
 }
 
-fn list_hole(turns: &Turns, hole: Hole, at: &str) -> Pattern {
+fn hole_pattern(turns: &Turns, hole: Hole, at: &str) -> Pattern {
     match hole {
-        Hole::Repeat { text, times } => list(turns, &text.repeat(times).into(), at),
+        Hole::Repeat { text, times } => value_pattern(turns, &text.repeat(times).into(), at),
         Hole::Nest(depth) => vec![literal(&(at.to_owned() + &"/0".repeat(depth.max(1) - 1)))],
-        Hole::From { fallback: Some(fallback), .. } => list(turns, fallback, at),
+        Hole::From { fallback: Some(fallback), .. } => value_pattern(turns, fallback, at),
         Hole::From { .. } => vec![NOT_FOUND.into()],
     }
 }
 
-fn list_loan(loan: &Loan, at: &str) -> Pattern {
-    let parts = loan.parts().into_iter();
-    match &loan.value {
+fn reference_pattern(reference: &Reference, at: &str) -> Pattern {
+    let parts = reference.parts().into_iter();
+    match &reference.value {
         Value::Object(members) if members.is_empty() => vec![literal(at)],
         Value::Object(_) => {
-            parts.flat_map(|(key, it)| list_loan(&it, &pointer_to(at, &key))).collect()
+            parts.flat_map(|(key, it)| reference_pattern(&it, &pointer_to(at, &key))).collect()
         }
-        Value::Array(_) => array(at, parts.map(|(_, it)| list_loan(&it, ""))),
-        _ => vec![format!("{}={}", literal(at), loan.json())],
+        Value::Array(_) => array(at, parts.map(|(_, it)| reference_pattern(&it, ""))),
+        _ => vec![format!("{}={}", literal(at), reference.json())],
     }
 }
 
 fn header(turns: &Turns, name: &str, wanted: &Value) -> Pattern {
-    if let Some(loan) = turns.loan(wanted) {
-        return vec![format!("header:{name}={}", loan.mark())];
+    if let Some(reference) = turns.reference(wanted) {
+        return vec![format!("header:{name}={}", reference.mark())];
     }
     match (Hole::of(wanted), wanted) {
         (Some(Hole::From { fallback: Some(fallback), .. }), _) => header(turns, name, fallback),

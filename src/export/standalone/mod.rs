@@ -1,14 +1,15 @@
 //! A pin's test: repeats the messages of a live run, and checks each `expect`.
 
-mod borrowing;
 mod expectations;
 mod pattern;
+mod references;
 mod scenario;
 mod turns;
+mod waits;
 
-use super::Subject;
 use super::encoder::Encoder;
 use super::render::{Call, Language};
+use super::traced::TracedScript;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_engine::runner::http::ORIGIN_HOLE;
@@ -21,32 +22,32 @@ const QUIET_MILLISECONDS: usize = 300;
 /// What the test's client is to do, or why no test would be right. Adds to `caveats` what the test
 /// does differently from a run.
 pub fn calls(
-    subject: &Subject,
+    traced: &TracedScript,
     encoder: &Encoder,
     language: Language,
     caveats: &mut Vec<String>,
 ) -> Result<Vec<Call>, String> {
-    let turns = Turns::new(subject.script, subject.trace, encoder);
-    turns.check_loans()?;
-    let foreign = foreign_urls(subject.trace);
-    let mut urls = subject.settings.target.url().into_iter().chain(foreign.iter().map(|it| &**it));
+    let turns = Turns::new(traced.script, traced.trace, encoder);
+    turns.check_references()?;
+    let foreign = foreign_urls(traced.trace);
+    let mut urls = traced.settings.target.url().into_iter().chain(foreign.iter().map(|it| &**it));
     if language == Language::Rust && urls.any(|url| url.starts_with("https:")) {
         return Err(
             "Rust's standard library has no TLS; choose another form, or an http:// URL".into()
         );
     }
     if !foreign.is_empty() {
-        let urls = subject.secrets.redact(&foreign.join(", "));
+        let urls = traced.secrets.redact(&foreign.join(", "));
         caveats.push(format!("The test also contacts {urls}, without credentials."));
     }
-    if asks_on_own_stream(subject.trace) {
+    if asks_on_own_stream(traced.trace) {
         caveats.push("The server sent a request on the GET stream that a run opens by itself. The test opens none, so if it hangs, add the step {\"http\": \"GET\"} after the handshake and export again.".into());
     }
-    if turns.borrows_a_layout() {
+    if turns.depends_on_layout() {
         caveats.push("The test takes each $from's value afresh, but keeps from this run which members and items it has, and whether its \"else\" applies.".into());
     }
-    let mut calls = turns.calls(&subject.settings.credentials);
-    calls.extend(checks(&turns, &subject.masked)?);
+    let mut calls = turns.calls(&traced.settings.credentials);
+    calls.extend(checks(&turns, &traced.masked)?);
     Ok(calls)
 }
 
@@ -69,14 +70,16 @@ fn checks(turns: &Turns, masked: &Script) -> Result<Vec<Call>, String> {
             }
             (_, None) => continue,
         };
-        let complaint = format!("step {} did not get {wanted}", turn.number);
-        let check = |name, pattern| Call::new(name).text(&complaint).list(pattern);
-        // A late error for an earlier step could pass for this one's, but a result settles it.
+        let failure_message = format!("step {} did not get {wanted}", turn.number);
+        let check = |name, pattern| Call::new(name).text(&failure_message).list(pattern);
+        // A late error for an earlier step could be taken for this step's. So the test also checks
+        // that this step got no result.
         if turn.expects_anonymous_refusal() && !step.until {
             listens = true;
             checks.push(check("forbid", vec![pattern::step(turn.number), "/result".into()]));
         }
-        checks.extend(turn.expected.iter().map(|pattern| check("expect", pattern.clone())));
+        checks
+            .extend(expectations::patterns(turns, turn).into_iter().map(|it| check("expect", it)));
     }
     if !has_expectation {
         return Err("none of its expectations applies on this transport".to_owned());

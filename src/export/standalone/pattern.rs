@@ -1,4 +1,5 @@
-//! How a pin's test describes an answer. `templates/export/standalone/legend.txt` lists the facts.
+//! Patterns, with which a pin's test describes an answer. The test keeps a note of each thing that
+//! it receives, as a list of facts. `templates/export/standalone/legend.txt` lists the facts.
 
 use serde_json::Value;
 

@@ -1,26 +1,23 @@
 //! The client's part of a trace, as calls on an exported test's client.
 
-use super::pattern;
 use super::turns::{Turn, Turns};
+use super::waits::Waits;
+use super::{expectations, pattern};
 use crate::export::render::Call;
 use crate::export::text::mark;
 use crate::export::{credentials, streams};
-use mcp_lockstep_core::script::{Action, Step};
+use mcp_lockstep_core::script::Action;
 use mcp_lockstep_engine::runner::http::ORIGIN_HOLE;
 use mcp_lockstep_engine::settings::Credentials;
 use mcp_lockstep_model::{Event, HttpRequest};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
-/// For an error with no id to come, which would otherwise pass for a later step's.
-const REFUSAL_MILLISECONDS: usize = 1000;
-
 impl Turns<'_> {
     /// Sends every step, and ends by waiting for those that were pipelined.
     pub fn calls(&self, credentials: &Credentials) -> Vec<Call> {
         let mut calls = Vec::new();
-        let last_refused = self.script.steps.iter().rposition(Step::expects_error);
-        let mut waits = Waits { last_refused, has_waited: false };
+        let mut waits = Waits::new(self);
         let mut turns = self.all.iter().peekable();
         for (index, step) in self.script.steps.iter().enumerate().take(self.trace.steps_run) {
             calls.extend(self.answers_during(index));
@@ -37,7 +34,8 @@ impl Turns<'_> {
                     calls.extend(waits.at(index, turn));
                 }
                 if step.until && !turn.is_channel {
-                    calls.push(Call::new("resend_until").list(turn.expected[0].clone()));
+                    let wanted = expectations::patterns(self, turn).remove(0);
+                    calls.push(Call::new("resend_until").list(wanted));
                 }
             }
             let is_http = self.all.iter().any(|turn| turn.http.is_some());
@@ -55,7 +53,7 @@ impl Turns<'_> {
             }
         }
         let pipelined = self.all.iter().filter(|turn| !turn.step.wait && !self.is_abandoned(turn));
-        calls.extend(pipelined.flat_map(wait_for));
+        calls.extend(pipelined.flat_map(|turn| waits.for_answer(turn)));
         calls
     }
 
@@ -88,8 +86,8 @@ impl Turns<'_> {
     }
 
     fn line(&self, turn: &Turn) -> Vec<Call> {
-        let ((bytes, borrowed), frame) = (self.borrowing_message(turn), &turn.step.frame);
-        let (early, rest) = self.encoder.line(&bytes, frame, &borrowed);
+        let ((bytes, references), frame) = (self.message_with_references(turn), &turn.step.frame);
+        let (early, rest) = self.encoder.line(&bytes, frame, &references);
         let send_part = |part: String| Call::new("send_part").text(part);
         let mut calls: Vec<_> = early.into_iter().map(send_part).collect();
         let send = Call::new("send").number(turn.number).text(turn.id().unwrap_or_default());
@@ -125,7 +123,7 @@ impl Turns<'_> {
     fn headers(&self, turn: &Turn, http: &HttpRequest, credentials: &Credentials) -> Vec<String> {
         let header = |(name, value): &(String, String)| {
             let literal = || self.encoder.text(value, &self.origin());
-            format!("{name}: {}", self.borrowed_header(turn, name, value).unwrap_or_else(literal))
+            format!("{name}: {}", self.header_reference(turn, name, value).unwrap_or_else(literal))
         };
         let kept = credentials::header_lines(http, Some(turn.step), credentials);
         http.headers.0.iter().map(header).chain(kept).collect()
@@ -137,8 +135,8 @@ impl Turns<'_> {
             Some(channel) => mark(&format!("{} endpoint", channel.number)),
             None => self.encoder.text(url, &[]),
         };
-        let (bytes, borrowed) = self.borrowing_message(turn);
-        let body = self.encoder.json(&bytes, &borrowed);
+        let (bytes, references) = self.message_with_references(turn);
+        let body = self.encoder.json(&bytes, &references);
         Call::new("send")
             .number(turn.number)
             .text(&http.method)
@@ -146,35 +144,4 @@ impl Turns<'_> {
             .text(body)
             .list(self.headers(turn, http, credentials))
     }
-}
-
-struct Waits {
-    /// The last step that expects an error.
-    last_refused: Option<usize>,
-    /// Something has been waited for, so the server has had its time to start.
-    has_waited: bool,
-}
-
-impl Waits {
-    /// `index` is the step that waits: the turn's own, or its `await`.
-    fn at(&mut self, index: usize, turn: &Turn) -> Vec<Call> {
-        let mut calls = wait_for(turn);
-        let matters = turn.is_routed() || Some(index) < self.last_refused;
-        if matters && turn.may_be_refused_unheard() {
-            if !self.has_waited {
-                calls.push(Call::new("wait_for").number(turn.number).list(vec!["output".into()]));
-            }
-            calls.push(Call::new("pause").number(REFUSAL_MILLISECONDS));
-        }
-        self.has_waited |= !calls.is_empty();
-        calls
-    }
-}
-
-fn wait_for(turn: &Turn) -> Vec<Call> {
-    // On HTTP+SSE the reply comes on another connection, and may overtake the POST's own status.
-    let needs_status = turn.is_routed() && turn.step.expects_http();
-    let status = needs_status.then(|| vec![pattern::step(turn.number), "status".into()]);
-    let awaited = turn.awaited().into_iter().chain(status);
-    awaited.map(|pattern| Call::new("wait_for").number(turn.number).list(pattern)).collect()
 }

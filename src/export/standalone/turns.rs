@@ -1,21 +1,17 @@
 //! The messages and requests that one run of a script sent, numbered as its test numbers them.
 
-use super::expectations;
-use super::pattern::{self, Pattern, spelling};
+use super::pattern::spelling;
 use crate::export::encoder::Encoder;
 use crate::export::text::{Substitute, mark};
 use mcp_lockstep_core::script::read::Members;
 use mcp_lockstep_core::script::{Action, Answer, Script, Step};
-use mcp_lockstep_core::trace::{
-    Trace, answer_in, is_nameless_error, is_sound_call, is_sound_notification, parts,
-};
+use mcp_lockstep_core::trace::{Trace, answer_in, is_sound_call, parts};
 use mcp_lockstep_model::{Event, Exchange, HttpRequest, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
 use std::collections::HashMap;
 
-const LISTEN: &str = "subscriptions/listen";
-const ACKNOWLEDGED: &str = "/method=\"notifications/subscriptions/acknowledged\"";
+pub const LISTEN: &str = "subscriptions/listen";
 
 /// One message or HTTP request of the test. A step that follows pages has several.
 pub struct Turn<'a> {
@@ -29,8 +25,6 @@ pub struct Turn<'a> {
     pub message: &'a Message,
     pub http: Option<&'a HttpRequest>,
     pub answer: Answer,
-    /// Its step's `expect`, or else any result. The first pattern is the one to wait for.
-    pub expected: Vec<Pattern>,
     /// It is a GET that opened an HTTP+SSE stream.
     pub is_channel: bool,
 }
@@ -44,7 +38,7 @@ pub struct Turns<'a> {
 }
 
 impl Turn<'_> {
-    fn json(&self) -> &Value {
+    pub fn json(&self) -> &Value {
         self.message.json().unwrap_or(&Value::Null)
     }
 
@@ -66,7 +60,7 @@ impl Turn<'_> {
     }
 
     /// Whether every server has to answer it, whatever it makes of the method.
-    fn is_plain_request(&self) -> bool {
+    pub fn is_plain_request(&self) -> bool {
         let message = self.json();
         is_sound_call(self.message)
             && (message["id"].is_string() || message["id"].is_i64() || message["id"].is_u64())
@@ -76,53 +70,6 @@ impl Turn<'_> {
     /// Whether its step expects an error that may have no id to know the step by.
     pub fn expects_anonymous_refusal(&self) -> bool {
         self.step.expects_error() && self.http.is_none() && !self.is_plain_request()
-    }
-
-    /// Whether an error with no id may come for it, with nothing waiting for it.
-    pub fn may_be_refused_unheard(&self) -> bool {
-        let is_unheard = match self.http {
-            Some(_) => self.is_routed() && !self.is_replied_to(),
-            None => self.awaited().is_none(),
-        };
-        is_unheard && !is_sound_notification(self.message)
-    }
-
-    fn is_replied_to(&self) -> bool {
-        let is_expected = self.step.expects_result() || self.step.expects_error();
-        is_expected || self.is_plain_request() || self.got_its_reply()
-    }
-
-    /// Whether an error with no id came for it on stdio.
-    fn got_anonymous_refusal(&self) -> bool {
-        self.http.is_none() && self.answer.reply.as_ref().is_some_and(is_nameless_error)
-    }
-
-    /// What shows that the client need wait no longer.
-    pub fn awaited(&self) -> Option<Pattern> {
-        let fact = match self.http {
-            _ if self.json()["method"] == LISTEN && self.answer.reply.is_none() => {
-                return Some(vec![ACKNOWLEDGED.into()]);
-            }
-            Some(_) if self.is_channel => "endpoint",
-            Some(http) if http.method == "GET" && http.url.is_none() => "status",
-            Some(_) if self.is_routed() && !self.is_replied_to() => "status",
-            // The whole pattern, lest a late error for an earlier step end the wait.
-            None if self.expects_anonymous_refusal() => return self.expected.first().cloned(),
-            None if self.step.expects_result() => "answered",
-            None if self.got_anonymous_refusal() => return None,
-            None if !self.is_plain_request()
-                && !self.got_its_reply()
-                && !self.json().is_array() =>
-            {
-                return None;
-            }
-            _ => "answered",
-        };
-        Some(vec![pattern::step(self.number), fact.into()])
-    }
-
-    fn got_its_reply(&self) -> bool {
-        self.answer.reply.as_ref().is_some_and(|reply| Some(spelling(&reply["id"])) == self.id())
     }
 }
 
@@ -153,30 +100,21 @@ impl<'a> Turns<'a> {
                 message,
                 http: http.as_deref(),
                 answer,
-                expected: Vec::new(),
                 is_channel,
             });
         }
-        let mut turns = Self { all, by_exchange, script, trace, encoder };
-        for index in 0..turns.all.len() {
-            turns.all[index].expected = expectations::patterns(&turns, &turns.all[index]);
-        }
-        turns
+        Self { all, by_exchange, script, trace, encoder }
     }
 
     /// The turn whose stream carries the reply to this one, on HTTP+SSE.
     pub fn channel_of(&self, turn: &Turn) -> Option<&Turn<'a>> {
-        self.of(turn.http?.channel?)
+        self.all.get(*self.by_exchange.get(&turn.http?.channel?)?)
     }
 
     /// The server's origin, which a test may find on another port.
     pub fn origin(&self) -> Vec<Substitute> {
         let origin = self.trace.url.as_ref().map(|url| url.origin().ascii_serialization());
         Vec::from_iter(origin.map(|origin| (origin, mark("$ORIGIN"))))
-    }
-
-    pub fn of(&self, exchange: Exchange) -> Option<&Turn<'a>> {
-        self.all.get(*self.by_exchange.get(&exchange)?)
     }
 
     pub fn last_of_step(&self, index: usize) -> Option<&Turn<'a>> {

@@ -74,7 +74,8 @@ fn middle(row: usize) -> usize {
     row * ROW_HEIGHT + ROW_HEIGHT / 2
 }
 
-/// A step to the next row goes straight down; any other swings out to the left, the further the wider.
+/// An arc to the next row goes straight down. Any other curves out to the left, and further out the
+/// more rows it spans.
 fn path(from: usize, to: usize) -> String {
     let (start, end) = (middle(from), middle(to));
     if to == from + 1 {

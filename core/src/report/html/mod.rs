@@ -1,4 +1,4 @@
-//! One page that needs nothing else: no script, and no resource but its own style.
+//! `report.html`: a self-contained page, with no script and no external resource.
 
 mod lifecycle;
 mod sequence;

@@ -22,7 +22,8 @@ impl<'a> Arrow<'a> {
     }
 }
 
-/// What precedes the headers and the JSON, such as an HTTP status, and then the kind of message.
+/// A short label for an arrow: the text before the headers and the JSON, such as an HTTP status,
+/// and then the kind of message.
 fn caption(text: &str) -> String {
     let first_line = text.lines().next().unwrap_or_default();
     let lead = first_line.split(['{', '[']).next().unwrap_or_default().trim();

@@ -13,7 +13,7 @@ const VALUE_OPTIONS: [&str; 9] =
     ["header", "request", "url", "user", "cookie", "oauth2-bearer", "proxy", "referer", "output"];
 const SHORT_VALUE_OPTIONS: &str = "AbcDdEeHKmoTuwXx";
 
-/// Headers that the recording of sessions deals with, and those that mean nothing to a server.
+/// Headers that the script builder handles itself, and those that mean nothing to an MCP server.
 const HANDLED: [&str; 12] = [
     SESSION_HEADER,
     VERSION_HEADER,
@@ -100,14 +100,14 @@ fn option_with_value(word: &str) -> Option<(&str, &str)> {
 
 /// What is remembered from one `curl` command to the next.
 #[derive(Default)]
-pub struct Requests {
+pub struct CurlHistory {
     count: usize,
     first_status: Option<u16>,
     latest_id: Option<String>,
     left_out: BTreeSet<String>,
 }
 
-impl Requests {
+impl CurlHistory {
     /// Gives `step` the headers that bear on the protocol. Others may be credentials, so they are
     /// left out. Returns the headers as the server got them.
     pub fn take(&mut self, typed: &Headers, step: &mut Step) -> Headers {
@@ -145,7 +145,7 @@ impl Requests {
         }
     }
 
-    /// Gives the response's headers, as far as they matter.
+    /// Notes the session id of the latest response, and returns it as that response's headers.
     pub fn note_id(&mut self, id: &str) -> Headers {
         self.latest_id = Some(id.to_owned());
         Headers(vec![(SESSION_HEADER.to_owned(), id.to_owned())])

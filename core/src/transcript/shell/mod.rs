@@ -4,13 +4,13 @@ mod curl;
 mod escapes;
 mod words;
 
-pub use curl::Requests;
+pub use curl::CurlHistory;
 
 use super::entry::{Content, Entry, Sender};
 use super::mention;
+use super::scan::Cursor;
+use super::servers::Server;
 use super::side::Side;
-use super::source::Source;
-use super::split::Cursor;
 use crate::script::read::without_position;
 use regex::Regex;
 use serde_json::value::RawValue;
@@ -49,7 +49,8 @@ pub fn command(cursor: Cursor<'_>) -> Option<Command<'_>> {
     }
     let found = START.captures(line)?;
     let start = found.name("program").or(found.name("reader"))?.start();
-    // Nothing names the shell, so each is tried until one gives well-formed messages.
+    // The transcript does not say which shell it is from, so each is tried until one gives
+    // well-formed messages.
     let mut readings = likely_shells(line, start).into_iter().filter_map(|shell| {
         let (calls, length) = words::split(&cursor.rest[start..], shell)?;
         let text = &cursor.rest[start..start + length];
@@ -83,7 +84,7 @@ fn likely_shells(line: &str, start: usize) -> [Dialect; 3] {
     }
 }
 
-/// What one command sends, if this shell runs it.
+/// The messages that one command sends, when it is read in one shell's dialect.
 struct Reading {
     line: usize,
     shell: Dialect,
@@ -115,7 +116,7 @@ impl Reading {
                     if matches!(program, "curl" | "curl.exe") {
                         self.curl(curl::Request::of(&call.words[1..], input));
                     } else if let Some(input) = input {
-                        self.pipe(&input, Some(Source::started_by(&words)));
+                        self.pipe(&input, Some(Server::started_by(&words)));
                     }
                     continue;
                 }
@@ -127,7 +128,7 @@ impl Reading {
         self.pipe(&printed, None);
     }
 
-    fn pipe(&mut self, input: &Word, server: Option<Source>) {
+    fn pipe(&mut self, input: &Word, server: Option<Server>) {
         let lines = input.text.lines().filter(|line| !line.trim().is_empty());
         let mut contents: Vec<_> = lines.map(|line| self.content(line)).collect();
         if input.has_variable {
@@ -154,12 +155,12 @@ impl Reading {
                 "a script can make only a POST, or a GET, DELETE or OPTIONS without a body".into(),
             ),
         };
-        self.add(content, Some(Source::at_url(&request.url)), Sender::Curl(request.headers));
+        self.add(content, Some(Server::at_url(&request.url)), Sender::Curl(request.headers));
     }
 
     /// Text that is nothing like a message is sent as it is, since it may be the cause of a failure.
     /// A message that is not JSON more likely means that its quoting was misread.
-    fn content(&self, text: &str) -> Content<'static> {
+    fn content(&self, text: &str) -> Content {
         // Windows PowerShell passes quotes on to a program only if they are escaped for it too.
         let is_escaped =
             self.shell == Dialect::PowerShell && text.trim_start().starts_with("{\\\"");
@@ -170,16 +171,17 @@ impl Reading {
                  quoting, or send it from a script with {{\"raw\": TEXT}}",
                 without_position(&error)
             )),
-            _ => Content::Captured(text.into()),
+            _ => Content::Captured(text),
         }
     }
 
-    fn add(&mut self, content: Content<'static>, source: Option<Source>, sender: Sender) {
+    fn add(&mut self, content: Content, server: Option<Server>, sender: Sender) {
         let entry = Entry::new(self.line, Side::Client, content);
-        self.entries.push(Entry { source, command: Some(sender), ..entry });
+        self.entries.push(Entry { server, command: Some(sender), ..entry });
     }
 
-    /// The entries stand for all of `text`, so each message in it has to be among them.
+    /// The entries claim all of `text`, which hides it from `unread`. So this checks that each
+    /// message in it became an entry.
     fn finish(mut self, text: &str, length: usize) -> Command<'_> {
         let sent: usize = self.entries.iter().filter_map(Entry::json).map(mention::count).sum();
         if sent < mention::count(text) && !self.entries.iter().any(is_damaged) {
