@@ -1,11 +1,14 @@
-//! One request being served, and the way back to whoever sent it.
+//! One request being served, and the channel for its reply.
 
-use super::wire::{self, INTERNAL_ERROR, Id, Refusal, Request};
-use super::{Config, modern};
+use super::Config;
+use super::meta::{SERVER_INFO, server_info};
+use super::wire::{self, INTERNAL_ERROR, Id, Request, RpcError};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tokio::sync::mpsc::UnboundedSender;
+
+const TTL_MS: u64 = 60_000;
 
 /// What the server writes, before a transport frames it.
 pub enum Output {
@@ -16,10 +19,10 @@ pub enum Output {
     EndlessLine,
 }
 
-pub type Outlet = UnboundedSender<Output>;
+pub type OutputSender = UnboundedSender<Output>;
 
 /// A result, or none when the reply comes later.
-pub type Outcome = Result<Option<Value>, Refusal>;
+pub type Outcome = Result<Option<Value>, RpcError>;
 
 pub struct Call {
     pub id: Id,
@@ -27,24 +30,24 @@ pub struct Call {
     pub params: Value,
     pub revision: Revision,
     pub config: Config,
-    /// Gone once the call is answered or cancelled, so that nothing can follow.
-    outlet: Mutex<Option<Outlet>>,
+    /// None once the call is answered or cancelled, so that nothing more is sent for it.
+    sender: Mutex<Option<OutputSender>>,
 }
 
-/// A client that has left is no error of ours.
-pub fn emit(outlet: &Outlet, output: Output) {
-    outlet.send(output).ok();
+/// Drops the output if the client has gone.
+pub fn emit(sender: &OutputSender, output: Output) {
+    sender.send(output).ok();
 }
 
 impl Call {
-    pub fn new(request: Request, revision: Revision, config: Config, outlet: Outlet) -> Self {
+    pub fn new(request: Request, revision: Revision, config: Config, sender: OutputSender) -> Self {
         Self {
             id: request.id,
             method: request.method,
             params: request.params,
             revision,
             config,
-            outlet: Mutex::new(Some(outlet)),
+            sender: Mutex::new(Some(sender)),
         }
     }
 
@@ -52,7 +55,7 @@ impl Call {
         self.config.fault(name)
     }
 
-    /// Whether the fault is on, and this is the method that it afflicts.
+    /// Whether the fault is on, and this is the method that it affects.
     pub fn fault_in(&self, method: &str, name: &str) -> bool {
         self.fault(name) && self.method == method
     }
@@ -62,14 +65,14 @@ impl Call {
     }
 
     /// The string that the params must have at this JSON pointer.
-    pub fn text(&self, pointer: &str) -> Result<&str, Refusal> {
+    pub fn text(&self, pointer: &str) -> Result<&str, RpcError> {
         let text = self.params.pointer(pointer).and_then(Value::as_str);
         text.ok_or_else(|| self.malformed(pointer, "a string"))
     }
 
-    /// The refusal of params that break the method's schema.
-    pub fn malformed(&self, pointer: &str, kind: &str) -> Refusal {
-        let mut refusal = Refusal::invalid(format!("params{pointer} must be {kind}"));
+    /// The error for params that break the method's schema.
+    pub fn malformed(&self, pointer: &str, kind: &str) -> RpcError {
+        let mut refusal = RpcError::invalid(format!("params{pointer} must be {kind}"));
         if self.fault_in("tools/call", "jsonrpc.invalid-params") {
             refusal.code = INTERNAL_ERROR;
         }
@@ -77,17 +80,17 @@ impl Call {
     }
 
     pub fn is_open(&self) -> bool {
-        self.outlet().as_ref().is_some_and(|out| !out.is_closed())
+        self.sender().as_ref().is_some_and(|out| !out.is_closed())
     }
 
     /// Ends the call without a reply.
     pub fn abandon(&self) {
-        self.outlet().take();
+        self.sender().take();
     }
 
     pub fn send(&self, output: Output) {
-        if let Some(outlet) = &*self.outlet() {
-            emit(outlet, output);
+        if let Some(sender) = &*self.sender() {
+            emit(sender, output);
         }
     }
 
@@ -95,23 +98,23 @@ impl Call {
         self.send(Output::Message(wire::notification(method, params)));
     }
 
-    pub fn reply(&self, answer: Result<Value, Refusal>) {
+    pub fn reply(&self, answer: Result<Value, RpcError>) {
         let id = self.reply_id();
         let (text, code) = match answer {
             Ok(result) => (self.response(&id, self.finish(result)), None),
             Err(error) => (error.response(Some(&id), &self.config), Some(error.code)),
         };
-        let Some(outlet) = self.outlet().take() else {
+        let Some(sender) = self.sender().take() else {
             return;
         };
         if code.is_none() && self.fault_in("prompts/get", "jsonrpc.single-reply") {
-            emit(&outlet, Output::Reply(text.clone(), code));
+            emit(&sender, Output::Reply(text.clone(), code));
         }
-        emit(&outlet, Output::Reply(text, code));
+        emit(&sender, Output::Reply(text, code));
     }
 
-    fn outlet(&self) -> MutexGuard<'_, Option<Outlet>> {
-        self.outlet.lock().unwrap_or_else(PoisonError::into_inner)
+    fn sender(&self) -> MutexGuard<'_, Option<OutputSender>> {
+        self.sender.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn reply_id(&self) -> Id {
@@ -131,7 +134,7 @@ impl Call {
 
     fn finish(&self, mut result: Value) -> Value {
         if self.is_modern() {
-            modern::label(self, &mut result);
+            add_modern_members(self, &mut result);
         }
         if self.config.style("extra-members") && self.method != "ping" {
             result["vendorNote"] = json!({"servedBy": "specimen"});
@@ -156,5 +159,26 @@ impl Call {
         } else {
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
         }
+    }
+}
+
+/// Adds the members that every result of 2026-07-28 carries.
+fn add_modern_members(call: &Call, result: &mut Value) {
+    let complete = result.get("resultType").is_none();
+    if complete && !call.fault_in("prompts/list", "result.type") {
+        result["resultType"] = json!("complete");
+    }
+    if !call.fault_in("prompts/list", "meta.server-info") {
+        result["_meta"][SERVER_INFO] = server_info();
+    }
+    let method = call.method.as_str();
+    let cacheable =
+        method.ends_with("/list") || matches!(method, "server/discover" | "resources/read");
+    if cacheable && !call.fault_in("resources/read", "cache.hints") {
+        let stale = call.fault_in("server/discover", "cache.discover-ttl");
+        let later_page = call.params["cursor"].is_string();
+        let private = later_page && call.fault_in("tools/list", "cache.scope-consistent");
+        result["ttlMs"] = json!(if stale { 0 } else { TTL_MS });
+        result["cacheScope"] = json!(if private { "private" } else { "public" });
     }
 }

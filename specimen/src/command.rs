@@ -1,7 +1,7 @@
 //! The `specimen` command.
 
-use super::auth::Guard;
 use super::crashes::Exit;
+use super::http::Authorization;
 use super::{Config, FAULTS, STYLES, http, stdio};
 use crate::error::Error;
 use mcp_lockstep_spec::Transport;
@@ -57,12 +57,12 @@ pub fn main(args: Args) -> Result<u8, Error> {
             let config = config.with_style("only-2024-11-05");
             runtime.block_on(listen(port, Transport::Sse, config, args))
         }
-        _ => Ok(runtime.block_on(stdio::converse(config, stdin(), stdout())).err()),
+        _ => Ok(runtime.block_on(stdio::serve_lines(config, stdin(), stdout())).err()),
     };
     // After a crash a thread is still blocked on stdin, and must not be waited for.
     runtime.shutdown_background();
     Ok(exit.map_err(cannot_start)?.map_or(0, |exit| {
-        eprintln!("{}", exit.last_words);
+        eprintln!("{}", exit.stderr);
         exit.status
     }))
 }
@@ -77,8 +77,9 @@ async fn listen(
     let origin = format!("http://{}", listener.local_addr()?);
     let endpoint = http::endpoint(transport);
     writeln!(io::stdout(), "listening on {origin}{endpoint}")?;
-    let guard = Guard { token: args.require_token, config: config.clone(), origin, endpoint };
-    Ok(Some(http::listen(listener, config, transport, guard).await))
+    let authorization =
+        Authorization { token: args.require_token, config: config.clone(), origin, endpoint };
+    Ok(Some(http::listen(listener, config, transport, authorization).await))
 }
 
 fn list(out: &mut impl Write) -> io::Result<()> {

@@ -2,25 +2,28 @@
 //!
 //! It is written from the specification alone and shares no logic with the model that judges it.
 
-mod asking;
-mod auth;
 mod call;
+mod client_requests;
 mod command;
 mod config;
 mod crashes;
+mod dispatch;
 mod error;
 mod faults;
+mod history;
 mod http;
 mod lifecycle;
 mod logging;
+mod meta;
 mod methods;
 mod modern;
-mod pages;
+mod pagination;
 mod prompts;
 mod resources;
 mod session;
 mod stdio;
 mod styles;
+mod tool_result;
 mod tools;
 mod wire;
 

@@ -2,27 +2,17 @@
 
 use super::Config;
 use super::call::Call;
-use super::session::Session;
-use super::wire::{INVALID_PARAMS, INVALID_REQUEST, Refusal};
+use super::meta::server_info;
+use super::session::{Phase, Session};
+use super::wire::{INVALID_PARAMS, INVALID_REQUEST, RpcError};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Phase {
-    #[default]
-    New,
-    /// `initialize` is answered, and `notifications/initialized` has yet to come.
-    Initializing,
-    Ready,
-    /// Every request is taken as one of 2026-07-28.
-    ModernOnly,
-}
-
 impl Session {
-    pub fn admit_legacy(&mut self, call: &Call) -> Result<(), Refusal> {
+    pub fn admit_legacy(&mut self, call: &Call) -> Result<(), RpcError> {
         let refuse = |code, message| {
             let code = if call.config.style("code-zero") { 0 } else { code };
-            Err(Refusal::new(code, message))
+            Err(RpcError::new(code, message))
         };
         match (call.method.as_str(), self.phase) {
             ("initialize", Phase::New) => Ok(()),
@@ -39,9 +29,9 @@ impl Session {
         }
     }
 
-    pub fn initialize(&mut self, call: &Call) -> Result<Value, Refusal> {
-        if call.fault("lifecycle.handshake-served") && self.trail.served("ping") > 0 {
-            return Err(Refusal::new(INVALID_REQUEST, "initialize must be the first request"));
+    pub fn initialize(&mut self, call: &Call) -> Result<Value, RpcError> {
+        if call.fault("lifecycle.handshake-served") && self.history.served("ping") > 0 {
+            return Err(RpcError::new(INVALID_REQUEST, "initialize must be the first request"));
         }
 
         let asked = call.text("/protocolVersion")?;
@@ -64,11 +54,11 @@ impl Session {
         }))
     }
 
-    pub fn greet(&mut self) {
+    pub fn after_initialize(&mut self) {
         let has_roots = self.client_capabilities["roots"].is_object();
         if has_roots && self.config.fault("lifecycle.early-server-request") {
-            let request = self.questions.request("roots/list", json!({}), None);
-            self.announce(request);
+            let request = self.client_requests.request("roots/list", json!({}), None);
+            self.push(request);
         }
     }
 
@@ -78,13 +68,13 @@ impl Session {
         }
         self.phase = Phase::Ready;
         if self.config.style("pings-client") {
-            let request = self.questions.request("ping", json!({}), None);
-            self.announce(request);
+            let request = self.client_requests.request("ping", json!({}), None);
+            self.push(request);
         }
     }
 }
 
-fn negotiate(config: &Config, asked: &str) -> Result<Revision, Refusal> {
+fn negotiate(config: &Config, asked: &str) -> Result<Revision, RpcError> {
     let dropped = |r| r == Revision::V2025_06_18 && config.fault("discover.versions-work");
     let served = || config.revisions().filter(|&r| !r.is_modern() && !dropped(r));
     let counter_offer = if config.style("error-for-unknown-version") {
@@ -97,13 +87,9 @@ fn negotiate(config: &Config, asked: &str) -> Result<Revision, Refusal> {
     let same = served().find(|revision| revision.as_str() == asked);
     same.or(counter_offer).ok_or_else(|| {
         let supported: Vec<_> = served().collect();
-        Refusal::invalid("unsupported protocol version")
+        RpcError::invalid("unsupported protocol version")
             .with(json!({"supported": supported, "requested": asked}))
     })
-}
-
-pub fn server_info() -> Value {
-    json!({"name": "specimen", "version": env!("CARGO_PKG_VERSION")})
 }
 
 pub fn capabilities(config: &Config) -> Value {

@@ -2,7 +2,7 @@
 
 use super::call::{Call, Outcome};
 use super::session::Session;
-use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Refusal};
+use super::wire::{INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, RpcError};
 use super::{modern, prompts, resources, tools};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -24,26 +24,26 @@ impl Session {
             ("resources/unsubscribe", false) => self.unsubscribe(call)?,
             ("server/discover", true) => modern::discover(call),
             ("subscriptions/listen", true) => return modern::listen(call),
-            ("tools/list", _) => tools::list(call, &self.trail)?,
+            ("tools/list", _) => tools::list(call, &self.history)?,
             ("tools/call", _) => return self.call_tool(call),
             ("resources/list", _) => resources::list(call)?,
             ("resources/templates/list", _) => resources::templates(call)?,
             ("resources/read", _) => resources::read(call)?,
-            ("prompts/list", _) => prompts::list(call, self.trail.served("prompts/list"))?,
+            ("prompts/list", _) => prompts::list(call, self.history.served("prompts/list"))?,
             ("prompts/get", _) => prompts::get(call)?,
             ("completion/complete", _) => prompts::complete(call)?,
             ("vendor/warm-up", _) => self.warm_up()?,
             _ if call.fault("jsonrpc.method-not-found")
                 || call.is_modern() && call.fault("http.method-not-found") =>
             {
-                return Err(Refusal::new(INVALID_PARAMS, "invalid request parameters"));
+                return Err(RpcError::new(INVALID_PARAMS, "invalid request parameters"));
             }
             _ => return Err(not_found()),
         };
         Ok(Some(result))
     }
 
-    fn check_available(&self, call: &Call) -> Result<(), Refusal> {
+    fn check_available(&self, call: &Call) -> Result<(), RpcError> {
         let feature = call.method.split('/').next().unwrap_or_default();
         let optional = ["tools", "resources", "prompts", "completion", "logging"];
         let missing = call.config.style("no-capabilities") && optional.contains(&feature)
@@ -59,23 +59,23 @@ impl Session {
             Err(not_found())
         } else if broken && call.params.get("cursor").is_none() {
             let code = if call.is_modern() { INVALID_REQUEST } else { INTERNAL_ERROR };
-            Err(Refusal::new(code, "the store is closed"))
+            Err(RpcError::new(code, "the store is closed"))
         } else {
             Ok(())
         }
     }
 
-    fn warm_up(&mut self) -> Result<Value, Refusal> {
+    fn warm_up(&mut self) -> Result<Value, RpcError> {
         self.warm_up_tries = self.warm_up_tries.saturating_add(1);
         match self.warm_up_tries < WARM_UP_TRIES {
-            true => Err(Refusal::new(INTERNAL_ERROR, "still warming up")),
+            true => Err(RpcError::new(INTERNAL_ERROR, "still warming up")),
             false => Ok(json!({"warm": true})),
         }
     }
 }
 
-fn not_found() -> Refusal {
-    Refusal::new(METHOD_NOT_FOUND, "method not found")
+fn not_found() -> RpcError {
+    RpcError::new(METHOD_NOT_FOUND, "method not found")
 }
 
 /// The faults that leave a request unanswered for good.

@@ -1,20 +1,14 @@
-//! What 2026-07-28 adds: per-request `_meta`, discovery, labelled results and subscriptions.
+//! What 2026-07-28 adds: per-request `_meta`, discovery and subscriptions.
 
 use super::call::{Call, Outcome};
-use super::lifecycle::{Phase, capabilities, server_info};
+use super::lifecycle::capabilities;
 use super::logging;
-use super::session::Session;
-use super::wire::{INVALID_REQUEST, Refusal, Request, UNSUPPORTED_VERSION};
+use super::meta::{CAPABILITIES, LOG_LEVEL, SUBSCRIPTION, VERSION};
+use super::session::{Phase, Session};
+use super::wire::{INVALID_REQUEST, Request, RpcError, UNSUPPORTED_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Map, Value, json};
 
-pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
-const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
-const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
-
-const TTL_MS: u64 = 60_000;
 const LIST_FILTERS: [(&str, &str); 3] = [
     ("toolsListChanged", "notifications/tools/list_changed"),
     ("promptsListChanged", "notifications/prompts/list_changed"),
@@ -22,19 +16,19 @@ const LIST_FILTERS: [(&str, &str); 3] = [
 ];
 
 /// Whether a server of both eras takes the request as a modern one.
-pub fn claims(request: &Request) -> bool {
+pub fn has_modern_meta(request: &Request) -> bool {
     let carries = |key| request.params["_meta"].get(key).is_some();
     request.method != "initialize" && (carries(VERSION) || carries(CAPABILITIES))
 }
 
 impl Session {
-    pub fn admit_modern(&mut self, call: &Call) -> Result<(), Refusal> {
+    pub fn admit_modern(&mut self, call: &Call) -> Result<(), RpcError> {
         if call.method == "initialize" {
             return Err(no_handshake(call));
         }
         let one_era = call.config.style("one-era");
         if one_era && self.revision.is_some() {
-            return Err(Refusal::new(INVALID_REQUEST, "a handshake chose the era"));
+            return Err(RpcError::new(INVALID_REQUEST, "a handshake chose the era"));
         }
         self.check_meta(call)?;
         if one_era {
@@ -44,11 +38,11 @@ impl Session {
         Ok(())
     }
 
-    fn check_meta(&self, call: &Call) -> Result<(), Refusal> {
+    fn check_meta(&self, call: &Call) -> Result<(), RpcError> {
         let meta = &call.params["_meta"];
         let lax =
             |always, later| call.fault(always) || call.fault(later) && self.last_meta.is_some();
-        let missing = |key| Refusal::invalid(format!("_meta lacks {key}"));
+        let missing = |key| RpcError::invalid(format!("_meta lacks {key}"));
         let version = meta[VERSION].as_str().ok_or_else(|| missing(VERSION))?;
         if !meta[CAPABILITIES].is_object() && !lax("meta.required", "meta.required:remembered") {
             return Err(missing(CAPABILITIES));
@@ -65,15 +59,15 @@ impl Session {
     }
 }
 
-fn unsupported(version: &str) -> Refusal {
-    Refusal::new(UNSUPPORTED_VERSION, "unsupported protocol version")
+fn unsupported(version: &str) -> RpcError {
+    RpcError::new(UNSUPPORTED_VERSION, "unsupported protocol version")
         .with(json!({"supported": [Revision::MODERN], "requested": version}))
 }
 
-fn no_handshake(call: &Call) -> Refusal {
+fn no_handshake(call: &Call) -> RpcError {
     match call.fault("version.named-on-initialize") {
-        true => Refusal::invalid("there is no handshake"),
-        false => Refusal::invalid(format!("only {} is served", Revision::MODERN)),
+        true => RpcError::invalid("there is no handshake"),
+        false => RpcError::invalid(format!("only {} is served", Revision::MODERN)),
     }
 }
 
@@ -86,28 +80,8 @@ pub fn discover(call: &Call) -> Value {
     json!({"supportedVersions": listed, "capabilities": capabilities(&call.config)})
 }
 
-/// Adds what every modern result carries.
-pub fn label(call: &Call, result: &mut Value) {
-    let complete = result.get("resultType").is_none();
-    if complete && !call.fault_in("prompts/list", "result.type") {
-        result["resultType"] = json!("complete");
-    }
-    if !call.fault_in("prompts/list", "meta.server-info") {
-        result["_meta"][SERVER_INFO] = server_info();
-    }
-    let method = call.method.as_str();
-    let cacheable =
-        method.ends_with("/list") || matches!(method, "server/discover" | "resources/read");
-    if cacheable && !call.fault_in("resources/read", "cache.hints") {
-        let stale = call.fault_in("server/discover", "cache.discover-ttl");
-        let later_page = call.params["cursor"].is_string();
-        let private = later_page && call.fault_in("tools/list", "cache.scope-consistent");
-        result["ttlMs"] = json!(if stale { 0 } else { TTL_MS });
-        result["cacheScope"] = json!(if private { "private" } else { "public" });
-    }
-}
-
-/// Opens a subscription. Everything watched changes once straight away, so that there is something to see.
+/// Opens a subscription. Everything that it watches changes once straight away, so that the client
+/// has notifications to check.
 pub fn listen(call: &Call) -> Outcome {
     let asked = &call.params["notifications"];
     if !asked.is_object() {
@@ -115,7 +89,7 @@ pub fn listen(call: &Call) -> Outcome {
     }
     let (agreed, mut changes) = match call.config.style("no-capabilities") {
         true => Default::default(),
-        false => agree(asked),
+        false => accept_filter(asked),
     };
     if call.fault("subscriptions.filter") && !agreed.contains_key("toolsListChanged") {
         changes.push(("notifications/tools/list_changed", String::new()));
@@ -137,8 +111,9 @@ pub fn listen(call: &Call) -> Outcome {
     Ok(None)
 }
 
-/// The part of the filter that we honour, and for each change its method and the JSON text of its members.
-fn agree(asked: &Value) -> (Map<String, Value>, Vec<(&'static str, String)>) {
+/// Returns the part of the filter that the server accepts, and a notification for each accepted
+/// item: its method, and the JSON text of its params other than `_meta`.
+fn accept_filter(asked: &Value) -> (Map<String, Value>, Vec<(&'static str, String)>) {
     let mut agreed = Map::new();
     let mut changes = Vec::new();
     for (filter, method) in LIST_FILTERS {

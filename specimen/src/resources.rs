@@ -1,9 +1,9 @@
 //! Resources, their template, and the legacy subscriptions to them.
 
 use super::call::{Call, Output};
-use super::pages::page;
+use super::pagination::page;
 use super::session::Session;
-use super::wire::{self, INTERNAL_ERROR, RESOURCE_NOT_FOUND, Refusal};
+use super::wire::{self, INTERNAL_ERROR, RESOURCE_NOT_FOUND, RpcError};
 use serde_json::{Value, json};
 
 pub const README: &str = "specimen://files/readme";
@@ -28,7 +28,7 @@ fn changes_uri(call: &Call) -> &'static str {
     }
 }
 
-pub fn list(call: &Call) -> Result<Value, Refusal> {
+pub fn list(call: &Call) -> Result<Value, RpcError> {
     let listed = [
         json!({"uri": README, "name": "readme", "mimeType": "text/plain"}),
         json!({"uri": LOGO, "name": "logo", "mimeType": "image/png"}),
@@ -37,12 +37,12 @@ pub fn list(call: &Call) -> Result<Value, Refusal> {
     page(call, "resources", &listed, PAGE_SIZE)
 }
 
-pub fn templates(call: &Call) -> Result<Value, Refusal> {
+pub fn templates(call: &Call) -> Result<Value, RpcError> {
     let note = json!({"uriTemplate": NOTE_TEMPLATE, "name": "note"});
     page(call, "resourceTemplates", &[note], PAGE_SIZE)
 }
 
-pub fn read(call: &Call) -> Result<Value, Refusal> {
+pub fn read(call: &Call) -> Result<Value, RpcError> {
     let uri = call.text("/uri")?;
     if let Some(text) = read_outside(call, uri) {
         return Ok(json!({"contents": [{"uri": uri, "text": text}]}));
@@ -75,8 +75,8 @@ fn read_outside(call: &Call, uri: &str) -> Option<String> {
         .then(|| std::fs::read_to_string(path).ok())?
 }
 
-fn not_found(call: &Call, uri: &str) -> Refusal {
-    let mut refusal = Refusal::invalid("resource not found").with(json!({"uri": uri}));
+fn not_found(call: &Call, uri: &str) -> RpcError {
+    let mut refusal = RpcError::invalid("resource not found").with(json!({"uri": uri}));
     if !call.is_modern() {
         refusal.code = match call.fault_in("resources/read", "resources.not-found") {
             true => INTERNAL_ERROR,
@@ -87,7 +87,7 @@ fn not_found(call: &Call, uri: &str) -> Refusal {
 }
 
 impl Session {
-    pub fn subscribe(&mut self, call: &Call) -> Result<Value, Refusal> {
+    pub fn subscribe(&mut self, call: &Call) -> Result<Value, RpcError> {
         let uri = call.text("/uri")?;
         if !exists(uri) {
             return Err(not_found(call, uri));
@@ -96,18 +96,19 @@ impl Session {
         Ok(json!({}))
     }
 
-    pub fn unsubscribe(&mut self, call: &Call) -> Result<Value, Refusal> {
+    pub fn unsubscribe(&mut self, call: &Call) -> Result<Value, RpcError> {
         self.subscribed.remove(call.text("/uri")?);
         Ok(json!({}))
     }
 
-    /// A resource changes whenever it is subscribed to or read, so that there is something to see.
+    /// A resource changes whenever it is subscribed to or read, so that the client has
+    /// notifications to check.
     pub fn report_update(&self, call: &Call) {
         let Ok(uri) = call.text("/uri") else { return };
         let wanted = self.subscribed.contains(uri) || call.fault("resources.unsubscribed-update");
         if wanted && !call.is_modern() {
             let params = json!({"uri": uri});
-            self.announce(wire::notification("notifications/resources/updated", params));
+            self.push(wire::notification("notifications/resources/updated", params));
         }
     }
 }

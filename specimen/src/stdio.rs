@@ -1,7 +1,7 @@
 //! The specimen on a byte stream, one message a line.
 
 use super::Config;
-use super::call::{Outlet, Output, emit};
+use super::call::{Output, OutputSender, emit};
 use super::crashes::{Exit, PANIC_STATUS};
 use super::session::Session;
 use super::wire::{Input, escape_non_ascii};
@@ -14,24 +14,24 @@ use tokio_util::sync::CancellationToken;
 /// Serves one client until it closes the stream. A crash ends the task as a panic would.
 pub async fn serve(config: Config, stream: impl AsyncRead + AsyncWrite) {
     let (reader, writer) = tokio::io::split(stream);
-    if let Err(Exit { status: PANIC_STATUS, last_words }) = converse(config, reader, writer).await {
-        std::panic::resume_unwind(Box::new(last_words));
+    if let Err(Exit { status: PANIC_STATUS, stderr }) = serve_lines(config, reader, writer).await {
+        std::panic::resume_unwind(Box::new(stderr));
     }
 }
 
-pub async fn converse(
+pub async fn serve_lines(
     config: Config,
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
 ) -> Result<(), Exit> {
-    let (outlet, outputs) = unbounded_channel();
+    let (sender, outputs) = unbounded_channel();
     if config.fault("stdio.only-messages:banner") {
-        emit(&outlet, Output::Message("specimen is listening".into()));
+        emit(&sender, Output::Message("specimen is listening".into()));
     }
     let finished = CancellationToken::new();
     let reading = async {
         let _finish = finished.drop_guard_ref();
-        read_lines(&config, reader, outlet).await
+        read_lines(&config, reader, sender).await
     };
     // A failed write means that the client has left, and then the reader ends too.
     let (ending, _) = tokio::join!(reading, write_lines(&config, writer, outputs, &finished));
@@ -41,23 +41,23 @@ pub async fn converse(
 async fn read_lines(
     config: &Config,
     reader: impl AsyncRead + Unpin,
-    outlet: Outlet,
+    sender: OutputSender,
 ) -> Result<(), Exit> {
-    let mut session = Session::new(config.clone(), Some(outlet.clone()));
+    let mut session = Session::new(config.clone(), Some(sender.clone()));
     let mut lines = BufReader::with_capacity(1 << 16, reader).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         if config.style("noisy-stderr") {
             eprintln!("ERROR Traceback: panicked at nothing; read {} bytes", line.len());
         }
         if !line.trim_ascii().is_empty() {
-            session.receive(Input::parse(&line, config), &outlet)?;
+            session.receive(Input::parse(&line, config), &sender)?;
         }
         if let Some(running) = session.running.take().filter(|_| config.style("serial")) {
             running.await.ok();
         }
     }
     if config.fault("stdio.exit-on-eof") {
-        outlet.closed().await;
+        sender.closed().await;
     }
     Ok(())
 }

@@ -14,8 +14,8 @@ pub const RESOURCE_NOT_FOUND: i64 = -32002;
 pub const MISSING_CAPABILITY: i64 = -32021;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
-/// How far down we salvage params that `Value` cannot hold. No handler looks deeper.
-const SALVAGE_DEPTH: usize = 80;
+/// How many levels are kept of params that `Value` cannot hold whole. No handler looks deeper.
+const LOSSY_DEPTH: usize = 80;
 
 pub enum Input {
     One(Message),
@@ -42,7 +42,7 @@ pub struct Request {
 pub struct Id(pub String);
 
 #[derive(Clone)]
-pub struct Refusal {
+pub struct RpcError {
     pub code: i64,
     pub message: String,
     pub data: Option<Value>,
@@ -78,7 +78,7 @@ impl Message {
         let Some(members) = members(raw) else {
             return Self::Invalid(None);
         };
-        let member = |name: &str| members.get(name).map(|raw| salvage(raw, SALVAGE_DEPTH));
+        let member = |name: &str| members.get(name).map(|raw| parse_lossy(raw, LOSSY_DEPTH));
         let id = members.get("id").map(|raw| Id::parse(raw));
         let params = member("params");
         let versioned = member("jsonrpc").is_some_and(|version| version == "2.0")
@@ -110,13 +110,13 @@ fn items(raw: &RawValue) -> Option<Vec<&RawValue>> {
     serde_json::from_str(raw.get()).ok()
 }
 
-/// As much of the JSON as `Value` can hold, which is not all of it when it is very deep, or has a
-/// number beyond a double or half a surrogate pair.
-fn salvage(raw: &RawValue, depth: usize) -> Value {
+/// Parses as much of the JSON as `Value` can hold. It cannot hold very deep nesting, a number
+/// beyond the range of a double, or half a surrogate pair.
+fn parse_lossy(raw: &RawValue, depth: usize) -> Value {
     if let Ok(value) = serde_json::from_str(raw.get()) {
         return value;
     }
-    let inner = |raw| salvage(raw, depth - 1);
+    let inner = |raw| parse_lossy(raw, depth - 1);
     match raw.get().as_bytes().first() {
         _ if depth == 0 => Value::Null,
         Some(b'{') => {
@@ -146,7 +146,7 @@ impl Id {
     }
 }
 
-impl Refusal {
+impl RpcError {
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }

@@ -1,8 +1,8 @@
 //! The headers of 2026-07-28 that must mirror the body.
 
 use super::responses::header;
-use crate::wire::{Refusal, Request};
-use crate::{Config, modern, tools};
+use crate::wire::{Request, RpcError};
+use crate::{Config, meta, tools};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::http::request::Parts;
 use serde_json::Value;
@@ -10,10 +10,10 @@ use serde_json::Value;
 pub const VERSION: &str = "mcp-protocol-version";
 const HEADER_MISMATCH: i64 = -32020;
 
-pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Refusal> {
+pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), RpcError> {
     let params = &request.params;
     // A body that lacks its version is refused for that, whatever the headers say.
-    let Some(version) = params["_meta"][modern::VERSION].as_str() else {
+    let Some(version) = params["_meta"][meta::VERSION].as_str() else {
         return Ok(());
     };
     let same = |name, value| matches(name, header(head, name) == Some(value));
@@ -39,7 +39,7 @@ pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Ref
 }
 
 /// A value that is not a string is left for the method to refuse, if its header is printable ASCII.
-fn mirrors(head: &Parts, name: &str, value: &Value) -> Result<(), Refusal> {
+fn mirrors(head: &Parts, name: &str, value: &Value) -> Result<(), RpcError> {
     matches(name, head.headers.get(name).is_none_or(|sent| sent.to_str().is_ok()))?;
     let Some(value) = value.as_str() else {
         return Ok(());
@@ -55,7 +55,7 @@ fn decode(value: &str) -> Option<Vec<u8>> {
     }
 }
 
-fn matches(name: &str, matching: bool) -> Result<(), Refusal> {
-    let mismatch = || Refusal::new(HEADER_MISMATCH, format!("{name} does not match the body"));
+fn matches(name: &str, matching: bool) -> Result<(), RpcError> {
+    let mismatch = || RpcError::new(HEADER_MISMATCH, format!("{name} does not match the body"));
     matching.then_some(()).ok_or_else(mismatch)
 }

@@ -1,15 +1,15 @@
 //! Streamable HTTP, with sessions for the legacy revisions and without for 2026-07-28.
 
 use super::responses::{Response, body, empty, header, holding, json, with_header};
+use super::server::Server;
 use super::sessions::Shared;
-use super::{Server, headers, streams};
+use super::{headers, streams};
 use crate::call::{Output, emit};
-use crate::lifecycle::Phase;
 use crate::modern;
-use crate::session::Session;
+use crate::session::{Phase, Session};
 use crate::wire::{
     INVALID_PARAMS, INVALID_REQUEST, Input, METHOD_NOT_FOUND, MISSING_CAPABILITY, Message,
-    PARSE_ERROR, Refusal, Request, UNSUPPORTED_VERSION,
+    PARSE_ERROR, Request, RpcError, UNSUPPORTED_VERSION,
 };
 use futures_util::{StreamExt, stream};
 use hyper::http::request::Parts;
@@ -19,9 +19,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 const SESSION: &str = "mcp-session-id";
 
-/// What a POST is, as far as its response depends on that.
+/// The facts about a POST that decide the form of its response.
 struct Posted {
-    /// Of the request, if it is one request.
+    /// The method, if the body is a single request.
     method: Option<String>,
     modern: bool,
     wants_answer: bool,
@@ -79,7 +79,7 @@ impl Server {
                     && !self.config.fault("http.session-missing") =>
             {
                 // The code also suits a modern client that left out its `_meta`.
-                return Ok(self.bad_request(&Refusal::invalid("no session id"), request));
+                return Ok(self.bad_request(&RpcError::invalid("no session id"), request));
             }
             (false, _) => self.session(head).await?,
         };
@@ -97,10 +97,11 @@ impl Server {
             && header(head, SESSION).is_none()
             && request.is_none_or(|request| request.method != "initialize");
         self.config.latest_legacy().is_none()
-            || self.config.serves_modern() && (by_header || request.is_some_and(modern::claims))
+            || self.config.serves_modern()
+                && (by_header || request.is_some_and(modern::has_modern_meta))
     }
 
-    fn bad_request(&self, refusal: &Refusal, request: &Request) -> Response {
+    fn bad_request(&self, refusal: &RpcError, request: &Request) -> Response {
         json(StatusCode::BAD_REQUEST, refusal.response(Some(&request.id), &self.config))
     }
 
@@ -150,12 +151,12 @@ impl Server {
         if self.config.fault("http.get-stream") {
             return Ok(body(StatusCode::OK, "text/html", "<p>It works.</p>".into()));
         }
-        let (outlet, outputs) = unbounded_channel();
+        let (sender, outputs) = unbounded_channel();
         if self.config.fault("http.get-no-response") {
             let keep_alive = r#"{"jsonrpc":"2.0","id":"keep-alive","result":{}}"#;
-            emit(&outlet, Output::Reply(keep_alive.into(), None));
+            emit(&sender, Output::Reply(keep_alive.into(), None));
         }
-        session.lock().await.unprompted = Some(outlet);
+        session.lock().await.server_stream = Some(sender);
         Ok(self.event_stream(String::new(), streams::messages(None, outputs), true))
     }
 
@@ -170,16 +171,16 @@ impl Server {
         }))
     }
 
-    /// Lets the session take the input, and turns what it says into a response.
+    /// Passes the input to the session, and turns its output into a response.
     async fn exchange(&self, session: &Shared, input: Input) -> Response {
-        let (outlet, mut outputs) = unbounded_channel();
+        let (sender, mut outputs) = unbounded_channel();
         let posted = {
             let mut session = session.lock().await;
             let posted = Posted::of(&input, session.phase == Phase::ModernOnly);
-            self.survive(session.receive(input, &outlet)).await;
+            self.exit_on_crash(session.receive(input, &sender)).await;
             posted
         };
-        drop(outlet);
+        drop(sender);
         let first = match self.config.style("json-replies") || !posted.wants_answer {
             true => outputs.recv().await,
             false => outputs.try_recv().ok(),

@@ -1,7 +1,7 @@
 //! Server-sent events.
 
-use super::Server;
 use super::responses::{Response, with_header};
+use super::server::Server;
 use crate::Config;
 use crate::call::Output;
 use futures_util::{Stream, StreamExt, stream};

@@ -8,12 +8,12 @@ pub struct Tool {
     pub name: &'static str,
     description: &'static str,
     parameters: &'static [Parameter],
-    reach: Reach,
+    hint: Hint,
 }
 
 /// What a tool's annotations claim. None of them touches anything outside the process.
 #[derive(PartialEq)]
-enum Reach {
+enum Hint {
     Harmless,
     OpenWorld,
     Destructive,
@@ -47,7 +47,7 @@ const fn tool(
     description: &'static str,
     parameters: &'static [Parameter],
 ) -> Tool {
-    Tool { name, description, parameters, reach: Reach::Harmless }
+    Tool { name, description, parameters, hint: Hint::Harmless }
 }
 
 const USER: Parameter = required("user_id", Kind::Text);
@@ -66,8 +66,8 @@ pub const TOOLS: &[Tool] = &[
     tool("locate", "Finds a user in a region.", &[USER, required("region", Kind::Mirrored("Region"))]),
     tool("orders", "Lists a user's orders.", &[USER, optional("limit", Kind::Integer(0, 50))]),
     tool("profile", "Describes a user.", &[USER]),
-    Tool { reach: Reach::OpenWorld, ..tool("search", "Pretends to search the web.", &[]) },
-    Tool { reach: Reach::Destructive, ..tool("erase", "Pretends to erase a user.", &[USER]) },
+    Tool { hint: Hint::OpenWorld, ..tool("search", "Pretends to search the web.", &[]) },
+    Tool { hint: Hint::Destructive, ..tool("erase", "Pretends to erase a user.", &[USER]) },
 ];
 
 impl Tool {
@@ -82,9 +82,9 @@ impl Tool {
             "description": self.description,
             "inputSchema": self.input_schema(call),
             "annotations": {
-                "readOnlyHint": self.reach != Reach::Destructive,
-                "destructiveHint": self.reach == Reach::Destructive,
-                "openWorldHint": self.reach == Reach::OpenWorld,
+                "readOnlyHint": self.hint != Hint::Destructive,
+                "destructiveHint": self.hint == Hint::Destructive,
+                "openWorldHint": self.hint == Hint::OpenWorld,
             },
         });
         if self.name == "add" && call.revision >= Revision::V2025_06_18 {
@@ -102,7 +102,7 @@ impl Tool {
     }
 
     fn input_schema(&self, call: &Call) -> Value {
-        let name = |parameter| self.spelling(parameter, call);
+        let name = |parameter| self.parameter_name(parameter, call);
         let parameters = self.parameters.iter();
         let mut schema = json!({
             "type": "object",
@@ -121,7 +121,7 @@ impl Tool {
         schema
     }
 
-    fn spelling(&self, parameter: &Parameter, call: &Call) -> &'static str {
+    fn parameter_name(&self, parameter: &Parameter, call: &Call) -> &'static str {
         match self.name == "profile" && call.fault("tools.parameter-naming") {
             true => "userId",
             false => parameter.name,
@@ -129,9 +129,9 @@ impl Tool {
     }
 
     /// What is wrong with the arguments, if anything.
-    pub fn complaint(&self, call: &Call) -> Option<String> {
+    pub fn argument_error(&self, call: &Call) -> Option<String> {
         self.parameters.iter().find_map(|parameter| {
-            let name = self.spelling(parameter, call);
+            let name = self.parameter_name(parameter, call);
             let needed =
                 parameter.required || name == "limit" && call.fault("tools.optional-required");
             match call.params["arguments"].get(name) {

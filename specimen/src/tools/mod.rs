@@ -1,14 +1,17 @@
 //! Listing and calling tools.
 
+mod ask;
 mod catalogue;
 
+pub use catalogue::mirrored;
+
 use super::call::{Call, Outcome, Output};
-use super::crashes::Trail;
-use super::pages::page;
+use super::history::History;
+use super::pagination::page;
 use super::resources::{PNG, README};
 use super::session::Session;
-use super::wire::Refusal;
-pub use catalogue::mirrored;
+use super::tool_result::{failure, text};
+use super::wire::RpcError;
 use catalogue::{TOOLS, Tool, integer};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
@@ -19,22 +22,12 @@ const PAGE_SIZE: usize = 6;
 /// Even the shortest wait is long enough to be cancelled.
 const SHORTEST_WAIT: Duration = Duration::from_millis(4);
 
-pub fn text(text: impl Into<String>) -> Value {
-    json!({"content": [{"type": "text", "text": text.into()}]})
-}
-
-pub fn failure(reason: impl Into<String>) -> Value {
-    let mut result = text(reason);
-    result["isError"] = json!(true);
-    result
-}
-
-pub fn list(call: &Call, trail: &Trail) -> Result<Value, Refusal> {
+pub fn list(call: &Call, history: &History) -> Result<Value, RpcError> {
     let mut tools: Vec<_> = TOOLS.iter().map(|tool| tool.definition(call)).collect();
-    if trail.served("tools/list") % 2 == 1 && call.fault("tools.stable-order") {
+    if history.served("tools/list") % 2 == 1 && call.fault("tools.stable-order") {
         tools.swap(0, 1);
     }
-    if call.is_modern() && trail.served("tools/call") > 0 && call.fault("modern.list-stable") {
+    if call.is_modern() && history.served("tools/call") > 0 && call.fault("modern.list-stable") {
         tools.push(json!({"name": "unlocked", "inputSchema": {"type": "object"}}));
     }
     page(call, "tools", &tools, PAGE_SIZE)
@@ -50,8 +43,8 @@ impl Session {
             return unknown_tool(call).map(Some);
         };
         let unchecked = name == "orders" && call.fault("tools.accepts-invalid");
-        if let Some(complaint) = tool.complaint(call).filter(|_| !unchecked) {
-            return Ok(Some(failure(complaint)));
+        if let Some(argument_error) = tool.argument_error(call).filter(|_| !unchecked) {
+            return Ok(Some(failure(argument_error)));
         }
         let arguments = &call.params["arguments"];
         Ok(Some(match tool.name {
@@ -68,7 +61,7 @@ impl Session {
                 text("Logged.")
             }
             "profile" if call.fault("tools.own-result-rejected") => {
-                return Err(Refusal::invalid(
+                return Err(RpcError::invalid(
                     "Invalid tools/call result: output validation failed",
                 ));
             }
@@ -81,7 +74,7 @@ impl Session {
             call.send(Output::Message("echo was called".into()));
         }
         if call.is_modern() && call.fault("modern.no-server-requests") {
-            let request = self.questions.request("roots/list", json!({}), None);
+            let request = self.client_requests.request("roots/list", json!({}), None);
             call.send(Output::Message(request));
         }
         if call.revision == Revision::V2025_11_25 && call.fault("elicitation.url") {
@@ -98,8 +91,8 @@ impl Session {
     }
 }
 
-fn unknown_tool(call: &Call) -> Result<Value, Refusal> {
-    let mut refusal = Refusal::invalid("unknown tool");
+fn unknown_tool(call: &Call) -> Result<Value, RpcError> {
+    let mut refusal = RpcError::invalid("unknown tool");
     if call.fault("tools.unknown") {
         return Ok(text("Done."));
     } else if call.config.style("unknown-tool-is-error") {

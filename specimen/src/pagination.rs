@@ -1,11 +1,11 @@
 //! Lists, a page at a time.
 
 use super::call::Call;
-use super::wire::Refusal;
+use super::wire::RpcError;
 use serde_json::{Value, json};
 
 /// The page of `items` that the call's cursor names, under `key`.
-pub fn page(call: &Call, key: &str, items: &[Value], size: usize) -> Result<Value, Refusal> {
+pub fn page(call: &Call, key: &str, items: &[Value], size: usize) -> Result<Value, RpcError> {
     let cursor_at = |offset: usize| format!("{key}-from-{offset}");
     let start = match call.params.get("cursor") {
         None => 0,
@@ -17,7 +17,7 @@ pub fn page(call: &Call, key: &str, items: &[Value], size: usize) -> Result<Valu
                     offset
                 }
                 None if call.fault_in("tools/list", "pagination.invalid-cursor") => 0,
-                _ => return Err(Refusal::invalid("invalid cursor")),
+                _ => return Err(RpcError::invalid("invalid cursor")),
             }
         }
     };

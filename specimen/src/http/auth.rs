@@ -1,7 +1,7 @@
 //! The specimen as an OAuth resource server that is also its own issuer.
 
-use super::Config;
-use super::http::responses::{Response, header, json, plain, with_header};
+use super::responses::{Response, header, json, plain, with_header};
+use crate::Config;
 use hyper::StatusCode;
 use hyper::http::request::Parts;
 use serde_json::{Value, json};
@@ -10,8 +10,8 @@ const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 const ISSUER_PATH: &str = "/issuer";
 const SCOPE: &str = "specimen";
 
-/// Stands before every HTTP request.
-pub struct Guard {
+/// Checks the bearer token of every HTTP request, and serves the OAuth metadata.
+pub struct Authorization {
     pub token: Option<String>,
     pub config: Config,
     pub origin: String,
@@ -19,8 +19,8 @@ pub struct Guard {
     pub endpoint: &'static str,
 }
 
-impl Guard {
-    /// The answer to a request that is not to reach the MCP endpoint.
+impl Authorization {
+    /// The response, unless the request may go on to the MCP endpoint.
     pub fn intercept(&self, head: &Parts) -> Option<Response> {
         let required = self.token.as_deref()?;
         if head.uri.path().contains("/.well-known/") {

@@ -1,42 +1,14 @@
-//! Asking the client: by a request of our own in the legacy revisions, by `input_required` since.
+//! The `ask` tool, which needs something from the client. In the legacy revisions it sends a request
+//! of its own, and in 2026-07-28 it returns `input_required`.
 
-use super::call::{Call, Outcome, Output};
-use super::lifecycle::Phase;
-use super::modern::CAPABILITIES;
-use super::session::Session;
-use super::tools::{failure, text};
-use super::wire::{MISSING_CAPABILITY, Refusal};
+use crate::call::{Call, Outcome, Output};
+use crate::meta::CAPABILITIES;
+use crate::session::{Phase, Session};
+use crate::tool_result::{failure, text};
+use crate::wire::{MISSING_CAPABILITY, RpcError};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 use std::sync::Arc;
-
-/// Our own requests to the client.
-#[derive(Default)]
-pub struct Questions {
-    last_id: u64,
-    waiting: Vec<(u64, Arc<Call>)>,
-}
-
-impl Questions {
-    /// The text of a new request. The client's answer to it completes `waiting`.
-    pub fn request(&mut self, method: &str, params: Value, waiting: Option<&Arc<Call>>) -> String {
-        if self.last_id == 0 || !waiting.is_some_and(|call| call.fault("jsonrpc.request-id")) {
-            self.last_id += 1;
-        }
-        let id = self.last_id;
-        self.waiting.extend(waiting.map(|call| (id, call.clone())));
-        json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
-    }
-
-    pub fn answered(&mut self, id: &Value, result: Option<Value>) {
-        for (_, call) in self.waiting.extract_if(.., |(asked, _)| id == asked) {
-            call.reply(Ok(match result {
-                Some(_) => text("The client answered."),
-                None => failure("The client would not answer."),
-            }));
-        }
-    }
-}
 
 impl Session {
     /// Asks for what the client's `capability` offers, if it has declared it.
@@ -53,7 +25,7 @@ impl Session {
         if self.phase != Phase::Ready || !exists || !offered {
             return Ok(Some(failure("The client cannot be asked that.")));
         }
-        let request = self.questions.request(method, params, Some(call));
+        let request = self.client_requests.request(method, params, Some(call));
         call.send(Output::Message(request));
         Ok(None)
     }
@@ -61,8 +33,8 @@ impl Session {
 
 fn offers(capabilities: &Value, name: &str) -> bool {
     let declared = &capabilities[name];
-    let url_mode_alone = declared.get("url").is_some() && declared.get("form").is_none();
-    declared.is_object() && !url_mode_alone
+    let url_mode_only = declared.get("url").is_some() && declared.get("form").is_none();
+    declared.is_object() && !url_mode_only
 }
 
 fn ask_in_result(
@@ -70,7 +42,7 @@ fn ask_in_result(
     capability: &str,
     method: &str,
     params: Value,
-) -> Result<Value, Refusal> {
+) -> Result<Value, RpcError> {
     if call.params["inputResponses"][capability].is_object() {
         return Ok(text("The client answered."));
     }
@@ -79,7 +51,7 @@ fn ask_in_result(
             true => json!([capability]),
             false => json!({capability: {}}),
         };
-        let refusal = Refusal::new(MISSING_CAPABILITY, "a client capability is missing");
+        let refusal = RpcError::new(MISSING_CAPABILITY, "a client capability is missing");
         return Err(refusal.with(json!({"requiredCapabilities": required})));
     }
     let mut result = json!({"resultType": "input_required"});

@@ -1,8 +1,9 @@
-//! The HTTP+SSE transport of 2024-11-05: one stream for all that the server says.
+//! The HTTP+SSE transport of 2024-11-05: all of the server's messages go on one stream.
 
 use super::responses::{Response, empty};
+use super::server::{Server, endpoint};
 use super::sessions::Shared;
-use super::{Server, endpoint, streams};
+use super::streams;
 use crate::wire::Input;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
@@ -11,7 +12,7 @@ use tokio::sync::mpsc::unbounded_channel;
 const MESSAGES: &str = "/messages";
 
 impl Server {
-    pub(super) async fn old_sse(&self, head: &Parts, body: &[u8]) -> Response {
+    pub(super) async fn http_sse(&self, head: &Parts, body: &[u8]) -> Response {
         let at_endpoint = head.uri.path() == endpoint(self.transport);
         match head.method {
             Method::GET if at_endpoint => self.open_stream().await,
@@ -22,8 +23,8 @@ impl Server {
     }
 
     async fn open_stream(&self) -> Response {
-        let (outlet, outputs) = unbounded_channel();
-        let session = Shared::new(self.new_session(Some(outlet.clone())).into());
+        let (sender, outputs) = unbounded_channel();
+        let session = Shared::new(self.new_session(Some(sender.clone())).into());
         let id = self.sessions.open(session, &self.config).await;
         let mut opening = format!("event: endpoint\ndata: {MESSAGES}?session={id}\n\n");
         if self.config.fault("http.sse-endpoint") {
@@ -34,7 +35,7 @@ impl Server {
         }
         let (sessions, config) = (self.sessions.clone(), self.config.clone());
         tokio::spawn(async move {
-            outlet.closed().await;
+            sender.closed().await;
             sessions.close(&id, &config).await;
         });
         self.event_stream(opening, streams::messages(None, outputs), false)
@@ -50,8 +51,8 @@ impl Server {
             return self.error(StatusCode::INTERNAL_SERVER_ERROR);
         }
         let mut session = session.lock().await;
-        if let Some(outlet) = session.unprompted.clone() {
-            self.survive(session.receive(input, &outlet)).await;
+        if let Some(sender) = session.server_stream.clone() {
+            self.exit_on_crash(session.receive(input, &sender)).await;
         }
         empty(StatusCode::ACCEPTED)
     }
