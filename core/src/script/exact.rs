@@ -1,4 +1,4 @@
-//! Keeps JSON that [`Value`] would alter as the bytes that it was.
+//! Keeps JSON as raw bytes where parsing it into a [`Value`] would change it.
 
 use super::{Action, Hole};
 use serde_json::Value;
@@ -8,15 +8,15 @@ use serde_json::value::RawValue;
 const FLOAT_DIGITS: usize = 17;
 
 impl Action {
-    /// Sends `json`: as a value if one can hold it, and else as its text on one line.
+    /// Sends `json` as a value if that loses nothing, and otherwise as raw text on one line.
     pub(super) fn of_json(json: &str) -> Self {
         match serde_json::from_str(json) {
-            Ok(value) if holds(&value, json) => Self::Send(value),
+            Ok(value) if is_lossless(&value, json) => Self::Send(value),
             _ => Self::verbatim(json),
         }
     }
 
-    /// Sends again what a real client sent, in which nothing is a hole.
+    /// Sends again what a real client sent. Anything in it that looks like a hole is sent as it is.
     pub fn captured(bytes: &[u8]) -> Self {
         let Ok(json) = serde_json::from_slice::<&RawValue>(bytes) else {
             return Self::Raw(bytes.to_vec());
@@ -33,19 +33,21 @@ impl Action {
 }
 
 /// Whether parsing `json` into `value` rounded no number and dropped no repeated key.
-fn holds(value: &Value, json: &str) -> bool {
+fn is_lossless(value: &Value, json: &str) -> bool {
     let mut colons = 0;
     for token in tokens(json) {
         if token == ":" {
             colons += 1;
-        } else if token.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && !fits(token) {
+        } else if token.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            && !is_exact_number(token)
+        {
             return false;
         }
     }
-    colons == members(value)
+    colons == member_count(value)
 }
 
-fn fits(number: &str) -> bool {
+fn is_exact_number(number: &str) -> bool {
     if !number.contains(['.', 'e', 'E']) {
         return number != "-0" && (number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok());
     }
@@ -55,10 +57,10 @@ fn fits(number: &str) -> bool {
     significant <= FLOAT_DIGITS && (significant == 0 || number.parse() != Ok(0.0))
 }
 
-fn members(value: &Value) -> usize {
+fn member_count(value: &Value) -> usize {
     match value {
-        Value::Object(object) => object.len() + object.values().map(members).sum::<usize>(),
-        Value::Array(items) => items.iter().map(members).sum(),
+        Value::Object(object) => object.len() + object.values().map(member_count).sum::<usize>(),
+        Value::Array(items) => items.iter().map(member_count).sum(),
         _ => 0,
     }
 }

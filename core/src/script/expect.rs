@@ -3,23 +3,23 @@
 use super::{Answer, Expect};
 use serde_json::Value;
 
-/// How much of a value a shortfall quotes.
+/// How much of a value is quoted in a description of a mismatch.
 const QUOTED_CHARS: usize = 160;
 
 impl Expect {
-    /// How the answer falls short, if it does.
+    /// Describes the first way in which the answer differs from what is expected, if any.
     pub fn shortfall(&self, answer: &Answer) -> Option<String> {
-        self.status_shortfall(answer)
-            .or_else(|| self.reply_shortfall(answer))
-            .or_else(|| self.header_shortfall(answer))
+        self.status_mismatch(answer)
+            .or_else(|| self.reply_mismatch(answer))
+            .or_else(|| self.header_mismatch(answer))
     }
 
-    /// What is left to expect on stdio.
+    /// The part that can be checked on stdio.
     pub fn without_http(&self) -> Self {
         Self { result: self.result.clone(), error: self.error.clone(), ..Self::default() }
     }
 
-    fn status_shortfall(&self, answer: &Answer) -> Option<String> {
+    fn status_mismatch(&self, answer: &Answer) -> Option<String> {
         let wanted = self.status?;
         match (answer.status, &answer.reply) {
             (Some(status), _) if status != wanted => {
@@ -30,7 +30,7 @@ impl Expect {
         }
     }
 
-    fn reply_shortfall(&self, answer: &Answer) -> Option<String> {
+    fn reply_mismatch(&self, answer: &Answer) -> Option<String> {
         let (member, named, wanted) = match (&self.result, &self.error) {
             (Some(result), _) => ("result", "a result", result),
             (None, Some(error)) => ("error", "an error", error),
@@ -47,7 +47,7 @@ impl Expect {
         }
     }
 
-    fn header_shortfall(&self, answer: &Answer) -> Option<String> {
+    fn header_mismatch(&self, answer: &Answer) -> Option<String> {
         answer.status?;
         self.headers.iter().find_map(|(name, wanted)| match (wanted, answer.headers.get(name)) {
             (Value::Null, None) => None,
@@ -71,7 +71,7 @@ fn is_wildcard(wanted: &Value) -> bool {
     wanted.as_object().is_some_and(|object| object.is_empty())
 }
 
-/// The first thing that `wanted` lists and `got`, found at the pointer `at`, does not contain.
+/// Describes the first part of `wanted` that `got` does not contain. `at` is the pointer to `got`.
 fn missing(wanted: &Value, got: &Value, at: &str) -> Option<String> {
     match (wanted, got) {
         _ if is_wildcard(wanted) || wanted == got => None,

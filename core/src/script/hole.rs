@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 /// How a pointer to a response's header starts.
 pub const HEADERS: &str = "/headers/";
-/// Bounds what one hole expands to, so that a slip of the finger does not exhaust memory.
-const MOST_BYTES: usize = 256 << 20;
+/// Bounds what one hole expands to, so that a typo does not exhaust memory.
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hole<'a> {
@@ -29,7 +29,7 @@ impl<'a> Hole<'a> {
         Self::read(value.as_object()?)?.ok()
     }
 
-    /// Every object in `value` that is meant as a hole, or what is wrong with it.
+    /// Every hole in `value`. A malformed one gives advice on how to write it.
     pub fn all_in(value: &'a Value) -> Vec<Result<Self, &'static str>> {
         match value {
             Value::Object(object) => match Self::read(object) {
@@ -80,7 +80,7 @@ impl<'a> Hole<'a> {
 
 fn count(value: &Value, bytes_each: usize) -> Option<usize> {
     let count = usize::try_from(value.as_u64()?).ok()?;
-    (count <= MOST_BYTES / bytes_each.max(1)).then_some(count)
+    (count <= MAX_BYTES / bytes_each.max(1)).then_some(count)
 }
 
 impl Answer {

@@ -41,7 +41,7 @@ pub struct Header {
     pub rule: Option<String>,
     /// The id of the finding that a repro shows.
     pub finding: Option<String>,
-    /// Set when the script means something on this transport alone.
+    /// Set when the script only makes sense on this transport.
     pub transport: Option<Transport>,
     /// What was added to a transcript, or left out of it, to make this script. Not stored.
     pub notes: Vec<String>,
@@ -54,7 +54,8 @@ impl Header {
         rule.filter(|_| self.kind != Some(Kind::Pin))
     }
 
-    /// Whether it is that rule, or the one that the same failure falls under on legal input.
+    /// Whether the violation breaks that rule, or the stronger rule that the same failure breaks
+    /// when the input is legal.
     pub fn names(&self, violation: &Violation) -> bool {
         self.broken_rule()
             .is_some_and(|rule| [violation.rule.id, violation.family()].contains(&rule))
@@ -67,9 +68,9 @@ pub enum Kind {
     Repro,
     Pin,
     Recording,
-    /// Kept by the fuzzer because it reached new behaviour.
+    /// Stored in a corpus by `fuzz`.
     Kept,
-    /// Drawn from the library's generator.
+    /// Generated through the library API.
     Generated,
 }
 
@@ -77,7 +78,7 @@ pub enum Kind {
 pub struct Step {
     pub action: Action,
     pub label: Option<String>,
-    /// False pipelines it: the next step does not wait for this one's answer.
+    /// If false, the step is pipelined: the next step does not wait for its answer.
     pub wait: bool,
     /// On HTTP, which of the script's sessions it belongs to; none is the default one.
     pub session: Option<String>,
@@ -86,7 +87,7 @@ pub struct Step {
     pub headers: Map<String, Value>,
     pub token: Credential,
     pub frame: Frame,
-    /// Goes on through `nextCursor` pages and `input_required` rounds.
+    /// Also fetches the further `nextCursor` pages and `input_required` rounds.
     pub follow: bool,
     /// Repeats the step until its `expect` is met (or, with none, until it succeeds).
     pub until: bool,
@@ -133,7 +134,7 @@ pub struct Expect {
     pub headers: Map<String, Value>,
 }
 
-/// What came back for one step.
+/// The response that a step received.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     pub reply: Option<Value>,
@@ -200,7 +201,7 @@ impl Step {
         }
     }
 
-    /// What is left of its `expect` on this transport, if anything.
+    /// The part of its `expect` that can be checked on this transport, if any.
     pub fn expectation_on(&self, transport: Transport) -> Option<Expect> {
         let expect = self.expect.as_ref()?;
         let left = match (transport, &self.action) {
@@ -229,7 +230,7 @@ impl Script {
         Self { header: Header::default(), steps }
     }
 
-    /// Whether it has any but those of set-up steps.
+    /// Whether any step has an `expect`, not counting the `until` steps that wait for a server to be ready.
     pub fn has_expectations(&self) -> bool {
         self.steps.iter().any(|step| step.expect.is_some() && !step.until)
     }

@@ -14,7 +14,7 @@ impl Script {
 }
 
 impl Header {
-    /// With its line ending.
+    /// The stored form, with its line ending.
     pub fn to_line(&self) -> String {
         let header = object([
             ("lockstep", Some(json!(FORMAT))),
@@ -30,7 +30,7 @@ impl Header {
 }
 
 impl Step {
-    /// With its line ending.
+    /// The stored form, with its line ending.
     pub fn to_line(&self) -> String {
         let options = self.options();
         match self.message() {
@@ -49,12 +49,12 @@ impl Step {
             ("label", text(&self.label)),
             ("wait", (!self.wait).then_some(json!(false))),
             ("session", text(&self.session)),
-            ("headers", filled(self.headers.clone())),
+            ("headers", non_empty(self.headers.clone())),
             ("token", token),
-            ("frame", filled(self.frame.members())),
+            ("frame", non_empty(self.frame.members())),
             ("follow", flag(self.follow)),
             ("until", flag(self.until)),
-            ("answers", filled(self.answers.clone())),
+            ("answers", non_empty(self.answers.clone())),
             ("expect", self.expect.as_ref().map(Expect::to_json)),
             ("why", text(&self.why)),
             ("cites", list(&self.cites)),
@@ -92,18 +92,19 @@ impl Frame {
 }
 
 impl Expect {
-    /// As a script spells it.
+    /// The form in which a script stores it.
     pub fn to_json(&self) -> Value {
         Value::Object(object([
             ("result", self.result.clone()),
             ("error", self.error.clone()),
             ("status", self.status.map(Value::from)),
-            ("headers", filled(self.headers.clone())),
+            ("headers", non_empty(self.headers.clone())),
         ]))
     }
 }
 
-/// Whether no reader could take it for a step, a header or a server's reply.
+/// Whether it can be stored without `{"send": ...}`, and not be read back as a step, a header or a
+/// server's reply.
 fn can_stand_bare(message: &Value) -> bool {
     let is_call = |message: &Value| {
         message.as_object().is_some_and(|members| {
@@ -136,6 +137,6 @@ fn list<T: Clone + Into<Value>>(items: &[T]) -> Option<Value> {
     (!items.is_empty()).then(|| items.into())
 }
 
-fn filled(members: Map<String, Value>) -> Option<Value> {
+fn non_empty(members: Map<String, Value>) -> Option<Value> {
     (!members.is_empty()).then_some(Value::Object(members))
 }

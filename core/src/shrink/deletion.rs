@@ -1,6 +1,6 @@
 //! The passes that delete steps.
 
-use super::{Oracle, Piece, Shrinker, Spent, links};
+use super::{Oracle, Piece, Shrinker, Spent, dependencies};
 use std::collections::BTreeSet;
 
 /// Up to this length, deleting steps one at a time costs no more than bisection.
@@ -16,21 +16,22 @@ impl<O: Oracle> Shrinker<O> {
         let steps = self.best.clone();
         let mut kept = BTreeSet::new();
         let mut end = steps.len();
-        // Steps that matter often come in runs, and the last one nearly always does.
-        let mut in_a_run = true;
+        // Steps that matter are often adjacent, and the last step nearly always matters.
+        let mut expects_neighbour = true;
         while end > 0 {
-            let last_matters = in_a_run && !self.prefix_fails(&steps, end - 1, &kept).await?;
+            let last_matters =
+                expects_neighbour && !self.prefix_fails(&steps, end - 1, &kept).await?;
             let shortest = if last_matters {
                 end
             } else {
-                let failing = end - usize::from(in_a_run);
+                let failing = end - usize::from(expects_neighbour);
                 self.shortest_prefix(&steps, failing, &kept).await?
             };
             let Some(matters) = shortest.checked_sub(1) else {
                 break;
             };
-            kept.extend(links::needed_places(&steps, [matters]));
-            (in_a_run, end) = (shortest == end, matters);
+            kept.extend(dependencies::needed_indices(&steps, [matters]));
+            (expects_neighbour, end) = (shortest == end, matters);
         }
         Ok(())
     }
@@ -62,8 +63,8 @@ impl<O: Oracle> Shrinker<O> {
         length: usize,
         kept: &BTreeSet<usize>,
     ) -> Result<bool, Spent> {
-        let places = (0..length).chain(kept.range(length..).copied());
-        let candidate: Vec<Piece> = places.map(|at| steps[at].clone()).collect();
+        let indices = (0..length).chain(kept.range(length..).copied());
+        let candidate: Vec<Piece> = indices.map(|at| steps[at].clone()).collect();
         let origin = |piece: &Piece| piece.origin;
         let is_best = (candidate.iter().map(origin)).eq(self.best.iter().map(origin));
         Ok(is_best || self.attempt(candidate).await?)
@@ -81,7 +82,7 @@ impl<O: Oracle> Shrinker<O> {
     }
 }
 
-/// Sets of steps to delete together, by origin.
+/// Sets of steps to delete together, by their index in the original.
 fn groups(steps: &[Piece]) -> Vec<Vec<usize>> {
     let origins = |fits: &dyn Fn(&Piece) -> bool| -> Vec<usize> {
         let members = steps.iter().filter(|piece| fits(piece));
@@ -90,7 +91,7 @@ fn groups(steps: &[Piece]) -> Vec<Vec<usize>> {
     let sessions: BTreeSet<_> = steps.iter().map(|piece| &piece.session).collect();
     let whole = |session| origins(&|piece| &piece.session == session);
     let mut groups: Vec<Vec<usize>> = sessions.into_iter().map(whole).collect();
-    groups.push(origins(&|p| p.greeting().is_some() || p.ends_handshake()));
+    groups.push(origins(&|p| p.initialize_version().is_some() || p.is_initialized_notification()));
     for id in steps.iter().filter_map(Piece::cancelled_id) {
         groups.push(origins(&|p| p.request_id().or(p.cancelled_id()) == Some(id)));
     }

@@ -74,7 +74,7 @@ impl Piece {
         self.edited(|step| step.action = Action::Send(message))
     }
 
-    /// An expectation is about the very request that it was written for.
+    /// A step with an expectation must not change, since the expectation was written for that request.
     pub(super) fn is_frozen(&self) -> bool {
         self.has_expectation()
     }
@@ -113,7 +113,7 @@ impl Piece {
     }
 
     /// The version that a well-formed `initialize` asks for.
-    pub(super) fn greeting(&self) -> Option<&str> {
+    pub(super) fn initialize_version(&self) -> Option<&str> {
         let has = |pointer, fits: fn(&Value) -> bool| self.at(pointer).is_some_and(fits);
         let well_formed = self.method() == Some("initialize")
             && self.request_id().is_some()
@@ -123,7 +123,7 @@ impl Piece {
         well_formed.then(|| self.at("/params/protocolVersion")?.as_str())?
     }
 
-    pub(super) fn ends_handshake(&self) -> bool {
+    pub(super) fn is_initialized_notification(&self) -> bool {
         self.method() == Some("notifications/initialized")
     }
 

@@ -1,7 +1,7 @@
 //! The passes that rewrite steps in place.
 
 use super::values::{self, Edit};
-use super::{Oracle, Piece, Shrinker, Spent, plain};
+use super::{Oracle, Piece, Shrinker, Spent, canonical};
 use crate::script::{Action, Step};
 use mcp_lockstep_model::Credential;
 use serde_json::Value;
@@ -13,9 +13,9 @@ impl<O: Oracle> Shrinker<O> {
             return Ok(());
         };
         let request = &self.best[at];
-        let version = request.greeting().unwrap_or(self.preferred.as_str());
-        let alone = plain::greeting(request, version);
-        let plainest = plain::plainest_request(request);
+        let version = request.initialize_version().unwrap_or(self.preferred.as_str());
+        let alone = canonical::initialize(request, version);
+        let plainest = canonical::simplest_request(request);
         let legacy = !request.is_modern();
         if !(legacy && self.attempt(vec![alone]).await?) {
             self.replace(at, plainest).await?;
@@ -24,35 +24,36 @@ impl<O: Oracle> Shrinker<O> {
     }
 
     pub(super) async fn drop_options(&mut self) -> Result<(), Spent> {
-        if !self.rewrite_all(plain::without_options).await? {
-            self.rewrite_all(plain::unhurried).await?;
-            self.vary(one_option_less, |_, piece| piece).await?;
+        if !self.rewrite_all(canonical::without_options).await? {
+            self.rewrite_all(canonical::without_pipelining).await?;
+            self.try_changes(one_option_less, |_, piece| piece).await?;
         }
         Ok(())
     }
 
     pub(super) async fn handshake(&mut self) -> Result<(), Spent> {
-        self.rewrite_all(plain::with_canonical_greeting).await?;
+        self.rewrite_all(canonical::with_canonical_initialize).await?;
         let preferred = self.preferred;
         let simpler = move |piece: &Piece| {
-            let Some(version) = piece.greeting() else {
+            let Some(version) = piece.initialize_version() else {
                 return Vec::new();
             };
-            let versions = plain::simplest_versions(version, preferred).into_iter();
-            let asking = |v: &str| plain::with_value(piece, "/params/protocolVersion", &v.into());
-            let canonical = plain::with_canonical_greeting(piece);
+            let versions = canonical::simplest_versions(version, preferred).into_iter();
+            let asking =
+                |v: &str| canonical::with_value(piece, "/params/protocolVersion", &v.into());
+            let canonical = canonical::with_canonical_initialize(piece);
             [canonical].into_iter().chain(versions.map(asking)).collect()
         };
-        self.vary(simpler, |_, piece| piece).await
+        self.try_changes(simpler, |_, piece| piece).await
     }
 
     pub(super) async fn renumber(&mut self) -> Result<(), Spent> {
-        if self.attempt(plain::renumbered(&self.best, |_| true)).await? {
+        if self.attempt(canonical::renumbered(&self.best, |_| true)).await? {
             return Ok(());
         }
         for at in 0..self.best.len() {
             let origin = self.best[at].origin;
-            let one = plain::renumbered(&self.best, |piece| piece.origin == origin);
+            let one = canonical::renumbered(&self.best, |piece| piece.origin == origin);
             if !self.attempt(one).await? {
                 self.share_number(at).await?;
             }
@@ -60,22 +61,22 @@ impl<O: Oracle> Shrinker<O> {
         Ok(())
     }
 
-    /// Where it matters that requests share an id, they may share the number of the first.
+    /// If the failure needs a repeated id, gives all the requests with that id the number of the first.
     async fn share_number(&mut self, first: usize) -> Result<bool, Spent> {
         let id = self.best[first].request_id();
         let number = self.best[..=first].iter().filter_map(Piece::request_id);
         let number = Value::from(number.count());
         let shared = |piece: &Piece| match piece.request_id() {
-            own @ Some(_) if own == id => plain::with_value(piece, "/id", &number),
+            own @ Some(_) if own == id => canonical::with_value(piece, "/id", &number),
             _ => piece.clone(),
         };
         self.attempt(self.best.iter().map(shared).collect()).await
     }
 
     pub(super) async fn values(&mut self) -> Result<(), Spent> {
-        self.rewrite_all(plain::ungarbled).await?;
+        self.rewrite_all(canonical::with_canonical_invalid_utf8).await?;
         let apply = |piece: &Piece, edit: Edit| edit.applied_to(piece);
-        self.vary(values::edits, apply).await
+        self.try_changes(values::edits, apply).await
     }
 
     async fn rewrite_all(&mut self, rewrite: fn(&Piece) -> Piece) -> Result<bool, Spent> {
@@ -88,20 +89,20 @@ impl<O: Oracle> Shrinker<O> {
         self.attempt(candidate).await
     }
 
-    /// Tries each change to each step. After one succeeds the list is made afresh, but those
-    /// before it are not tried again.
-    async fn vary<Change: Send>(
+    /// Tries each change to each step. After a change is accepted the list is computed again,
+    /// and the changes that were already rejected are skipped.
+    async fn try_changes<Change: Send>(
         &mut self,
         changes: impl Fn(&Piece) -> Vec<Change> + Send,
         apply: impl Fn(&Piece, Change) -> Piece + Send,
     ) -> Result<(), Spent> {
         for at in 0..self.best.len() {
             let mut tried = 0;
-            'afresh: while let Some(piece) = self.best.get(at).filter(|p| !p.is_frozen()).cloned() {
+            'relist: while let Some(piece) = self.best.get(at).filter(|p| !p.is_frozen()).cloned() {
                 for change in changes(&piece).into_iter().skip(tried) {
                     let changed = apply(&piece, change);
                     if self.replace(at, changed).await? {
-                        continue 'afresh;
+                        continue 'relist;
                     }
                     tried += 1;
                 }

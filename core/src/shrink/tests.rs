@@ -27,7 +27,11 @@ fn best<O: Oracle>(shrinker: &Shrinker<O>) -> Vec<Step> {
     script(&Header::default(), shrinker.best()).steps
 }
 
-fn reach(start: &[Step], passes: &[Pass], fails: impl Fn(&[Piece]) -> bool + Send) -> Vec<Step> {
+fn shrink_with(
+    start: &[Step],
+    passes: &[Pass],
+    fails: impl Fn(&[Piece]) -> bool + Send,
+) -> Vec<Step> {
     let mut shrinker = shrinker(start, fails);
     assert_eq!(shrinker.settle(passes).now_or_never(), Some(Ok(())));
     best(&shrinker)
@@ -98,9 +102,9 @@ fn bisection_costs_grow_with_the_logarithm_of_the_length() {
 #[test]
 fn an_orderly_client_keeps_its_handshake() {
     let start = opened([request(2, "ping"), request(3, "tools/list")]);
-    let end = reach(&start, &[Pass::DeleteGroups], |s| has(s, "tools/list"));
+    let end = shrink_with(&start, &[Pass::DeleteGroups], |s| has(s, "tools/list"));
     assert_eq!(end, opened([request(3, "tools/list")]));
-    let end = reach(&start, &[Pass::DeleteGroups], |s| has(s, "ping"));
+    let end = shrink_with(&start, &[Pass::DeleteGroups], |s| has(s, "ping"));
     assert_eq!(end, [request(2, "ping")]);
 }
 
@@ -114,7 +118,7 @@ fn a_step_takes_its_dependants_and_its_label_along() {
         let label = source.and_then(|piece| piece.label.as_deref());
         label.is_some_and(|label| steps.iter().any(|piece| piece.needs() == [label]))
     };
-    let end = reach(&start, &[Pass::DeleteGroups], awaits_2);
+    let end = shrink_with(&start, &[Pass::DeleteGroups], awaits_2);
     assert_eq!(end, [labelled(2, "r1"), awaiting("r1")]);
 }
 
@@ -123,7 +127,7 @@ fn the_last_session_becomes_the_default_one() {
     let mut start = opened([request(2, "prompts/list")]);
     let in_b = |step| changed(step, |s| s.session = Some("b".into()));
     start.extend(opened([request(2, "tools/list")]).into_iter().map(in_b));
-    let end = reach(&start, &[Pass::DeleteGroups], |s| has(s, "tools/list"));
+    let end = shrink_with(&start, &[Pass::DeleteGroups], |s| has(s, "tools/list"));
     assert_eq!(end, opened([request(2, "tools/list")]));
 }
 
@@ -134,17 +138,18 @@ fn only_the_option_that_matters_stays() {
         step.headers.insert("accept".into(), Value::Null);
         (step.wait, step.frame.crlf, step.frame.split) = (false, true, vec![3]);
     });
-    let end = reach(&[busy], &[Pass::DropOptions], |s| s[0].headers.contains_key("origin"));
+    let end = shrink_with(&[busy], &[Pass::DropOptions], |s| s[0].headers.contains_key("origin"));
     assert_eq!(end, [changed(request(1, "ping"), origin)]);
 }
 
 #[test]
 fn the_handshake_takes_the_latest_version_that_fails() {
     let start = [initialize(1, "2024-11-05", "desktop")];
-    let end = reach(&start, &[Pass::Handshake], |s| s[0].greeting() < Some("2025-06"));
+    let end =
+        shrink_with(&start, &[Pass::Handshake], |s| s[0].initialize_version() < Some("2025-06"));
     assert_eq!(end, [initialize(1, "2025-03-26", "c")]);
-    let end = reach(&[initialize(1, "banana", "desktop")], &[Pass::Handshake], |s| {
-        s[0].greeting().and_then(Revision::parse).is_none()
+    let end = shrink_with(&[initialize(1, "banana", "desktop")], &[Pass::Handshake], |s| {
+        s[0].initialize_version().and_then(Revision::parse).is_none()
     });
     assert_eq!(end, [initialize(1, "1999-01-01", "c")]);
 }
@@ -152,14 +157,14 @@ fn the_handshake_takes_the_latest_version_that_fails() {
 #[test]
 fn a_cancellation_follows_its_renumbered_request() {
     let start = [request("a", "ping"), request(-7, "ping"), cancel(-7)];
-    let end = reach(&start, &[Pass::Renumber], |_| true);
+    let end = shrink_with(&start, &[Pass::Renumber], |_| true);
     assert_eq!(end, [request(1, "ping"), request(2, "ping"), cancel(2)]);
 }
 
 #[test]
 fn an_id_that_must_repeat_still_repeats() {
     let start = [request("a", "ping"), request("a", "ping")];
-    let end = reach(&start, &[Pass::Renumber], |s| s[0].request_id() == s[1].request_id());
+    let end = shrink_with(&start, &[Pass::Renumber], |s| s[0].request_id() == s[1].request_id());
     assert_eq!(end, [request(1, "ping"), request(1, "ping")]);
 }
 
@@ -167,7 +172,7 @@ fn an_id_that_must_repeat_still_repeats() {
 fn values_shrink_to_the_part_that_matters() {
     let text = format!("{}\u{2028}{}", "before ".repeat(30), "after ".repeat(30));
     let start = opened([call("echo", json!({"n": 77_777, "deep": [[{"a": 1}]], "text": text}))]);
-    let end = reach(&start, &[Pass::Values], |steps| {
+    let end = shrink_with(&start, &[Pass::Values], |steps| {
         let text = argument(steps, "text").and_then(Value::as_str);
         text.is_some_and(|text| text.contains('\u{2028}'))
             && argument(steps, "n").and_then(Value::as_u64) > Some(1000)
@@ -179,7 +184,7 @@ fn values_shrink_to_the_part_that_matters() {
 #[test]
 fn a_hole_shrinks_to_its_threshold() {
     let nested = |depth: u64| [with_params(1, "ping", json!({"a": {"$nest": depth}}))];
-    let end = reach(&nested(300), &[Pass::Values], |steps| {
+    let end = shrink_with(&nested(300), &[Pass::Values], |steps| {
         steps[0].at("/params/a/$nest").and_then(Value::as_u64) >= Some(128)
     });
     assert_eq!(end, nested(128));
@@ -189,9 +194,9 @@ fn a_hole_shrinks_to_its_threshold() {
 fn raw_bytes_shrink_but_a_bad_byte_keeps_a_message_around_it() {
     let raw = |bytes: &[u8]| [Step::new(Action::Raw(bytes.to_vec()))];
     let holds = |byte: u8| move |s: &[Piece]| matches!(&s[0].action, Action::Raw(bytes) if bytes.contains(&byte));
-    let end = reach(&raw(b"not {json at all"), &[Pass::Values], holds(b'{'));
+    let end = shrink_with(&raw(b"not {json at all"), &[Pass::Values], holds(b'{'));
     assert_eq!(end, raw(b"{"));
-    let end = reach(&raw(b"\xfe\xff"), &[Pass::Values], holds(0xff));
+    let end = shrink_with(&raw(b"\xfe\xff"), &[Pass::Values], holds(0xff));
     let ping = b"{\"jsonrpc\":\"2.0\",\"id\":100,\"method\":\"ping\",\"params\":{\"x\":\"\xff\"}}";
     assert_eq!(end, raw(ping));
 }
@@ -200,14 +205,14 @@ fn raw_bytes_shrink_but_a_bad_byte_keeps_a_message_around_it() {
 fn a_batch_shrinks_to_one_member() {
     let ping = |id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"});
     let start = [Step::send(json!([ping(1), ping(2), ping(3)]))];
-    let end = reach(&start, &[Pass::Values], |s| s[0].at("/0").is_some());
+    let end = shrink_with(&start, &[Pass::Values], |s| s[0].at("/0").is_some());
     assert_eq!(end, [Step::send(json!([ping(1)]))]);
 }
 
 #[test]
 fn no_candidate_calls_another_tool_or_leaves_the_fixture() {
     let start = opened([call("read_all", json!({"from": "{fixture}/a", "note": "a/../.."}))]);
-    let end = reach(&start, &[Pass::Values], |steps| {
+    let end = shrink_with(&start, &[Pass::Values], |steps| {
         let name = steps[2].at("/params/name");
         assert!(name.is_none_or(|name| name == "read_all"));
         assert!(argument(steps, "from").is_none_or(|from| from == "{fixture}/a"));
@@ -240,7 +245,7 @@ fn different_scripts_with_one_cause_end_alike() {
     };
     let one = opened([request(2, "ping"), request("837", "tools/list")]);
     let other = [initialize("42", "2024-11-05", "desktop"), initialized()];
-    let end = reach(&one, &Pass::ALL, digits);
+    let end = shrink_with(&one, &Pass::ALL, digits);
     assert_eq!(end, [request("1", "ping")]);
-    assert_eq!(end, reach(&other, &Pass::ALL, digits));
+    assert_eq!(end, shrink_with(&other, &Pass::ALL, digits));
 }

@@ -1,6 +1,6 @@
-//! Small changes to what a step sends, boldest first.
+//! Small changes to what a step sends, largest first.
 
-use super::{Piece, bounds, plain};
+use super::{Piece, canonical, constraints};
 use crate::pointer::inside;
 use crate::script::{Action, Hole};
 use mcp_lockstep_model::names::META_VERSION;
@@ -11,7 +11,7 @@ use std::ops::Range;
 /// Up to this length, each single item or character is tried for removal.
 const SHORT: usize = 8;
 
-/// Names a change without making it, since a message can be large and have many.
+/// Describes a change without making it, since a large message has too many to make at once.
 pub(super) struct Edit {
     /// A JSON pointer into the message.
     at: String,
@@ -23,15 +23,15 @@ enum Change {
     Remove(String),
     /// Removes these items, characters or raw bytes.
     Cut(Range<usize>),
-    /// Puts the value at this pointer, from further in, in its container's place.
+    /// Replaces a container with the value inside it at this pointer.
     Hoist(String),
 }
 
-/// What a value is to its message, which decides the changes that are worth a run.
+/// The part of a message that a value is in. It decides which changes are worth a run.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Envelope,
-    /// The protocol's own members: their strings are names, of which a part means nothing.
+    /// Members that the protocol defines. Their strings are names, so cutting them is pointless.
     Protocol,
     /// Arguments, and members that the protocol does not define.
     Data,
@@ -145,17 +145,17 @@ impl Edits {
             (Role::Envelope, "method") if is_standard(text) => {}
             (Role::Protocol, "protocolVersion" | META_VERSION) => {
                 if Revision::parse(text).is_none() {
-                    self.put(at, plain::UNKNOWN_VERSION);
+                    self.put(at, canonical::UNKNOWN_VERSION);
                 }
             }
             (Role::Envelope, "method") | (Role::Protocol, "name" | "uri" | "type" | "level") => {
                 self.put(at, "x");
             }
-            (Role::Data, _) if bounds::names_a_place(key, text) => {}
+            (Role::Data, _) if constraints::is_path_or_url(key, text) => {}
             _ => {
                 let length = text.chars().count();
-                for plain in ["x", "", "1"] {
-                    self.put(at, plain);
+                for simple in ["x", "", "1"] {
+                    self.put(at, simple);
                 }
                 self.put(at, "x".repeat(length));
                 self.cut(at, length);

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
 /// How alike two keys must be for one to be taken as a misspelling of the other.
-const ALIKE: f64 = 0.65;
+const MIN_SIMILARITY: f64 = 0.65;
 
 pub struct Members<'a>(BTreeMap<String, &'a RawValue>);
 
@@ -56,10 +56,10 @@ pub(super) fn nearest<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
     let likeness = |known| strsim::normalized_damerau_levenshtein(&word, known);
     let scored = known.iter().map(|&known| (likeness(known), known));
     let (score, best) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (score >= ALIKE).then_some(best)
+    (score >= MIN_SIMILARITY).then_some(best)
 }
 
-/// The parser's complaint alone: its position counts from the fragment, not from the file.
+/// The parser's error without its position, which would count from the fragment and not the file.
 pub fn without_position(error: &serde_json::Error) -> String {
     let text = error.to_string();
     let cause = text.rsplit_once(" at line ").map(|(cause, _)| cause);

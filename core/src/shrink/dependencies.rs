@@ -6,17 +6,20 @@ use crate::script::Action;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-/// The steps at these places, and all that they need.
-pub(super) fn with_needs(steps: &[Piece], places: impl IntoIterator<Item = usize>) -> Vec<Piece> {
-    let places = needed_places(steps, places);
-    places.into_iter().map(|at| steps[at].clone()).collect()
+/// The steps at these indices, and every step that they depend on.
+pub(super) fn with_dependencies(
+    steps: &[Piece],
+    indices: impl IntoIterator<Item = usize>,
+) -> Vec<Piece> {
+    let indices = needed_indices(steps, indices);
+    indices.into_iter().map(|at| steps[at].clone()).collect()
 }
 
-pub(super) fn needed_places(
+pub(super) fn needed_indices(
     steps: &[Piece],
-    places: impl IntoIterator<Item = usize>,
+    indices: impl IntoIterator<Item = usize>,
 ) -> BTreeSet<usize> {
-    let mut pending: Vec<usize> = places.into_iter().collect();
+    let mut pending: Vec<usize> = indices.into_iter().collect();
     let mut needed = BTreeSet::new();
     while let Some(at) = pending.pop() {
         if needed.insert(at) {
@@ -31,36 +34,38 @@ fn needs(piece: &Piece, earlier: &[Piece]) -> Vec<usize> {
         let has_it = |other: &Piece| other.label.as_deref() == Some(label);
         earlier.iter().rposition(has_it)
     };
-    let mut places: Vec<usize> = piece.needs().into_iter().filter_map(labelled).collect();
+    let mut indices: Vec<usize> = piece.needs().into_iter().filter_map(labelled).collect();
     if let Some(id) = piece.cancelled_id() {
-        places.extend(earlier.iter().rposition(|p| p.request_id() == Some(id)));
+        indices.extend(earlier.iter().rposition(|p| p.request_id() == Some(id)));
     }
     if !piece.is_modern() && piece.method() != Some("initialize") {
-        places.extend(handshake(piece, earlier));
+        indices.extend(handshake(piece, earlier));
     }
-    places
+    indices
 }
 
 /// The `notifications/initialized` that made the piece's session ready, which in turn needs the
 /// `initialize` before it.
 fn handshake(piece: &Piece, earlier: &[Piece]) -> Option<usize> {
-    let greets = |other: &Piece| other.session == piece.session && other.greeting().is_some();
-    if piece.ends_handshake() {
-        return earlier.iter().rposition(greets);
+    let opens =
+        |other: &Piece| other.session == piece.session && other.initialize_version().is_some();
+    if piece.is_initialized_notification() {
+        return earlier.iter().rposition(opens);
     }
-    let greeting = earlier.iter().position(greets)?;
-    let ends = |other: &Piece| other.session == piece.session && other.ends_handshake();
-    Some(greeting + earlier[greeting..].iter().position(ends).unwrap_or(0))
+    let opening = earlier.iter().position(opens)?;
+    let ends =
+        |other: &Piece| other.session == piece.session && other.is_initialized_notification();
+    Some(opening + earlier[opening..].iter().position(ends).unwrap_or(0))
 }
 
-/// Drops the steps whose labelled source is gone and the labels that nothing names, and gives
-/// labels and sessions names that do not depend on where the script came from.
-pub(super) fn tidy(mut steps: Vec<Piece>) -> Vec<Piece> {
+/// Drops the steps that refer to a deleted step, and the labels that nothing refers to. Then numbers
+/// the labels and sessions, so that their names do not depend on where the script came from.
+pub(super) fn normalize(mut steps: Vec<Piece>) -> Vec<Piece> {
     let mut defined = HashSet::new();
     steps.retain(|piece| {
-        let whole = piece.needs().iter().all(|label| defined.contains(*label));
-        defined.extend(piece.label.clone().filter(|_| whole));
-        whole
+        let is_complete = piece.needs().iter().all(|label| defined.contains(*label));
+        defined.extend(piece.label.clone().filter(|_| is_complete));
+        is_complete
     });
     rename_labels(&mut steps);
     rename_sessions(&mut steps);

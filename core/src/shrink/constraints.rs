@@ -1,4 +1,5 @@
-//! What a candidate may not do, even if it would still fail.
+//! What a candidate may not do, even if it would still fail: call another tool, pass a tool another
+//! path or URL, or skip a handshake that the original made.
 
 use super::Piece;
 use crate::script::Script;
@@ -7,18 +8,18 @@ use crate::trace::parts;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashSet};
 
-/// The tools that a script calls, and the paths and addresses that it hands them.
+/// The tools that a script calls, and the paths and URLs that it passes to them.
 #[derive(Default)]
-pub(super) struct Reach {
+pub(super) struct ToolCalls {
     tools: BTreeSet<String>,
-    places: BTreeSet<String>,
+    paths: BTreeSet<String>,
 }
 
 pub fn tools_called(steps: &[Step]) -> BTreeSet<String> {
-    Reach::of(&super::pieces(&Script::of(steps.to_vec()).into(), None)).tools
+    ToolCalls::of(&super::pieces(&Script::of(steps.to_vec()).into(), None)).tools
 }
 
-impl Reach {
+impl ToolCalls {
     pub(super) fn of(steps: &[Piece]) -> Self {
         let mut reach = Self::default();
         for piece in steps {
@@ -35,30 +36,30 @@ impl Reach {
 
     pub(super) fn covers(&self, candidate: &[Piece]) -> bool {
         let wanted = Self::of(candidate);
-        wanted.tools.is_subset(&self.tools) && wanted.places.is_subset(&self.places)
+        wanted.tools.is_subset(&self.tools) && wanted.paths.is_subset(&self.paths)
     }
 
     fn add_calls(&mut self, messages: &[Value]) {
         for call in messages.iter().filter(|m| m["method"] == "tools/call") {
             let name = call["params"]["name"].as_str();
             self.tools.extend(name.map(str::to_owned));
-            self.add_places("", &call["params"]["arguments"]);
+            self.add_paths("", &call["params"]["arguments"]);
         }
     }
 
-    fn add_places(&mut self, key: &str, value: &Value) {
+    fn add_paths(&mut self, key: &str, value: &Value) {
         match value {
-            Value::String(text) if names_a_place(key, text) => {
-                self.places.insert(text.clone());
+            Value::String(text) if is_path_or_url(key, text) => {
+                self.paths.insert(text.clone());
             }
-            Value::Array(items) => items.iter().for_each(|item| self.add_places(key, item)),
-            Value::Object(members) => members.iter().for_each(|(k, v)| self.add_places(k, v)),
+            Value::Array(items) => items.iter().for_each(|item| self.add_paths(key, item)),
+            Value::Object(members) => members.iter().for_each(|(k, v)| self.add_paths(k, v)),
             _ => {}
         }
     }
 }
 
-pub(super) fn names_a_place(key: &str, text: &str) -> bool {
+pub(super) fn is_path_or_url(key: &str, text: &str) -> bool {
     const KEYS: [&str; 5] = ["path", "file", "dir", "folder", "url"];
     let key = key.to_ascii_lowercase();
     KEYS.iter().any(|word| key.contains(word))
@@ -66,20 +67,20 @@ pub(super) fn names_a_place(key: &str, text: &str) -> bool {
         || ["{fixture}", ":/", ":\\"].iter().any(|m| text.contains(m))
 }
 
-/// Whether the client keeps to the handshake. A repro that skips it invites the reply that the
-/// client is to blame, so an orderly script only shrinks to orderly ones.
-pub(super) fn is_orderly(steps: &[Piece]) -> bool {
-    let (mut greeted, mut ready) = (HashSet::new(), HashSet::new());
+/// Whether the client completes the handshake before it uses a session. A maintainer would blame the
+/// client for a repro that skips it, so a script that keeps the handshake shrinks only to such scripts.
+pub(super) fn keeps_handshake(steps: &[Piece]) -> bool {
+    let (mut opened, mut ready) = (HashSet::new(), HashSet::new());
     let mut modern = false;
     steps.iter().all(|piece| {
         let session = piece.session.as_deref();
         modern |= piece.is_modern();
-        if piece.greeting().is_some() {
-            greeted.insert(session);
+        if piece.initialize_version().is_some() {
+            opened.insert(session);
             true
-        } else if piece.ends_handshake() {
+        } else if piece.is_initialized_notification() {
             ready.insert(session);
-            greeted.contains(&session)
+            opened.contains(&session)
         } else {
             let early = |message: &Value| match message["method"].as_str() {
                 None | Some("ping") => false,

@@ -1,17 +1,17 @@
-//! The order of simplicity. Each accepted candidate is strictly earlier, so shrinking ends.
+//! Which of two scripts is simpler. Each accepted candidate is strictly simpler, so shrinking ends.
 
-use super::{Piece, plain};
+use super::{Piece, canonical};
 use crate::script::Action;
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// What decides between scripts of one length, weightiest first.
+/// Compares scripts of the same length. Earlier fields matter more.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Weight {
+struct Complexity {
     /// Raw bytes, options, and an `initialize` that is not the canonical one.
-    oddities: usize,
+    irregularities: usize,
     /// JSON values, at any depth.
     nodes: usize,
     /// How far the versions asked for are from the preferred one.
@@ -24,11 +24,11 @@ struct Weight {
 
 pub(super) fn is_simpler(candidate: &[Piece], best: &[Piece], preferred: Revision) -> bool {
     let by_length = candidate.len().cmp(&best.len());
-    let by_weight = || weight(candidate, preferred).cmp(&weight(best, preferred));
-    by_length.then_with(by_weight).is_lt()
+    let by_complexity = || complexity(candidate, preferred).cmp(&complexity(best, preferred));
+    by_length.then_with(by_complexity).is_lt()
 }
 
-/// Stands for the steps in the cache, which would otherwise grow with the script.
+/// A hash of the steps. The cache stores this, since the steps of a long script are large.
 pub(super) fn digest(steps: &[Piece]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for piece in steps {
@@ -37,32 +37,32 @@ pub(super) fn digest(steps: &[Piece]) -> u64 {
     hasher.finish()
 }
 
-fn weight(steps: &[Piece], preferred: Revision) -> Weight {
-    let mut weight = Weight::default();
+fn complexity(steps: &[Piece], preferred: Revision) -> Complexity {
+    let mut complexity = Complexity::default();
     let ids = steps.iter().flat_map(Piece::request_ids).map(|(_, id)| id);
-    weight.misnumbered = ids.zip(1..).filter(|(id, number)| *id != number).count();
+    complexity.misnumbered = ids.zip(1..).filter(|(id, number)| *id != number).count();
     for piece in steps {
-        weight.oddities += oddities(piece);
-        for version in plain::versions_named(piece) {
-            let ranked = plain::simplest_versions(version, preferred);
-            weight.versions += ranked.iter().take_while(|known| **known != version).count();
+        complexity.irregularities += irregularities(piece);
+        for version in canonical::versions_named(piece) {
+            let ranked = canonical::simplest_versions(version, preferred);
+            complexity.versions += ranked.iter().take_while(|known| **known != version).count();
         }
         let options = piece.headers.values().chain(piece.answers.values());
         for value in piece.message().into_iter().chain(options) {
-            weight.add(value);
+            complexity.add(value);
         }
         if let Action::Raw(bytes) = &piece.action {
-            weight.size += size_of_text(bytes);
+            complexity.size += size_of_text(bytes);
         }
     }
-    weight
+    complexity
 }
 
-fn oddities(piece: &Piece) -> usize {
+fn irregularities(piece: &Piece) -> usize {
     let flags = [
         matches!(piece.action, Action::Raw(_)),
-        piece.method() == Some("initialize") && !plain::is_canonical_greeting(piece),
-        plain::is_garbled(piece),
+        piece.method() == Some("initialize") && !canonical::is_canonical_initialize(piece),
+        canonical::has_other_invalid_utf8(piece),
         !piece.wait,
         piece.label.is_some(),
         piece.session.is_some(),
@@ -75,7 +75,7 @@ fn oddities(piece: &Piece) -> usize {
     listed + flags.into_iter().filter(|set| *set).count()
 }
 
-impl Weight {
+impl Complexity {
     fn add(&mut self, value: &Value) {
         self.nodes += 1;
         match value {

@@ -1,4 +1,4 @@
-//! The plainest form of each thing, on which repros of one cause converge.
+//! The canonical form of each kind of step, so that repros of one cause end up the same.
 
 use super::Piece;
 use crate::script::{Action, Frame};
@@ -10,40 +10,40 @@ use std::collections::HashMap;
 
 pub(super) const UNKNOWN_VERSION: &str = "1999-01-01";
 
-/// One bad byte and nothing else wrong, so that a server which is fixed serves it.
+/// A request with one invalid byte and no other fault, so that a fixed server can answer it.
 const NOT_UTF8: &[u8] =
     b"{\"jsonrpc\":\"2.0\",\"id\":100,\"method\":\"ping\",\"params\":{\"x\":\"\xff\"}}";
 
-/// Whether it sends bytes that are not UTF-8, other than the plainest such.
-pub(super) fn is_garbled(piece: &Piece) -> bool {
+/// Whether it sends bytes that are not UTF-8, other than [`NOT_UTF8`].
+pub(super) fn has_other_invalid_utf8(piece: &Piece) -> bool {
     matches!(&piece.action, Action::Raw(bytes) if bytes != NOT_UTF8 && str::from_utf8(bytes).is_err())
 }
 
-pub(super) fn ungarbled(piece: &Piece) -> Piece {
-    if is_garbled(piece) && !piece.is_frozen() {
+pub(super) fn with_canonical_invalid_utf8(piece: &Piece) -> Piece {
+    if has_other_invalid_utf8(piece) && !piece.is_frozen() {
         piece.edited(|step| step.action = Action::Raw(NOT_UTF8.to_vec()))
     } else {
         piece.clone()
     }
 }
 
-fn greeting_params(version: &str) -> Value {
+fn initialize_params(version: &str) -> Value {
     let client = json!({"name": "c", "version": "1"});
     json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client})
 }
 
-pub(super) fn is_canonical_greeting(piece: &Piece) -> bool {
-    let canonical = piece.greeting().map(greeting_params);
+pub(super) fn is_canonical_initialize(piece: &Piece) -> bool {
+    let canonical = piece.initialize_version().map(initialize_params);
     canonical.is_some() && piece.at("/params") == canonical.as_ref()
 }
 
 /// The piece as a canonical `initialize`, under its own id and options.
-pub(super) fn greeting(piece: &Piece, version: &str) -> Piece {
-    request(piece, "initialize", Some(greeting_params(version)))
+pub(super) fn initialize(piece: &Piece, version: &str) -> Piece {
+    request(piece, "initialize", Some(initialize_params(version)))
 }
 
 /// The piece as a request that every server of its era serves.
-pub(super) fn plainest_request(piece: &Piece) -> Piece {
+pub(super) fn simplest_request(piece: &Piece) -> Piece {
     match piece.at("/params/_meta").and_then(|m| m.get(META_VERSION)) {
         Some(version) => {
             let meta = json!({META_VERSION: version, META_CAPABILITIES: {}});
@@ -80,20 +80,20 @@ pub(super) fn simplest_versions(version: &str, preferred: Revision) -> Vec<&'sta
     }
 }
 
-pub(super) fn with_canonical_greeting(piece: &Piece) -> Piece {
-    match piece.greeting() {
-        Some(version) if !piece.is_frozen() => greeting(piece, version),
+pub(super) fn with_canonical_initialize(piece: &Piece) -> Piece {
+    match piece.initialize_version() {
+        Some(version) if !piece.is_frozen() => initialize(piece, version),
         _ => piece.clone(),
     }
 }
 
-/// The same message, sent whole and waited for.
-pub(super) fn unhurried(piece: &Piece) -> Piece {
+/// The same message, sent in one write and not pipelined.
+pub(super) fn without_pipelining(piece: &Piece) -> Piece {
     piece.edited(|step| (step.wait, step.frame) = (true, Frame::default()))
 }
 
 pub(super) fn without_options(piece: &Piece) -> Piece {
-    unhurried(piece).edited(|step| {
+    without_pipelining(piece).edited(|step| {
         step.headers.clear();
         step.answers.clear();
         (step.token, step.follow) = (Credential::Configured, false);
@@ -130,21 +130,23 @@ pub(super) fn with_value(piece: &Piece, pointer: &str, value: &Value) -> Piece {
     })
 }
 
-/// Forms of a guess: all simplified; all but the last step, the likely culprit; and as it is.
-pub(super) fn boldest_first(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<Piece>> {
+/// The forms in which to try a guess: fully simplified, then with the last step (the likely cause)
+/// left as it is, then unchanged.
+pub(super) fn forms_of_guess(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<Piece>> {
     let Some((culprit, lead_up)) = slice.split_last() else {
         return Vec::new();
     };
-    let served = |piece: &Piece| match piece.greeting().map(Revision::parse) {
-        Some(None) if !piece.is_frozen() => greeting(piece, preferred.as_str()),
-        _ => with_canonical_greeting(piece),
+    let served = |piece: &Piece| match piece.initialize_version().map(Revision::parse) {
+        Some(None) if !piece.is_frozen() => initialize(piece, preferred.as_str()),
+        _ => with_canonical_initialize(piece),
     };
-    let plain = lead_up.iter().map(served).chain([with_canonical_greeting(culprit)]);
-    let plain: Vec<Piece> = plain.map(|piece| unhurried(&ungarbled(&piece))).collect();
-    let careful = lead_up.iter().map(with_canonical_greeting);
+    let simple = lead_up.iter().map(served).chain([with_canonical_initialize(culprit)]);
+    let simple: Vec<Piece> =
+        simple.map(|piece| without_pipelining(&with_canonical_invalid_utf8(&piece))).collect();
+    let careful = lead_up.iter().map(with_canonical_initialize);
     let careful: Vec<Piece> = careful.chain([culprit.clone()]).collect();
     vec![
-        renumbered(&plain, |_| true),
+        renumbered(&simple, |_| true),
         renumbered(&careful, |piece| piece.request_id() != culprit.request_id()),
         slice,
     ]
