@@ -4,6 +4,7 @@ use crate::script::{Action, Script, Step};
 use crate::trace::Trace;
 use mcp_lockstep_model::names::{SESSION_HEADER, TRY_LATER};
 use mcp_lockstep_model::{Credential, Event, Limit};
+use mcp_lockstep_spec::Transport;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
@@ -54,8 +55,10 @@ impl Unfinished {
         }
         let has_ended = matches!(trace.events.last(), Some(Event::Exit { .. }));
         let stopped = Self::Stopped { step: trace.steps_run, has_ended };
-        turned_away(script, trace)
-            .or_else(|| lost_session(script, trace))
+        let by_status = || turned_away(script, trace).or_else(|| lost_session(script, trace));
+        (trace.transport != Transport::Stdio)
+            .then(by_status)
+            .flatten()
             .or((trace.steps_run < script.steps.len()).then_some(stopped))
             .or_else(|| passed_over(script, trace))
     }

@@ -5,6 +5,7 @@ pub mod campaign;
 pub mod confirm;
 pub mod platform;
 pub mod probe;
+pub mod property;
 pub mod runner;
 pub mod saved_trace;
 pub mod secrets;

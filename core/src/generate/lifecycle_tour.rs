@@ -29,9 +29,8 @@ pub fn cases(profile: &Profile) -> Vec<Script> {
             (Input::InitializeUnknown, _) => UNKNOWN_VERSIONS.len(),
             _ => 1,
         };
-        cases.extend(
-            (0..variants).map(|variant| follow(profile, &route, variant, &mut self_loops)),
-        );
+        cases
+            .extend((0..variants).map(|variant| follow(profile, &route, variant, &mut self_loops)));
     }
     let mut served = profile.facts.offers.keys();
     let has_both_eras = newest(profile, true).is_some() && served.any(|it| !it.is_modern());

@@ -21,7 +21,7 @@ mod tour;
 
 pub use edit::permitted;
 pub use random::{MAX_BYTES, script};
-pub use remainder::{Remainder, remainder};
+pub use remainder::{Remainder, one_call_each, remainder};
 pub use tour::tour;
 
 use crate::profile::Profile;

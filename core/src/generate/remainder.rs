@@ -15,12 +15,18 @@ pub struct Remainder {
     /// The calls of a tool, prompt or resource that missed its deadline, to be sent all at once by
     /// a patient client. They then share one long wait, and hold up nothing else.
     pub slow_calls: Option<Script>,
-    /// Steps that were left out, as they are of the same kind as the one that ended the case.
-    pub skipped: usize,
+    /// The steps that are of the same kind as the one that ended the case, and how many there are.
+    pub similar: Option<Script>,
+    pub similar_steps: usize,
 }
 
 /// None if the case did not get past its opening, so that a new one would fare no better.
-pub fn remainder(case: &Script, steps_run: usize, violations: &[Violation]) -> Option<Remainder> {
+pub fn remainder(
+    case: &Script,
+    steps_run: usize,
+    violations: &[Violation],
+    sets_similar_aside: bool,
+) -> Option<Remainder> {
     let (done, left) = case.steps.split_at_checked(steps_run)?;
     let hung = violations.iter().rfind(|it| it.is_hung_call());
     let hung = hung.and_then(|it| done.get(it.step?)).filter(|step| target(step).is_some());
@@ -35,12 +41,19 @@ pub fn remainder(case: &Script, steps_run: usize, violations: &[Violation]) -> O
     let fatal = last.filter(|step| step.tag != OPENING)?;
 
     // The author's code may fail in another way on each input, so no call is left out.
-    let is_repeat =
-        |step: &Step| target(fatal).is_none() && Trigger::of(step) == Trigger::of(fatal);
+    let is_repeat = |step: &Step| {
+        sets_similar_aside && target(fatal).is_none() && Trigger::of(step) == Trigger::of(fatal)
+    };
     let is_slow =
         |step: &Step| hung.is_some_and(|hung| target(hung) == target(step)) && step.label.is_none();
     let (slow, others): (Vec<_>, Vec<_>) = left.iter().partition(|step| is_slow(step));
-    let (skipped, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|step| is_repeat(step));
+    let similar_steps = others.iter().filter(|step| is_repeat(step)).count();
+    // A check that the server still serves goes with the step before it.
+    let mut is_similar = false;
+    let (similar, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|step| {
+        is_similar = is_repeat(step) || (is_similar && step.tag == LIVENESS);
+        is_similar
+    });
     let others = others.into_iter().skip_while(|step| step.tag == LIVENESS);
     let at_once = |step: &Step| Step { wait: false, follow: false, ..step.clone() };
     // With no handshake, it is the first request that tells a process its era.
@@ -48,8 +61,15 @@ pub fn remainder(case: &Script, steps_run: usize, violations: &[Violation]) -> O
     Some(Remainder {
         rest: reopened(done, first, again.into_iter().chain(others).cloned().collect()),
         slow_calls: reopened(done, None, slow.into_iter().chain(hung).map(at_once).collect()),
-        skipped: skipped.len(),
+        similar: reopened(done, first, similar.into_iter().cloned().collect()),
+        similar_steps,
     })
+}
+
+/// One script for each call in a script of [`Remainder::slow_calls`].
+pub fn one_call_each(slow_calls: &Script) -> Vec<Script> {
+    let calls = slow_calls.steps.iter().filter(|step| target(step).is_some());
+    calls.filter_map(|call| reopened(&slow_calls.steps, None, vec![call.clone()])).collect()
 }
 
 /// `steps`, behind the opening steps of their sessions.

@@ -1,7 +1,6 @@
 //! What a run has put to the test, and so what it may say of each rule.
 
-use super::Mode;
-use super::schedule::transport_name;
+use super::job::Mode;
 use crate::triage::{CaseResult, Moment};
 use mcp_lockstep_core::finding::{
     ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict,
@@ -9,8 +8,8 @@ use mcp_lockstep_core::finding::{
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{Event, Excuse, Service};
-use mcp_lockstep_spec::{Rule, rules};
+use mcp_lockstep_model::{Event, Excuse, Judgement, Service};
+use mcp_lockstep_spec::{Rule, Transport, rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
@@ -37,7 +36,7 @@ pub struct Coverage {
     /// By method.
     pub service: BTreeMap<String, Service>,
     /// The tools that a call was sent to.
-    pub called: BTreeSet<String>,
+    called: BTreeSet<String>,
 }
 
 impl Coverage {
@@ -58,33 +57,25 @@ impl Coverage {
     }
 
     pub fn add(&mut self, case: &CaseResult) {
-        let (trace, judgement) = (&case.trace, &case.trace.judgement);
+        let (trace, judgement) = (case.trace(), &case.trace().judgement);
         self.cases += 1;
         self.messages += judgement.messages;
         self.transitions.extend(&judgement.transitions);
         for (rule, times) in &judgement.held {
             *self.held.entry(rule).or_default() += times;
         }
-        for violation in &judgement.violations {
+        for violation in &case.outcome.violations {
             *self.violated.entry(violation.rule.id).or_default() += 1;
         }
         for (excuse, times) in &judgement.excuses {
             self.excuse(*excuse, *times);
         }
         self.unverified.extend(&judgement.unverified);
-        for (method, service) in &judgement.service {
-            let sum = self.service.entry(method.clone()).or_default();
-            sum.was_served |= service.was_served;
-            sum.is_absent |= service.is_absent;
-            sum.refusal = sum.refusal.take().or_else(|| service.refusal.clone());
+        self.count_service(judgement);
+        if !case.origin.is_generated() {
+            self.count_calls(case.script.steps.iter().take(trace.steps_run));
         }
-        if !case.is_generated {
-            let sent = case.script.steps.iter().take(trace.steps_run).filter_map(Step::message);
-            let calls = sent.filter(|message| message["method"] == "tools/call");
-            self.called
-                .extend(calls.filter_map(|it| Some(it["params"]["name"].as_str()?.to_owned())));
-        }
-        if case.file.is_some() {
+        if case.origin.file().is_some() {
             let expected = case.script.steps.iter().filter(|it| it.expect.is_some()).count();
             let (rule, unmet) = (rules::SCRIPT_EXPECT.id, trace.unmet.len());
             *self.held.entry(rule).or_default() += expected.saturating_sub(unmet) as u64;
@@ -95,6 +86,21 @@ impl Coverage {
                 if message.json().is_some_and(|it| it.get("jsonrpc").is_some()))
         };
         self.heard_a_reply = self.heard_a_reply || trace.events.iter().any(is_reply);
+    }
+
+    pub fn count_calls<'a>(&mut self, steps: impl IntoIterator<Item = &'a Step>) {
+        let messages = steps.into_iter().filter_map(Step::message);
+        let calls = messages.filter(|message| message["method"] == "tools/call");
+        self.called.extend(calls.filter_map(|it| Some(it["params"]["name"].as_str()?.to_owned())));
+    }
+
+    pub fn count_service(&mut self, judgement: &Judgement) {
+        for (method, service) in &judgement.service {
+            let sum = self.service.entry(method.clone()).or_default();
+            sum.was_served |= service.was_served;
+            sum.is_absent |= service.is_absent;
+            sum.refusal = sum.refusal.take().or_else(|| service.refusal.clone());
+        }
     }
 
     pub fn excuse(&mut self, excuse: Excuse, times: u64) {
@@ -228,7 +234,7 @@ pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
 }
 
 /// Why the server's tools, prompts or resources were not put to the test, if they were not.
-pub fn why_untested(coverage: &Coverage, profile: &Profile, is_whole_tour: bool) -> Option<String> {
+pub fn why_untested(coverage: &Coverage, profile: &Profile) -> Option<String> {
     let offers = || profile.facts.offers.values();
     let declares = |method: &str| {
         let capability = method.split('/').next().unwrap_or_default();
@@ -244,7 +250,7 @@ pub fn why_untested(coverage: &Coverage, profile: &Profile, is_whole_tour: bool)
     }
     let is_absent = coverage.service.get("tools/list").is_some_and(|service| service.is_absent);
     let is_listed = offers().any(|offer| offer.listed.contains("tools/list"));
-    if declares("tools/list") && !is_listed && !is_absent && is_whole_tour {
+    if declares("tools/list") && !is_listed && !is_absent {
         let limits = [&rules::PAGINATION_TERMINATES, &rules::SERVER_BOUNDED_OUTPUT];
         let limit = limits.iter().find_map(|rule| coverage.unverified.get(rule.id));
         let advice = limit.map(|excuse| format!(". {}", excuse.reason)).unwrap_or_default();
@@ -259,5 +265,13 @@ pub fn why_untested(coverage: &Coverage, profile: &Profile, is_whole_tour: bool)
     let mut listed = spoken.flat_map(|it| it.tools.iter()).filter_map(|it| it["name"].as_str());
     let missed =
         listed.find(|name| profile.callable.contains(*name) && !coverage.called.contains(*name));
-    missed.filter(|_| is_whole_tour).map(|name| format!("the tour never reached the tool {name}"))
+    missed.map(|name| format!("the tour never reached the tool {name}"))
+}
+
+pub fn transport_name(transport: Transport) -> &'static str {
+    match transport {
+        Transport::Stdio => "stdio",
+        Transport::Http => "Streamable HTTP",
+        Transport::Sse => "HTTP+SSE",
+    }
 }

@@ -1,10 +1,10 @@
 //! How much a run spends: cases at once, time to search, and runs to shrink.
 
-use super::Mode;
-use super::schedule::Origin;
+use super::job::Mode;
 use crate::confirm::Budget;
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
+use crate::triage::Origin;
 use mcp_lockstep_core::trace::Trace;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -101,7 +101,6 @@ impl Effort {
             time: self.shrink_time,
             // Of few runs, most are better spent on shrinking.
             confirmations: (runs as u32 / 4).clamp(1, CONFIRMATIONS),
-            may_vary_calls: true,
             stop: stop.clone(),
         }
     }

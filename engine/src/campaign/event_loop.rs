@@ -3,14 +3,14 @@
 use super::completion::{self, Completion, Next};
 use super::effort::Effort;
 use super::feedback::{self, Feedback};
+use super::job::{INTERRUPTED, Listener, Mode, RunEvent};
 use super::report_builder::ReportBuilder;
-use super::schedule::{Assignment, Origin, Schedule};
-use super::worker::{HarnessError, guarded, run_case};
-use super::{INTERRUPTED, Listener, Mode, RunEvent};
+use super::schedule::{Assignment, Schedule};
+use super::worker::{HarnessError, catching_panics, run_case};
 use crate::confirm::HURRIED;
 use crate::probe::Probed;
-use crate::settings::Settings;
-use crate::triage::{self, CaseResult, Diagnosis, Suspicion, Triage, TriageQueue};
+use crate::settings::{Settings, Target};
+use crate::triage::{self, CaseResult, Diagnosis, Origin, Suspicion, Triage, TriageQueue};
 use futures_util::FutureExt;
 use mcp_lockstep_core::corpus::Sequence;
 use mcp_lockstep_model::Excuse;
@@ -74,7 +74,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             cases: JoinSet::new(),
             running: BTreeMap::new(),
             slow_calls: JoinSet::new(),
-            completion: Completion::default(),
+            completion: Completion::new(matches!(settings.target, Target::InProcess(_))),
             next_position: 0,
             investigations: JoinSet::new(),
             harness_errors: Vec::new(),
@@ -87,7 +87,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
     pub async fn run(mut self) -> VecDeque<Sequence> {
         let mut progress = tokio::time::interval(PROGRESS_PERIOD);
         if self.schedule.mode == Mode::Fuzz {
-            self.triage.runner.keep_ahead(self.effort.jobs.div_ceil(4));
+            self.triage.evaluator.runner.keep_ahead(self.effort.jobs.div_ceil(4));
         }
         loop {
             self.start_cases();
@@ -95,7 +95,12 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             self.queue.take_dismissed().into_iter().for_each(|it| self.report.dismiss(it));
             if self.cases.is_empty() && self.slow_calls.is_empty() && self.investigations.is_empty()
             {
-                break;
+                let postponed = self.completion.take_postponed(self.report);
+                if postponed.is_empty() {
+                    break;
+                }
+                self.schedule.add(postponed);
+                continue;
             }
             let search = self.search_began.zip(self.effort.search_time);
             let deadline = search.and_then(|(began, time)| began.checked_add(time));
@@ -103,7 +108,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             tokio::select! {
                 biased;
                 () = self.stop.cancelled() => {
-                    self.wind_up().await;
+                    self.interrupt().await;
                     break;
                 }
                 () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if is_timed => self.end_search(),
@@ -112,15 +117,15 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 Some(ended) = self.cases.join_next() => {
                     // An error is a case that was cut short.
                     if let Ok((position, outcome)) = ended
-                        && let Some((origin, _)) = self.running.remove(&position)
+                        && self.running.remove(&position).is_some()
                     {
-                        self.digest(position, origin, outcome);
+                        self.take_result(position, outcome);
                     }
                 }
-                Some(Ok((position, outcome))) = self.slow_calls.join_next() => self.digest(position, Origin::SlowCalls, outcome),
+                Some(Ok((position, outcome))) = self.slow_calls.join_next() => self.take_result(position, outcome),
             }
         }
-        self.confess();
+        self.report_harness_errors();
         self.triage.witnesses.shutdown().await;
         self.feedback.advance(u64::MAX);
         self.feedback.sequences
@@ -149,14 +154,14 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             if self.schedule.is_generating() {
                 let horizon = feedback::horizon(position);
                 if !self.effort.is_repeatable {
-                    self.queue.shed();
+                    self.queue.drop_latest_generated();
                 } else if self.settled() < horizon || self.queue.is_crowded() {
                     return;
                 }
                 self.feedback.advance(horizon);
             }
             let Some(assignment) = self.schedule.next() else {
-                self.triage.runner.keep_ahead(0);
+                self.triage.evaluator.runner.keep_ahead(0);
                 return;
             };
             self.next_position += 1;
@@ -168,7 +173,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
         let origin = assignment.origin.clone();
         let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
         let work = run_case(assignment, self.schedule.mode, triage, profile);
-        let work = async move { (position, guarded(work).await) };
+        let work = async move { (position, catching_panics(work).await) };
         if origin == Origin::SlowCalls {
             self.slow_calls.spawn(work);
             return;
@@ -179,27 +184,28 @@ impl<'a, 'run> EventLoop<'a, 'run> {
         self.running.insert(position, (origin, self.cases.spawn(work)));
     }
 
-    fn digest(&mut self, position: u64, origin: Origin, outcome: Result<CaseResult, HarnessError>) {
+    fn take_result(&mut self, position: u64, outcome: Result<CaseResult, HarnessError>) {
         let case = match outcome {
             Ok(case) => Arc::new(case),
             Err(error) => return self.count_harness_error(error),
         };
-        self.confess();
-        self.effort.observe(&origin, &case.trace);
-        self.report.count(&origin, &case, &self.triage);
-        if self.schedule.mode == Mode::Fuzz && origin != Origin::SlowCalls {
-            self.feedback.observe(position, &origin, &case);
+        self.report_harness_errors();
+        self.effort.observe(&case.origin, case.trace());
+        self.report.count(&case, &self.triage);
+        if self.schedule.mode == Mode::Fuzz && case.origin != Origin::SlowCalls {
+            self.feedback.observe(position, &case);
         }
         let seen = self.report.coverage.moment();
-        let (suspicions, claims) = triage::suspicions(&case, &self.triage.options.facts, seen);
+        let (suspicions, claims) =
+            triage::suspicions(&case, &self.triage.evaluator.options.facts, seen);
         self.report.gate.claims.extend(claims);
         for suspicion in suspicions {
             if let Some(violation) = suspicion.violation() {
                 (self.listener)(RunEvent::Suspected { rule: violation.rule.id });
             }
-            self.queue.file(position, suspicion);
+            self.queue.push(position, suspicion);
         }
-        match self.completion.after(&origin, &case, &mut self.schedule, self.report) {
+        match self.completion.after(&case, &mut self.schedule, self.report) {
             Next::Run(cases) => cases.into_iter().for_each(|it| self.start_case(position, it)),
             Next::StopRun => self.stop_cases(),
         }
@@ -223,9 +229,10 @@ impl<'a, 'run> EventLoop<'a, 'run> {
     }
 
     /// Records the failures that the run has outlived as ours.
-    fn confess(&mut self) {
+    fn report_harness_errors(&mut self) {
         for (failure, script) in self.harness_errors.drain(..).map(|error| *error) {
-            let diagnosis = self.triage.confess(&failure, &script, self.report.coverage.moment());
+            let diagnosis =
+                self.triage.report_harness_error(&failure, &script, self.report.coverage.moment());
             self.report.record(diagnosis, self.listener);
         }
     }
@@ -239,14 +246,16 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 || (self.effort.limits_server_starts && !self.running.is_empty());
             // The long wait for a hang costs no processor time, so it overlaps with everything.
             let wanted = |suspicion: &Suspicion| !is_held_back || suspicion.is_hung_call();
-            let (causes, overlaps) = (self.queue.untouched(), self.effort.overlaps_variants);
+            let (causes, overlaps) =
+                (self.queue.uninvestigated_causes(), self.effort.overlaps_variants);
             let Some(suspicion) = self.queue.next(self.settled(), overlaps, wanted) else {
                 return;
             };
             let triage = self.triage.clone();
-            let budget = self.effort.budget(causes, triage.runner.server_starts(), &self.stop);
+            let budget =
+                self.effort.budget(causes, triage.evaluator.runner.server_starts(), &self.stop);
             self.investigations.spawn(async move {
-                let outcome = guarded(triage.investigate(&suspicion, budget).map(Ok)).await;
+                let outcome = catching_panics(triage.investigate(&suspicion, budget).map(Ok)).await;
                 (suspicion, outcome)
             });
         }
@@ -254,15 +263,15 @@ impl<'a, 'run> EventLoop<'a, 'run> {
 
     fn conclude(&mut self, suspicion: &Suspicion, outcome: Result<Conclusion, HarnessError>) {
         let conclusion = outcome.unwrap_or_else(|error| {
-            Ok(self.triage.confess(&error.0, &suspicion.case.script, suspicion.seen))
+            Ok(self.triage.report_harness_error(&error.0, &suspicion.case.script, suspicion.seen))
         });
         let is_new = self.queue.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
         match conclusion {
             Ok(diagnosis) if is_new => self.report.record(diagnosis, self.listener),
             Ok(_) => {}
             Err(excuse) => {
-                self.report.clear(suspicion.violation(), excuse);
-                if excuse == HURRIED && !suspicion.case.is_generated {
+                self.report.excuse(suspicion.violation(), excuse);
+                if excuse == HURRIED && !suspicion.case.origin.is_generated() {
                     completion::slow_down(&suspicion.case, &mut self.schedule, self.report);
                 }
             }
@@ -277,15 +286,15 @@ impl<'a, 'run> EventLoop<'a, 'run> {
     }
 
     /// Investigations heed the stop themselves, and hand in what they have.
-    async fn wind_up(&mut self) {
+    async fn interrupt(&mut self) {
         self.report.mark_incomplete(INTERRUPTED);
         self.cases.shutdown().await;
         self.slow_calls.shutdown().await;
         while let Some(Ok((suspicion, outcome))) = self.investigations.join_next().await {
             self.conclude(&suspicion, outcome);
         }
-        for suspicion in self.queue.abandon() {
-            let diagnosis = self.triage.shelve(&suspicion, INTERRUPTED);
+        for suspicion in self.queue.take_unreported() {
+            let diagnosis = self.triage.keep_untried(&suspicion, INTERRUPTED);
             self.report.record(diagnosis, self.listener);
         }
         self.queue.take_dismissed().into_iter().for_each(|it| self.report.dismiss(it));

@@ -1,10 +1,9 @@
 //! What earlier cases teach the generator: which steps end a case, and which sequences reached
 //! new behaviour.
 //!
-//! A case sees only the lessons of cases well before it, in their order. So it is the same case
+//! A case sees only the observations of cases well before it, in their order. So it is the same case
 //! whatever `--jobs` is, and it seldom has to wait for a slow one.
 
-use super::schedule::Origin;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::triage::CaseResult;
@@ -21,27 +20,27 @@ const TOLERATED_ODDS: u64 = 8;
 
 pub struct Feedback {
     pub profile: Arc<Profile>,
-    pending: BTreeMap<u64, Vec<Lesson>>,
+    pending: BTreeMap<u64, Vec<Observations>>,
     behaviours: BTreeSet<u64>,
     /// Oldest first.
     pub sequences: VecDeque<Sequence>,
-    fatal: Odds<Trigger>,
-    slow: Odds<String>,
+    fatal: TroubleCounts<Trigger>,
+    slow: TroubleCounts<String>,
     /// Timings differ from run to run, so a run that has to repeat learns nothing from them.
     heeds_timings: bool,
     secrets: Secrets,
 }
 
 #[derive(Default)]
-struct Lesson {
+struct Observations {
     behaviours: Vec<u64>,
     sequence: Option<Sequence>,
-    fatal: Odds<Trigger>,
-    slow: Odds<String>,
+    fatal: TroubleCounts<Trigger>,
+    slow: TroubleCounts<String>,
 }
 
 /// For each kind of step, how often it was trouble and how often it was taken.
-struct Odds<K>(BTreeMap<K, (u64, u64)>);
+struct TroubleCounts<K>(BTreeMap<K, (u64, u64)>);
 
 /// The case at `position` learns from the cases before this one.
 pub fn horizon(position: u64) -> u64 {
@@ -59,78 +58,81 @@ impl Feedback {
             pending: BTreeMap::new(),
             behaviours: BTreeSet::new(),
             sequences: VecDeque::new(),
-            fatal: Odds::default(),
-            slow: Odds::default(),
+            fatal: TroubleCounts::default(),
+            slow: TroubleCounts::default(),
             heeds_timings: settings.search.cases.is_none(),
         }
     }
 
     /// Notes what a case teaches, for [`Self::advance`] to apply.
-    pub fn observe(&mut self, position: u64, origin: &Origin, case: &CaseResult) {
-        let (steps, trace) = (&case.script.steps, &case.trace);
-        let fatal = trace.judgement.violations.iter().filter(|it| case.is_fatal(it));
+    pub fn observe(&mut self, position: u64, case: &CaseResult) {
+        let (steps, trace) = (&case.script.steps, case.trace());
+        let fatal = case.outcome.violations.iter().filter(|it| case.is_fatal(it));
         let culprits: Vec<_> = fatal.filter_map(|violation| violation.step).collect();
-        let mut lesson = Lesson::default();
+        let mut observations = Observations::default();
         for (index, step) in steps.iter().enumerate().take(trace.steps_run) {
             if !step.tag.is_empty() {
-                lesson.fatal.count(Trigger::of(step), culprits.contains(&index));
+                observations.fatal.count(Trigger::of(step), culprits.contains(&index));
             }
             let call =
                 step.message().filter(|it| self.heeds_timings && it["method"] == "tools/call");
             let tool = call.and_then(|call| call["params"]["name"].as_str());
             if let Some(tool) = tool.filter(|tool| self.profile.callable.contains(*tool)) {
-                lesson.slow.count(tool.to_owned(), trace.slow_calls.contains(&index));
+                observations.slow.count(tool.to_owned(), trace.slow_calls.contains(&index));
             }
         }
         let unseen = trace.judgement.behaviours.difference(&self.behaviours);
-        lesson.behaviours = unseen.copied().collect();
-        if matches!(origin, Origin::Kept | Origin::Generated) {
-            let is_wanted = culprits.is_empty() && !lesson.behaviours.is_empty();
+        observations.behaviours = unseen.copied().collect();
+        if case.origin.is_generated() {
+            let is_wanted = culprits.is_empty()
+                && case.unfinished.is_none()
+                && !observations.behaviours.is_empty();
             let sequence = is_wanted.then(|| Sequence::of(&case.script)).flatten();
             // One that holds a secret is not kept, so a kept sequence never has a hole to fill.
-            lesson.sequence = sequence.filter(|_| self.secrets.mask(&case.script) == *case.script);
+            observations.sequence =
+                sequence.filter(|_| self.secrets.mask(&case.script) == *case.script);
             // Behaviours stay new until a sequence that can be kept reaches them.
-            if lesson.sequence.is_none() {
-                lesson.behaviours.clear();
+            if observations.sequence.is_none() {
+                observations.behaviours.clear();
             }
         }
-        self.pending.entry(position).or_default().push(lesson);
+        self.pending.entry(position).or_default().push(observations);
     }
 
-    /// Applies the lessons of the cases before `horizon`.
+    /// Applies the observations of the cases before `horizon`.
     pub fn advance(&mut self, horizon: u64) {
         let later = self.pending.split_off(&horizon);
-        for lesson in std::mem::replace(&mut self.pending, later).into_values().flatten() {
-            self.apply(lesson);
+        for observations in std::mem::replace(&mut self.pending, later).into_values().flatten() {
+            self.apply(observations);
         }
     }
 
-    fn apply(&mut self, lesson: Lesson) {
+    fn apply(&mut self, observations: Observations) {
         let known = self.behaviours.len();
-        self.behaviours.extend(lesson.behaviours);
+        self.behaviours.extend(observations.behaviours);
         if self.behaviours.len() > known {
-            self.sequences.extend(lesson.sequence);
+            self.sequences.extend(observations.sequence);
         }
         // Behaviour that took longer to reach is the rarer.
         if self.sequences.len() > MOST_SEQUENCES {
             self.sequences.pop_front();
         }
-        for trigger in self.fatal.absorb(lesson.fatal) {
+        for trigger in self.fatal.absorb(observations.fatal) {
             Arc::make_mut(&mut self.profile).muted.insert(trigger);
         }
-        for tool in self.slow.absorb(lesson.slow) {
+        for tool in self.slow.absorb(observations.slow) {
             Arc::make_mut(&mut self.profile).slow_tools.insert(tool);
         }
     }
 }
 
-impl<K> Default for Odds<K> {
+impl<K> Default for TroubleCounts<K> {
     fn default() -> Self {
         Self(BTreeMap::new())
     }
 }
 
-impl<K: Ord + Clone> Odds<K> {
+impl<K: Ord + Clone> TroubleCounts<K> {
     fn count(&mut self, kind: K, was_trouble: bool) {
         let (trouble, taken) = self.0.entry(kind).or_default();
         *trouble += u64::from(was_trouble);

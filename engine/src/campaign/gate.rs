@@ -1,6 +1,6 @@
 //! Which findings fail a run, and which the baseline accepts.
 
-use super::Mode;
+use super::job::Mode;
 use crate::baseline::{Baseline, Entry};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
@@ -26,7 +26,7 @@ pub struct Gate<'a> {
 
 impl Gate<'_> {
     /// The finding as the report shows it.
-    pub fn rule_on(&self, diagnosis: &Diagnosis) -> Finding {
+    pub fn finding_for(&self, diagnosis: &Diagnosis) -> Finding {
         let (mut finding, secrets) = (diagnosis.finding.clone(), &self.secrets);
         let own = diagnosis.violation.iter().flat_map(|violation| &violation.concerns);
         finding.concerns = own.chain(&diagnosis.also_in).map(|it| secrets.redact(it)).collect();
@@ -40,13 +40,13 @@ impl Gate<'_> {
         }
         finding.baselined =
             self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis));
-        finding.fails_gate = self.is_insisted_on(diagnosis)
+        finding.fails_gate = self.fails_a_script(diagnosis)
             || (is_established(&finding) && !finding.baselined && self.level_fails(&finding));
         finding
     }
 
     /// Under `replay`, a repro that still diverges and any unmet `expect`. Otherwise a broken pin.
-    fn is_insisted_on(&self, diagnosis: &Diagnosis) -> bool {
+    fn fails_a_script(&self, diagnosis: &Diagnosis) -> bool {
         let finding = &diagnosis.finding;
         let mut claims = self.claims_on(diagnosis);
         match self.mode {
@@ -112,7 +112,8 @@ impl Gate<'_> {
         let unplaced = |entry: &&Entry| entry.site.is_some() && entry.concerns.is_none();
         for entry in self.baseline.entries.iter().filter(unplaced).cloned().collect::<Vec<_>>() {
             let accepted = diagnoses.iter().filter(|diagnosis| self.accepts(&entry, diagnosis));
-            let concerns: BTreeSet<_> = accepted.flat_map(|it| self.rule_on(it).concerns).collect();
+            let concerns: BTreeSet<_> =
+                accepted.flat_map(|it| self.finding_for(it).concerns).collect();
             if is_complete && !concerns.is_empty() {
                 self.baseline.replace(Entry { concerns: Some(concerns), ..entry });
             }

@@ -1,8 +1,9 @@
 //! The user's files, all read before any server starts, so that a bad one fails at once.
 
-use super::{Job, Mode};
+use super::job::{Job, Mode};
 use crate::baseline::Baseline;
 use crate::probe::Probed;
+use crate::property::Evaluator;
 use crate::saved_trace::KnownGood;
 use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::Settings;
@@ -81,8 +82,7 @@ impl Inputs {
 
     pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {
         Triage {
-            runner: probed.runner.clone(),
-            options: probed.options.clone(),
+            evaluator: Evaluator::conformance(&probed.runner, &probed.options),
             witnesses: Witnesses::new(settings, &probed.options.facts),
             known_good: self.known_good.clone(),
             errata: self.baseline.errata.clone(),

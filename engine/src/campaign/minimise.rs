@@ -2,19 +2,22 @@
 
 use super::effort::Effort;
 use super::inputs::Inputs;
+use super::job::{INTERRUPTED, Job, Mode};
 use super::report_builder::ReportBuilder;
-use super::schedule::Origin;
-use super::{INTERRUPTED, Job, Mode, learn, with_runner};
+use super::startup::{learn, with_runner};
+use crate::confirm;
 use crate::probe::Obstacle;
-use crate::runner::{Client, RunOptions};
+use crate::property::Outcome;
+use crate::runner::Client;
 use crate::settings::Settings;
-use crate::triage::{self, CaseResult, Suspicion, Triage};
+use crate::triage::{self, CaseResult, Origin, Suspicion, Triage};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Report, Verdict};
 use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_spec::Level;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -71,7 +74,7 @@ pub async fn minimise(
         let interrupted = || Failure::Untestable(INTERRUPTED.to_owned());
         let probed = stop.run_until_cancelled(learn(runner, settings, &inputs)).await;
         let probed = probed.ok_or_else(interrupted)??;
-        report.meet(&probed);
+        report.learn_from_probe(&probed);
         let triage = inputs.triage(settings, &probed);
         let tries = if probed.obstacle.is_some() { 1 } else { MOST_TRIES };
         // A long script takes tens of megabytes, so it is moved and never copied.
@@ -90,7 +93,7 @@ pub async fn minimise(
         let diagnosis = match worst {
             Some(suspicion) => {
                 let outcome = triage.investigate(&suspicion, budget).await;
-                outcome.map_err(|excuse| report.clear(suspicion.violation(), excuse)).ok()
+                outcome.map_err(|excuse| report.excuse(suspicion.violation(), excuse)).ok()
             }
             None => None,
         };
@@ -125,34 +128,40 @@ async fn worst_failure(
     let mut worst: Option<(Likelihood, Suspicion)> = None;
     // A script's expectations may be of a slow tool. A hang gets its long wait once it is shrunk.
     let is_patient = script.has_expectations();
-    let client =
-        Client { is_patient, stops_at_hang: true, may_abridge: true, ..triage.options.client };
-    let options = RunOptions { client, ..triage.options.clone() };
-    for _ in 0..tries {
+    let client = Client {
+        is_patient,
+        stops_at_hang: true,
+        may_abridge: true,
+        ..triage.evaluator.options.client
+    };
+    let evaluator = triage.evaluator.with(|options| options.client = client);
+    let mut tried = 0;
+    let inspect = |outcome: Outcome| {
         let case = Arc::new(CaseResult {
-            trace: triage.runner.run(&script, &options).await?,
+            origin: Origin::FileToShrink(file.to_owned()),
             script: script.clone(),
+            property: evaluator.property.clone(),
+            unfinished: Unfinished::of(&script, outcome.trace()),
+            outcome,
             client,
-            is_generated: false,
-            is_written: false,
-            file: Some(file.to_owned()),
             may_shrink: true,
         });
-        report.count(&Origin::File(file.to_owned()), &case, triage);
+        report.count(&case, triage);
         if let Some(cause @ (Unfinished::Limit { .. } | Unfinished::Unavailable { .. })) =
-            Unfinished::of(&script, &case.trace)
+            &case.unfinished
         {
-            return Err(Failure::Untestable(cause.to_string()));
+            return ControlFlow::Break(Err(Failure::Untestable(cause.to_string())));
         }
         let seen = report.coverage.moment();
-        let (suspicions, claims) = triage::suspicions(&case, &triage.options.facts, seen);
+        let (suspicions, claims) = triage::suspicions(&case, &evaluator.options.facts, seen);
         let ranked = suspicions.into_iter().map(|it| (likelihood(&it, &claims), it));
-        worst = worst.into_iter().chain(ranked).min_by_key(|(likelihood, _)| *likelihood);
+        worst = worst.take().into_iter().chain(ranked).min_by_key(|(likelihood, _)| *likelihood);
         report.gate.claims.extend(claims);
-        if worst.as_ref().is_some_and(|(it, _)| *it <= enough) {
-            break;
-        }
-    }
+        tried += 1;
+        let is_done = tried >= tries || worst.as_ref().is_some_and(|(it, _)| *it <= enough);
+        if is_done { ControlFlow::Break(Ok(())) } else { ControlFlow::Continue(()) }
+    };
+    confirm::until(&evaluator, &script, inspect).await?;
     Ok(worst.map(|(_, suspicion)| suspicion))
 }
 

@@ -3,8 +3,9 @@
 
 use super::schedule::can_run;
 use crate::baseline::{Baseline, Entry};
+use crate::confirm;
 use crate::probe::Probed;
-use crate::runner::{Client, RunOptions};
+use crate::property::Evaluator;
 use crate::secrets::Secrets;
 use futures_util::StreamExt;
 use mcp_lockstep_core::script::{Script, Step};
@@ -35,13 +36,13 @@ async fn narrowed(mut entry: Entry, repro: &Script, probed: &Probed, secrets: &S
     let requests = repro.steps.iter().filter_map(Step::message).flat_map(parts);
     let mut concerned: BTreeSet<_> = requests.filter_map(concerns::named_by).collect();
     entry.is_guessed = true;
-    let client = Client { stops_at_hang: true, ..probed.options.client };
-    let options = RunOptions { fresh: true, client, ..probed.options.clone() };
+    let evaluator = Evaluator::conformance(&probed.runner, &probed.options)
+        .with(|options| options.client.stops_at_hang = true);
     if probed.obstacle.is_none()
         && can_run(repro, &probed.profile)
-        && let Ok(trace) = probed.runner.run(repro, &options).await
+        && let Ok(outcomes) = confirm::from_scratch(&evaluator, repro, 1).await
     {
-        match trace.judgement.violations.iter().find(|it| entry.describes(it, secrets)) {
+        match outcomes[0].violations.iter().find(|it| entry.describes(it, secrets)) {
             Some(bug) => {
                 concerned = bug.concerns.clone();
                 entry.site = bug.crash_site.as_ref().map(|site| secrets.redact(site));

@@ -3,22 +3,22 @@
 use super::coverage::{self, Coverage};
 use super::gate::Gate;
 use super::inputs::Inputs;
+use super::job::{Listener, Mode, RunEvent};
+use super::replay_command;
 use super::repros::Repros;
-use super::schedule::Origin;
-use super::{Listener, Mode, RunEvent, replay_command};
 use crate::confirm::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::probe::{self, Probed};
 use crate::runner::Runner;
 use crate::saved_trace;
 use crate::secrets::{SafeTarget, Secrets};
 use crate::settings::{Settings, Target};
-use crate::triage::{CaseResult, Diagnosis, Dismissal, Triage};
+use crate::triage::{CaseResult, Diagnosis, Dismissal, Origin, Triage};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{Excuse, Violation};
+use mcp_lockstep_model::{DECLINED, Excuse, Violation};
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -84,7 +84,7 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// Takes in what the probe learned.
-    pub fn meet(&mut self, probed: &Probed) {
+    pub fn learn_from_probe(&mut self, probed: &Probed) {
         self.secrets = std::mem::take(&mut self.secrets).except_listed(&probed.profile.facts);
         self.profile = probed.obstacle.is_none().then(|| probed.profile.clone());
         if self.gate.mode == Mode::Replay {
@@ -93,6 +93,8 @@ impl<'a> ReportBuilder<'a> {
         if let Some(obstacle) = &probed.obstacle {
             return self.mark_incomplete(&obstacle.to_string());
         }
+        // Every shard probes, though only one counts the probe's cases.
+        probed.cases.iter().for_each(|(_, trace)| self.coverage.count_service(&trace.judgement));
         for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
             self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
         }
@@ -130,29 +132,35 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// A file that cannot be written costs the run its pass, but not its findings.
-    pub fn wrote(&mut self, outcome: Result<(), Failure>) {
+    pub fn check_written(&mut self, outcome: Result<(), Failure>) {
         if let Err(failure) = outcome {
             self.mark_incomplete(&failure.to_string());
         }
     }
 
-    pub fn count(&mut self, origin: &Origin, case: &CaseResult, triage: &Triage) {
+    pub fn count(&mut self, case: &CaseResult, triage: &Triage) {
         self.coverage.add(case);
-        for skip in &case.trace.judgement.skips {
+        for skip in &case.trace().judgement.skips {
             self.note(skip);
         }
-        for (rule, excuse) in &case.trace.judgement.unverified {
+        for (rule, excuse) in &case.trace().judgement.unverified {
             self.note(&format!("{rule} is not verified. {}", excuse.reason));
         }
         let settings = self.settings;
-        match (origin, &settings.out) {
-            (Origin::Baseline(id), _) => {
+        match (&case.origin, &settings.out) {
+            // A repro that was not judged to its end does not show that its bug is fixed.
+            (Origin::Baseline(id), _)
+                if case.unfinished.is_none()
+                    && !case.trace().judgement.excuses.contains_key(&DECLINED) =>
+            {
                 self.gate.replayed.insert(id.clone());
             }
-            (Origin::File(script), Some(out)) if settings.save_traces => {
+            (Origin::File(script) | Origin::FileToShrink(script), Some(out))
+                if settings.save_traces =>
+            {
                 let name = Path::new(script.file_name().unwrap_or_default());
                 let path = out.join("traces").join(name.with_extension(saved_trace::EXTENSION));
-                self.wrote(saved_trace::write(&path, &triage.saved(&case.trace)));
+                self.check_written(saved_trace::write(&path, &triage.saved(case.trace())));
                 self.note(&format!("saved the trace {}", path.display()));
             }
             (Origin::Tour | Origin::TourAgain, _) if settings.setup.is_some() => {
@@ -164,7 +172,7 @@ impl<'a> ReportBuilder<'a> {
 
     /// In a case of the tour, only the steps of `--setup` expect anything.
     fn count_setup(&mut self, case: &CaseResult) {
-        if let Some(unmet) = case.trace.unmet.first() {
+        if let Some(unmet) = case.trace().unmet.first() {
             self.note("a step of --setup did not meet its expectation in some cases");
             self.setup.get_or_insert_with(|| Err(unmet.shortfall.clone()));
         } else if case.script.steps.iter().any(Step::has_expectation) {
@@ -173,7 +181,7 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// For a violation that did not stand up to confirmation.
-    pub fn clear(&mut self, violation: Option<&Violation>, excuse: Excuse) {
+    pub fn excuse(&mut self, violation: Option<&Violation>, excuse: Excuse) {
         self.coverage.excuse(excuse, 1);
         if let Some(call) =
             violation.filter(|_| [SLOW_CALL, LONG_WORK, STILL_WORKING].contains(&excuse))
@@ -218,9 +226,9 @@ impl<'a> ReportBuilder<'a> {
             let evidence = "its whole trace is beside the repro, in a .trace file";
             new.finding.evidence.push(evidence.to_owned());
         }
-        self.wrote(self.repros.write(&new));
+        self.check_written(self.repros.write(&new));
         new.trace = None;
-        let finding = self.gate.rule_on(&new);
+        let finding = self.gate.finding_for(&new);
         let provisional = !new.minimal;
         self.diagnoses.push(new);
         self.drop_side_effects();
@@ -250,6 +258,12 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
+    /// Whether the run is sure to end with an exit code other than 0.
+    pub fn cannot_pass(&self) -> bool {
+        // An update of the baseline will accept the findings that fail the gate now.
+        self.incomplete.is_some() || (!self.settings.update_baseline && !self.build().passed)
+    }
+
     pub fn announce(&self, activity: &str, listener: Listener<'_>) {
         listener(RunEvent::Progress {
             stats: &self.stats(),
@@ -263,9 +277,8 @@ impl<'a> ReportBuilder<'a> {
         if self.coverage.messages == 0 {
             self.mark_incomplete("nothing was judged");
         }
-        let is_whole_tour = self.settings.search.shard.is_none_or(|(_, shards)| shards == 1);
         if let Some(profile) = self.profile.as_ref().filter(|_| self.gate.mode != Mode::Replay)
-            && let Some(cause) = coverage::why_untested(&self.coverage, profile, is_whole_tour)
+            && let Some(cause) = coverage::why_untested(&self.coverage, profile)
         {
             self.mark_incomplete(&cause);
         }
@@ -278,7 +291,7 @@ impl<'a> ReportBuilder<'a> {
             for id in removed.iter().flatten() {
                 self.note(&format!("removed {id} from the baseline: it no longer reproduces"));
             }
-            self.wrote(removed.map(drop));
+            self.check_written(removed.map(drop));
         }
         // Replaying one repro of a run says nothing against the others.
         if self.gate.mode != Mode::Replay {
@@ -290,7 +303,7 @@ impl<'a> ReportBuilder<'a> {
     }
 
     pub fn build(&self) -> Report {
-        let ruled = self.diagnoses.iter().map(|it| self.gate.rule_on(it));
+        let ruled = self.diagnoses.iter().map(|it| self.gate.finding_for(it));
         let mut findings: Vec<_> = ruled.collect();
         findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
         let profile = self.profile.as_ref();

@@ -1,42 +1,34 @@
 //! Which cases a run has, and in what order: probe, baseline, corpus, tour, kept, generated.
 
-use super::Mode;
+use super::coverage::transport_name;
 use super::inputs::Inputs;
+use super::job::Mode;
 use super::report_builder::ReportBuilder;
 use crate::probe::{Obstacle, Probed};
 use crate::runner::Client;
 use crate::settings::Settings;
+use crate::triage::Origin;
 use mcp_lockstep_core::corpus::Sequence;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::generate;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::Credential;
+use mcp_lockstep_model::{Credential, Excuse};
 use mcp_lockstep_spec::Transport;
 use std::collections::VecDeque;
 use std::iter::StepBy;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Why a case is run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Probe,
-    /// The repro of the baseline entry with this id.
-    Baseline(String),
-    File(PathBuf),
-    Tour,
-    /// A case of the tour that did not get past its opening the first time.
-    TourAgain,
-    /// The tour's calls of a tool that missed its deadline, with a long wait.
-    SlowCalls,
-    Kept,
-    Generated,
-}
+const OTHER_TRANSPORT: Excuse = Excuse {
+    key: "other-transport",
+    reason: "A script in the corpus was not run, since its header says that it is for another \
+             transport.",
+};
 
+/// A case that has yet to run.
 pub struct Assignment {
     pub origin: Origin,
     pub recipe: Recipe,
@@ -56,7 +48,7 @@ pub enum Recipe {
 pub struct Schedule {
     pub mode: Mode,
     fixed: VecDeque<Assignment>,
-    /// The tour and the user's scripts, in case they have to be sent again more slowly.
+    /// The tour, the user's scripts and the baseline's repros, in case they have to be sent again more slowly.
     required: Vec<(Origin, Arc<Script>)>,
     pace: Duration,
     seed: u64,
@@ -120,13 +112,20 @@ impl Schedule {
         }
         let (number, shards) = settings.search.shard.unwrap_or((1, 1));
         let (first, stride) = (number.saturating_sub(1), shards.max(1) as usize);
-        fixed.extend(shared.into_iter().skip(first as usize).step_by(stride));
+        for (index, assignment) in shared.into_iter().enumerate() {
+            match (&assignment.origin, &assignment.recipe) {
+                _ if index % stride == first as usize => fixed.push_back(assignment),
+                // The shard that has this case answers for reaching its tools.
+                (Origin::Tour, Recipe::Ready(script)) => report.coverage.count_calls(&script.steps),
+                _ => {}
+            }
+        }
         let end = match mode {
             Mode::Fuzz if explores => settings.search.cases.unwrap_or(u64::MAX),
             _ => 0,
         };
         let required = fixed.iter().filter_map(|it| match (&it.origin, &it.recipe) {
-            (Origin::Tour | Origin::File(_), Recipe::Ready(script)) => {
+            (Origin::Tour | Origin::File(_) | Origin::Baseline(_), Recipe::Ready(script)) => {
                 Some((it.origin.clone(), script.clone()))
             }
             _ => None,
@@ -139,6 +138,10 @@ impl Schedule {
             seed: report.seed,
             indices: (first..end).step_by(stride),
         }
+    }
+
+    pub fn add(&mut self, cases: Vec<Assignment>) {
+        self.fixed.extend(cases);
     }
 
     /// Whether the next case depends on feedback.
@@ -162,7 +165,7 @@ impl Schedule {
             return false;
         };
         self.pace = pace;
-        self.fixed.retain(|it| !matches!(it.origin, Origin::Tour | Origin::File(_)));
+        self.fixed.retain(|it| it.origin != Origin::Tour && !it.origin.is_replayed());
         let required = self.required.iter().cloned();
         self.fixed
             .extend(required.map(|(origin, script)| Assignment::of(origin, script).paced(pace)));
@@ -192,7 +195,14 @@ fn users_scripts(
     for (path, script) in inputs.scripts.drain(..) {
         if let Some(own) = foreign_transport(&script, transport) {
             let (path, own) = (path.display(), transport_name(own));
-            report.note(&format!("skipped {path}: it is a script for {own}"));
+            let reason = format!("skipped {path}: it is a script for {own}");
+            // One corpus may serve several transports, but `replay` is asked for these very scripts.
+            if inputs.mode == Mode::Replay {
+                report.mark_incomplete(&reason);
+            } else {
+                report.note(&reason);
+                report.coverage.excuse(OTHER_TRANSPORT, 1);
+            }
         } else if let Some(obstacle) = locked_out.filter(|_| !is_about_authorization(&script)) {
             report.mark_incomplete(&obstacle.to_string());
         } else {
@@ -219,14 +229,6 @@ pub fn obeys(script: &Script, profile: &Profile) -> bool {
 
 fn foreign_transport(script: &Script, transport: Transport) -> Option<Transport> {
     script.header.transport.filter(|own| *own != transport)
-}
-
-pub fn transport_name(transport: Transport) -> &'static str {
-    match transport {
-        Transport::Stdio => "stdio",
-        Transport::Http => "Streamable HTTP",
-        Transport::Sse => "HTTP+SSE",
-    }
 }
 
 fn is_about_authorization(script: &Script) -> bool {

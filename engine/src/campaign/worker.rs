@@ -1,13 +1,15 @@
-//! What runs on a task of its own, beside the engine.
+//! Runs one case, on a task of its own beside the event loop.
 
-use super::Mode;
-use super::schedule::{self, Assignment, Origin};
-use crate::runner::{Client, RunOptions};
-use crate::triage::{CaseResult, Triage};
+use super::job::Mode;
+use super::schedule::{self, Assignment};
+use crate::property::Conformance;
+use crate::runner::Client;
+use crate::triage::{CaseResult, Origin, Triage};
 use futures_util::FutureExt;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::unfinished::Unfinished;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,36 +28,33 @@ pub async fn run_case(
 ) -> Result<CaseResult, HarnessError> {
     let Assignment { origin, recipe, trace, pace } = assignment;
     let script = recipe.script(&profile).map_err(|failure| (failure, Script::default()))?;
-    let is_written = matches!(origin, Origin::File(_) | Origin::Baseline(_));
+    let is_replayed = origin.is_replayed();
     let client = Client {
-        is_patient: is_written || origin == Origin::SlowCalls,
-        stops_at_hang: is_written || matches!(origin, Origin::Tour | Origin::TourAgain),
-        pace: pace.max(triage.options.client.pace),
-        pause_before_closing: if is_written { TIME_TO_DIE } else { Duration::ZERO },
+        is_patient: is_replayed || origin == Origin::SlowCalls,
+        stops_at_hang: is_replayed || origin.is_tour(),
+        pace: pace.max(triage.evaluator.options.client.pace),
+        pause_before_closing: if is_replayed { TIME_TO_DIE } else { Duration::ZERO },
         may_abridge: true,
         ..Client::default()
     };
-    let trace = match trace {
-        Some(trace) => trace,
+    let evaluator = triage.evaluator.with(|options| options.client = client);
+    let outcome = match trace {
+        Some(trace) => Conformance::outcome(trace),
         None => {
-            let options = RunOptions { client, ..triage.options.clone() };
-            let outcome = triage.runner.run(&script, &options).await;
+            let outcome = evaluator.evaluate(&Vec::from_iter(&script.steps)).await;
             outcome.map_err(|failure| (failure, Script::clone(&script)))?
         }
     };
-    let is_generated = matches!(origin, Origin::Kept | Origin::Generated);
-    let file = match origin {
-        Origin::File(path) => Some(path),
-        _ => None,
-    };
-    let is_ours_to_alter =
-        || mode != Mode::Replay && trace.unmet.is_empty() && schedule::obeys(&script, &profile);
-    let may_shrink = file.is_none() || is_ours_to_alter();
-    Ok(CaseResult { script, trace, client, is_generated, is_written, file, may_shrink })
+    let trace = outcome.trace();
+    let may_shrink = origin.file().is_none()
+        || (mode != Mode::Replay && trace.unmet.is_empty() && schedule::obeys(&script, &profile));
+    let unfinished = Unfinished::of(&script, trace);
+    let property = evaluator.property;
+    Ok(CaseResult { origin, script, property, outcome, unfinished, client, may_shrink })
 }
 
 /// A panic of ours costs one case or one finding, not the run.
-pub async fn guarded<T>(
+pub async fn catching_panics<T>(
     work: impl Future<Output = Result<T, HarnessError>>,
 ) -> Result<T, HarnessError> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {

@@ -1,11 +1,12 @@
-//! A tool, prompt or resource that missed its deadline. It is shrunk with short waits, and then
-//! has to stay unanswered for as long as a patient client waits.
+//! Confirms that a tool, prompt or resource hangs. The script is shrunk with short waits, and the
+//! call then has to stay unanswered for as long as a patient client waits.
 
-use super::{Goal, Patience, Reduced, Task};
-use crate::runner::{Client, RunOptions};
+use super::live_oracle::LongWait;
+use super::task::{Confirmation, Goal, Reproduced, Task};
+use super::{rerun, shrinking};
+use crate::property::Outcome;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Script};
-use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Excuse, Violation, concerns};
 use serde_json::Value;
 use std::pin::pin;
@@ -28,39 +29,44 @@ pub const STILL_WORKING: Excuse = Excuse {
              progress. --hang-timeout waits longer.",
 };
 
-/// The first shrinking waits only this share of the usual time for a call.
-const HASTE: u32 = 6;
+/// The first shrinking waits only a sixth of the usual time for a call, and at least this long.
+const SHORT_WAIT_DIVISOR: u32 = 6;
 const SHORTEST_WAIT: Duration = Duration::from_millis(300);
 /// The numbers in a call grow by this factor from one trial to the next. The trials wait a third of
 /// `--hang-timeout` and look for a rise of a thirtieth, so one of them falls between the two.
 const GROWTH: f64 = 8.0;
-const TRIAL_SHARE: u32 = 3;
-const RISE_SHARE: u32 = 30;
+const TRIAL_DIVISOR: u32 = 3;
+const RISE_DIVISOR: u32 = 30;
 
 /// What a patient client saw.
 enum Wait {
-    Hung(Box<Trace>, Violation),
-    Died(Box<Trace>, Violation),
+    Hung(Outcome, Box<Violation>),
+    Died(Outcome, Box<Violation>),
     Answered { slowest_call: Duration },
     Excused(Excuse),
 }
 
-pub(super) async fn reduce(task: &Task<'_>, hang: &Violation) -> Result<Reduced, Failure> {
-    let short = (task.options.call_timeout / HASTE).max(SHORTEST_WAIT);
+pub(super) async fn confirm(task: &Task<'_>, hang: &Violation) -> Result<Confirmation, Failure> {
+    let mut original = task.untried();
+    original.script.steps.truncate(task.steps_until_failure());
+    if task.was_waited_out {
+        return repeat(task, original, hang).await;
+    }
+    let call_timeout = task.evaluator.options.call_timeout;
+    let short = (call_timeout / SHORT_WAIT_DIVISOR).max(SHORTEST_WAIT);
     let shrunk = shrink(task, short).await?;
     let mut slowest = Duration::ZERO;
-    if shrunk.reproduced.0 > 0 {
+    if !shrunk.is_gone() {
         match wait_patiently(task, &shrunk.script, hang).await? {
             Wait::Answered { slowest_call } => slowest = slowest_call,
             other => return conclude(task, shrunk, other).await,
         }
     }
-    // Short waits may have turned a hang into a call that is merely slow.
-    let original = task.as_far_as(hang);
+    // Shrinking with short waits may have turned a hang into a call that is merely slow.
     let wait = wait_patiently(task, &original.script, hang).await?;
-    if matches!(wait, Wait::Hung(..)) && shrunk.reproduced.0 > 0 {
-        let again = shrink(task, task.options.call_timeout.max(slowest * 2)).await?;
-        if again.reproduced.0 > 0
+    if matches!(wait, Wait::Hung(..)) && !shrunk.is_gone() {
+        let again = shrink(task, call_timeout.max(slowest * 2)).await?;
+        if !again.is_gone()
             && again.script != shrunk.script
             && let hung @ Wait::Hung(..) = wait_patiently(task, &again.script, hang).await?
         {
@@ -69,61 +75,65 @@ pub(super) async fn reduce(task: &Task<'_>, hang: &Violation) -> Result<Reduced,
     }
     match wait {
         Wait::Answered { slowest_call } if slowest_call.max(slowest) < short => {
-            Ok(Reduced { reproduced: (0, 1), ..task.untried() })
+            Ok(Confirmation { reproduced: Reproduced { failed: 0, runs: 1 }, ..task.untried() })
         }
         wait => conclude(task, original, wait).await,
     }
 }
 
-/// For a hang that a patient client has seen already. The script stays as it is, since that wait
-/// says nothing of another one.
-pub(super) async fn repeat(task: &Task<'_>, hang: &Violation) -> Result<Reduced, Failure> {
-    let original = task.as_far_as(hang);
-    if task.trace.was_still_working {
-        return Ok(Reduced { excuse: Some(STILL_WORKING), ..original });
+/// For a hang that a patient client has seen already. The script is not shrunk, since that long
+/// wait says nothing about another script.
+async fn repeat(
+    task: &Task<'_>,
+    original: Confirmation,
+    hang: &Violation,
+) -> Result<Confirmation, Failure> {
+    if task.outcome.trace().was_still_working {
+        return Ok(Confirmation { excuse: Some(STILL_WORKING), ..original });
     }
-    let client = Client { is_patient: false, stops_at_hang: true, ..task.options.client };
-    let options = RunOptions { fresh: true, client, ..task.options.clone() };
-    let runs = (0..task.budget.confirmations).map(|_| task.runner.run(&original.script, &options));
-    let traces = futures_util::future::try_join_all(runs).await?;
-    let hung = traces.iter().filter(|trace| form_in(trace, hang).is_some()).count();
-    Ok(Reduced { reproduced: (hung as u32, traces.len() as u32), ..original })
+    let impatient = task.evaluator.with(|options| {
+        options.client.is_patient = false;
+        options.client.stops_at_hang = true;
+    });
+    rerun::count_failures(task, &impatient, original, |it| it.form_of(hang).is_some()).await
 }
 
-async fn shrink(task: &Task<'_>, call_timeout: Duration) -> Result<Reduced, Failure> {
-    let timeout = task.options.timeout.min(call_timeout);
-    let client = Client { is_patient: false, ..task.options.client };
-    let options = RunOptions { timeout, call_timeout, client, ..task.options.clone() };
-    let may_hurry = call_timeout < task.options.call_timeout;
-    Task { options: &options, ..*task }.shrink(Patience::Later { may_hurry }).await
+async fn shrink(task: &Task<'_>, call_timeout: Duration) -> Result<Confirmation, Failure> {
+    let may_shorten = call_timeout < task.evaluator.options.call_timeout;
+    let evaluator = &task.evaluator.with(|options| {
+        options.timeout = options.timeout.min(call_timeout);
+        options.call_timeout = call_timeout;
+        options.client.is_patient = false;
+    });
+    shrinking::shrink(&Task { evaluator, ..*task }, LongWait::ByCaller { may_shorten }).await
 }
 
-async fn conclude(task: &Task<'_>, form: Reduced, wait: Wait) -> Result<Reduced, Failure> {
+async fn conclude(
+    task: &Task<'_>,
+    mut form: Confirmation,
+    wait: Wait,
+) -> Result<Confirmation, Failure> {
     match wait {
-        Wait::Hung(trace, hang) => {
-            let reproduced = if form.reproduced.0 > 0 { form.reproduced } else { (1, 1) };
-            Ok(Reduced { trace: *trace, goal: Goal::Violation(hang), reproduced, ..form })
+        Wait::Hung(outcome, hang) => {
+            if form.is_gone() {
+                form.reproduced = Reproduced { failed: 1, runs: 1 };
+            }
+            Ok(Confirmation { outcome, goal: Goal::Violation(*hang), ..form })
         }
         // A server that is slow to die looks silent at first.
-        Wait::Died(trace, death) => {
-            let options = patient(task.options);
-            let (script, goal) = (Arc::new(form.script), Goal::Violation(death));
-            let task =
-                Task { options: &options, script: &script, trace: &trace, goal: &goal, ..*task };
-            task.shrink(Patience::First).await
+        Wait::Died(outcome, death) => {
+            let task = Task {
+                evaluator: &rerun::patient(task.evaluator),
+                script: &Arc::new(form.script),
+                outcome: &outcome,
+                goal: &Goal::Violation(*death),
+                ..*task
+            };
+            shrinking::shrink(&task, LongWait::BeforeShrinking).await
         }
-        Wait::Answered { .. } => Ok(Reduced { excuse: Some(SLOW_CALL), ..form }),
-        Wait::Excused(excuse) => Ok(Reduced { excuse: Some(excuse), ..form }),
+        Wait::Answered { .. } => Ok(Confirmation { excuse: Some(SLOW_CALL), ..form }),
+        Wait::Excused(excuse) => Ok(Confirmation { excuse: Some(excuse), ..form }),
     }
-}
-
-fn patient(options: &RunOptions) -> RunOptions {
-    let client = Client { is_patient: true, stops_at_hang: true, ..options.client };
-    RunOptions { fresh: true, client, ..options.clone() }
-}
-
-fn form_in(trace: &Trace, hang: &Violation) -> Option<Violation> {
-    trace.judgement.violations.iter().find(|seen| seen.is_form_of(hang)).cloned()
 }
 
 async fn wait_patiently(
@@ -131,46 +141,46 @@ async fn wait_patiently(
     script: &Script,
     hang: &Violation,
 ) -> Result<Wait, Failure> {
-    let options = patient(task.options);
-    let mut waiting = pin!(task.runner.run(script, &options));
+    let patient = rerun::patient(task.evaluator);
+    let mut waiting = pin!(rerun::once(&patient, script));
     let mut trials = pin!(takes_as_long_as_asked(task, script, hang));
-    let (trace, were_tried) = tokio::select! {
+    let (outcome, were_tried) = tokio::select! {
         biased;
-        trace = &mut waiting => (trace?, false),
+        outcome = &mut waiting => (outcome?, false),
         is_long_work = &mut trials => match is_long_work? {
             true => return Ok(Wait::Excused(LONG_WORK)),
             false => (waiting.await?, true),
         },
     };
-    let death = trace.judgement.violations.iter().find(|it| it.is_death()).cloned();
-    Ok(match (form_in(&trace, hang), death) {
-        (_, Some(death)) => Wait::Died(Box::new(trace), death),
-        (None, None) => Wait::Answered { slowest_call: trace.slowest_call },
-        _ if trace.was_still_working => Wait::Excused(STILL_WORKING),
+    let death = outcome.violations.iter().find(|it| it.is_death()).cloned();
+    Ok(match (outcome.form_of(hang).cloned(), death) {
+        (_, Some(death)) => Wait::Died(outcome, death.into()),
+        (None, None) => Wait::Answered { slowest_call: outcome.trace().slowest_call },
+        _ if outcome.trace().was_still_working => Wait::Excused(STILL_WORKING),
         _ if !were_tried && trials.await? => Wait::Excused(LONG_WORK),
-        (Some(hang), None) => Wait::Hung(Box::new(trace), hang),
+        (Some(hang), None) => Wait::Hung(outcome, hang.into()),
     })
 }
 
-/// A tool that sleeps or counts by an argument takes longer the larger that is. One that hangs
-/// above some value answers at once below it.
+/// A tool that sleeps or counts by an argument takes longer the larger that argument is. A tool
+/// that hangs above some value answers at once below it.
 async fn takes_as_long_as_asked(
     task: &Task<'_>,
     script: &Script,
     hang: &Violation,
 ) -> Result<bool, Failure> {
-    let limit = task.options.hang_timeout;
-    let options = RunOptions { hang_timeout: limit / TRIAL_SHARE, ..patient(task.options) };
+    let limit = task.evaluator.options.hang_timeout;
+    let evaluator = rerun::patient(task.evaluator).with(|it| it.hang_timeout /= TRIAL_DIVISOR);
     let (mut most, mut least_time) = (1.0, None);
-    while task.budget.may_vary_calls
+    while task.may_shrink
         && let Some(smaller) = with_numbers_up_to(most, script, hang, task)
     {
-        let trace = task.runner.run(&smaller, &options).await?;
-        if form_in(&trace, hang).is_some() {
+        let outcome = rerun::once(&evaluator, &smaller).await?;
+        if outcome.form_of(hang).is_some() {
             break;
         }
-        let least = *least_time.get_or_insert(trace.slowest_call);
-        if trace.slowest_call > least * 2 + limit / RISE_SHARE {
+        let time = outcome.trace().slowest_call;
+        if time > *least_time.get_or_insert(time) * 2 + limit / RISE_DIVISOR {
             return Ok(true);
         }
         most *= GROWTH;
@@ -188,7 +198,7 @@ fn with_numbers_up_to(
     let mut smaller = script.clone();
     for step in &mut smaller.steps {
         if let Action::Send(request) = &mut step.action
-            && concerns::of_request(request, &task.options.facts)
+            && concerns::of_request(request, &task.evaluator.options.facts)
                 .is_some_and(|name| hang.concerns.contains(&name))
             && let Some(arguments) = request.pointer_mut("/params/arguments")
         {

@@ -1,8 +1,7 @@
 //! A list may change with time. A request is to blame only if the list stays the same without it.
 
-use super::{Goal, Reduced, Task};
-use crate::runner::{Client, RunOptions};
-use futures_util::future::try_join_all;
+use super::rerun;
+use super::task::{Confirmation, Task};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_model::{LIST_CHANGES_BY_ITSELF, Violation};
@@ -17,27 +16,26 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const CONTROLS: usize = 3;
 
 /// Lists twice with nothing but a pause in between, and excuses the failure if the two differ.
-pub(super) async fn confirm(task: &Task<'_>, reduced: Reduced) -> Result<Reduced, Failure> {
-    let control = match &reduced.goal {
-        Goal::Violation(violation) if violation.rule.id == rules::MODERN_LIST_STABLE.id => {
-            listing_twice(&reduced.script, violation)
-        }
-        _ => None,
+pub(super) async fn confirm(
+    task: &Task<'_>,
+    shrunk: Confirmation,
+) -> Result<Confirmation, Failure> {
+    let change = shrunk.goal.violation().filter(|it| it.rule.id == rules::MODERN_LIST_STABLE.id);
+    let Some(control) = change.and_then(|change| listing_twice(&shrunk.script, change)) else {
+        return Ok(shrunk);
     };
-    let Some(control) = control else {
-        return Ok(reduced);
-    };
-    let options = RunOptions { fresh: true, ..task.options.clone() };
     let began = Instant::now();
-    task.runner.run(&reduced.script, &options).await?;
-    let pause_before_last = (began.elapsed() * MARGIN).max(SHORTEST_PAUSE);
-    let options = RunOptions { client: Client { pause_before_last, ..options.client }, ..options };
-    let controls = try_join_all((0..CONTROLS).map(|_| task.runner.run(&control, &options))).await?;
+    rerun::once(task.evaluator, &shrunk.script).await?;
+    let pause = (began.elapsed() * MARGIN).max(SHORTEST_PAUSE);
+    let pausing = task.evaluator.with(|options| options.client.pause_before_last = pause);
+    let controls = rerun::from_scratch(&pausing, &control, CONTROLS).await?;
     // A list that changes with time shows a change after the request only now and then.
-    let (failed, runs) = reduced.reproduced;
-    let changed = failed < runs
-        || controls.iter().any(|it| it.judgement.excuses.contains_key(&LIST_CHANGES_BY_ITSELF));
-    Ok(Reduced { excuse: reduced.excuse.or(changed.then_some(LIST_CHANGES_BY_ITSELF)), ..reduced })
+    let changed = shrunk.reproduced.failed < shrunk.reproduced.runs
+        || controls
+            .iter()
+            .any(|it| it.trace().judgement.excuses.contains_key(&LIST_CHANGES_BY_ITSELF));
+    let excuse = shrunk.excuse.or(changed.then_some(LIST_CHANGES_BY_ITSELF));
+    Ok(Confirmation { excuse, ..shrunk })
 }
 
 /// The request that showed the change, twice, each followed from the first page to the last.

@@ -1,7 +1,7 @@
 //! A refusal counts only if it repeats alone and unhurried, since a server may limit its load.
 
-use super::{Goal, Reduced, Task};
-use crate::runner::{Client, RunOptions};
+use super::rerun;
+use super::task::{Confirmation, Stability, Task};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
@@ -45,24 +45,26 @@ fn refused_step(violation: &Violation, trace: &Trace) -> Option<(usize, Duration
     }
 }
 
-pub(super) async fn confirm(task: &Task<'_>, reduced: Reduced) -> Result<Reduced, Failure> {
-    let Goal::Violation(violation) = &reduced.goal else {
-        return Ok(reduced);
+/// Sends the refused step again after a pause, and excuses the failure if it is then served.
+pub(super) async fn confirm(
+    task: &Task<'_>,
+    shrunk: Confirmation,
+) -> Result<Confirmation, Failure> {
+    let tries = match shrunk.reproduced.stability() {
+        Stability::Steady => 1,
+        Stability::Flaky => TRIES_WHEN_FLAKY,
+        Stability::Gone => return Ok(shrunk),
     };
-    let (failed, runs) = reduced.reproduced;
-    let Some((step, pause)) = refused_step(violation, &reduced.trace).filter(|_| failed > 0) else {
-        return Ok(reduced);
+    let Some(violation) = shrunk.goal.violation() else {
+        return Ok(shrunk);
     };
-    let alone = Script::of(reduced.script.steps.iter().take(step + 1).cloned().collect());
-    if alone.steps.len() == 1 {
-        return Ok(reduced);
-    }
-    let client = Client { pause_before_last: pause, ..task.options.client };
-    let options = RunOptions { fresh: true, client, ..task.options.clone() };
-    let tries = if failed < runs { TRIES_WHEN_FLAKY } else { 1 };
-    let tries = (0..tries).map(|_| task.runner.run(&alone, &options));
-    let traces = futures_util::future::try_join_all(tries).await?;
-    let mut seen = traces.iter().flat_map(|trace| &trace.judgement.violations);
-    let repeats = seen.any(|seen| seen.is_form_of(violation));
-    Ok(Reduced { excuse: (!repeats).then_some(HURRIED), ..reduced })
+    // Nothing came before a first step, so it was not hurried.
+    let Some((step @ 1.., pause)) = refused_step(violation, shrunk.outcome.trace()) else {
+        return Ok(shrunk);
+    };
+    let up_to_refusal = Script::of(shrunk.script.steps.iter().take(step + 1).cloned().collect());
+    let unhurried = task.evaluator.with(|options| options.client.pause_before_last = pause);
+    let outcomes = rerun::from_scratch(&unhurried, &up_to_refusal, tries).await?;
+    let repeats = outcomes.iter().any(|outcome| outcome.form_of(violation).is_some());
+    Ok(Confirmation { excuse: (!repeats).then_some(HURRIED), ..shrunk })
 }

@@ -1,19 +1,22 @@
 //! Runs one script several times from scratch, to tell what a server always does from what varies.
 
+use super::rerun;
 use crate::probe;
-use crate::runner::{Client, RunOptions, Runner};
+use crate::property::Evaluator;
+use crate::runner::Runner;
 use crate::settings::Settings;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_model::Facts;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
-/// No longer run confirms a silence here, so a calibrated time-out is raised to this.
-const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+/// A silence is not tried again with a longer wait here, so a calibrated time-out is raised to this.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct RepeatedRuns {
     /// Never empty.
@@ -34,21 +37,24 @@ impl RepeatedRuns {
         let runner = Runner::new(settings)?;
         let runs = async {
             let probed = probe::for_scripts(&runner, settings, &[script]).await?;
-            let timeout = settings.timeout.unwrap_or(probed.options.timeout.max(LEAST_PATIENCE));
-            let client = Client { is_patient: true, stops_at_hang: true, ..probed.options.client };
-            let options =
-                RunOptions { timeout, fresh: true, hears_refusals, client, ..probed.options };
+            let evaluator = Evaluator::conformance(&probed.runner, &probed.options);
+            let evaluator = rerun::patient(&evaluator).with(|options| {
+                options.timeout = settings.timeout.unwrap_or(options.timeout.max(SHORTEST_TIMEOUT));
+                options.hears_refusals = hears_refusals;
+            });
             let mut traces = Vec::new();
-            while traces.is_empty() || !enough(&traces) {
-                let trace = probed.runner.run(script, &options).await?;
-                if let Some(cause) =
-                    Unfinished::of(script, &trace).filter(|it| !is_an_answer(it, &trace))
-                {
-                    return Err(Failure::Untestable(cause.to_string()));
+            let collected = rerun::until(&evaluator, script, |mut outcome| {
+                let trace = outcome.traces.swap_remove(0);
+                match Unfinished::of(script, &trace) {
+                    Some(cause) if !is_an_answer(&cause, &trace) => {
+                        return ControlFlow::Break(Err(Failure::Untestable(cause.to_string())));
+                    }
+                    _ => traces.push(trace),
                 }
-                traces.push(trace);
-            }
-            Ok(Self { traces, facts: options.facts })
+                if enough(&traces) { ControlFlow::Break(Ok(())) } else { ControlFlow::Continue(()) }
+            });
+            collected.await?;
+            Ok(Self { traces, facts: probed.options.facts })
         };
         let outcome = stop.run_until_cancelled(runs).await;
         runner.shutdown().await;

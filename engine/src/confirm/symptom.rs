@@ -1,6 +1,7 @@
 //! Recognises the failure to keep in the runs of other scripts.
 
-use super::Goal;
+use super::task::Goal;
+use crate::property::Outcome;
 use mcp_lockstep_core::shrink::Piece;
 use mcp_lockstep_core::trace::{Trace, Unmet};
 use mcp_lockstep_model::{Event, Violation};
@@ -11,22 +12,23 @@ pub(super) enum Symptom {
     Violation(Violation),
     Unmet {
         origin: usize,
-        outcome: Outcome,
-        /// Held to while it proves repeatable: steps that set up the wrong value then stay.
+        kind: AnswerKind,
+        /// Candidates have to fall short in this very way, so that the steps which set up the wrong
+        /// value stay. None once the value has been seen to vary.
         shortfall: Option<String>,
     },
 }
 
-/// The kind of answer, by which a refusal for want of a handshake differs from a wrong result.
+/// Tells a wrong result from, say, a refusal that only comes because the handshake was removed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Outcome {
+pub(super) struct AnswerKind {
     replied: bool,
     code: Option<Value>,
     is_error: bool,
     status: Option<u16>,
 }
 
-impl Outcome {
+impl AnswerKind {
     fn of(unmet: &Unmet) -> Self {
         let reply = unmet.answer.reply.as_ref();
         Self {
@@ -46,7 +48,7 @@ impl Symptom {
                 let unmet = unmet_at(*step, trace);
                 Self::Unmet {
                     origin: *step,
-                    outcome: unmet.map(Outcome::of).unwrap_or_default(),
+                    kind: unmet.map(AnswerKind::of).unwrap_or_default(),
                     shortfall: unmet.map(|unmet| unmet.shortfall.clone()),
                 }
             }
@@ -54,10 +56,10 @@ impl Symptom {
     }
 
     /// The server's exit, if the run ended in one that breaks a rule.
-    pub(super) fn of_death(trace: &Trace) -> Option<Self> {
-        let is_exit =
-            |it: &&Violation| matches!(trace.events.get(it.event), Some(Event::Exit { .. }));
-        trace.judgement.violations.iter().find(is_exit).cloned().map(Self::Violation)
+    pub(super) fn of_death(outcome: &Outcome) -> Option<Self> {
+        let events = &outcome.trace().events;
+        let is_exit = |it: &&Violation| matches!(events.get(it.event), Some(Event::Exit { .. }));
+        outcome.violations.iter().find(is_exit).cloned().map(Self::Violation)
     }
 
     pub(super) fn rests_on_a_deadline(&self) -> bool {
@@ -73,21 +75,18 @@ impl Symptom {
     }
 
     /// The failure, as this run of these steps shows it.
-    pub(super) fn shown(&self, steps: &[Piece], trace: &Trace) -> Option<Goal> {
+    pub(super) fn shown(&self, steps: &[Piece], outcome: &Outcome) -> Option<Goal> {
         match self {
-            Self::Violation(wanted) => {
-                let form = plainest_form(&trace.judgement.violations, wanted)?;
-                Some(Goal::Violation(form.clone()))
-            }
-            Self::Unmet { origin, outcome, shortfall } => {
-                let unmet = unmet_at(place_of(*origin, steps)?, trace)?;
+            Self::Violation(wanted) => outcome.form_of(wanted).cloned().map(Goal::Violation),
+            Self::Unmet { origin, kind, shortfall } => {
+                let unmet = unmet_at(place_of(*origin, steps)?, outcome.trace())?;
                 let as_before = shortfall.as_ref().is_none_or(|s| *s == unmet.shortfall);
-                (as_before && Outcome::of(unmet) == *outcome).then_some(Goal::Unmet(unmet.step))
+                (as_before && AnswerKind::of(unmet) == *kind).then_some(Goal::Unmet(unmet.step))
             }
         }
     }
 
-    /// Lets go of a shortfall that the very same steps did not repeat, as with a timestamp.
+    /// Stops requiring a wrong value that the very same steps did not repeat, such as a timestamp.
     pub(super) fn loosen(&mut self) {
         if let Self::Unmet { shortfall, .. } = self {
             *shortfall = None;
@@ -100,11 +99,6 @@ impl Symptom {
             *self = Self::Violation(violation.clone());
         }
     }
-}
-
-fn plainest_form<'a>(seen: &'a [Violation], wanted: &Violation) -> Option<&'a Violation> {
-    let forms = seen.iter().filter(|seen| seen.is_form_of(wanted));
-    forms.min_by_key(|form| form.traits.len())
 }
 
 fn unmet_at(step: usize, trace: &Trace) -> Option<&Unmet> {

@@ -1,6 +1,7 @@
 //! Who is wrong when the server and a script's `expect` disagree.
 
-use super::{Assessment, CaseResult, citation};
+use super::assessment::{Assessment, citation};
+use super::case::CaseResult;
 use mcp_lockstep_core::finding::Verdict;
 use mcp_lockstep_core::identity;
 use mcp_lockstep_core::script::{Answer, Expect, Kind, Script};
@@ -19,7 +20,7 @@ pub fn explained_by<'a>(
     unmet: &Unmet,
     rulings: &[Ruling],
 ) -> Option<&'a Violation> {
-    let violations = &case.trace.judgement.violations;
+    let violations = &case.outcome.violations;
     let is_grave = |violation: &&Violation| violation.rule.level <= Level::Robustness;
     let here = || violations.iter().filter(|it| it.step == Some(unmet.step));
     if unmet.answer.reply.is_none() && unmet.answer.status.is_none() {

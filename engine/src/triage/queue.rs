@@ -2,10 +2,11 @@
 //!
 //! Those of one cause are taken one at a time, in the order of their cases. The first to be
 //! confirmed usually explains the rest, and which one that is does not depend on `--jobs`.
-//! Where shrinking is slow, that would use up a timed run on the first, so unlike ones go side by
-//! side. So do the hangs of different tools, which only wait.
+//! Where shrinking is slow, that would use up a timed run on the first, so suspicions with unlike
+//! input are investigated side by side. So are the hangs of different tools, which only wait.
 
-use super::{Diagnosis, Suspicion};
+use super::diagnosis::Diagnosis;
+use super::suspicion::Suspicion;
 use crate::confirm::{Goal, SLOW_CALL};
 use mcp_lockstep_core::identity;
 use mcp_lockstep_model::{Excuse, Violation};
@@ -17,7 +18,8 @@ const NOT_INVESTIGATED: Excuse = Excuse {
              and there was no room or time to look again.",
 };
 
-/// A server that fails at random never stops giving cause to look.
+/// Limits the investigations of one cause, since a server that fails at random would never run out
+/// of new ones.
 const MOST_INVESTIGATIONS: usize = 10;
 /// Each waiting suspicion holds a whole trace.
 const MOST_WAITING: usize = 4;
@@ -28,8 +30,8 @@ type Rank = (u64, u64);
 type IsAccepted = Box<dyn Fn(&Violation) -> bool + Send>;
 
 pub struct TriageQueue {
-    lanes: BTreeMap<String, Lane>,
-    filed: u64,
+    causes: BTreeMap<String, CauseQueue>,
+    pushed: u64,
     is_accepted: IsAccepted,
     /// The tools, prompts and resources that answer late, but do answer.
     slow: BTreeSet<String>,
@@ -47,12 +49,12 @@ pub enum Dismissal {
 }
 
 #[derive(Default)]
-struct Lane {
+struct CauseQueue {
     waiting: BTreeMap<Rank, Suspicion>,
-    busy: Vec<Suspicion>,
+    in_progress: Vec<Suspicion>,
     investigations: usize,
     /// How many found nothing new. Hangs and deaths count apart for each tool.
-    fruitless: BTreeMap<BTreeSet<String>, usize>,
+    found_nothing: BTreeMap<BTreeSet<String>, usize>,
     confirmed: Vec<Violation>,
     /// Confirmed mistakes, as they would show in the other tools that have them.
     elsewhere: Vec<Violation>,
@@ -63,22 +65,24 @@ struct Lane {
 impl TriageQueue {
     pub fn new(is_accepted: impl Fn(&Violation) -> bool + Send + 'static) -> Self {
         Self {
-            lanes: BTreeMap::new(),
-            filed: 0,
+            causes: BTreeMap::new(),
+            pushed: 0,
             is_accepted: Box::new(is_accepted),
             slow: BTreeSet::new(),
             dismissed: Vec::new(),
         }
     }
 
-    pub fn file(&mut self, position: u64, suspicion: Suspicion) {
-        self.filed += 1;
+    pub fn push(&mut self, position: u64, suspicion: Suspicion) {
+        self.pushed += 1;
         let cause = cause_of(&suspicion);
-        let mut lane = self.lanes.remove(&cause).unwrap_or_default();
-        if self.needs_a_look(&mut lane, &suspicion) && !lane.awaits_the_like(position, &suspicion) {
-            lane.waiting.insert((position, self.filed), suspicion);
+        let mut queue = self.causes.remove(&cause).unwrap_or_default();
+        if self.needs_investigation(&mut queue, &suspicion)
+            && !queue.has_earlier_like_it(position, &suspicion)
+        {
+            queue.waiting.insert((position, self.pushed), suspicion);
         }
-        self.lanes.insert(cause, lane);
+        self.causes.insert(cause, queue);
     }
 
     /// The earliest suspicion that is `wanted` and need not wait for one under investigation. All
@@ -89,20 +93,23 @@ impl TriageQueue {
         side_by_side: bool,
         wanted: impl Fn(&Suspicion) -> bool,
     ) -> Option<Suspicion> {
-        let is_ready = |lane: &Lane, (position, _): Rank, suspicion: &Suspicion| {
+        let is_ready = |queue: &CauseQueue, (position, _): Rank, suspicion: &Suspicion| {
             (position <= settled || suspicion.is_hung_call())
                 && wanted(suspicion)
-                && lane.busy.iter().all(|busy| may_overlap(busy, suspicion, side_by_side))
+                && queue
+                    .in_progress
+                    .iter()
+                    .all(|in_progress| may_overlap(in_progress, suspicion, side_by_side))
         };
-        let firsts = self.lanes.values_mut().filter_map(|lane| {
-            let (rank, _) = lane.waiting.iter().find(|(rank, it)| is_ready(lane, **rank, it))?;
-            Some((*rank, lane))
+        let firsts = self.causes.values_mut().filter_map(|queue| {
+            let (rank, _) = queue.waiting.iter().find(|(rank, it)| is_ready(queue, **rank, it))?;
+            Some((*rank, queue))
         });
-        // Every cause gets its first look before any gets another.
-        let (rank, lane) = firsts.min_by_key(|(rank, lane)| (lane.investigations, *rank))?;
-        let suspicion = lane.waiting.remove(&rank)?;
-        lane.busy.push(suspicion.clone());
-        lane.investigations += 1;
+        // Every cause is investigated once before any is investigated again.
+        let (rank, queue) = firsts.min_by_key(|(rank, queue)| (queue.investigations, *rank))?;
+        let suspicion = queue.waiting.remove(&rank)?;
+        queue.in_progress.push(suspicion.clone());
+        queue.investigations += 1;
         Some(suspicion)
     }
 
@@ -110,8 +117,8 @@ impl TriageQueue {
     /// whether the diagnosis stands for itself, and is not a known mistake in one more tool.
     pub fn close(&mut self, suspicion: &Suspicion, outcome: Result<&Diagnosis, Excuse>) -> bool {
         let cause = cause_of(suspicion);
-        let mut lane = self.lanes.remove(&cause).unwrap_or_default();
-        lane.busy.retain(|other| !other.is(suspicion));
+        let mut queue = self.causes.remove(&cause).unwrap_or_default();
+        queue.in_progress.retain(|other| !other.is(suspicion));
         if outcome.is_err_and(|excuse| excuse == SLOW_CALL) {
             let named = suspicion.violation().map(|it| &it.concerns).filter(|it| it.len() == 1);
             self.slow.extend(named.into_iter().flatten().cloned());
@@ -119,45 +126,48 @@ impl TriageQueue {
         let reproduced = outcome.ok().filter(|it| it.was_repeated());
         let found = reproduced.and_then(|it| it.violation.as_ref());
         let is_known = found.is_some_and(|found| {
-            lane.knows(found)
-                || self.add_to_known(&mut lane, suspicion, found)
-                || self.is_reported_crash(&lane, found)
+            queue.knows(found)
+                || self.add_to_known(&mut queue, suspicion, found)
+                || self.is_reported_crash(&queue, found)
         });
         match found.filter(|_| !is_known) {
             Some(new) => {
-                lane.is_reported |= !(self.is_accepted)(new);
-                lane.confirmed.push(new.clone());
+                queue.is_reported |= !(self.is_accepted)(new);
+                queue.confirmed.push(new.clone());
             }
-            None => *lane.fruitless.entry(counted_under(suspicion)).or_default() += 1,
+            None => *queue.found_nothing.entry(counted_under(suspicion)).or_default() += 1,
         }
-        let mut waiting = std::mem::take(&mut lane.waiting);
-        waiting.retain(|_, suspicion| self.needs_a_look(&mut lane, suspicion));
-        lane.waiting = waiting;
-        self.lanes.insert(cause, lane);
-        !is_known || suspicion.case.file.is_some()
+        let mut waiting = std::mem::take(&mut queue.waiting);
+        waiting.retain(|_, suspicion| self.needs_investigation(&mut queue, suspicion));
+        queue.waiting = waiting;
+        self.causes.insert(cause, queue);
+        !is_known || suspicion.case.origin.file().is_some()
     }
 
     pub fn take_dismissed(&mut self) -> Vec<Dismissal> {
         std::mem::take(&mut self.dismissed)
     }
 
-    fn needs_a_look(&mut self, lane: &mut Lane, suspicion: &Suspicion) -> bool {
+    fn needs_investigation(&mut self, queue: &mut CauseQueue, suspicion: &Suspicion) -> bool {
         let Some(violation) = suspicion.violation() else {
             return true;
         };
         // The call that a death interrupts may be innocent, so only shrinking can name the tool.
         let is_certain = !violation.is_death();
-        if lane.knows(violation) || (is_certain && self.add_to_known(lane, suspicion, violation)) {
+        if queue.knows(violation) || (is_certain && self.add_to_known(queue, suspicion, violation))
+        {
             return false;
         }
         let is_slow = suspicion.is_hung_call()
             && !suspicion.case.client.is_patient
             && !violation.concerns.is_disjoint(&self.slow);
-        let fruitless = lane.fruitless.get(&counted_under(suspicion)).copied().unwrap_or_default();
-        let is_enough = (fruitless >= MOST_INVESTIGATIONS && suspicion.case.file.is_none())
-            || (lane.investigations >= MOST_INVESTIGATIONS
-                && lane.is_reported
-                && suspicion.case.is_generated);
+        let found_nothing =
+            queue.found_nothing.get(&counted_under(suspicion)).copied().unwrap_or_default();
+        let is_enough = (found_nothing >= MOST_INVESTIGATIONS
+            && suspicion.case.origin.file().is_none())
+            || (queue.investigations >= MOST_INVESTIGATIONS
+                && queue.is_reported
+                && suspicion.case.origin.is_generated());
         let excuse = is_slow.then_some(SLOW_CALL).or(is_enough.then_some(NOT_INVESTIGATED));
         self.dismissed.extend(excuse.map(Dismissal::Excused));
         excuse.is_none()
@@ -165,12 +175,18 @@ impl TriageQueue {
 
     /// Whether this is a confirmed mistake in one more tool, which then only adds its name. Not so
     /// where the baseline accepts just one of the two, nor for a hang, which needs its own long wait.
-    fn add_to_known(&mut self, lane: &mut Lane, suspicion: &Suspicion, seen: &Violation) -> bool {
-        let is_plain = seen.concerns.len() == 1 && !seen.timed_out && suspicion.case.file.is_none();
+    fn add_to_known(
+        &mut self,
+        queue: &mut CauseQueue,
+        suspicion: &Suspicion,
+        seen: &Violation,
+    ) -> bool {
+        let is_plain =
+            seen.concerns.len() == 1 && !seen.timed_out && suspicion.case.origin.file().is_none();
         let Some(name) = seen.concerns.first().filter(|_| is_plain) else {
             return false;
         };
-        let same = lane.confirmed.iter().filter(|it| it.concerns.len() == 1);
+        let same = queue.confirmed.iter().filter(|it| it.concerns.len() == 1);
         let mut moved = same
             .filter(|known| known.is_same_mistake(seen))
             .map(|known| (known, Violation { concerns: seen.concerns.clone(), ..known.clone() }));
@@ -181,68 +197,69 @@ impl TriageQueue {
         };
         self.dismissed
             .push(Dismissal::AlsoIn { known: Box::new(known.clone()), name: name.clone() });
-        lane.elsewhere.push(moved);
+        queue.elsewhere.push(moved);
         true
     }
 
     /// Whether a finding that is not accepted has the very site of this crash, which shrinking
     /// has not tied to one tool.
-    fn is_reported_crash(&self, lane: &Lane, found: &Violation) -> bool {
+    fn is_reported_crash(&self, queue: &CauseQueue, found: &Violation) -> bool {
         let is_same =
             |known: &Violation| known.is_same_mistake(found) && !(self.is_accepted)(known);
-        found.is_located() && !(self.is_accepted)(found) && lane.confirmed.iter().any(is_same)
+        found.is_located() && !(self.is_accepted)(found) && queue.confirmed.iter().any(is_same)
     }
 
     pub fn is_crowded(&self) -> bool {
-        self.lanes.values().any(|lane| lane.waiting.len() > MOST_WAITING)
+        self.causes.values().any(|queue| queue.waiting.len() > MOST_WAITING)
     }
 
     /// Makes room by forgetting the latest generated suspicions. A real fault will show again.
-    pub fn shed(&mut self) {
+    pub fn drop_latest_generated(&mut self) {
         self.forget_generated(|_, place, _| place >= MOST_WAITING);
     }
 
-    /// Forgets the generated suspicions of causes that have had a look, when there is no time for
+    /// Forgets the generated suspicions of causes that have been investigated, when there is no time for
     /// more. A hang or a death stays unless one of its kind is reported.
     pub fn drop_variants(&mut self) {
-        self.forget_generated(|lane, _, suspicion| {
-            lane.investigations > 0 && (lane.is_reported || !suspicion.is_fatal())
+        self.forget_generated(|queue, _, suspicion| {
+            queue.investigations > 0 && (queue.is_reported || !suspicion.is_fatal())
         });
     }
 
-    fn forget_generated(&mut self, is_spare: impl Fn(&Lane, usize, &Suspicion) -> bool) {
-        for lane in self.lanes.values_mut() {
-            let generated = lane.waiting.iter().filter(|(_, it)| it.case.is_generated).enumerate();
-            let spare = generated.filter(|(place, (_, it))| is_spare(lane, *place, it));
+    fn forget_generated(&mut self, is_spare: impl Fn(&CauseQueue, usize, &Suspicion) -> bool) {
+        for queue in self.causes.values_mut() {
+            let generated =
+                queue.waiting.iter().filter(|(_, it)| it.case.origin.is_generated()).enumerate();
+            let spare = generated.filter(|(place, (_, it))| is_spare(queue, *place, it));
             for rank in spare.map(|(_, (rank, _))| *rank).collect::<Vec<_>>() {
-                lane.waiting.remove(&rank);
+                queue.waiting.remove(&rank);
                 self.dismissed.push(Dismissal::Excused(NOT_INVESTIGATED));
             }
         }
     }
 
-    /// How many causes have yet to get their first look.
-    pub fn untouched(&self) -> usize {
-        let lanes = self.lanes.values();
-        lanes.filter(|lane| lane.investigations == 0 && !lane.waiting.is_empty()).count()
+    /// How many causes have not been investigated yet.
+    pub fn uninvestigated_causes(&self) -> usize {
+        let causes = self.causes.values();
+        causes.filter(|queue| queue.investigations == 0 && !queue.waiting.is_empty()).count()
     }
 
     /// Empties the queue, and returns the first suspicion of each cause that is not reported.
-    pub fn abandon(&mut self) -> Vec<Suspicion> {
-        let lanes = std::mem::take(&mut self.lanes).into_values();
-        let unreported = lanes.filter(|lane| !lane.is_reported);
-        unreported.filter_map(|lane| lane.waiting.into_values().next()).collect()
+    pub fn take_unreported(&mut self) -> Vec<Suspicion> {
+        let causes = std::mem::take(&mut self.causes).into_values();
+        let unreported = causes.filter(|queue| !queue.is_reported);
+        unreported.filter_map(|queue| queue.waiting.into_values().next()).collect()
     }
 }
 
-impl Lane {
+impl CauseQueue {
     fn knows(&self, violation: &Violation) -> bool {
         self.confirmed.iter().chain(&self.elsewhere).any(|known| known.explains(violation))
     }
 
     /// Whatever an earlier suspicion with no more traits shrinks to will explain this one too.
     /// But a call that was only slow says nothing of one that outlasted a patient client.
-    fn awaits_the_like(&self, position: u64, new: &Suspicion) -> bool {
+    fn has_earlier_like_it(&self, position: u64, new: &Suspicion) -> bool {
         let mut earlier = self.waiting.range(..(position + 1, 0)).map(|(_, earlier)| earlier);
         earlier.any(|old| {
             let is_weaker = new.is_hung_call() && new.case.client.is_patient;
@@ -251,11 +268,11 @@ impl Lane {
     }
 }
 
-fn may_overlap(busy: &Suspicion, new: &Suspicion, side_by_side: bool) -> bool {
-    let (Some(one), Some(other)) = (busy.violation(), new.violation()) else {
+fn may_overlap(in_progress: &Suspicion, new: &Suspicion, side_by_side: bool) -> bool {
+    let (Some(one), Some(other)) = (in_progress.violation(), new.violation()) else {
         return false;
     };
-    if busy.is_hung_call() || new.is_hung_call() {
+    if in_progress.is_hung_call() || new.is_hung_call() {
         return one.concerns.is_disjoint(&other.concerns);
     }
     let (marks, other_marks) = (one.marks(), other.marks());
@@ -277,7 +294,8 @@ fn cause_of(suspicion: &Suspicion) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::triage::CaseResult;
+    use crate::property::Conformance;
+    use crate::triage::case::{CaseResult, Origin};
     use mcp_lockstep_core::script::Script;
     use mcp_lockstep_core::trace::Trace;
     use mcp_lockstep_spec::{Revision, Transport, rules};
@@ -315,11 +333,11 @@ mod tests {
         };
         let case = Arc::new(CaseResult {
             script: Arc::new(Script::of(Vec::new())),
-            trace,
+            origin: Origin::Generated,
+            property: Arc::new(Conformance),
+            outcome: Conformance::outcome(trace),
+            unfinished: None,
             client: Default::default(),
-            file: None,
-            is_generated: true,
-            is_written: false,
             may_shrink: true,
         });
         Suspicion { case, goal: Goal::Violation(violation), seen: Default::default() }
@@ -330,7 +348,7 @@ mod tests {
         for (side_by_side, expected) in [(false, &["a b"][..]), (true, &["a b", "d"])] {
             let mut queue = TriageQueue::new(|_| false);
             for traits in [&["a", "b"][..], &["b", "c"], &["d"]] {
-                queue.file(0, crash_after(traits));
+                queue.push(0, crash_after(traits));
             }
             let begun = std::iter::from_fn(|| queue.next(0, side_by_side, |_| true));
             let begun: Vec<_> = begun.map(|it| it.violation().unwrap().summary.clone()).collect();

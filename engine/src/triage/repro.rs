@@ -1,6 +1,6 @@
 //! Turns the steps that show a violation into a repro.
 
-use super::citation;
+use super::assessment::citation;
 use mcp_lockstep_core::script::{Action, Frame, Header, Kind, Script, Step};
 use mcp_lockstep_model::{Credential, Violation};
 use mcp_lockstep_spec::Transport;

@@ -1,30 +1,11 @@
-//! What a case gives cause to look into.
+//! Failures that a case has shown, and that have yet to be confirmed.
 
-use super::{expectation, violation_of};
-use crate::confirm::{Goal, Reduced};
-use crate::runner::Client;
+use super::case::CaseResult;
+use super::expectation;
+use crate::confirm::{Confirmation, Goal};
 use mcp_lockstep_core::identity;
-use mcp_lockstep_core::script::Script;
-use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::{Event, Facts, Violation, rulings};
-use std::path::PathBuf;
+use mcp_lockstep_model::{Facts, Violation, rulings};
 use std::sync::Arc;
-
-/// A script that has run.
-pub struct CaseResult {
-    pub script: Arc<Script>,
-    pub trace: Trace,
-    /// How the client went about it.
-    pub client: Client,
-    /// The search made it, and can make another like it.
-    pub is_generated: bool,
-    /// Its steps come from a file or a baseline, and were chosen to show something.
-    pub is_written: bool,
-    /// The user's file, if the script is theirs. Only then do its expectations count.
-    pub file: Option<PathBuf>,
-    /// Shrinking repeats calls with other arguments, which writing them in a script does not allow.
-    pub may_shrink: bool,
-}
 
 /// How far the run had come.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,27 +30,9 @@ pub struct ScriptClaim {
     pub why: Option<String>,
 }
 
-impl CaseResult {
-    pub fn name(&self) -> String {
-        let file = self.file.as_ref().map(|file| file.display().to_string());
-        file.unwrap_or_else(|| "the script".to_owned())
-    }
-
-    /// Whether one of its violations is a hang, a flood or the server's end.
-    pub fn is_fatal(&self, violation: &Violation) -> bool {
-        let shown_by = self.trace.events.get(violation.event);
-        violation.timed_out || matches!(shown_by, Some(Event::Exit { .. } | Event::Overflow { .. }))
-    }
-
-    /// The violations that this script was written to show.
-    pub fn divergences(&self) -> impl Iterator<Item = &Violation> {
-        self.trace.judgement.violations.iter().filter(|it| self.script.header.names(it))
-    }
-}
-
 impl Suspicion {
     pub fn violation(&self) -> Option<&Violation> {
-        violation_of(&self.goal)
+        self.goal.violation()
     }
 
     /// Whether it is this very suspicion, and not just one like it.
@@ -90,15 +53,8 @@ impl Suspicion {
     }
 
     /// The failure just as it was first seen.
-    pub(super) fn untried(&self) -> Reduced {
-        Reduced {
-            script: Script::clone(&self.case.script),
-            trace: self.case.trace.clone(),
-            goal: self.goal.clone(),
-            reproduced: (0, 0),
-            excuse: None,
-            minimal: false,
-        }
+    pub(super) fn untried(&self) -> Confirmation {
+        Confirmation::untried(&self.case.script, &self.case.outcome, &self.goal)
     }
 }
 
@@ -107,18 +63,18 @@ pub fn suspicions(
     facts: &Arc<Facts>,
     seen: Moment,
 ) -> (Vec<Suspicion>, Vec<ScriptClaim>) {
-    let violations = case.trace.judgement.violations.iter();
+    let violations = case.outcome.violations.iter();
     let mut goals: Vec<_> = violations.cloned().map(Goal::Violation).collect();
     let mut claims = Vec::new();
-    if case.file.is_some() {
+    if case.origin.file().is_some() {
         claims.extend(case.divergences().map(|violation| ScriptClaim {
             violation: violation.clone(),
             by_repro: true,
             evidence: format!("the repro {} still shows it", case.name()),
             why: None,
         }));
-        let rulings = rulings(case.trace.transport, facts.clone(), &case.trace.events);
-        for unmet in &case.trace.unmet {
+        let rulings = rulings(case.trace().transport, facts.clone(), &case.trace().events);
+        for unmet in &case.trace().unmet {
             match expectation::explained_by(case, unmet, &rulings) {
                 Some(violation) => claims.push(ScriptClaim {
                     violation: violation.clone(),

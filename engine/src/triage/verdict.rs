@@ -1,6 +1,6 @@
 //! Who is wrong when the server and a rule disagree.
 
-use super::{Assessment, citation};
+use super::assessment::{Assessment, citation};
 use crate::baseline::Erratum;
 use crate::saved_trace::KnownGood;
 use mcp_lockstep_core::finding::Verdict;
@@ -8,8 +8,8 @@ use mcp_lockstep_core::identity;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Binds, Level, Rule, errata};
 
-/// Grounds for holding that the rule asks for too much.
-struct Excuse {
+/// Why the rule, and not the server, is wrong.
+struct RuleError {
     evidence: String,
     /// What allows the server's behaviour, if that is not the rule's own section.
     citation: Option<String>,
@@ -36,19 +36,23 @@ pub fn assess(violation: &Violation, errata: &[Erratum], known_good: &KnownGood)
         evidence: vec![authority(rule).to_owned()],
         event: Some(violation.event),
     };
-    if let Some(excuse) = excuse(violation, errata, known_good) {
+    if let Some(error) = rule_error(violation, errata, known_good) {
         assessment.verdict = Verdict::ModelError;
-        assessment.evidence.insert(0, excuse.evidence);
-        if let Some(url) = excuse.citation {
+        assessment.evidence.insert(0, error.evidence);
+        if let Some(url) = error.citation {
             assessment.citation.url = url;
         }
     }
     assessment
 }
 
-fn excuse(violation: &Violation, users: &[Erratum], known_good: &KnownGood) -> Option<Excuse> {
+fn rule_error(
+    violation: &Violation,
+    users: &[Erratum],
+    known_good: &KnownGood,
+) -> Option<RuleError> {
     if let Some(erratum) = users.iter().find(|erratum| erratum.excuses(violation)) {
-        return Some(Excuse {
+        return Some(RuleError {
             evidence: format!("an erratum in the baseline excuses it: {}", erratum.reason),
             citation: Some(erratum.citation.clone()),
         });
@@ -56,12 +60,12 @@ fn excuse(violation: &Violation, users: &[Erratum], known_good: &KnownGood) -> O
     if let Some((ours, cited)) =
         errata::excusing(violation.rule, violation.revision, &violation.cause)
     {
-        return Some(Excuse {
+        return Some(RuleError {
             evidence: format!("an erratum excuses it: {}", ours.reason),
             citation: Some(cited.url.to_owned()),
         });
     }
-    known_good.rejected_like(violation).map(|name| Excuse {
+    known_good.rejected_like(violation).map(|name| RuleError {
         evidence: format!(
             "the rule also rejects the known-good trace {name}, so the rule is wrong"
         ),

@@ -5,7 +5,9 @@ mod completeness;
 mod deaths;
 mod limits;
 mod patience;
+mod properties;
 mod toolbox;
+mod unsent;
 
 use crate::support::{lines, request};
 use mcp_lockstep_core::finding::{Finding, Report, RuleOutcome};

@@ -63,9 +63,15 @@ impl Toolbox {
     }
 
     pub fn settings(self) -> Settings {
-        let toolbox = Arc::new(self);
-        let serve = move |stream| Box::pin(toolbox.clone().serve(stream)) as _;
-        let mut settings = Settings::new(Target::InProcess(Arc::new(serve)));
+        Self::settings_for_each_connection(move || self.clone())
+    }
+
+    /// For tools with state, which every connection has to have for itself.
+    pub fn settings_for_each_connection(
+        make: impl Fn() -> Self + Send + Sync + 'static,
+    ) -> Settings {
+        let serve = move |stream| Arc::new(make()).serve(stream);
+        let mut settings = Settings::new(Target::in_process(serve));
         settings.search.seed = Some(1);
         settings.search.shrink_time = Some(Duration::from_secs(600));
         settings

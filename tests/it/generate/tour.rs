@@ -34,7 +34,7 @@ fn a_server_of_both_eras_is_toured_in_eleven_processes() {
 fn the_remainder_opens_again_and_avoids_what_was_fatal() {
     let (case, fatal) = case_with("frame.invalid-utf8");
     // The server's death shows at the liveness check that follows.
-    let rest = remainder(&case, fatal + 2, &[]).unwrap().rest.unwrap();
+    let rest = remainder(&case, fatal + 2, &[], true).unwrap().rest.unwrap();
     assert_eq!(method(&rest, 0), "initialize");
     assert_eq!(method(&rest, 1), "notifications/initialized");
     assert_eq!(rest.steps[2].tag, case.steps[fatal + 2].tag);
@@ -46,9 +46,9 @@ fn the_remainder_opens_again_and_avoids_what_was_fatal() {
 fn nothing_remains_of_a_case_that_ended_or_never_opened() {
     let (case, _) = case_with("frame.invalid-utf8");
     for steps_run in [0, 1] {
-        assert!(remainder(&case, steps_run, &[]).is_none());
+        assert!(remainder(&case, steps_run, &[], true).is_none());
     }
-    assert!(remainder(&case, case.steps.len(), &[]).unwrap().rest.is_none());
+    assert!(remainder(&case, case.steps.len(), &[], true).unwrap().rest.is_none());
 }
 
 #[tokio::test(start_paused = true)]

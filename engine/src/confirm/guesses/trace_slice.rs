@@ -2,8 +2,7 @@
 //! That starts no server, and what the model needs is usually all that the server needs.
 
 use super::in_flight::ids;
-use super::preferred_revision;
-use mcp_lockstep_core::shrink::{Oracle, Pass, Piece, Shrinker, Spent};
+use mcp_lockstep_core::shrink::{Oracle, Pass, Piece, Shrinker, Spent, preferred_revision};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Exchange, Facts, Violation, judge};
 use serde_json::Value;
