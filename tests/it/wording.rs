@@ -58,7 +58,9 @@ fn rewording_every_error_in_a_trace_changes_no_judgement() {
         judgement
     };
     let mut with_errors = 0;
-    for path in traces_in(&repository("corpus")) {
+    for path in
+        ["corpus", "engine/known-good"].into_iter().flat_map(|it| traces_in(&repository(it)))
+    {
         let text = fs::read_to_string(&path).unwrap();
         for wording in WORDINGS {
             assert_eq!(judged(&reworded(&text, wording)), judged(&text), "{}", path.display());
