@@ -11,7 +11,10 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`Checker::scripts`] is a proptest strategy, and [`Checker::fuzz_target`] makes the body of a
+//! cargo-fuzz target.
 
 mod library;
 
-pub use library::{Checker, Error, Finding, Report, Script};
+pub use library::{Checker, Clock, Error, Finding, FuzzTarget, Report, Script};

@@ -1,11 +1,9 @@
-use super::strategy::ScriptStrategy;
 use super::{Error, Report, Script};
 use mcp_lockstep_core::report;
 use mcp_lockstep_engine::campaign::{self, Job};
-use mcp_lockstep_engine::probe;
+use mcp_lockstep_engine::probe::{self, Probed};
 use mcp_lockstep_engine::runner::Runner;
 use mcp_lockstep_engine::settings::{Settings, Target};
-use proptest::strategy::Strategy;
 use std::path::PathBuf;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream};
@@ -17,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 #[derive(Clone)]
 #[must_use]
 pub struct Checker {
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 impl Checker {
@@ -121,12 +119,14 @@ impl Checker {
         self.run(Job::Replay(vec![(Script::NAME.into(), script.0.clone())])).await
     }
 
-    /// A proptest strategy for scripts that use what this server offers.
-    pub async fn scripts(&self) -> Result<impl Strategy<Value = Script> + use<>, Error> {
+    /// Learns what the server offers. The runner in the result is ready for more scripts.
+    pub(super) async fn probe(&self) -> Result<Probed, Error> {
         let runner = Runner::new(&self.settings).map_err(Error)?;
         let probed = probe::probe(&runner, &self.settings).await;
-        runner.shutdown().await;
-        Ok(ScriptStrategy(probed.map_err(Error)?.profile))
+        if probed.is_err() {
+            runner.shutdown().await;
+        }
+        probed.map_err(Error)
     }
 
     async fn run(&self, job: Job) -> Result<Report, Error> {

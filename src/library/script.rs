@@ -9,7 +9,7 @@ use std::str::FromStr;
 pub struct Script(pub(super) script::Script);
 
 impl Script {
-    /// What messages call a script that came from no file.
+    /// The name in messages of a script that came from no file.
     pub(super) const NAME: &str = "script";
 
     pub(super) fn generated(mut script: script::Script) -> Self {
@@ -18,6 +18,8 @@ impl Script {
     }
 }
 
+/// Scripts that assume nothing of the server, and call no tool. Each takes only the bytes that it
+/// needs, so a script can be one field of a larger input.
 impl<'a> arbitrary::Arbitrary<'a> for Script {
     fn arbitrary(entropy: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
         entropy.arbitrary().map(Self::generated)
@@ -38,7 +40,7 @@ impl fmt::Display for Script {
     }
 }
 
-/// As it displays, so that the failing case which proptest prints can be replayed.
+/// The same as `Display`, so that the failing case which proptest prints can be replayed.
 impl fmt::Debug for Script {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, out)

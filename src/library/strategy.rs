@@ -1,6 +1,6 @@
 //! The proptest strategy for scripts. It shrinks with the same passes as the `shrink` command.
 
-use super::Script;
+use super::{Checker, Error, Script};
 use mcp_lockstep_core::generate;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{self, Action};
@@ -13,19 +13,29 @@ use std::sync::Arc;
 
 impl Script {
     /// A proptest strategy for scripts that assume nothing of the server, and call no tool.
-    /// [`Checker::scripts`](super::Checker::scripts) makes them for one server.
+    /// [`Checker::scripts`] makes them for one server.
     pub fn strategy() -> impl Strategy<Value = Self> {
         ScriptStrategy(Profile::generic())
     }
 }
 
+impl Checker {
+    /// A proptest strategy for scripts that use what this server offers. They call only the tools
+    /// that the checker allows.
+    pub async fn scripts(&self) -> Result<impl Strategy<Value = Script> + use<>, Error> {
+        let probed = self.probe().await?;
+        probed.runner.shutdown().await;
+        Ok(ScriptStrategy(probed.profile))
+    }
+}
+
 /// Generates scripts for the server with this profile.
 #[derive(Debug)]
-pub struct ScriptStrategy(pub Profile);
+struct ScriptStrategy(Profile);
 
 /// proptest calls `simplify` after the current value failed, and `complicate` after it passed.
 /// Either way, the passes learn the outcome and propose the next candidate.
-pub struct ScriptTree {
+struct ScriptTree {
     /// The simplest script that has failed, or the generated one before any has run.
     best: Arc<script::Script>,
     /// The script under test, while it is not `best`.

@@ -1,9 +1,11 @@
 //! The library API, used as a Rust server's own tests would use it.
 
+mod fuzz_target;
+mod strategy;
+
 use arbitrary::Unstructured;
 use mcp_lockstep::{Checker, Report, Script};
-use mcp_lockstep_specimen as specimen;
-use mcp_lockstep_specimen::{self, Config};
+use mcp_lockstep_specimen::{self as specimen, Config};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
@@ -12,6 +14,14 @@ const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","param
 
 async fn correct(stream: DuplexStream) {
     specimen::serve(Config::default(), stream).await;
+}
+
+fn faulty(fault: &str) -> Checker {
+    Checker::serving(specimen::server(Config::new(&[fault], &[]).unwrap()))
+}
+
+fn paused_runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap()
 }
 
 /// Agrees to any version, and panics at any other request.
