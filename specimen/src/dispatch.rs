@@ -155,7 +155,7 @@ impl Session {
         params: &Value,
         sender: &OutputSender,
     ) -> Result<(), Exit> {
-        if self.is_only_discovered && self.config.fault("modern.era-kept") {
+        if self.is_only_discovered && self.config.fault("result.type:older-era") {
             (self.has_fallen_back, self.phase) = (true, Phase::Ready);
         }
         match method {

@@ -10,13 +10,13 @@ use crate::ledger::Ledger;
 use crate::names::{self, META_SERVER_INFO, METHOD_NOT_FOUND};
 use crate::verdicts::{Breach, Verdicts};
 use crate::{Excuse, Facts};
-use mcp_lockstep_spec::rules;
+use mcp_lockstep_spec::{Rule, rules};
 use serde_json::Value;
 
 const MAY_BE_LOST: Excuse = Excuse {
     key: "era-may-be-lost",
     reason: "A 2026-07-28 request was answered by a process that a notification may have sent back \
-             to the handshake era. If it did, that is reported once, under modern.era-kept.",
+             to the handshake era. If it did, that is reported once, for the first answer that shows it.",
 };
 const DISCOVER: &str = "server/discover";
 
@@ -42,9 +42,6 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     let is_notification = |call: &&Call| call.id.is_none() && call.form <= Form::BadParams;
     let notification = since_typed.unwrap_or_default().iter().find(is_notification);
     if answer["result"].get("resultType").is_some() {
-        if notification.is_some() {
-            out.held(&rules::MODERN_ERA_KEPT);
-        }
         evidence.last_typed = evidence.last_typed.max(Some(index));
         evidence.is_committed |= call.method() != DISCOVER;
         return;
@@ -52,10 +49,10 @@ pub fn judge(ledger: &mut Ledger, out: &mut Verdicts, index: usize) {
     if !evidence.is_lost {
         let Some(notification) = notification else { return };
         match symptom(call, answer, evidence, &ledger.facts) {
-            Some(symptom) => {
+            Some((rule, symptom)) => {
                 let summary = format!("after {}, {} {symptom}", notification.method(), call.name());
                 out.subject.step = notification.step.or(call.step);
-                out.broke(&rules::MODERN_ERA_KEPT, Breach::new("older era", summary));
+                out.broke(rule, Breach::new("older era", summary));
                 (evidence.is_lost, channel.era) = (true, Era::Mixed);
             }
             None if evidence.is_committed || answer.get("error").is_none() => return,
@@ -74,21 +71,26 @@ fn applies(call: &Call, channel: &Channel, facts: &Facts) -> bool {
         && !facts.omits_result_type
 }
 
-/// How the answer shows the older era, where the server is known to answer otherwise.
+/// The rule that the answer breaks and how it shows the older era, where the server is known to
+/// answer otherwise.
 fn symptom(
     call: &Call,
     answer: &Value,
     evidence: &Evidence,
     facts: &Facts,
-) -> Option<&'static str> {
+) -> Option<(&'static Rule, &'static str)> {
     let Some(result) = answer.get("result") else {
         let has_discovery = facts.offer(call.revision)?.capabilities.is_object();
         let is_unknown = answer["error"]["code"] == METHOD_NOT_FOUND;
-        return (call.method() == DISCOVER && has_discovery && is_unknown)
-            .then_some("became an unknown method, as in the handshake revisions");
+        return (call.method() == DISCOVER && has_discovery && is_unknown).then_some((
+            &rules::DISCOVER_IMPLEMENTED,
+            "became an unknown method, as in the handshake revisions",
+        ));
     };
     let was_seen_typed = call.method() == DISCOVER || names::list_member(call.method()).is_some();
     let is_bare = result.get("ttlMs").is_none() && result["_meta"].get(META_SERVER_INFO).is_none();
-    (is_bare && (was_seen_typed || !evidence.is_committed))
-        .then_some("was answered as in the handshake revisions, with no resultType")
+    (is_bare && (was_seen_typed || !evidence.is_committed)).then_some((
+        &rules::RESULT_TYPE,
+        "was answered as in the handshake revisions, with no resultType",
+    ))
 }

@@ -69,13 +69,17 @@ fn a_process_that_a_notification_sends_to_the_older_era_is_one_finding() {
     let bare_list =
         |trace: Trace, id, version| trace.send(modern_list(id, version)).get(listed(id));
     let lost = [
-        bare_list(bare_list(notified.clone(), 2, MODERN), 3, "1999-01-01"),
-        bare_list(notified.clone(), 2, "1999-01-01"),
-        bare_list(refusing(notified.clone(), &[discover(2)], -32601), 3, MODERN),
+        (bare_list(bare_list(notified.clone(), 2, MODERN), 3, "1999-01-01"), "result.type"),
+        (bare_list(notified.clone(), 2, "1999-01-01"), "result.type"),
+        (
+            bare_list(refusing(notified.clone(), &[discover(2)], -32601), 3, MODERN),
+            "discover.implemented",
+        ),
     ];
-    for trace in lost {
-        let found: Vec<_> = trace.violations().iter().map(|it| (it.rule.id, it.step)).collect();
-        assert_eq!(found, [("modern.era-kept", Some(1))]);
+    for (trace, rule) in lost {
+        let violations = trace.violations();
+        let found: Vec<_> = violations.iter().map(|it| (it.rule.id, &*it.cause, it.step)).collect();
+        assert_eq!(found, [(rule, "older era", Some(1))]);
     }
     assert_eq!(notified.clone().send(modern_list(2, MODERN)).get(modern_listed(2)).broken(), NONE);
 
@@ -83,8 +87,8 @@ fn a_process_that_a_notification_sends_to_the_older_era_is_one_finding() {
     let mut always_bare = bare_list(notified, 2, MODERN);
     always_bare.facts.omits_result_type = true;
     for trace in [bare_list(probed, 2, MODERN), always_bare] {
-        let broken = trace.broken();
-        assert!(broken.contains(&"result.type") && !broken.contains(&"modern.era-kept"));
+        assert!(trace.clone().broken().contains(&"result.type"));
+        assert!(trace.violations().iter().all(|it| it.cause != "older era"));
     }
 }
 
