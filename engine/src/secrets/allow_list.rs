@@ -1,6 +1,7 @@
 //! The kinds of text that are known to hold no secret. Whatever is not recognised here is withheld.
 
 use super::names::{is_identifier, is_secret_name};
+use mcp_lockstep_spec::rules;
 use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 
@@ -74,7 +75,7 @@ pub(super) fn could_be_password(text: &str, folder: &Path) -> bool {
         && !exists(text, folder)
 }
 
-/// Whether it is made of everyday words, short numbers and addresses alone.
+/// Whether it is an address, the id of one of our rules, or made of everyday words and short numbers.
 pub(super) fn is_plain(text: &str) -> bool {
     const MOST_DIGITS: usize = 10;
     let is_address = || {
@@ -86,7 +87,7 @@ pub(super) fn is_plain(text: &str) -> bool {
     };
     let is_compound = text.bytes().filter(u8::is_ascii_digit).count() <= MOST_DIGITS
         && text.split(['-', '_', '.', ':', '/', ',']).all(is_known);
-    is_compound || is_address()
+    is_compound || is_address() || rules::find(text).is_some()
 }
 
 /// A port, a version, or a round size or duration, but nothing with enough digits to be a key.

@@ -104,14 +104,14 @@ impl Part {
     }
 }
 
-/// Whether it is a rule's id, or made of words that the rules use, such as `session` or `tools/list`.
-/// Redacting such a value would take the meaning out of our own messages.
+/// Whether it is made of words that the rules use, such as `session` or `tools/list`. Redacting such
+/// a value would take the meaning out of our own messages.
 fn is_in_our_own_words(text: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         let texts = rules::ALL.iter().map(|rule| rule.text);
         texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic())).collect()
     });
-    rules::find(text).is_some() || text.split('/').all(|word| WORDS.contains(word))
+    text.split('/').all(|word| WORDS.contains(word))
 }
 
 fn split(text: &str) -> Vec<Piece> {
