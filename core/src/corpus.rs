@@ -1,4 +1,5 @@
-//! The folder that outlasts a run: the user's scripts, and the sequences that `fuzz` keeps.
+//! The corpus folder, which is kept from run to run. It holds the user's scripts, and the sequences
+//! that `fuzz` saves for later runs to replay.
 
 use crate::failure::Failure;
 use crate::files::{is_foreign, write_atomically};
@@ -21,7 +22,8 @@ pub struct Sequence(Arc<str>);
 pub struct Corpus {
     /// Pins, repros and hand-written tests.
     pub scripts: Vec<(PathBuf, Script)>,
-    /// Only files that are exactly as we wrote them, since these may be deleted.
+    /// The kept sequences by file name. These may be deleted, so it has only files that are exactly
+    /// as we wrote them.
     kept: BTreeMap<String, Sequence>,
     /// The kept sequences of another folder, which are run but never stored or deleted here.
     included: Vec<Sequence>,
@@ -104,7 +106,7 @@ impl Corpus {
         self.included.extend(lacking.map(|(_, sequence)| sequence));
     }
 
-    /// Stores these, and makes room for them by deleting other kept sequences.
+    /// Stores these sequences, and deletes other kept ones if there are then too many.
     pub fn keep<'a>(&mut self, useful: impl Iterator<Item = &'a Sequence>) -> Result<(), Failure> {
         let named = useful.map(|sequence| (sequence.file_name(), sequence));
         let useful: BTreeMap<_, _> = named.take(MOST_SEQUENCES).collect();
@@ -122,7 +124,7 @@ impl Corpus {
         let excess = self.kept.len().saturating_sub(MOST_SEQUENCES);
         let spare = self.kept.keys().filter(|name| !useful.contains_key(*name));
         for name in spare.take(excess).cloned().collect::<Vec<_>>() {
-            // A shard that shares the folder may have been first.
+            // A shard that shares the folder may already have deleted it.
             let _ = std::fs::remove_file(self.path_of(&name));
             self.kept.remove(&name);
         }
@@ -143,7 +145,7 @@ pub fn merge(from: &[PathBuf], into: &Path) -> Result<usize, Failure> {
             holders.entry(name).or_insert((0, sequence)).0 += 1;
         }
     }
-    // What the shards do not share is what each of them has just found.
+    // A sequence that few shards have was found in this run, so it is kept first.
     let mut rarest_first: Vec<_> = holders.into_values().collect();
     rarest_first.sort_by_key(|(holders, _)| *holders);
     target.keep(rarest_first.iter().map(|(_, sequence)| sequence))?;

@@ -104,15 +104,8 @@ pub fn read_picking(path: &Path, servers: &[String]) -> Result<Script, Failure> 
 }
 
 /// Reads files, and the scripts below folders, in a fixed order.
-pub fn read_all(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Script)>, Failure> {
-    read_all_picking(paths, &[])
-}
-
-/// As [`parse_picking`], for files and folders.
-pub fn read_all_picking(
-    paths: &[PathBuf],
-    servers: &[String],
-) -> Result<Vec<(PathBuf, Script)>, Failure> {
+/// `servers` is as for [`parse_picking`].
+pub fn read_all(paths: &[PathBuf], servers: &[String]) -> Result<Vec<(PathBuf, Script)>, Failure> {
     let with_script = |path: PathBuf| read_picking(&path, servers).map(|script| (path, script));
     files(paths)?.into_iter().map(with_script).collect()
 }

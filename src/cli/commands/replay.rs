@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let mut settings = args.flags.common.settings()?;
     settings.save_traces = args.save_traces;
-    let scripts = transcript::read_all_picking(&args.paths, &args.flags.log_server)?;
+    let scripts = transcript::read_all(&args.paths, &args.flags.log_server)?;
     if scripts.is_empty() {
         let folders: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
         return Err(Failure::Usage(format!("there is no script in {}", folders.join(" or "))));

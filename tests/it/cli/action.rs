@@ -16,7 +16,7 @@ fn step(sandbox: &Sandbox, with: &[(&str, &str)]) -> Run {
 }
 
 fn scripts_in(sandbox: &Sandbox, folder: &str) -> usize {
-    mcp_lockstep_core::transcript::read_all(&[sandbox.path(folder)]).unwrap().len()
+    mcp_lockstep_core::transcript::read_all(&[sandbox.path(folder)], &[]).unwrap().len()
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn each_reported_bug_gets_its_verdict() {
 
 #[test]
 fn every_kept_repro_reads_and_names_a_rule() {
-    let repros = transcript::read_all(&[repository("corpus/repros")]).unwrap();
+    let repros = transcript::read_all(&[repository("corpus/repros")], &[]).unwrap();
     assert!(!repros.is_empty());
     for (path, repro) in repros {
         let rule = repro.header.rule.as_deref().and_then(rules::find);
