@@ -51,7 +51,7 @@ fn a_run_that_skips_every_script_does_not_pass() {
     let header = json!({"lockstep": 1, "transport": "http"});
     sandbox.write("web.jsonl", opened(header, request(2, "ping", json!({}))));
     let run = sandbox.run(&["replay", "web.jsonl", "--stdio", &small(&[])]);
-    run.exits(3).says("skipped web.jsonl").says("nothing was judged");
+    run.exits(3).says("skipped web.jsonl: it is a script for Streamable HTTP");
 }
 
 #[test]
