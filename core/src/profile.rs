@@ -15,20 +15,22 @@ pub struct Profile {
     pub revisions: Vec<Revision>,
     /// The listed tools that may be called.
     pub callable: BTreeSet<String>,
-    /// Paths in the fixture, each starting with `{fixture}`, sorted.
+    /// The paths in the fixture, sorted. Each starts with `{fixture}`.
     pub fixture_paths: Vec<String>,
     pub client_info: Option<Value>,
     pub client_capabilities: Option<Value>,
-    /// Runs in each case, as soon as the case's opening allows requests.
+    /// The user's set-up steps. They run in each case, as soon as the case's opening allows requests.
     pub setup: Vec<Step>,
     /// The bad credentials worth trying; empty for a server that asks for none.
     pub bad_credentials: Vec<Credential>,
+    /// Whether very large or deeply nested messages may be sent.
     pub oversized: bool,
-    /// Cases run in fresh processes that are slow to start, so long cases pay.
+    /// Whether each case needs a new process, which makes long cases the better use of time.
     pub costly_starts: bool,
-    /// Kinds of step that keep ending cases in a known way, and so are made rare.
+    /// Kinds of step that are known to kill or hang the server. The search seldom sends them.
     pub muted: BTreeSet<Trigger>,
-    /// Tools seen to take a while: the ones to cancel, and otherwise to call seldom.
+    /// Tools that were seen to be slow. The search prefers to cancel them, and seldom calls them
+    /// otherwise.
     pub slow_tools: BTreeSet<String>,
 }
 
@@ -61,7 +63,7 @@ impl Profile {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Trigger {
     tag: &'static str,
-    /// The tool, prompt or listed resource that the step puts to work.
+    /// The tool, prompt or listed resource that the step calls, gets or reads.
     subject: Option<String>,
 }
 

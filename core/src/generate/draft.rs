@@ -150,7 +150,7 @@ impl<'a> ScriptDraft<'a> {
         self.push(tag, Action::Send(message))
     }
 
-    /// For a step whose effect later ones rely on.
+    /// Waits even when other steps are pipelined, for a step whose effect later ones rely on.
     pub fn send_and_wait(&mut self, tag: &'static str, message: Value) -> &mut Step {
         let step = self.send(tag, message);
         step.wait = true;

@@ -96,7 +96,7 @@ impl<'a> Inventory<'a> {
         (!is_empty).then_some(inventory)
     }
 
-    /// A server that was never probed may have anything.
+    /// A server that was never probed is taken to declare everything.
     pub fn declares(&self, capability: &str) -> bool {
         self.offer.is_none_or(|offer| offer.capabilities.get(capability).is_some())
     }
@@ -135,7 +135,8 @@ impl<'a> Tool<'a> {
     }
 }
 
-/// The probe may have asked for the lists in only some revisions; the others borrow from those.
+/// What the server offers in a revision. The probe may have fetched the lists in only some
+/// revisions, and then the others use the lists of the newest of those.
 pub fn offer_in(profile: &Profile, revision: Revision) -> Option<&Offer> {
     let offers = &profile.facts.offers;
     let own = offers.get(&revision);

@@ -14,13 +14,23 @@ use mcp_lockstep_model::lifecycle::{self, Duty, Input, Phase, TABLE, Transition}
 use mcp_lockstep_spec::{Revision, Transport};
 use serde_json::{Value, json};
 
-pub fn cases(profile: &Profile) -> Vec<Script> {
+/// Adds steps to a session that is open.
+type Body = fn(&mut ScriptDraft<'_>);
+
+/// Each era that is spoken has one route that opens a session in the ordinary way. `body` is played
+/// there, before any input that could change the session's state. Returns the cases without it, and
+/// then those with it.
+pub fn cases(profile: &Profile, body: Body) -> (Vec<Script>, Vec<Script>) {
     let mut self_loops: Vec<_> = TABLE.iter().filter(|row| !changes_phase(row)).collect();
     self_loops.retain(|row| is_allowed(profile, row.input));
+    if newest(profile, false).is_some() {
+        // The tour sends the early ping in its case of the oldest revision.
+        self_loops.retain(|row| (row.from, row.input) != (Phase::Fresh, Input::Ping));
+    }
     // `initialized` goes last: real servers open the session on it, which would hide how they treat
     // the other inputs.
     self_loops.sort_by_key(|row| row.input == Input::Initialized);
-    let mut cases = Vec::new();
+    let (mut cases, mut with_body) = (Vec::new(), Vec::new());
     for route in routes(profile) {
         // On stdio, one version from the past and one from the future. HTTP sessions cost little, so
         // there every unknown version is tried.
@@ -29,15 +39,26 @@ pub fn cases(profile: &Profile) -> Vec<Script> {
             (Input::InitializeUnknown, _) => UNKNOWN_VERSIONS.len(),
             _ => 1,
         };
-        cases
-            .extend((0..variants).map(|variant| follow(profile, &route, variant, &mut self_loops)));
+        let is_modern = route[0] == Input::Modern;
+        let spoken = newest(profile, is_modern);
+        let has_body = spoken.is_some() && (is_modern || route.contains(&Input::Initialized));
+        for variant in 0..variants {
+            let mut draft = ScriptDraft::new(profile, spoken.unwrap_or(Revision::MODERN));
+            if has_body && !is_modern {
+                draft.declare_all_capabilities();
+            }
+            follow(&mut draft, &route, variant, has_body.then_some(body), &mut self_loops);
+            if has_body { &mut with_body } else { &mut cases }.push(draft.finish());
+        }
     }
     let mut served = profile.facts.offers.keys();
     let has_both_eras = newest(profile, true).is_some() && served.any(|it| !it.is_modern());
     if has_both_eras && profile.transport == Transport::Stdio {
         cases.push(notification_after_discovery(profile));
     }
-    cases
+    // The modern era comes first, as it does in the rest of the tour.
+    with_body.reverse();
+    (cases, with_body)
 }
 
 /// After `server/discover` alone, a process of both eras is still waiting to learn its era. A
@@ -72,41 +93,53 @@ fn routes(profile: &Profile) -> Vec<Vec<Input>> {
 }
 
 fn follow(
-    profile: &Profile,
+    draft: &mut ScriptDraft<'_>,
     route: &[Input],
     variant: usize,
+    body: Option<Body>,
     self_loops: &mut Vec<&'static Transition>,
-) -> Script {
-    let revision = newest(profile, false).unwrap_or(Revision::MODERN);
-    let mut draft = ScriptDraft::new(profile, revision);
+) {
+    let mut play_due = |draft: &mut ScriptDraft<'_>, phase, next| {
+        let is_due = |row: &mut &Transition| row.from == phase && goes_before(row, next);
+        self_loops.extract_if(.., is_due).for_each(|row| play_self_loop(draft, row));
+    };
     let mut phase = Phase::Fresh;
     for &input in route {
-        let is_due = |row: &mut &Transition| row.from == phase && goes_before(row, input);
-        self_loops.extract_if(.., is_due).for_each(|row| play_self_loop(&mut draft, row));
+        play_due(draft, phase, Some(input));
         draft.forced_variant = (input == Input::InitializeUnknown).then_some(variant);
         draft.input(input).tag = OPENING;
-        let mut rows = TABLE.iter();
-        let row = rows.find(|row| row.from == phase && row.input == input);
+        let row = TABLE.iter().find(|row| row.from == phase && row.input == input);
         phase = row.map_or(phase, |row| row.to);
+        if let (Some(body), Phase::Ready | Phase::Stateless) = (body, phase) {
+            body(draft);
+        }
     }
-    let is_due = |row: &mut &Transition| row.from == phase;
-    if route.len() > 1 || phase != Phase::Greeted {
-        self_loops.extract_if(.., is_due).for_each(|row| play_self_loop(&mut draft, row));
+    // The route's `initialize` may have failed, and then a good one has to work.
+    if route.contains(&Input::InitializeMalformed) {
+        draft.input(Input::Request);
     }
+    if phase == Phase::Greeted && !route.contains(&Input::Initialize) {
+        draft.input(Input::Initialize);
+    }
+    play_due(draft, phase, None);
     if phase == Phase::Greeted {
-        finish_handshake(&mut draft, route);
+        draft.input(Input::Initialized);
+        draft.input(Input::Request);
     }
-    draft.finish()
 }
 
-/// Whether to play the self-loop before the route's `next` input. What a client does first decides
-/// what it is owed later. So a legal first step goes before the good handshake, a modern one before
-/// other modern ones, and the rest before the malformed handshake.
-fn goes_before(row: &Transition, next: Input) -> bool {
+/// Whether to play the self-loop before the route's `next` input, or at its end if there is none.
+///
+/// What a client does first decides what it is owed later. So only legal inputs go before or inside
+/// the good handshake. A malformed modern request goes before a good one, and the other early
+/// inputs go before the malformed handshake.
+fn goes_before(row: &Transition, next: Option<Input>) -> bool {
     match (row.from, row.input, row.duty) {
-        (Phase::Fresh, Input::ModernMalformed, _) => next == Input::Modern,
-        (Phase::Fresh, _, Duty::Serve(_)) => next == Input::Initialize,
-        (Phase::Fresh, ..) => next == Input::InitializeMalformed,
+        (Phase::Fresh, Input::ModernMalformed, _) => next == Some(Input::Modern),
+        (Phase::Fresh, _, Duty::Serve(_)) => next == Some(Input::Initialize),
+        (Phase::Fresh, ..) => next == Some(Input::InitializeMalformed),
+        (Phase::Greeted, _, Duty::Serve(_)) => next == Some(Input::Initialized),
+        (Phase::Greeted, ..) => next.is_none(),
         _ => true,
     }
 }
@@ -122,16 +155,4 @@ fn play_self_loop(draft: &mut ScriptDraft<'_>, row: &Transition) {
     if is_notable && row.from != Phase::Stateless {
         draft.input(Input::Request);
     }
-}
-
-/// The route's `initialize` may have failed, and then a good one has to work.
-fn finish_handshake(draft: &mut ScriptDraft<'_>, route: &[Input]) {
-    if route.contains(&Input::InitializeMalformed) {
-        draft.input(Input::Request);
-    }
-    if !route.contains(&Input::Initialize) {
-        draft.input(Input::Initialize);
-    }
-    draft.input(Input::Initialized);
-    draft.input(Input::Request);
 }

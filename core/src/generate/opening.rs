@@ -49,6 +49,19 @@ pub fn is_allowed(profile: &Profile, input: Input) -> bool {
 }
 
 impl ScriptDraft<'_> {
+    /// Declares every capability that a client can have, unless the user chose which to declare.
+    pub fn declare_all_capabilities(&mut self) {
+        if self.profile.client_capabilities.is_none() {
+            self.capabilities = all_capabilities(self.revision);
+        }
+    }
+
+    /// Opens a session as an ordinary client does, and adds the user's set-up steps.
+    pub fn open(&mut self) {
+        self.handshake();
+        self.set_up(true);
+    }
+
     pub fn initialize(&mut self, version: &str) -> Value {
         let params = json!({
             "protocolVersion": version,

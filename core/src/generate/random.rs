@@ -108,13 +108,12 @@ fn declare_capabilities(draft: &mut ScriptDraft<'_>) {
 }
 
 fn open(draft: &mut ScriptDraft<'_>, swarm: &Swarm, length: usize) {
-    let is_plain = !draft.choices.one_in(if length < 10 { 2 } else { 6 });
-    if is_plain {
-        draft.handshake();
-    } else {
+    if draft.choices.one_in(if length < 10 { 2 } else { 6 }) {
         open_oddly(draft, swarm);
+        draft.set_up(false);
+    } else {
+        draft.open();
     }
-    draft.set_up(is_plain);
 }
 
 /// Puts something before the handshake, inside it, or in its place.

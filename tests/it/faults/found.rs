@@ -5,16 +5,31 @@ use super::snapshot;
 use crate::support::Sandbox;
 use mcp_lockstep_core::finding::{Finding, Report, Verdict};
 use mcp_lockstep_core::transcript;
-use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::campaign::{Job, minimise};
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_spec::{Transport, rules};
 use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::slice;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 /// Far more than any fault needs: a run ends at its finding.
 const CASES: u64 = 500;
+
+/// Faults with several equally short repros, and the seed to search with. Any listed resource, log
+/// level or first request will do, so which repro a run ends at depends on where it began.
+///
+/// The id of a crash names the tool or prompt of the last request, and for the sequences that too is
+/// chance. Their seeds are ones that end on the same tool or prompt as the snapshot does.
+const WITH_MANY_REPROS: [(&str, u64); 5] = [
+    ("meta.required:remembered", 1),
+    ("server.crash:three-steps", 43),
+    ("server.crash:deep-adjacent", 7),
+    ("server.crash:deep-refusal", 1),
+    ("server.crash:deep-four", 1),
+];
 
 #[test]
 fn every_rule_has_a_fault_and_every_fault_a_rule() {
@@ -112,6 +127,8 @@ async fn find(fault: &Fault) -> Result<(), String> {
     };
     let sandbox = Sandbox::new();
     let mut settings = faulty.settings(CASES);
+    let own_seed = WITH_MANY_REPROS.iter().find(|(name, _)| *name == fault.name);
+    settings.search.seed = own_seed.map(|(_, seed)| *seed).or(settings.search.seed);
     settings.out = Some(sandbox.path("out"));
     if fault.name.starts_with("resources.path-") {
         settings.fixture = sandbox.write("fixture/a.txt", "a").parent().map(Into::into);
@@ -134,7 +151,12 @@ async fn find(fault: &Fault) -> Result<(), String> {
     if finding.steps != fault.steps {
         return Err(format!("the minimum is {} steps, not\n{}", fault.steps, repro.to_jsonl()));
     }
-    snapshot::compare(fault, finding, &repro)?;
+    if own_seed.is_some() {
+        snapshot::compare_identity(fault, finding)?;
+        shrink_the_snapshots_repro(fault, &faulty.settings(1)).await?;
+    } else {
+        snapshot::compare(fault, finding, &repro)?;
+    }
     let correct = Specimen { faults: &[], ..faulty };
     let replaying = Settings { fixture: settings.fixture.clone(), ..correct.settings(1) };
     let replayed = run(&replaying, Job::Replay(vec![(path, repro)])).await?;
@@ -142,6 +164,21 @@ async fn find(fault: &Fault) -> Result<(), String> {
         0 => Ok(()),
         _ => Err(format!("the correct specimen fails the repro{}", describe(&replayed.findings))),
     }
+}
+
+/// Shrinking the stored repro has to give that same repro, id and level.
+async fn shrink_the_snapshots_repro(fault: &Fault, settings: &Settings) -> Result<(), String> {
+    let stored = snapshot::repro(fault).ok_or("snapshot.txt has no repro")?;
+    let shrunk = minimise(settings, Path::new(fault.name), stored, CancellationToken::new()).await;
+    let shrunk = shrunk.map_err(|failure| failure.to_string())?;
+    let (Some(repro), [finding]) = (&shrunk.repro, &shrunk.report.findings[..]) else {
+        return Err(format!(
+            "the snapshot's repro shrinks to{}",
+            describe(&shrunk.report.findings)
+        ));
+    };
+    let repro = transcript::parse(fault.name, repro.as_bytes());
+    snapshot::compare(fault, finding, &repro.map_err(|failure| failure.to_string())?)
 }
 
 /// Tries the tour of one revision first, which is far cheaper than a search and finds most faults.

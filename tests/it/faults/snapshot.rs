@@ -3,6 +3,7 @@
 
 use mcp_lockstep_core::finding::Finding;
 use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::transcript;
 use mcp_lockstep_specimen::{FAULTS, Fault};
 use std::hash::Hasher;
 
@@ -22,13 +23,32 @@ fn every_fault_in_the_snapshot_still_exists() {
 pub fn compare(fault: &Fault, finding: &Finding, repro: &Script) -> Result<(), String> {
     let steps = Script::of(repro.steps.clone()).to_jsonl();
     let steps: Vec<_> = steps.lines().skip(1).map(abridged).collect();
-    let actual = format!("{} {} {:?}\n{}", fault.name, finding.id, finding.level, steps.join("\n"));
+    let actual = format!("{}\n{}", heading(fault, finding), steps.join("\n"));
     match paragraphs().find(|(name, _)| *name == fault.name) {
         Some((_, expected)) if expected != actual => {
             Err(format!("snapshot.txt holds\n{expected}\nbut the run gave\n{actual}"))
         }
         _ => Ok(()),
     }
+}
+
+/// The steps of the fault's repro, if the snapshot has them in full.
+pub fn repro(fault: &Fault) -> Option<Script> {
+    let (_, paragraph) = paragraphs().find(|(name, _)| *name == fault.name)?;
+    transcript::parse(fault.name, paragraph.split_once('\n')?.1.as_bytes()).ok()
+}
+
+/// Compares only the id and the level.
+pub fn compare_identity(fault: &Fault, finding: &Finding) -> Result<(), String> {
+    let actual = heading(fault, finding);
+    match paragraphs().any(|(_, expected)| expected.lines().next() == Some(&actual)) {
+        true => Ok(()),
+        false => Err(format!("snapshot.txt lacks {actual}")),
+    }
+}
+
+fn heading(fault: &Fault, finding: &Finding) -> String {
+    format!("{} {} {:?}", fault.name, finding.id, finding.level)
 }
 
 fn paragraphs() -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -1,11 +1,13 @@
 use super::{profile, steps};
 use mcp_lockstep_core::generate::{remainder, tour};
+use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_engine::probe;
 use mcp_lockstep_engine::runner::Runner;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_engine::settings::Target;
 use mcp_lockstep_model::lifecycle::{Input, Phase, TABLE};
+use mcp_lockstep_spec::{Revision, Transport};
 use mcp_lockstep_specimen as specimen;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -28,6 +30,26 @@ fn a_server_of_both_eras_is_toured_in_eleven_processes() {
     let cases = tour(&profile());
     assert!(cases.len() <= 11, "{}", cases.len());
     assert!(steps(&cases).count() < 1100, "{}", steps(&cases).count());
+}
+
+#[test]
+fn no_case_holds_more_than_a_third_of_the_tour() {
+    let lengths: Vec<_> = tour(&profile()).iter().map(|case| case.steps.len()).collect();
+    assert!(lengths.iter().max().unwrap() * 3 <= lengths.iter().sum(), "{lengths:?}");
+}
+
+#[test]
+fn each_era_gets_the_illegal_input_whatever_else_is_spoken() {
+    use Revision as R;
+    for transport in [Transport::Stdio, Transport::Http] {
+        for revisions in [vec![R::MODERN], vec![R::V2024_11_05], R::ALL.to_vec()] {
+            let eras: BTreeSet<_> = revisions.iter().map(|it| it.is_modern()).collect();
+            let cases = tour(&Profile { transport, revisions, ..profile() });
+            let count = |tag| steps(&cases).filter(|step| step.tag == tag).count();
+            assert_eq!(count("envelope.no-method"), eras.len());
+            assert_eq!(count("call.long"), 1);
+        }
+    }
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::legal(4, unknown_tool).needs("tools").in_every_revision(),
 ];
 
-/// The most samples that one case of the tour sends to one tool, and to all tools together.
+/// The most samples that the tour sends in one revision, to one tool, and to all tools together.
 const TOURED_PER_TOOL: usize = 96;
 const TOURED: usize = 1024;
 
@@ -31,14 +31,15 @@ fn has_modern_tools(draft: &ScriptDraft<'_>) -> bool {
     has_tools(draft) && is_modern(draft)
 }
 
-/// Sends each tool's samples in turn, up to and including those of the kind `last`.
-pub fn tour_samples(draft: &mut ScriptDraft<'_>, last: SampleKind) {
+/// Sends each tool's samples of the wanted kinds, as far as they are within its share.
+pub fn tour_samples(draft: &mut ScriptDraft<'_>, is_wanted: impl Fn(SampleKind) -> bool) {
     let tools = draft.inventory.tools.len();
     for tool in 0..tools {
-        let samples = draft.inventory.arguments(tool).samples.iter();
-        let count = samples.take_while(|(kind, _)| *kind <= last).count();
+        let count = draft.inventory.arguments(tool).samples.len();
         for index in 0..count.min(TOURED_PER_TOOL).min(TOURED / tools) {
-            draft.send_sample(tool, index);
+            if is_wanted(draft.inventory.arguments(tool).samples[index].0) {
+                draft.send_sample(tool, index);
+            }
         }
     }
 }
