@@ -1,6 +1,5 @@
 //! Reads legal JSON that `serde_json::Value` refuses, so that it is not mistaken for garbage.
 
-use crate::message::Fidelity;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,6 +9,18 @@ use std::fmt;
 
 /// Below the depth at which `serde_json` gives up.
 const KEPT_DEPTH: usize = 100;
+
+/// How closely the parsed JSON follows the bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fidelity {
+    #[default]
+    Exact,
+    /// Very deep containers were emptied.
+    Pruned,
+    /// A lone surrogate or a number out of range was replaced.
+    Repaired,
+    NotUtf8,
+}
 
 pub fn parse(bytes: &[u8]) -> (Option<Value>, Fidelity) {
     let text = String::from_utf8_lossy(bytes);

@@ -1,34 +1,28 @@
 //! An executable model of an MCP server's duties: events in, judgements out. No I/O and no clock.
+//!
+//! An event passes through four layers, each of which imports only those before it:
+//!
+//! 1. `wire` holds what was sent and received.
+//! 2. `tracker` follows the conversation, and turns each event into observations.
+//! 3. `features` check observations against the rules, and write to `verdicts`.
+//! 4. `monitor` connects them.
 
-pub mod auth;
-mod call;
-mod channel;
-mod client;
-pub mod concerns;
-pub mod event;
-mod excuse;
-pub mod facts;
-mod id;
-mod judge;
-pub mod judgement;
-mod ledger;
+mod features;
 mod lenient;
-pub mod lifecycle;
-pub mod message;
 mod monitor;
-pub mod names;
-mod ruling;
 mod shapes;
 mod subschemas;
 mod tool_schema;
+mod tracker;
 mod verdicts;
+mod wire;
 
-pub use event::{Credential, Ending, Event, Exchange, Headers, HttpRequest, Limit, SseFields};
-pub use excuse::Excuse;
-pub use facts::{Facts, Offer};
-pub use judge::crash_stderr::crash_site;
-pub use judge::declined::DECLINED;
-pub use judge::listings::LIST_CHANGES_BY_ITSELF;
-pub use judgement::{Judgement, Ruling, Service, Violation};
-pub use message::Message;
+pub use features::{LIST_CHANGES_BY_ITSELF, auth};
 pub use monitor::{Monitor, judge, rulings};
+pub use tracker::{DECLINED, lifecycle};
+pub use verdicts::{Excuse, Judgement, Ruling, Service, Violation, judgement};
+pub use wire::crash_report::crash_site;
+pub use wire::{
+    Credential, Ending, Event, Exchange, Facts, Headers, HttpRequest, Limit, Message, Offer,
+    SseFields, concerns, event, facts, names,
+};

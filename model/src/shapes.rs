@@ -1,7 +1,7 @@
 //! The specification's schemas, compiled when first needed.
 
 use crate::names;
-use crate::verdicts::{Breach, quote};
+use crate::verdicts::{Breach, frozen_keys, quote};
 use fnv::FnvHashMap;
 use jsonschema::Validator;
 use mcp_lockstep_spec::Revision;
@@ -80,6 +80,12 @@ pub fn breaches(
     errors.take(MAX_BREACHES).map(describe).collect()
 }
 
+frozen_keys! {
+    enum Cause {
+        WrongMember { message: String, path: String } = "{message} {path}",
+    }
+}
+
 /// The kind and name of the listed tool, prompt or resource into which a JSON pointer leads.
 fn listed_item<'a>(result: &'a Value, pointer: &str) -> Option<(&'static str, &'a str)> {
     let mut steps = pointer.split('/').skip(1);
@@ -100,7 +106,10 @@ fn breach(error: &jsonschema::ValidationError<'_>, what: &str) -> Breach {
         }
         _ => quote(error),
     };
-    Breach::new(format!("{what} {place}"), format!("{what} breaks the schema{at}: {problem}"))
+    Breach::new(
+        Cause::WrongMember { message: what.to_owned(), path: place },
+        format!("{what} breaks the schema{at}: {problem}"),
+    )
 }
 
 /// The path of the wrong or missing member, without array indexes.

@@ -2,6 +2,7 @@
 
 mod contents;
 mod declined;
+mod frozen_keys;
 mod http;
 mod http_allowed;
 mod jsonrpc;

@@ -1,0 +1,197 @@
+//! A tool that refuses what its schema allows.
+//!
+//! A tool may fail for any reason, and what it says about that is not read. The evidence is a later
+//! call that succeeds, and whose arguments differ from the refused ones in a single place.
+
+use super::schema_boundaries;
+use super::schema_boundaries::Boundary;
+use crate::tool_schema::ToolSchemas;
+use crate::tracker::Reply;
+use crate::verdicts::{Breach, Excuse, Subject, Verdicts, frozen_keys};
+use crate::wire::names::INVALID_PARAMS;
+use crate::wire::quote;
+use mcp_lockstep_spec::{Rule, rules};
+use serde_json::Value;
+use std::collections::{BTreeMap, VecDeque};
+
+const TOOL_FAILED: Excuse = Excuse {
+    key: "tool-failed",
+    reason: "A tool refused or failed a call that fits its schema, as it may for reasons of its own.",
+};
+
+frozen_keys! {
+    enum Cause {
+        OwnResultRejected { tool: String } = "{tool}",
+        ParameterRefused { tool: String, path: String } = "{tool} {path}",
+    }
+}
+
+/// How many of each tool's latest refusals are kept to compare with.
+const REFUSALS_KEPT: usize = 64;
+
+/// The valid calls that each tool has refused on one channel.
+#[derive(Default)]
+pub struct Refusals(BTreeMap<String, VecDeque<Refusal>>);
+
+struct Refusal {
+    subject: Subject,
+    arguments: Value,
+    /// The error's code says that the arguments are to blame.
+    is_invalid_params: bool,
+    /// Only to be quoted.
+    text: String,
+}
+
+pub fn texts(result: &Value) -> impl Iterator<Item = &str> {
+    result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
+}
+
+/// What the server said, if the call was refused or failed.
+pub fn failure(reply: &Reply<'_>) -> Option<String> {
+    match (reply.error, reply.result) {
+        (Some(error), _) => Some(quote(error["message"].as_str().unwrap_or_default())),
+        (_, Some(result)) if result["isError"] == true => {
+            Some(quote(texts(result).collect::<Vec<_>>().join(" ")))
+        }
+        _ => None,
+    }
+}
+
+impl Refusals {
+    /// For a call that fits the schema, and failed with this text.
+    pub fn check_failure(
+        &mut self,
+        reply: &Reply<'_>,
+        (tool, schemas): (&str, &ToolSchemas),
+        arguments: &Value,
+        text: String,
+        out: &mut Verdicts<'_>,
+    ) {
+        let is_invalid_params = reply.code == Some(INVALID_PARAMS);
+        let is_all_declared =
+            !schema_boundaries::has_undeclared_member(&schemas.input.json, arguments);
+        let is_retry = ["requestState", "inputResponses"]
+            .iter()
+            .any(|it| reply.call.params().get(it).is_some());
+        if is_invalid_params && is_all_declared && !is_retry && schemas.output.is_some() {
+            let summary = format!(
+                "{} answered valid arguments with error -32602, as SDKs do when a tool's own \
+                 result fails validation: {text}",
+                quote(tool)
+            );
+            out.broke(
+                &rules::TOOLS_OWN_RESULT_REJECTED,
+                Breach::new(Cause::OwnResultRejected { tool: quote(tool) }, summary),
+            );
+        } else {
+            out.excuse(TOOL_FAILED);
+        }
+        let kept = self.0.entry(tool.to_owned()).or_default();
+        if kept.len() == REFUSALS_KEPT {
+            kept.pop_front();
+        }
+        let arguments = arguments.clone();
+        kept.push_back(Refusal { subject: out.subject(), arguments, is_invalid_params, text });
+    }
+
+    /// For a call that fits the schema, and succeeded.
+    pub fn check_success(
+        &mut self,
+        reply: &Reply<'_>,
+        (tool, schemas): (&str, &ToolSchemas),
+        arguments: &Value,
+        out: &mut Verdicts<'_>,
+    ) {
+        let schema = &schemas.input.json;
+        out.held(&rules::TOOLS_OWN_RESULT_REJECTED);
+        schema_boundaries::visit(schema, arguments, &mut |_, boundary| {
+            out.held(rule_for(boundary))
+        });
+        if let Some(kept) = self.0.get_mut(tool) {
+            kept.retain(|refusal| refusal.arguments != *arguments);
+            for refusal in &*kept {
+                refusal.compare(tool, schema, arguments, &mut out.about(refusal.subject));
+            }
+        }
+        // What the other tools refused may work now that the state is different.
+        if self.0.keys().any(|other| other != tool) && reply.is_write() {
+            self.0.retain(|other, _| other == tool);
+        }
+    }
+}
+
+fn rule_for(boundary: Boundary<'_>) -> &'static Rule {
+    match boundary {
+        Boundary::Absent => &rules::TOOLS_OPTIONAL_REQUIRED,
+        _ => &rules::TOOLS_VALID_REFUSED,
+    }
+}
+
+impl Refusal {
+    fn compare(&self, tool: &str, schema: &Value, accepted: &Value, out: &mut Verdicts<'_>) {
+        let Some(pointer) = sole_difference(&self.arguments, accepted) else {
+            return;
+        };
+        let instead = accepted.pointer(&pointer);
+        schema_boundaries::visit(schema, &self.arguments, &mut |place, boundary| {
+            if place.pointer != pointer || !self.is_explained_by(boundary, instead) {
+                return;
+            }
+            // The arguments were to blame after all.
+            let own_result = rules::TOOLS_OWN_RESULT_REJECTED.id;
+            out.retract(|it| it.rule.id == own_result && it.exchange == self.subject.exchange);
+            let path = place.names.join(".");
+            let what = match (boundary.value(), instead) {
+                (None, _) => format!("needs {}, which its schema calls optional", quote(&path)),
+                (Some(value), instead) => format!(
+                    "refused {} for {}, which its schema allows, and accepted {}",
+                    quote(value),
+                    quote(&path),
+                    instead.map_or("the call without it".to_owned(), quote)
+                ),
+            };
+            let summary = format!("{} {what}: {}", quote(tool), self.text);
+            out.broke(
+                rule_for(boundary),
+                Breach::new(Cause::ParameterRefused { tool: quote(tool), path }, summary),
+            );
+        });
+    }
+
+    /// Whether this boundary is why the call was refused, given that it succeeds with `instead` there.
+    /// Another name, id or mode may fail on its merits, so without -32602 the two must be very alike.
+    fn is_explained_by(&self, boundary: Boundary<'_>, instead: Option<&Value>) -> bool {
+        let size = |value: &Value| value.as_f64().or(value.as_array().map(|it| it.len() as f64));
+        match boundary {
+            Boundary::Absent => true,
+            _ if self.is_invalid_params => true,
+            Boundary::Default(_) => instead.is_none(),
+            Boundary::Limit(value) => size(value)
+                .zip(instead.and_then(size))
+                .is_some_and(|(refused, accepted)| (refused - accepted).abs() <= 1.0),
+            Boundary::Choice(_) => false,
+        }
+    }
+}
+
+/// The JSON pointer of the smallest value that holds every difference. None if the two are equal.
+fn sole_difference(one: &Value, other: &Value) -> Option<String> {
+    let keys: Vec<String> = match (one, other) {
+        _ if one == other => return None,
+        (Value::Object(ones), Value::Object(others)) => {
+            let added = others.keys().filter(|key| !ones.contains_key(*key));
+            let differing = ones.keys().filter(|key| ones.get(*key) != others.get(*key));
+            differing.chain(added).map(|key| schema_boundaries::pointer_step(key)).collect()
+        }
+        (Value::Array(ones), Value::Array(others)) if ones.len() == others.len() => (0..ones.len())
+            .filter(|at| ones[*at] != others[*at])
+            .map(|at| format!("/{at}"))
+            .collect(),
+        _ => Vec::new(),
+    };
+    let [step] = keys.as_slice() else {
+        return Some(String::new());
+    };
+    let below = one.pointer(step).zip(other.pointer(step));
+    Some(format!("{step}{}", below.and_then(|(a, b)| sole_difference(a, b)).unwrap_or_default()))
+}
