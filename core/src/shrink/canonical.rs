@@ -1,6 +1,6 @@
 //! The canonical form of each kind of step, so that repros of one cause end up the same.
 
-use super::Piece;
+use super::TrackedStep;
 use crate::script::{Action, Frame};
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_model::names::{META_CAPABILITIES, META_VERSION};
@@ -15,15 +15,15 @@ const NOT_UTF8: &[u8] =
     b"{\"jsonrpc\":\"2.0\",\"id\":100,\"method\":\"ping\",\"params\":{\"x\":\"\xff\"}}";
 
 /// Whether it sends bytes that are not UTF-8, other than [`NOT_UTF8`].
-pub(super) fn has_other_invalid_utf8(piece: &Piece) -> bool {
-    matches!(&piece.action, Action::Raw(bytes) if bytes != NOT_UTF8 && str::from_utf8(bytes).is_err())
+pub(super) fn has_other_invalid_utf8(step: &TrackedStep) -> bool {
+    matches!(&step.action, Action::Raw(bytes) if bytes != NOT_UTF8 && str::from_utf8(bytes).is_err())
 }
 
-pub(super) fn with_canonical_invalid_utf8(piece: &Piece) -> Piece {
-    if has_other_invalid_utf8(piece) && !piece.is_frozen() {
-        piece.edited(|step| step.action = Action::Raw(NOT_UTF8.to_vec()))
+pub(super) fn with_canonical_invalid_utf8(step: &TrackedStep) -> TrackedStep {
+    if has_other_invalid_utf8(step) && !step.is_frozen() {
+        step.edited(|step| step.action = Action::Raw(NOT_UTF8.to_vec()))
     } else {
-        piece.clone()
+        step.clone()
     }
 }
 
@@ -32,38 +32,38 @@ fn initialize_params(version: &str) -> Value {
     json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client})
 }
 
-pub(super) fn is_canonical_initialize(piece: &Piece) -> bool {
-    let canonical = piece.initialize_version().map(initialize_params);
-    canonical.is_some() && piece.at("/params") == canonical.as_ref()
+pub(super) fn is_canonical_initialize(step: &TrackedStep) -> bool {
+    let canonical = step.initialize_version().map(initialize_params);
+    canonical.is_some() && step.at("/params") == canonical.as_ref()
 }
 
-/// The piece as a canonical `initialize`, under its own id and options.
-pub(super) fn initialize(piece: &Piece, version: &str) -> Piece {
-    request(piece, "initialize", Some(initialize_params(version)))
+/// The step as a canonical `initialize`, under its own id and options.
+pub(super) fn initialize(step: &TrackedStep, version: &str) -> TrackedStep {
+    request(step, "initialize", Some(initialize_params(version)))
 }
 
-/// The piece as a request that every server of its era serves.
-pub(super) fn simplest_request(piece: &Piece) -> Piece {
-    match piece.at("/params/_meta").and_then(|m| m.get(META_VERSION)) {
+/// The step as a request that every server of its era serves.
+pub(super) fn simplest_request(step: &TrackedStep) -> TrackedStep {
+    match step.at("/params/_meta").and_then(|m| m.get(META_VERSION)) {
         Some(version) => {
             let meta = json!({META_VERSION: version, META_CAPABILITIES: {}});
-            request(piece, "server/discover", Some(json!({"_meta": meta})))
+            request(step, "server/discover", Some(json!({"_meta": meta})))
         }
-        None => request(piece, "ping", None),
+        None => request(step, "ping", None),
     }
 }
 
-fn request(piece: &Piece, method: &str, params: Option<Value>) -> Piece {
-    let mut request = json!({"jsonrpc": "2.0", "id": piece.request_id(), "method": method});
+fn request(step: &TrackedStep, method: &str, params: Option<Value>) -> TrackedStep {
+    let mut request = json!({"jsonrpc": "2.0", "id": step.request_id(), "method": method});
     if let Some(params) = params {
         request["params"] = params;
     }
-    piece.sending(request)
+    step.sending(request)
 }
 
-pub(super) fn versions_named(piece: &Piece) -> impl Iterator<Item = &str> {
-    let inline = piece.at("/params/_meta").and_then(|m| m.get(META_VERSION));
-    let named = [piece.at("/params/protocolVersion"), inline];
+pub(super) fn versions_named(step: &TrackedStep) -> impl Iterator<Item = &str> {
+    let inline = step.at("/params/_meta").and_then(|m| m.get(META_VERSION));
+    let named = [step.at("/params/protocolVersion"), inline];
     named.into_iter().flatten().filter_map(Value::as_str)
 }
 
@@ -80,20 +80,20 @@ pub(super) fn simplest_versions(version: &str, preferred: Revision) -> Vec<&'sta
     }
 }
 
-pub(super) fn with_canonical_initialize(piece: &Piece) -> Piece {
-    match piece.initialize_version() {
-        Some(version) if !piece.is_frozen() => initialize(piece, version),
-        _ => piece.clone(),
+pub(super) fn with_canonical_initialize(step: &TrackedStep) -> TrackedStep {
+    match step.initialize_version() {
+        Some(version) if !step.is_frozen() => initialize(step, version),
+        _ => step.clone(),
     }
 }
 
 /// The same message, sent in one write and not pipelined.
-pub(super) fn without_pipelining(piece: &Piece) -> Piece {
-    piece.edited(|step| (step.wait, step.frame) = (true, Frame::default()))
+pub(super) fn without_pipelining(step: &TrackedStep) -> TrackedStep {
+    step.edited(|step| (step.wait, step.frame) = (true, Frame::default()))
 }
 
-pub(super) fn without_options(piece: &Piece) -> Piece {
-    without_pipelining(piece).edited(|step| {
+pub(super) fn without_options(step: &TrackedStep) -> TrackedStep {
+    without_pipelining(step).edited(|step| {
         step.headers.clear();
         step.answers.clear();
         (step.token, step.follow) = (Credential::Configured, false);
@@ -101,17 +101,20 @@ pub(super) fn without_options(piece: &Piece) -> Piece {
 }
 
 /// Gives each chosen request its number as its id. Cancellations follow the request they name.
-pub(super) fn renumbered(steps: &[Piece], chosen: impl Fn(&Piece) -> bool) -> Vec<Piece> {
+pub(super) fn renumbered(
+    steps: &[TrackedStep],
+    chosen: impl Fn(&TrackedStep) -> bool,
+) -> Vec<TrackedStep> {
     let mut new_ids = HashMap::new();
     let mut number = 0;
-    let renumber = |piece: &Piece| {
-        let mut renumbered = match piece.cancelled_id().and_then(|id| new_ids.get(id)) {
-            Some(new) => with_value(piece, "/params/requestId", new),
-            None => piece.clone(),
+    let renumber = |step: &TrackedStep| {
+        let mut renumbered = match step.cancelled_id().and_then(|id| new_ids.get(id)) {
+            Some(new) => with_value(step, "/params/requestId", new),
+            None => step.clone(),
         };
-        for (pointer, id) in piece.request_ids() {
+        for (pointer, id) in step.request_ids() {
             number += 1;
-            let new = if chosen(piece) { &json!(number) } else { id };
+            let new = if chosen(step) { &json!(number) } else { id };
             new_ids.insert(id.clone(), new.clone());
             renumbered = with_value(&renumbered, &pointer, new);
         }
@@ -120,8 +123,8 @@ pub(super) fn renumbered(steps: &[Piece], chosen: impl Fn(&Piece) -> bool) -> Ve
     steps.iter().map(renumber).collect()
 }
 
-pub(super) fn with_value(piece: &Piece, pointer: &str, value: &Value) -> Piece {
-    piece.edited(|step| {
+pub(super) fn with_value(step: &TrackedStep, pointer: &str, value: &Value) -> TrackedStep {
+    step.edited(|step| {
         if let Action::Send(message) = &mut step.action
             && let Some(place) = message.pointer_mut(pointer)
         {
@@ -132,22 +135,25 @@ pub(super) fn with_value(piece: &Piece, pointer: &str, value: &Value) -> Piece {
 
 /// The forms in which to try a guess: fully simplified, then with the last step (the likely cause)
 /// left as it is, then unchanged.
-pub(super) fn forms_of_guess(slice: Vec<Piece>, preferred: Revision) -> Vec<Vec<Piece>> {
+pub(super) fn forms_of_guess(
+    slice: Vec<TrackedStep>,
+    preferred: Revision,
+) -> Vec<Vec<TrackedStep>> {
     let Some((culprit, lead_up)) = slice.split_last() else {
         return Vec::new();
     };
-    let served = |piece: &Piece| match piece.initialize_version().map(Revision::parse) {
-        Some(None) if !piece.is_frozen() => initialize(piece, preferred.as_str()),
-        _ => with_canonical_initialize(piece),
+    let served = |step: &TrackedStep| match step.initialize_version().map(Revision::parse) {
+        Some(None) if !step.is_frozen() => initialize(step, preferred.as_str()),
+        _ => with_canonical_initialize(step),
     };
     let simple = lead_up.iter().map(served).chain([with_canonical_initialize(culprit)]);
-    let simple: Vec<Piece> =
-        simple.map(|piece| without_pipelining(&with_canonical_invalid_utf8(&piece))).collect();
+    let simple: Vec<TrackedStep> =
+        simple.map(|step| without_pipelining(&with_canonical_invalid_utf8(&step))).collect();
     let careful = lead_up.iter().map(with_canonical_initialize);
-    let careful: Vec<Piece> = careful.chain([culprit.clone()]).collect();
+    let careful: Vec<TrackedStep> = careful.chain([culprit.clone()]).collect();
     vec![
         renumbered(&simple, |_| true),
-        renumbered(&careful, |piece| piece.request_id() != culprit.request_id()),
+        renumbered(&careful, |step| step.request_id() != culprit.request_id()),
         slice,
     ]
 }

@@ -1,6 +1,6 @@
 //! Which of two scripts is simpler. Each accepted candidate is strictly simpler, so shrinking ends.
 
-use super::{Piece, canonical};
+use super::{TrackedStep, canonical};
 use crate::script::Action;
 use mcp_lockstep_model::Credential;
 use mcp_lockstep_spec::Revision;
@@ -22,56 +22,60 @@ struct Complexity {
     size: u128,
 }
 
-pub(super) fn is_simpler(candidate: &[Piece], best: &[Piece], preferred: Revision) -> bool {
+pub(super) fn is_simpler(
+    candidate: &[TrackedStep],
+    best: &[TrackedStep],
+    preferred: Revision,
+) -> bool {
     let by_length = candidate.len().cmp(&best.len());
     let by_complexity = || complexity(candidate, preferred).cmp(&complexity(best, preferred));
     by_length.then_with(by_complexity).is_lt()
 }
 
 /// A hash of the steps. The cache stores this, since the steps of a long script are large.
-pub(super) fn digest(steps: &[Piece]) -> u64 {
+pub(super) fn digest(steps: &[TrackedStep]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for piece in steps {
-        format!("{:?}", **piece).hash(&mut hasher);
+    for step in steps {
+        format!("{:?}", **step).hash(&mut hasher);
     }
     hasher.finish()
 }
 
-fn complexity(steps: &[Piece], preferred: Revision) -> Complexity {
+fn complexity(steps: &[TrackedStep], preferred: Revision) -> Complexity {
     let mut complexity = Complexity::default();
-    let ids = steps.iter().flat_map(Piece::request_ids).map(|(_, id)| id);
+    let ids = steps.iter().flat_map(TrackedStep::request_ids).map(|(_, id)| id);
     complexity.misnumbered = ids.zip(1..).filter(|(id, number)| *id != number).count();
-    for piece in steps {
-        complexity.irregularities += irregularities(piece);
-        for version in canonical::versions_named(piece) {
+    for step in steps {
+        complexity.irregularities += irregularities(step);
+        for version in canonical::versions_named(step) {
             let ranked = canonical::simplest_versions(version, preferred);
             complexity.versions += ranked.iter().take_while(|known| **known != version).count();
         }
-        let options = piece.headers.values().chain(piece.answers.values());
-        for value in piece.message().into_iter().chain(options) {
+        let options = step.headers.values().chain(step.answers.values());
+        for value in step.message().into_iter().chain(options) {
             complexity.add(value);
         }
-        if let Action::Raw(bytes) = &piece.action {
+        if let Action::Raw(bytes) = &step.action {
             complexity.size += size_of_text(bytes);
         }
     }
     complexity
 }
 
-fn irregularities(piece: &Piece) -> usize {
+fn irregularities(step: &TrackedStep) -> usize {
     let flags = [
-        matches!(piece.action, Action::Raw(_)),
-        piece.method() == Some("initialize") && !canonical::is_canonical_initialize(piece),
-        canonical::has_other_invalid_utf8(piece),
-        !piece.wait,
-        piece.label.is_some(),
-        piece.session.is_some(),
-        piece.token != Credential::Configured,
-        piece.frame.crlf,
-        piece.follow,
-        piece.until,
+        matches!(step.action, Action::Raw(_)),
+        step.method() == Some("initialize") && !canonical::is_canonical_initialize(step),
+        canonical::has_other_invalid_utf8(step),
+        !step.wait,
+        step.label.is_some(),
+        step.session.is_some(),
+        step.token != Credential::Configured,
+        step.frame.crlf,
+        step.follow,
+        step.until,
     ];
-    let listed = piece.frame.split.len() + piece.headers.len() + piece.answers.len();
+    let listed = step.frame.split.len() + step.headers.len() + step.answers.len();
     listed + flags.into_iter().filter(|set| *set).count()
 }
 

@@ -1,7 +1,7 @@
 //! What a candidate may not do, even if it would still fail: call another tool, pass a tool another
 //! path or URL, or skip a handshake that the original made.
 
-use super::Piece;
+use super::TrackedStep;
 use crate::script::Script;
 use crate::script::{Action, Step};
 use crate::trace::parts;
@@ -16,16 +16,16 @@ pub(super) struct ToolCalls {
 }
 
 pub fn tools_called(steps: &[Step]) -> BTreeSet<String> {
-    ToolCalls::of(&super::pieces(&Script::of(steps.to_vec()).into(), None)).tools
+    ToolCalls::of(&super::track(&Script::of(steps.to_vec()).into(), None)).tools
 }
 
 impl ToolCalls {
-    pub(super) fn of(steps: &[Piece]) -> Self {
+    pub(super) fn of(steps: &[TrackedStep]) -> Self {
         let mut reach = Self::default();
-        for piece in steps {
-            reach.add_calls(piece.messages());
+        for step in steps {
+            reach.add_calls(step.messages());
             // A lenient server reads a call out of bytes that are not quite UTF-8.
-            if let Action::Raw(bytes) = &piece.action
+            if let Action::Raw(bytes) = &step.action
                 && let Ok(message) = serde_json::from_str(&String::from_utf8_lossy(bytes))
             {
                 reach.add_calls(parts(&message).as_slice());
@@ -34,7 +34,7 @@ impl ToolCalls {
         reach
     }
 
-    pub(super) fn covers(&self, candidate: &[Piece]) -> bool {
+    pub(super) fn covers(&self, candidate: &[TrackedStep]) -> bool {
         let wanted = Self::of(candidate);
         wanted.tools.is_subset(&self.tools) && wanted.paths.is_subset(&self.paths)
     }
@@ -69,16 +69,16 @@ pub(super) fn is_path_or_url(key: &str, text: &str) -> bool {
 
 /// Whether the client completes the handshake before it uses a session. A maintainer would blame the
 /// client for a repro that skips it, so a script that keeps the handshake shrinks only to such scripts.
-pub(super) fn keeps_handshake(steps: &[Piece]) -> bool {
+pub(super) fn keeps_handshake(steps: &[TrackedStep]) -> bool {
     let (mut opened, mut ready) = (HashSet::new(), HashSet::new());
     let mut modern = false;
-    steps.iter().all(|piece| {
-        let session = piece.session.as_deref();
-        modern |= piece.is_modern();
-        if piece.initialize_version().is_some() {
+    steps.iter().all(|step| {
+        let session = step.session.as_deref();
+        modern |= step.is_modern();
+        if step.initialize_version().is_some() {
             opened.insert(session);
             true
-        } else if piece.is_initialized_notification() {
+        } else if step.is_initialized_notification() {
             ready.insert(session);
             opened.contains(&session)
         } else {
@@ -88,7 +88,7 @@ pub(super) fn keeps_handshake(steps: &[Piece]) -> bool {
                 Some("notifications/cancelled") if modern => false,
                 Some(_) => !ready.contains(&session),
             };
-            piece.is_modern() || !piece.messages().iter().any(early)
+            step.is_modern() || !step.messages().iter().any(early)
         }
     })
 }

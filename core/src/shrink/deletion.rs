@@ -1,6 +1,6 @@
 //! The passes that delete steps.
 
-use super::{Oracle, Piece, Shrinker, Spent, dependencies};
+use super::{Oracle, OutOfBudget, Shrinker, TrackedStep, dependencies};
 use std::collections::BTreeSet;
 
 /// Up to this length, deleting steps one at a time costs no more than bisection.
@@ -9,7 +9,7 @@ const SHORT: usize = 5;
 impl<O: Oracle> Shrinker<O> {
     /// Works from the end. The shortest prefix that fails, when followed by the steps already
     /// known to matter, ends with the next step that matters.
-    pub(super) async fn bisect(&mut self) -> Result<(), Spent> {
+    pub(super) async fn bisect(&mut self) -> Result<(), OutOfBudget> {
         if self.best.len() <= SHORT {
             return Ok(());
         }
@@ -38,10 +38,10 @@ impl<O: Oracle> Shrinker<O> {
 
     async fn shortest_prefix(
         &mut self,
-        steps: &[Piece],
+        steps: &[TrackedStep],
         mut failing: usize,
         kept: &BTreeSet<usize>,
-    ) -> Result<usize, Spent> {
+    ) -> Result<usize, OutOfBudget> {
         if failing == 0 || self.prefix_fails(steps, 0, kept).await? {
             return Ok(0);
         }
@@ -59,21 +59,21 @@ impl<O: Oracle> Shrinker<O> {
 
     async fn prefix_fails(
         &mut self,
-        steps: &[Piece],
+        steps: &[TrackedStep],
         length: usize,
         kept: &BTreeSet<usize>,
-    ) -> Result<bool, Spent> {
+    ) -> Result<bool, OutOfBudget> {
         let indices = (0..length).chain(kept.range(length..).copied());
-        let candidate: Vec<Piece> = indices.map(|at| steps[at].clone()).collect();
-        let origin = |piece: &Piece| piece.origin;
+        let candidate: Vec<TrackedStep> = indices.map(|at| steps[at].clone()).collect();
+        let origin = |step: &TrackedStep| step.origin;
         let is_best = (candidate.iter().map(origin)).eq(self.best.iter().map(origin));
         Ok(is_best || self.attempt(candidate).await?)
     }
 
-    pub(super) async fn delete_groups(&mut self) -> Result<(), Spent> {
+    pub(super) async fn delete_groups(&mut self) -> Result<(), OutOfBudget> {
         for group in groups(&self.best) {
             let mut rest = self.best.clone();
-            rest.retain(|piece| !group.contains(&piece.origin));
+            rest.retain(|step| !group.contains(&step.origin));
             if rest.len() < self.best.len() {
                 self.attempt(rest).await?;
             }
@@ -83,16 +83,16 @@ impl<O: Oracle> Shrinker<O> {
 }
 
 /// Sets of steps to delete together, by their index in the original.
-fn groups(steps: &[Piece]) -> Vec<Vec<usize>> {
-    let origins = |fits: &dyn Fn(&Piece) -> bool| -> Vec<usize> {
-        let members = steps.iter().filter(|piece| fits(piece));
-        members.map(|piece| piece.origin).collect()
+fn groups(steps: &[TrackedStep]) -> Vec<Vec<usize>> {
+    let origins = |fits: &dyn Fn(&TrackedStep) -> bool| -> Vec<usize> {
+        let members = steps.iter().filter(|step| fits(step));
+        members.map(|step| step.origin).collect()
     };
-    let sessions: BTreeSet<_> = steps.iter().map(|piece| &piece.session).collect();
-    let whole = |session| origins(&|piece| &piece.session == session);
+    let sessions: BTreeSet<_> = steps.iter().map(|step| &step.session).collect();
+    let whole = |session| origins(&|step| &step.session == session);
     let mut groups: Vec<Vec<usize>> = sessions.into_iter().map(whole).collect();
     groups.push(origins(&|p| p.initialize_version().is_some() || p.is_initialized_notification()));
-    for id in steps.iter().filter_map(Piece::cancelled_id) {
+    for id in steps.iter().filter_map(TrackedStep::cancelled_id) {
         groups.push(origins(&|p| p.request_id().or(p.cancelled_id()) == Some(id)));
     }
     let all = origins(&|_| true);

@@ -8,18 +8,18 @@ mod complexity;
 mod constraints;
 mod deletion;
 mod dependencies;
-mod piece;
 mod rewriting;
 mod shrinker;
 mod stepwise;
 #[cfg(test)]
 mod tests;
+mod tracked_step;
 mod values;
 
 pub use constraints::tools_called;
-pub use piece::{Piece, pieces, script};
-pub use shrinker::{Oracle, Shrinker, Spent};
+pub use shrinker::{Oracle, OutOfBudget, Shrinker};
 pub use stepwise::Stepwise;
+pub use tracked_step::{TrackedStep, script, track};
 
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::Revision;
@@ -65,7 +65,7 @@ impl<O: Oracle> Shrinker<O> {
     /// Tries each guess: a set of steps, by their index in the original, with the steps that they
     /// depend on. Fully simplified forms come first, so a good guess gives a nearly minimal repro
     /// in one run. Returns whether any guess failed.
-    pub async fn guess(&mut self, guesses: &[Vec<usize>]) -> Result<bool, Spent> {
+    pub async fn guess(&mut self, guesses: &[Vec<usize>]) -> Result<bool, OutOfBudget> {
         let forms = |suspects: &Vec<usize>| {
             let place = |origin| self.best.binary_search_by_key(origin, |p| p.origin).ok();
             let slice =
@@ -84,7 +84,7 @@ impl<O: Oracle> Shrinker<O> {
     }
 
     /// Repeats the passes until none of them changes anything.
-    pub async fn settle(&mut self, passes: &[Pass]) -> Result<(), Spent> {
+    pub async fn run_to_fixed_point(&mut self, passes: &[Pass]) -> Result<(), OutOfBudget> {
         loop {
             let before = complexity::digest(&self.best);
             for &pass in passes {
@@ -96,7 +96,7 @@ impl<O: Oracle> Shrinker<O> {
         }
     }
 
-    pub async fn run(&mut self, pass: Pass) -> Result<(), Spent> {
+    pub async fn run(&mut self, pass: Pass) -> Result<(), OutOfBudget> {
         match pass {
             Pass::Bisect => self.bisect().await,
             Pass::PlainRequest => self.plain_request().await,

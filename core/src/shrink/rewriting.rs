@@ -1,14 +1,14 @@
 //! The passes that rewrite steps in place.
 
 use super::values::{self, Edit};
-use super::{Oracle, Piece, Shrinker, Spent, canonical};
+use super::{Oracle, OutOfBudget, Shrinker, TrackedStep, canonical};
 use crate::script::{Action, Step};
 use mcp_lockstep_model::Credential;
 use serde_json::Value;
 
 impl<O: Oracle> Shrinker<O> {
-    pub(super) async fn plain_request(&mut self) -> Result<(), Spent> {
-        let is_open = |piece: &Piece| piece.request_id().is_some() && !piece.is_frozen();
+    pub(super) async fn plain_request(&mut self) -> Result<(), OutOfBudget> {
+        let is_open = |step: &TrackedStep| step.request_id().is_some() && !step.is_frozen();
         let Some(at) = self.best.iter().rposition(is_open) else {
             return Ok(());
         };
@@ -23,37 +23,37 @@ impl<O: Oracle> Shrinker<O> {
         Ok(())
     }
 
-    pub(super) async fn drop_options(&mut self) -> Result<(), Spent> {
+    pub(super) async fn drop_options(&mut self) -> Result<(), OutOfBudget> {
         if !self.rewrite_all(canonical::without_options).await? {
             self.rewrite_all(canonical::without_pipelining).await?;
-            self.try_changes(one_option_less, |_, piece| piece).await?;
+            self.try_changes(one_option_less, |_, step| step).await?;
         }
         Ok(())
     }
 
-    pub(super) async fn handshake(&mut self) -> Result<(), Spent> {
+    pub(super) async fn handshake(&mut self) -> Result<(), OutOfBudget> {
         self.rewrite_all(canonical::with_canonical_initialize).await?;
         let preferred = self.preferred;
-        let simpler = move |piece: &Piece| {
-            let Some(version) = piece.initialize_version() else {
+        let simpler = move |step: &TrackedStep| {
+            let Some(version) = step.initialize_version() else {
                 return Vec::new();
             };
             let versions = canonical::simplest_versions(version, preferred).into_iter();
             let asking =
-                |v: &str| canonical::with_value(piece, "/params/protocolVersion", &v.into());
-            let canonical = canonical::with_canonical_initialize(piece);
+                |v: &str| canonical::with_value(step, "/params/protocolVersion", &v.into());
+            let canonical = canonical::with_canonical_initialize(step);
             [canonical].into_iter().chain(versions.map(asking)).collect()
         };
-        self.try_changes(simpler, |_, piece| piece).await
+        self.try_changes(simpler, |_, step| step).await
     }
 
-    pub(super) async fn renumber(&mut self) -> Result<(), Spent> {
+    pub(super) async fn renumber(&mut self) -> Result<(), OutOfBudget> {
         if self.attempt(canonical::renumbered(&self.best, |_| true)).await? {
             return Ok(());
         }
         for at in 0..self.best.len() {
             let origin = self.best[at].origin;
-            let one = canonical::renumbered(&self.best, |piece| piece.origin == origin);
+            let one = canonical::renumbered(&self.best, |step| step.origin == origin);
             if !self.attempt(one).await? {
                 self.share_number(at).await?;
             }
@@ -62,30 +62,33 @@ impl<O: Oracle> Shrinker<O> {
     }
 
     /// If the failure needs a repeated id, gives all the requests with that id the number of the first.
-    async fn share_number(&mut self, first: usize) -> Result<bool, Spent> {
+    async fn share_number(&mut self, first: usize) -> Result<bool, OutOfBudget> {
         let id = self.best[first].request_id();
-        let number = self.best[..=first].iter().filter_map(Piece::request_id);
+        let number = self.best[..=first].iter().filter_map(TrackedStep::request_id);
         let number = Value::from(number.count());
-        let shared = |piece: &Piece| match piece.request_id() {
-            own @ Some(_) if own == id => canonical::with_value(piece, "/id", &number),
-            _ => piece.clone(),
+        let shared = |step: &TrackedStep| match step.request_id() {
+            own @ Some(_) if own == id => canonical::with_value(step, "/id", &number),
+            _ => step.clone(),
         };
         self.attempt(self.best.iter().map(shared).collect()).await
     }
 
-    pub(super) async fn values(&mut self) -> Result<(), Spent> {
+    pub(super) async fn values(&mut self) -> Result<(), OutOfBudget> {
         self.rewrite_all(canonical::with_canonical_invalid_utf8).await?;
-        let apply = |piece: &Piece, edit: Edit| edit.applied_to(piece);
+        let apply = |step: &TrackedStep, edit: Edit| edit.applied_to(step);
         self.try_changes(values::edits, apply).await
     }
 
-    async fn rewrite_all(&mut self, rewrite: fn(&Piece) -> Piece) -> Result<bool, Spent> {
+    async fn rewrite_all(
+        &mut self,
+        rewrite: fn(&TrackedStep) -> TrackedStep,
+    ) -> Result<bool, OutOfBudget> {
         self.attempt(self.best.iter().map(rewrite).collect()).await
     }
 
-    async fn replace(&mut self, at: usize, piece: Piece) -> Result<bool, Spent> {
+    async fn replace(&mut self, at: usize, step: TrackedStep) -> Result<bool, OutOfBudget> {
         let mut candidate = self.best.clone();
-        candidate[at] = piece;
+        candidate[at] = step;
         self.attempt(candidate).await
     }
 
@@ -93,14 +96,14 @@ impl<O: Oracle> Shrinker<O> {
     /// and the changes that were already rejected are skipped.
     async fn try_changes<Change: Send>(
         &mut self,
-        changes: impl Fn(&Piece) -> Vec<Change> + Send,
-        apply: impl Fn(&Piece, Change) -> Piece + Send,
-    ) -> Result<(), Spent> {
+        changes: impl Fn(&TrackedStep) -> Vec<Change> + Send,
+        apply: impl Fn(&TrackedStep, Change) -> TrackedStep + Send,
+    ) -> Result<(), OutOfBudget> {
         for at in 0..self.best.len() {
             let mut tried = 0;
-            'relist: while let Some(piece) = self.best.get(at).filter(|p| !p.is_frozen()).cloned() {
-                for change in changes(&piece).into_iter().skip(tried) {
-                    let changed = apply(&piece, change);
+            'relist: while let Some(step) = self.best.get(at).filter(|p| !p.is_frozen()).cloned() {
+                for change in changes(&step).into_iter().skip(tried) {
+                    let changed = apply(&step, change);
                     if self.replace(at, changed).await? {
                         continue 'relist;
                     }
@@ -113,7 +116,7 @@ impl<O: Oracle> Shrinker<O> {
     }
 }
 
-fn one_option_less(piece: &Piece) -> Vec<Piece> {
+fn one_option_less(step: &TrackedStep) -> Vec<TrackedStep> {
     let resets: [fn(&mut Step); 7] = [
         |step| step.wait = true,
         |step| step.frame.crlf = false,
@@ -129,10 +132,10 @@ fn one_option_less(piece: &Piece) -> Vec<Piece> {
             }
         },
     ];
-    let header = |name| piece.edited(|step| drop(step.headers.shift_remove(name)));
-    let answer = |method| piece.edited(|step| drop(step.answers.shift_remove(method)));
-    let resets = resets.into_iter().map(|reset| piece.edited(reset));
-    let headers = piece.headers.keys().map(header);
-    let answers = piece.answers.keys().map(answer);
+    let header = |name| step.edited(|step| drop(step.headers.shift_remove(name)));
+    let answer = |method| step.edited(|step| drop(step.answers.shift_remove(method)));
+    let resets = resets.into_iter().map(|reset| step.edited(reset));
+    let headers = step.headers.keys().map(header);
+    let answers = step.answers.keys().map(answer);
     resets.chain(headers).chain(answers).collect()
 }

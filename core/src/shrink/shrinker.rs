@@ -1,24 +1,27 @@
 //! The best script so far, and the test that a candidate has to pass to replace it.
 
 use super::constraints::{self, ToolCalls};
-use super::piece::Piece;
+use super::tracked_step::TrackedStep;
 use super::{complexity, dependencies};
 use mcp_lockstep_spec::Revision;
 use std::collections::HashSet;
 
 /// The oracle has run out of time or runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Spent;
+pub struct OutOfBudget;
 
 /// Decides whether a candidate still shows the failure.
 pub trait Oracle: Send {
     /// Whether these steps still fail. If they do, they become the best so far.
-    fn fails(&mut self, steps: &[Piece]) -> impl Future<Output = Result<bool, Spent>> + Send;
+    fn fails(
+        &mut self,
+        steps: &[TrackedStep],
+    ) -> impl Future<Output = Result<bool, OutOfBudget>> + Send;
 }
 
 pub struct Shrinker<O> {
     pub oracle: O,
-    pub(super) best: Vec<Piece>,
+    pub(super) best: Vec<TrackedStep>,
     original_calls: ToolCalls,
     /// The handshake revision that counts as simplest.
     pub(super) preferred: Revision,
@@ -28,7 +31,7 @@ pub struct Shrinker<O> {
 
 impl<O: Oracle> Shrinker<O> {
     /// `failing` is assumed to fail, without asking the oracle.
-    pub fn new(failing: Vec<Piece>, preferred: Revision, oracle: O) -> Self {
+    pub fn new(failing: Vec<TrackedStep>, preferred: Revision, oracle: O) -> Self {
         Self {
             oracle,
             original_calls: ToolCalls::of(&failing),
@@ -38,18 +41,21 @@ impl<O: Oracle> Shrinker<O> {
         }
     }
 
-    pub fn best(&self) -> &[Piece] {
+    pub fn best(&self) -> &[TrackedStep] {
         &self.best
     }
 
     /// Starts again from `failing`, and forgets which candidates passed.
-    pub fn restart(&mut self, failing: Vec<Piece>) {
+    pub fn restart(&mut self, failing: Vec<TrackedStep>) {
         self.best = failing;
         self.passed.clear();
     }
 
     /// Runs the candidate if it is simpler and allowed. Returns whether it became the best.
-    pub(super) async fn attempt(&mut self, candidate: Vec<Piece>) -> Result<bool, Spent> {
+    pub(super) async fn attempt(
+        &mut self,
+        candidate: Vec<TrackedStep>,
+    ) -> Result<bool, OutOfBudget> {
         let candidate = dependencies::normalize(candidate);
         let worth_a_run = !candidate.is_empty()
             && complexity::is_simpler(&candidate, &self.best, self.preferred)

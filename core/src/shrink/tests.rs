@@ -10,15 +10,18 @@ struct Predicate<F> {
     runs: usize,
 }
 
-impl<F: Fn(&[Piece]) -> bool + Send> Oracle for Predicate<F> {
-    async fn fails(&mut self, steps: &[Piece]) -> Result<bool, Spent> {
+impl<F: Fn(&[TrackedStep]) -> bool + Send> Oracle for Predicate<F> {
+    async fn fails(&mut self, steps: &[TrackedStep]) -> Result<bool, OutOfBudget> {
         self.runs += 1;
         Ok((self.fails)(steps))
     }
 }
 
-fn shrinker<F: Fn(&[Piece]) -> bool + Send>(start: &[Step], fails: F) -> Shrinker<Predicate<F>> {
-    let steps = pieces(&crate::script::Script::of(start.to_vec()).into(), None);
+fn shrinker<F: Fn(&[TrackedStep]) -> bool + Send>(
+    start: &[Step],
+    fails: F,
+) -> Shrinker<Predicate<F>> {
+    let steps = track(&crate::script::Script::of(start.to_vec()).into(), None);
     assert!(fails(&steps), "the start must fail");
     Shrinker::new(steps, Revision::LATEST_LEGACY, Predicate { fails, runs: 0 })
 }
@@ -30,10 +33,10 @@ fn best<O: Oracle>(shrinker: &Shrinker<O>) -> Vec<Step> {
 fn shrink_with(
     start: &[Step],
     passes: &[Pass],
-    fails: impl Fn(&[Piece]) -> bool + Send,
+    fails: impl Fn(&[TrackedStep]) -> bool + Send,
 ) -> Vec<Step> {
     let mut shrinker = shrinker(start, fails);
-    assert_eq!(shrinker.settle(passes).now_or_never(), Some(Ok(())));
+    assert_eq!(shrinker.run_to_fixed_point(passes).now_or_never(), Some(Ok(())));
     best(&shrinker)
 }
 
@@ -69,11 +72,11 @@ fn opened(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
     opening.into_iter().chain(steps).collect()
 }
 
-fn has(steps: &[Piece], method: &str) -> bool {
-    steps.iter().any(|piece| piece.method() == Some(method))
+fn has(steps: &[TrackedStep], method: &str) -> bool {
+    steps.iter().any(|step| step.method() == Some(method))
 }
 
-fn argument<'a>(steps: &'a [Piece], name: &str) -> Option<&'a Value> {
+fn argument<'a>(steps: &'a [TrackedStep], name: &str) -> Option<&'a Value> {
     steps.last()?.at("/params/arguments")?.get(name)
 }
 
@@ -113,10 +116,10 @@ fn a_step_takes_its_dependants_and_its_label_along() {
     let labelled = |id, label: &str| changed(request(id, "ping"), |s| s.label = Some(label.into()));
     let awaiting = |label: &str| Step::new(Action::Await(label.into()));
     let start = [labelled(1, "a"), labelled(2, "b"), awaiting("a"), awaiting("b")];
-    let awaits_2 = |steps: &[Piece]| {
+    let awaits_2 = |steps: &[TrackedStep]| {
         let source = steps.iter().find(|p| p.request_id() == Some(&json!(2)));
-        let label = source.and_then(|piece| piece.label.as_deref());
-        label.is_some_and(|label| steps.iter().any(|piece| piece.needs() == [label]))
+        let label = source.and_then(|step| step.label.as_deref());
+        label.is_some_and(|label| steps.iter().any(|step| step.needs() == [label]))
     };
     let end = shrink_with(&start, &[Pass::DeleteGroups], awaits_2);
     assert_eq!(end, [labelled(2, "r1"), awaiting("r1")]);
@@ -193,7 +196,7 @@ fn a_hole_shrinks_to_its_threshold() {
 #[test]
 fn raw_bytes_shrink_but_a_bad_byte_keeps_a_message_around_it() {
     let raw = |bytes: &[u8]| [Step::new(Action::Raw(bytes.to_vec()))];
-    let holds = |byte: u8| move |s: &[Piece]| matches!(&s[0].action, Action::Raw(bytes) if bytes.contains(&byte));
+    let holds = |byte: u8| move |s: &[TrackedStep]| matches!(&s[0].action, Action::Raw(bytes) if bytes.contains(&byte));
     let end = shrink_with(&raw(b"not {json at all"), &[Pass::Values], holds(b'{'));
     assert_eq!(end, raw(b"{"));
     let end = shrink_with(&raw(b"\xfe\xff"), &[Pass::Values], holds(0xff));
@@ -239,8 +242,8 @@ fn a_good_guess_takes_one_run() {
 
 #[test]
 fn different_scripts_with_one_cause_end_alike() {
-    let digits = |steps: &[Piece]| {
-        let mut ids = steps.iter().filter_map(|piece| piece.request_id()?.as_str());
+    let digits = |steps: &[TrackedStep]| {
+        let mut ids = steps.iter().filter_map(|step| step.request_id()?.as_str());
         ids.any(|id| id.parse::<u64>().is_ok())
     };
     let one = opened([request(2, "ping"), request("837", "tools/list")]);

@@ -1,6 +1,6 @@
 //! Small changes to what a step sends, largest first.
 
-use super::{Piece, canonical, constraints};
+use super::{TrackedStep, canonical, constraints};
 use crate::pointer::inside;
 use crate::script::{Action, Hole};
 use mcp_lockstep_model::names::META_VERSION;
@@ -37,9 +37,9 @@ enum Role {
     Data,
 }
 
-pub(super) fn edits(piece: &Piece) -> Vec<Edit> {
+pub(super) fn edits(step: &TrackedStep) -> Vec<Edit> {
     let mut edits = Edits::default();
-    match &piece.action {
+    match &step.action {
         Action::Raw(bytes) => edits.cut("", bytes.len()),
         Action::Send(message) => edits.value("", "", message, Role::Envelope),
         _ => {}
@@ -48,8 +48,8 @@ pub(super) fn edits(piece: &Piece) -> Vec<Edit> {
 }
 
 impl Edit {
-    pub(super) fn applied_to(self, piece: &Piece) -> Piece {
-        piece.edited(|step| match (&mut step.action, self.change) {
+    pub(super) fn applied_to(self, step: &TrackedStep) -> TrackedStep {
+        step.edited(|step| match (&mut step.action, self.change) {
             (Action::Raw(bytes), Change::Cut(range)) => drop(bytes.drain(range)),
             (Action::Send(message), change) => {
                 if let Some(value) = message.pointer_mut(&self.at) {

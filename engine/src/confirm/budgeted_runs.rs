@@ -6,7 +6,7 @@ use crate::property::{Evaluator, Outcome};
 use crate::runner::RunOptions;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
-use mcp_lockstep_core::shrink::{Piece, Spent};
+use mcp_lockstep_core::shrink::{OutOfBudget, TrackedStep};
 use mcp_lockstep_core::trace::Trace;
 use std::time::{Duration, Instant};
 
@@ -73,26 +73,30 @@ impl<'a> BudgetedRuns<'a> {
         trace.slowest_answer > self.evaluator.options.timeout || !trace.slow_calls.is_empty()
     }
 
-    pub async fn run(&mut self, steps: &[Piece], mode: RunMode) -> Result<Outcome, Spent> {
-        self.run_side_by_side(steps, mode, 1).await?.pop().ok_or(Spent)
+    pub async fn run(
+        &mut self,
+        steps: &[TrackedStep],
+        mode: RunMode,
+    ) -> Result<Outcome, OutOfBudget> {
+        self.run_side_by_side(steps, mode, 1).await?.pop().ok_or(OutOfBudget)
     }
 
     pub async fn run_side_by_side(
         &mut self,
-        steps: &[Piece],
+        steps: &[TrackedStep],
         mode: RunMode,
         times: usize,
-    ) -> Result<Vec<Outcome>, Spent> {
+    ) -> Result<Vec<Outcome>, OutOfBudget> {
         if self.failure.is_some() {
-            return Err(Spent);
+            return Err(OutOfBudget);
         }
         let steps: Vec<&Step> = steps.iter().map(|piece| &**piece).collect();
         let evaluator = self.evaluator.with(|options| self.adjust(options, mode));
         self.count += times;
         let runs = rerun::side_by_side(&evaluator, &steps, times);
-        self.budget.stop.run_until_cancelled(runs).await.ok_or(Spent)?.map_err(|failure| {
+        self.budget.stop.run_until_cancelled(runs).await.ok_or(OutOfBudget)?.map_err(|failure| {
             self.failure = Some(failure);
-            Spent
+            OutOfBudget
         })
     }
 

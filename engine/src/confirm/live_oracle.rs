@@ -6,7 +6,7 @@ use super::symptom::Symptom;
 use super::task::{Confirmation, Goal, Reproduced, Stability, Task};
 use crate::property::Outcome;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::shrink::{self, Oracle, Piece, Spent};
+use mcp_lockstep_core::shrink::{self, Oracle, OutOfBudget, TrackedStep};
 use mcp_lockstep_model::Excuse;
 
 const LATE: Excuse = Excuse {
@@ -65,14 +65,14 @@ enum Silence {
 }
 
 struct FailingRun {
-    steps: Vec<Piece>,
+    steps: Vec<TrackedStep>,
     outcome: Outcome,
     goal: Goal,
     reproduced: Reproduced,
 }
 
 impl Oracle for LiveOracle<'_> {
-    async fn fails(&mut self, steps: &[Piece]) -> Result<bool, Spent> {
+    async fn fails(&mut self, steps: &[TrackedStep]) -> Result<bool, OutOfBudget> {
         if !self.symptom.could_show_in(steps) {
             return Ok(false);
         }
@@ -81,7 +81,7 @@ impl Oracle for LiveOracle<'_> {
             let is_late = self.proven.is_some() && self.runs.is_out_of_time();
             let is_first_guess = self.proven.is_none() && self.runs.count < LEAST_GUESSES;
             if is_late || (self.runs.left() <= self.reserved_runs() && !is_first_guess) {
-                return Err(Spent);
+                return Err(OutOfBudget);
             }
             let outcome = self.runs.run(steps, self.mode).await?;
             if self.keep_if_failing(steps, outcome, misses) {
@@ -133,7 +133,7 @@ impl<'a> LiveOracle<'a> {
     }
 
     /// `misses` is how many runs of these steps did not fail before this one.
-    fn keep_if_failing(&mut self, steps: &[Piece], outcome: Outcome, misses: u32) -> bool {
+    fn keep_if_failing(&mut self, steps: &[TrackedStep], outcome: Outcome, misses: u32) -> bool {
         let Some(goal) = self.symptom.shown(steps, &outcome) else {
             return false;
         };
@@ -150,8 +150,8 @@ impl<'a> LiveOracle<'a> {
     /// Runs these forms of the original in turn, and returns the first that fails.
     pub async fn reproduce<'f>(
         &mut self,
-        forms: &[&'f [Piece]],
-    ) -> Result<Option<&'f [Piece]>, Spent> {
+        forms: &[&'f [TrackedStep]],
+    ) -> Result<Option<&'f [TrackedStep]>, OutOfBudget> {
         let (least, most) = match self.silence {
             Some(_) => (1, TRIES_OF_A_HANG),
             None => (LEAST_TRIES, TRIES_OF_THE_ORIGINAL),
@@ -176,7 +176,7 @@ impl<'a> LiveOracle<'a> {
     }
 
     /// False if the failure rests on a deadline, and the answer comes when we wait longer.
-    pub async fn survives_long_wait(&mut self) -> Result<bool, Spent> {
+    pub async fn survives_long_wait(&mut self) -> Result<bool, OutOfBudget> {
         let (Some(Silence::Untested), Some(failing)) = (self.silence, &self.proven) else {
             return Ok(true);
         };
@@ -225,7 +225,7 @@ impl<'a> LiveOracle<'a> {
 
     /// Confirms the simplest failing steps. If that shows that earlier answers misled us, returns
     /// the steps from which to shrink again with more care.
-    pub async fn confirm(&mut self) -> Option<Vec<Piece>> {
+    pub async fn confirm(&mut self) -> Option<Vec<TrackedStep>> {
         let least = if self.flaky { CONFIRMATIONS_WHEN_FLAKY } else { 1 };
         let wanted = self.runs.budget.confirmations.max(least);
         self.mode = RunMode::FromScratch;

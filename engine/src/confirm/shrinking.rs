@@ -6,7 +6,9 @@ use super::live_oracle::{LiveOracle, LongWait};
 use super::symptom::Symptom;
 use super::task::{Confirmation, Goal, Task};
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::shrink::{self, Pass, Piece, Shrinker, Spent, preferred_revision};
+use mcp_lockstep_core::shrink::{
+    self, OutOfBudget, Pass, Shrinker, TrackedStep, preferred_revision,
+};
 use mcp_lockstep_spec::Transport;
 
 pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confirmation, Failure> {
@@ -15,7 +17,7 @@ pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confi
         Goal::Unmet(step) => Some(*step),
         Goal::Violation(_) => None,
     };
-    let whole = shrink::pieces(task.script, asserted);
+    let whole = shrink::track(task.script, asserted);
     let truncated = whole.get(..task.steps_until_failure()).unwrap_or(&whole);
     let guesses = match (task.goal, &task.outcome.traces[..]) {
         (Goal::Unmet(step), _) => vec![vec![*step]],
@@ -31,7 +33,7 @@ pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confi
 
     let finished =
         search(&mut shrinker, &guesses, &originals, task.outcome.trace().transport).await;
-    if finished == Err(Spent) {
+    if finished == Err(OutOfBudget) {
         shrinker.oracle.confirm().await;
     }
     shrinker.oracle.conclude(task, finished.is_ok())
@@ -40,9 +42,9 @@ pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confi
 async fn search(
     shrinker: &mut Shrinker<LiveOracle<'_>>,
     guesses: &[Vec<usize>],
-    originals: &[&[Piece]],
+    originals: &[&[TrackedStep]],
     transport: Transport,
-) -> Result<(), Spent> {
+) -> Result<(), OutOfBudget> {
     let guessed = shrinker.guess(guesses).await == Ok(true);
     if !guessed {
         let Some(original) = shrinker.oracle.reproduce(originals).await? else {
@@ -61,7 +63,7 @@ async fn search(
     }
     shrinker.oracle.take_shortcuts(guessed && transport != Transport::Stdio);
     loop {
-        shrinker.settle(&Pass::ALL).await?;
+        shrinker.run_to_fixed_point(&Pass::ALL).await?;
         match shrinker.oracle.confirm().await {
             Some(steps) => shrinker.restart(steps),
             None => return Ok(()),

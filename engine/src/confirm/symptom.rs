@@ -2,7 +2,7 @@
 
 use super::task::Goal;
 use crate::property::Outcome;
-use mcp_lockstep_core::shrink::Piece;
+use mcp_lockstep_core::shrink::TrackedStep;
 use mcp_lockstep_core::trace::{Trace, Unmet};
 use mcp_lockstep_model::{Event, Violation};
 use serde_json::Value;
@@ -67,7 +67,7 @@ impl Symptom {
     }
 
     /// False where a run would be wasted, since the step with the `expect` is gone.
-    pub(super) fn could_show_in(&self, steps: &[Piece]) -> bool {
+    pub(super) fn could_show_in(&self, steps: &[TrackedStep]) -> bool {
         match self {
             Self::Violation(_) => true,
             Self::Unmet { origin, .. } => place_of(*origin, steps).is_some(),
@@ -75,7 +75,7 @@ impl Symptom {
     }
 
     /// The failure, as this run of these steps shows it.
-    pub(super) fn shown(&self, steps: &[Piece], outcome: &Outcome) -> Option<Goal> {
+    pub(super) fn shown(&self, steps: &[TrackedStep], outcome: &Outcome) -> Option<Goal> {
         match self {
             Self::Violation(wanted) => outcome.form_of(wanted).cloned().map(Goal::Violation),
             Self::Unmet { origin, kind, shortfall } => {
@@ -105,6 +105,6 @@ fn unmet_at(step: usize, trace: &Trace) -> Option<&Unmet> {
     trace.unmet.iter().find(|unmet| unmet.step == step)
 }
 
-fn place_of(origin: usize, steps: &[Piece]) -> Option<usize> {
+fn place_of(origin: usize, steps: &[TrackedStep]) -> Option<usize> {
     steps.iter().position(|piece| piece.origin == origin)
 }

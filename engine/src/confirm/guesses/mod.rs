@@ -4,14 +4,14 @@
 mod in_flight;
 mod trace_slice;
 
-use mcp_lockstep_core::shrink::Piece;
+use mcp_lockstep_core::shrink::TrackedStep;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Violation};
 use std::sync::Arc;
 
 /// Sets of steps that may be enough to show the violation, likeliest first.
 pub(super) async fn of(
-    steps: &[Piece],
+    steps: &[TrackedStep],
     trace: &Trace,
     facts: &Arc<Facts>,
     violation: &Violation,

@@ -2,7 +2,9 @@
 //! That starts no server, and what the model needs is usually all that the server needs.
 
 use super::in_flight::ids;
-use mcp_lockstep_core::shrink::{Oracle, Pass, Piece, Shrinker, Spent, preferred_revision};
+use mcp_lockstep_core::shrink::{
+    Oracle, OutOfBudget, Pass, Shrinker, TrackedStep, preferred_revision,
+};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Exchange, Facts, Violation, judge};
 use serde_json::Value;
@@ -11,7 +13,7 @@ use std::sync::Arc;
 
 /// The origins of the steps to try first.
 pub(super) async fn suspects(
-    steps: &[Piece],
+    steps: &[TrackedStep],
     trace: &Trace,
     facts: &Arc<Facts>,
     violation: &Violation,
@@ -24,7 +26,7 @@ pub(super) async fn suspects(
         return vec![culprit];
     }
     // This oracle is never spent.
-    let _ = shrinker.settle(&[Pass::Bisect, Pass::DeleteGroups]).await;
+    let _ = shrinker.run_to_fixed_point(&[Pass::Bisect, Pass::DeleteGroups]).await;
     shrinker.best().iter().map(|piece| piece.origin).collect()
 }
 
@@ -37,7 +39,7 @@ struct Recording<'a> {
 }
 
 impl Oracle for Recording<'_> {
-    async fn fails(&mut self, steps: &[Piece]) -> Result<bool, Spent> {
+    async fn fails(&mut self, steps: &[TrackedStep]) -> Result<bool, OutOfBudget> {
         let kept: HashSet<usize> = steps.iter().map(|piece| piece.origin).collect();
         let mut numbers = HashMap::new();
         let events = self.trace.events.iter().zip(&self.causes);

@@ -9,7 +9,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct TrackedStep {
     /// Its index in the original script.
     pub origin: usize,
     step: Source,
@@ -23,26 +23,23 @@ enum Source {
 }
 
 /// The steps, without any `expect` but that of step `asserted` and those that `until` waits for.
-pub fn pieces(script: &Arc<Script>, asserted: Option<usize>) -> Vec<Piece> {
-    let piece = |origin| {
-        let mut piece = Piece { origin, step: Source::Original(script.clone()) };
-        let is_reasoned = piece.expect.is_some() || piece.why.is_some() || !piece.cites.is_empty();
-        if is_reasoned && asserted != Some(origin) && !piece.until {
-            piece.step_mut().forget_expectation();
+pub fn track(script: &Arc<Script>, asserted: Option<usize>) -> Vec<TrackedStep> {
+    let step = |origin| {
+        let mut step = TrackedStep { origin, step: Source::Original(script.clone()) };
+        let is_reasoned = step.expect.is_some() || step.why.is_some() || !step.cites.is_empty();
+        if is_reasoned && asserted != Some(origin) && !step.until {
+            step.step_mut().forget_expectation();
         }
-        piece
+        step
     };
-    (0..script.steps.len()).map(piece).collect()
+    (0..script.steps.len()).map(step).collect()
 }
 
-pub fn script(header: &Header, pieces: &[Piece]) -> Script {
-    Script {
-        header: header.clone(),
-        steps: pieces.iter().map(|piece| Step::clone(piece)).collect(),
-    }
+pub fn script(header: &Header, steps: &[TrackedStep]) -> Script {
+    Script { header: header.clone(), steps: steps.iter().map(|step| Step::clone(step)).collect() }
 }
 
-impl Deref for Piece {
+impl Deref for TrackedStep {
     type Target = Step;
 
     fn deref(&self) -> &Step {
@@ -53,7 +50,7 @@ impl Deref for Piece {
     }
 }
 
-impl Piece {
+impl TrackedStep {
     pub(super) fn step_mut(&mut self) -> &mut Step {
         match self.step {
             Source::Edited(ref mut step) => Arc::make_mut(step),
@@ -65,9 +62,9 @@ impl Piece {
     }
 
     pub(super) fn edited(&self, edit: impl FnOnce(&mut Step)) -> Self {
-        let mut piece = self.clone();
-        edit(piece.step_mut());
-        piece
+        let mut step = self.clone();
+        edit(step.step_mut());
+        step
     }
 
     pub(super) fn sending(&self, message: Value) -> Self {
