@@ -24,16 +24,21 @@ expect() {
 cp ../../fuzz/Cargo.lock .
 cargo fuzz build --sanitizer none --dev
 cargo build --quiet
-server=$(realpath "${CARGO_TARGET_DIR:-target}/debug/preview-server")
+server=$(realpath "${CARGO_TARGET_DIR:-target}/debug/text-server")
 
+# Random bytes give scripts of some length from the start. These are the same in every run.
 mkdir "$scratch/corpus"
+for number in $(seq 30); do
+    python3 -c 'import random, sys; sys.stdout.buffer.write(random.Random(sys.argv[1]).randbytes(500))' \
+        "$number" >"$scratch/corpus/$number"
+done
 expect 1 'is not a char boundary' cargo fuzz run --sanitizer none --dev mcp "$scratch/corpus" -- \
-    -seed=1 -runs=5000 -len_control=0 -exact_artifact_path="$scratch/artifact"
+    -seed=1 -runs=5000 -exact_artifact_path="$scratch/artifact"
 expect 1 'jsonrpc.reply' env MCP_LOCKSTEP_SAVE_SCRIPT="$scratch/repro.jsonl" \
     cargo fuzz run --sanitizer none --dev mcp "$scratch/artifact"
 
 cd "$scratch"
 expect 1 'jsonrpc.reply' "$lockstep" replay repro.jsonl --hang-timeout 5s -- "$server"
 expect 0 'Wrote' "$lockstep" shrink repro.jsonl -o shrunk.jsonl --hang-timeout 5s -- "$server"
-grep '"name":"preview"' shrunk.jsonl
+grep '"name":"capitalize"' shrunk.jsonl
 echo "the example's fuzz target found its bug"

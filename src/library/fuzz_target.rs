@@ -8,7 +8,7 @@ use arbitrary::Unstructured;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::{refuse_foreign, write_atomically};
 use mcp_lockstep_core::finding::Verdict;
-use mcp_lockstep_core::script::{self, Header};
+use mcp_lockstep_core::script::{self, Action, Header, Hole};
 use mcp_lockstep_core::{generate, identity};
 use mcp_lockstep_engine::baseline::Baseline;
 use mcp_lockstep_engine::campaign;
@@ -18,6 +18,7 @@ use mcp_lockstep_engine::secrets::Secrets;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::family;
+use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -26,6 +27,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Names a file in which to save the script of each input.
 const SAVE_SCRIPT: &str = "MCP_LOCKSTEP_SAVE_SCRIPT";
+/// Megabytes take seconds in instrumented code. This is still more than a pipe or a usual buffer holds.
+const MAX_STRING_BYTES: usize = 128 << 10;
 
 /// The clock that a [`FuzzTarget`] and its server run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +94,13 @@ impl Checker {
 impl FuzzTarget {
     /// The script that these bytes stand for. It calls only the tools that the checker allows.
     pub fn script(&self, bytes: &[u8]) -> Script {
-        Script::generated(generate::script(&mut Unstructured::new(bytes), &self.probed.profile))
+        let mut script = generate::script(&mut Unstructured::new(bytes), &self.probed.profile);
+        for step in &mut script.steps {
+            if let Action::Send(message) = &mut step.action {
+                shorten_long_strings(message);
+            }
+        }
+        Script::generated(script)
     }
 
     /// Runs the script that these bytes stand for.
@@ -184,6 +193,16 @@ impl FuzzTarget {
 
     fn passed(&self) -> MutexGuard<'_, Passed> {
         self.passed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn shorten_long_strings(value: &mut Value) {
+    if let Some(Hole::Repeat { text, times }) = Hole::of(value) {
+        value["times"] = times.min(MAX_STRING_BYTES / text.len().max(1)).into();
+    } else if let Value::Object(members) = value {
+        members.values_mut().for_each(shorten_long_strings);
+    } else if let Value::Array(items) = value {
+        items.iter_mut().for_each(shorten_long_strings);
     }
 }
 

@@ -5,8 +5,6 @@ use rmcp::model::{ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-const PREVIEW_LENGTH: usize = 5;
-
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Text {
     text: String,
@@ -24,11 +22,12 @@ pub async fn serve(stream: impl AsyncRead + AsyncWrite + Send + 'static) {
 
 #[tool_router]
 impl Server {
-    /// Returns the start of the text.
+    /// Makes the first letter a capital.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn preview(&self, Parameters(Text { text }): Parameters<Text>) -> String {
-        // The bug: this counts bytes, so it panics if the cut falls inside a character.
-        text[..text.len().min(PREVIEW_LENGTH)].to_owned()
+    fn capitalize(&self, Parameters(Text { text }): Parameters<Text>) -> String {
+        // The bug: this counts bytes, so it panics unless the first character is ASCII.
+        let (first, rest) = text.split_at(text.len().min(1));
+        first.to_uppercase() + rest
     }
 }
 

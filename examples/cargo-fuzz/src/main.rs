@@ -2,5 +2,5 @@
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    preview_server::serve(tokio::io::join(tokio::io::stdin(), tokio::io::stdout())).await;
+    text_server::serve(tokio::io::join(tokio::io::stdin(), tokio::io::stdout())).await;
 }

@@ -106,6 +106,15 @@ fn scripts_call_the_servers_own_tools_as_far_as_they_are_allowed() {
 }
 
 #[test]
+fn the_longest_string_is_128_kib() {
+    let target = Checker::serving(correct).fuzz_target(Clock::Paused).unwrap();
+    let text: String = inputs(1000).take(50).map(|it| target.script(&it).to_string()).collect();
+    let times = regex::Regex::new(r#""times":(\d+)"#).unwrap();
+    let longest = times.captures_iter(&text).map(|it| it[1].parse::<usize>().unwrap()).max();
+    assert_eq!(longest, Some(128 << 10));
+}
+
+#[test]
 fn a_missing_baseline_is_an_error_before_any_input() {
     let checker = Checker::serving(correct).baseline("no-such-baseline.toml");
     let error = checker.fuzz_target(Clock::Paused).err().unwrap();

@@ -3,7 +3,7 @@ use mcp_lockstep::{Checker, Clock, FuzzTarget};
 use std::sync::LazyLock;
 
 static TARGET: LazyLock<FuzzTarget> = LazyLock::new(|| {
-    let checker = Checker::serving(preview_server::serve).baseline("lockstep-baseline.toml");
+    let checker = Checker::serving(text_server::serve).baseline("lockstep-baseline.toml");
     checker.fuzz_target(Clock::Paused).unwrap()
 });
 
