@@ -56,8 +56,6 @@ pub fn cases(profile: &Profile, body: Body) -> (Vec<Script>, Vec<Script>) {
     if has_both_eras && profile.transport == Transport::Stdio {
         cases.push(notification_after_discovery(profile));
     }
-    // The modern era comes first, as it does in the rest of the tour.
-    with_body.reverse();
     (cases, with_body)
 }
 
@@ -85,6 +83,8 @@ fn routes(profile: &Profile) -> Vec<Vec<Input>> {
     let routes = walk.filter_map(|(row, inputs)| changes_phase(&TABLE[row]).then_some(inputs));
     let mut routes: Vec<_> = routes.collect();
     routes.retain(|route| route.iter().all(|input| is_allowed(profile, *input)));
+    // The route with the good handshake has the longest case, so it goes last.
+    routes.sort_by_key(|route| route.contains(&Input::Initialized));
     let is_whole = |route: &&Vec<Input>| {
         let mut longer = routes.iter().filter(|other| other.len() > route.len());
         !longer.any(|other| other.starts_with(route))

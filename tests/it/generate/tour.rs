@@ -48,6 +48,8 @@ fn each_era_gets_the_illegal_input_whatever_else_is_spoken() {
             let count = |tag| steps(&cases).filter(|step| step.tag == tag).count();
             assert_eq!(count("envelope.no-method"), eras.len());
             assert_eq!(count("call.long"), 1);
+            let longest = cases.iter().max_by_key(|case| case.steps.len());
+            assert!(eras.len() == 1 || longest == cases.last());
         }
     }
 }
