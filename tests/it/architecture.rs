@@ -6,11 +6,12 @@ mod samples;
 mod source;
 
 use crate::support::repository;
-use rules::{CORE, ENGINE, MODEL, ROOT, Rules, SPEC, SPECIMEN};
+use rules::CRATES;
 
-fn assert_kept(crates: &[Rules]) {
+#[test]
+fn every_crate_keeps_to_its_layers() {
     let mut problems = Vec::new();
-    for rules in crates {
+    for rules in CRATES {
         let found = rules.check(&repository(rules.folder));
         problems.extend(found.iter().map(|problem| format!("{}/src: {problem}", rules.folder)));
     }
@@ -18,14 +19,12 @@ fn assert_kept(crates: &[Rules]) {
 }
 
 #[test]
-fn the_finished_crates_keep_to_their_layers() {
-    assert_kept(&[SPEC, SPECIMEN]);
-}
-
-#[test]
-#[ignore = "some crates have yet to move to their layers"]
-fn every_crate_keeps_to_its_layers() {
-    assert_kept(&[SPEC, MODEL, CORE, ENGINE, SPECIMEN, ROOT]);
+fn every_crate_of_the_workspace_has_rules() {
+    let manifest = std::fs::read_to_string(repository("Cargo.toml")).unwrap();
+    let manifest: toml::Value = toml::from_str(&manifest).unwrap();
+    for member in manifest["workspace"]["members"].as_array().unwrap() {
+        assert!(CRATES.iter().any(|rules| member.as_str() == Some(rules.folder)), "{member}");
+    }
 }
 
 #[test]

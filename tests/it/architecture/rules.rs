@@ -44,6 +44,8 @@ pub struct Rules {
     independent: Option<&'static str>,
 }
 
+pub const CRATES: [Rules; 6] = [SPEC, MODEL, CORE, ENGINE, SPECIMEN, ROOT];
+
 pub const ROOT: Rules = Rules {
     folder: ".",
     may_use: &["spec", "model", "core", "engine", "specimen"],
