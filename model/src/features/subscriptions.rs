@@ -37,8 +37,10 @@ impl Feature for Subscriptions {
                     out.broke(&rules::SUBSCRIPTIONS_ACKNOWLEDGED, unacknowledged("got a result"));
                 }
             }
-            Observation::TimedOut(_, Awaited::Acknowledgement) => out
-                .broke(&rules::SUBSCRIPTIONS_ACKNOWLEDGED, unacknowledged("was left").timed_out()),
+            Observation::TimedOut(_, Awaited::Acknowledgement) => out.broke(
+                &rules::SUBSCRIPTIONS_ACKNOWLEDGED,
+                unacknowledged("reached its deadline").timed_out(),
+            ),
             Observation::Http(request, Http::Ended { is_orderly: true }) => history
                 .calls_of(request.exchange)
                 .iter()

@@ -72,13 +72,13 @@ impl Monitor {
         self.tracker.history.http.outage.is_some()
     }
 
-    /// Whether this is such a request, and so plain that it has to be served if it is tried again.
+    /// Whether this request was turned away, and is so plain that a retry has to be served.
     /// A deadline on it says that the client has tried for long enough.
     pub fn is_worth_retrying(&self, exchange: Exchange) -> bool {
         self.tracker.history.turned_away(exchange).is_some()
     }
 
-    /// Lets go of most of each large answer to these exchanges, which have been judged.
+    /// Saves memory by shortening the long strings in these exchanges' answers, once they are judged.
     pub fn abridge_answers(&mut self, exchanges: impl IntoIterator<Item = Exchange>) {
         let history = &mut self.tracker.history;
         for exchange in exchanges {

@@ -1,4 +1,4 @@
-//! The rule nearest to a step that none decides.
+//! Picks the most relevant rule for a step whose outcome no rule has decided.
 
 use crate::tracker::lifecycle::{Input, Phase};
 use crate::tracker::{Call, Flaw, Form, Oddity, Request};
@@ -21,7 +21,7 @@ pub fn to_call(call: &Call, request: Option<&Request>) -> Nearest {
         || request.is_some_and(|request| request.status >= Some(400));
     let is_served = !is_refused && call.reply().is_some();
     let (rule, fits) = match call.input {
-        // Its refusal may have no id, and so be nobody's reply.
+        // The error for it may have no id, and then it is not recorded as this call's reply.
         _ if call.form >= Form::Invalid => (&rules::JSONRPC_INVALID_REQUEST, !is_served),
         _ if call.message.is_batch() && call.revision > Some(Revision::V2025_03_26) => {
             (&rules::JSONRPC_BATCH_REMOVED, !is_served)

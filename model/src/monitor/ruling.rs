@@ -1,4 +1,4 @@
-//! Which rule speaks of each step of a script.
+//! Finds the rule that governs each step of a script.
 
 use super::live::Monitor;
 use super::nearest_rule;
@@ -11,7 +11,8 @@ use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// Rules that decide whether a step is served, most telling first, and whether each fixes the code.
+/// The rules that decide whether a step is served, most specific first. The flag says whether the
+/// rule prescribes the error code or status.
 static DECISIVE: &[(&Rule, bool)] = &[
     (&rules::AUTH_INVALID_TOKEN, true),
     (&rules::AUTH_METADATA, false),
@@ -45,7 +46,7 @@ static DECISIVE: &[(&Rule, bool)] = &[
     (&rules::HTTP_ACCEPTED, true),
 ];
 
-/// Rules that have a step served, and leave what the result holds to the server.
+/// The rules that require a step to be served, and leave the result's content to the server.
 static SERVING: &[&Rule] = &[
     &rules::JSONRPC_BATCH,
     &rules::LIFECYCLE_VERSION_NEGOTIATION,

@@ -71,7 +71,7 @@ impl Violation {
         self.cause == cause.to_string()
     }
 
-    /// The traits that identify it.
+    /// Its marks, which are the traits that identify it.
     pub fn marks(&self) -> BTreeSet<String> {
         match self.traits.get(UNDECODABLE_TRAIT) {
             Some(undecodable) => [undecodable.clone()].into(),
@@ -162,8 +162,8 @@ impl Violation {
             && (may_blame_another || self.concerns.is_subset(&other.concerns))
     }
 
-    /// The rule whose section of the specification to cite. A failure that takes a line written in
-    /// parts lies in the transport, whichever duty then goes unmet.
+    /// The rule whose section of the specification to cite. A failure that happens only when a line
+    /// is written in parts is a fault of the transport, whichever rule it then breaks.
     pub fn cited_rule(&self) -> &'static Rule {
         if self.traits.contains(SPLIT_TRAIT) { &rules::STDIO_ONLY_MESSAGES } else { self.rule }
     }
@@ -209,7 +209,7 @@ pub struct Judgement {
     pub excuses: BTreeMap<Excuse, u64>,
     /// The rules, by id, that an excuse kept from being checked in full.
     pub unverified: BTreeMap<&'static str, Excuse>,
-    /// For tool calls, lists and the plainest request, by method.
+    /// How tool calls, lists, `ping` and `server/discover` fared, by method.
     pub service: BTreeMap<String, Service>,
 }
 
@@ -224,7 +224,7 @@ pub struct Ruling {
     /// The outcome is the vendor's to define: a method or URL outside the specification, or a legal
     /// call of the server's own tools, prompts or resources.
     pub vendor: bool,
-    /// The rule speaks for the answer that came, and is not just the nearest to the step.
+    /// The rule supports the answer that came. Otherwise it is only the nearest rule to the step.
     pub upholds: bool,
     /// The rule prescribes the error code or status, so that any other is wrong.
     pub exact: bool,

@@ -5,7 +5,7 @@ use super::names;
 use super::quote::quote;
 use serde_json::Value;
 
-/// How a violation, a report and a baseline write it, such as `tool search`.
+/// The name under which violations, reports and baselines refer to it, such as `tool search`.
 pub fn name(kind: &str, name: &str) -> String {
     format!("{kind} {}", quote(name))
 }
@@ -18,7 +18,7 @@ pub fn named_by(request: &Value) -> Option<String> {
     Some(name(family, target))
 }
 
-/// What a request puts to work, if the server lists it. A URI that was made from a template counts
+/// What a request names, if the server lists it. A URI that was made from a template counts
 /// as the template, since the values in it differ from one case to the next.
 pub fn of_request(request: &Value, facts: &Facts) -> Option<String> {
     let method = request["method"].as_str()?;

@@ -62,7 +62,7 @@ pub enum Event {
         status: String,
         stderr: String,
     },
-    /// The client reached a limit of its own. Past one on size it reads no more.
+    /// The client reached a limit of its own. After a limit on size, it reads no more.
     LimitReached {
         limit: Limit,
     },
@@ -122,7 +122,7 @@ pub enum Ending {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SseFields {
-    /// Only an id that this very event set.
+    /// The id that this event set. One carried over from an earlier event does not count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -20,7 +20,7 @@ pub struct Facts {
     pub always_typed: bool,
     /// One of its results lacked `resultType` in 2026-07-28, so that says nothing of their era.
     pub omits_result_type: bool,
-    /// `serverInfo`.
+    /// The `serverInfo` that it gave.
     pub server: Option<Value>,
     /// It issues `Mcp-Session-Id`.
     pub sessions: bool,
@@ -38,7 +38,8 @@ pub struct Offer {
     pub templates: List,
     /// The list methods that were followed to their last page.
     pub listed: BTreeSet<String>,
-    /// What the client had declared. A server may insist on some of it, or offer more for more.
+    /// What the client had declared. A server may insist on some of it, or offer more to a client
+    /// that declares more.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub client_capabilities: Map<String, Value>,
 }
@@ -46,11 +47,11 @@ pub struct Offer {
 /// Of a longer list, only this many items are kept.
 pub const MOST_ITEMS: usize = 10_000;
 
-/// Shared, since a server may list tens of thousands of items, and the same in every revision.
+/// Revisions share equal lists, since a server may list tens of thousands of items.
 pub type List = Arc<Vec<Value>>;
 
 impl Facts {
-    /// Writes `to` for `from` in the URIs of resources and templates.
+    /// Replaces `from` with `to` in the URIs of resources and templates.
     pub fn replace_in_uris(&mut self, from: &str, to: &str) {
         for (list, key) in self.offers.values_mut().flat_map(Offer::keyed_lists) {
             let holds_it = |item: &Value| item[key].as_str().is_some_and(|uri| uri.contains(from));
@@ -94,7 +95,7 @@ impl Facts {
         self.offers.get(&revision?)
     }
 
-    /// Whether the server cannot be supporting this version.
+    /// Whether it is certain that the server does not support this version.
     pub(crate) fn rules_out(&self, version: &str) -> bool {
         names::is_impossible_version(version) && !self.advertised.contains(version)
     }
@@ -105,7 +106,7 @@ impl Offer {
         capabilities.as_object() == Some(&self.client_capabilities)
     }
 
-    /// Whether a client declares all that the one did to which the offer was made.
+    /// Whether these capabilities include all that the client had declared when it got the offer.
     pub(crate) fn is_open_to_client_with(&self, capabilities: &Value) -> bool {
         fn covers(declared: &Value, needed: &Map<String, Value>) -> bool {
             needed.iter().all(|(key, needed)| match needed {
@@ -157,7 +158,7 @@ impl Offer {
     }
 }
 
-/// A list that is already shared has been through this.
+/// Leaves a shared list alone, since its repeats were dropped before it was shared.
 fn drop_repeats(list: &mut List, key: &str) {
     let mut seen = HashSet::new();
     if let Some(list) = Arc::get_mut(list) {

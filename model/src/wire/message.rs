@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-/// A multiple of four, so that base64 stays valid when it is cut here.
+/// The length to which `abridge` cuts a string. It is a multiple of four, so base64 stays valid.
 const ABRIDGED_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,8 @@ impl Message {
         }
     }
 
-    /// Lets go of the JSON, which takes many times the room of the bytes, until it is next asked for.
+    /// Frees the parsed JSON, which takes many times as much memory as the bytes. The message is
+    /// parsed again when its JSON is next needed.
     pub fn shelve(self: &mut Arc<Self>) {
         match Arc::get_mut(self) {
             Some(message) => drop(message.parsed.take()),
@@ -54,7 +55,7 @@ impl Message {
         self.parsed.get().is_none()
     }
 
-    /// For reading a message without taking it off the shelf.
+    /// The message with its JSON. A shelved one is parsed into a copy, and so stays small itself.
     pub fn borrow_from_shelf(&self) -> Cow<'_, Self> {
         match self.parsed.get() {
             Some(_) => Cow::Borrowed(self),

@@ -1,4 +1,4 @@
-//! The names that the specification fixes, and those that no server can mean.
+//! The names and codes that the specification fixes, and the names that we invent for tests.
 
 use mcp_lockstep_spec::Revision;
 
@@ -67,7 +67,7 @@ pub fn list_member(method: &str) -> Option<&'static str> {
     }
 }
 
-/// What a list's items are called, and the member that names each, by the member that holds them.
+/// For a result's member such as `tools`: what its items are called, and which member names each.
 pub fn item_kind(list_member: &str) -> Option<(&'static str, &'static str)> {
     match list_member {
         "tools" => Some(("tool", "name")),
@@ -110,7 +110,8 @@ pub fn is_made_up(name: &str) -> bool {
     SIGNS.iter().any(|sign| letters.contains(sign))
 }
 
-/// Whether no server can support this version. Drafts, and dates that a later revision may bear, can.
+/// Whether no server can support this version. A server may support a draft, or a date that a later
+/// revision could have.
 pub fn is_impossible_version(version: &str) -> bool {
     const PRERELEASE: &str = "2024-10-07";
     let is_date = version.len() == 10 && version.bytes().all(|b| b.is_ascii_digit() || b == b'-');

@@ -202,7 +202,7 @@ impl Visit {
     }
 }
 
-/// None for the bulk of a trace, which shows nothing of authorization.
+/// None for a request that shows nothing about authorization, as most do not.
 fn purpose(message: &Message, http: &HttpRequest) -> Option<Purpose> {
     if let (Some(url), None) = (&http.url, http.channel) {
         return (http.method == "GET").then(|| Purpose::Fetch(url.clone()));

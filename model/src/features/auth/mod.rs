@@ -93,7 +93,8 @@ impl Audit<'_> {
             return;
         };
         match self.evidence.own_issuer_metadata() {
-            // OAuth as 2025-03-26 has it. Beside another scheme, the document is for the site's login.
+            // This is OAuth as 2025-03-26 describes it. If the challenge names another scheme, the
+            // document is only for the site's own login.
             Found::Document(..) if !head.has_own_scheme => {
                 self.check(refused, &rules::AUTH_PLAIN, None);
                 self.statuses(&rules::AUTH_INVALID_TOKEN);

@@ -162,7 +162,7 @@ fn check_code(reply: &Reply<'_>, code: i64, out: &mut Verdicts<'_>) {
     });
 }
 
-/// Only text is certain to mean in a header what it means in the body.
+/// Whether the headers match the body beyond doubt. That is certain only for mirrored strings.
 fn has_sound_headers(reply: &Reply<'_>) -> bool {
     let call = reply.call;
     let mirrors_only_text = || {

@@ -86,7 +86,7 @@ fn description(schema: &Value) -> Option<&str> {
     schema["description"].as_str().filter(|text| text.trim().contains(' '))
 }
 
-/// The same letters with a qualifier more or less.
+/// The same name with one qualifier added or removed.
 fn variants(letters: &str) -> impl Iterator<Item = String> {
     let longer = QUALIFIERS.map(|qualifier| format!("{letters}{qualifier}"));
     let shorter = QUALIFIERS.map(|qualifier| letters.strip_suffix(qualifier));

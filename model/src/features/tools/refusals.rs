@@ -38,7 +38,7 @@ struct Refusal {
     arguments: Value,
     /// The error's code says that the arguments are to blame.
     is_invalid_params: bool,
-    /// Only to be quoted.
+    /// What the server said. It is quoted in the summary, and never decides anything.
     text: String,
 }
 

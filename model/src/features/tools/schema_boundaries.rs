@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-/// The items of one array that are looked at.
+/// Only this many items of an array are looked at.
 const MAX_ITEMS: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub fn visit<'a>(
     Walk { root, place: Place::default(), found, has_undeclared: false }.value(&[root], arguments);
 }
 
-/// Whether the arguments have a member that no `properties` names. The same holds of `root`.
+/// Whether the arguments have a member that no `properties` names. `root` must have a validator.
 pub fn has_undeclared_member(root: &Value, arguments: &Value) -> bool {
     let found = &mut |_: &Place<'_>, _: Boundary<'_>| ();
     let mut walk = Walk { root, place: Place::default(), found, has_undeclared: false };
@@ -119,7 +119,7 @@ fn gather<'a>(root: &'a Value, schema: &'a Value, value: &Value, parts: &mut Vec
     }
 }
 
-/// By the members that tell one kind of object from another.
+/// Whether the object cannot match this alternative, going by its required members and constants.
 fn rules_out(schema: &Value, object: &Value) -> bool {
     let mut required =
         schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);

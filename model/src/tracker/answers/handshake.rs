@@ -22,7 +22,7 @@ pub fn reclassify(call: &mut Call, channel: &Channel, facts: &Facts, result: Opt
             && is_typed
             && !facts.always_typed
         {
-            // It was served as a 2026-07-28 request, on the strength of an earlier one.
+            // The server took it for a 2026-07-28 request because an earlier request was one.
             call.input = Input::ModernMalformed;
             call.revision = Some(Revision::MODERN);
         } else if call.revision.is_none()

@@ -23,7 +23,7 @@ pub fn place(call: &mut Call, channel: &Channel, facts: &Facts) {
             "notifications/initialized" if !is_modern_channel => Input::Initialized,
             _ => Input::Notification,
         };
-        // A server of both eras may take half of a modern `_meta` for the mark of that era.
+        // A server of both eras may take `clientCapabilities` alone as a sign of 2026-07-28.
         call.ambiguous |= is_request
             && facts.is_modern()
             && channel.era != Era::Modern
@@ -45,7 +45,7 @@ fn place_initialize(call: &mut Call, facts: &Facts) {
         call.oddities.push(Oddity::UnknownVersion);
     }
     call.revision = asked.filter(|asked| facts.serves(*asked));
-    // With both eras' marks on it, a server may take it for either.
+    // An `initialize` with a version in `_meta` could belong to either era.
     call.ambiguous |= call.meta(META_VERSION).is_some();
 }
 
@@ -81,7 +81,7 @@ fn place_modern(call: &mut Call, channel: &Channel, facts: &Facts) {
     }
 }
 
-/// Moves the channel as far as sending alone does. The rest waits for the answer.
+/// Applies the changes that sending the call makes to the channel. Its answer may make more.
 pub fn advance(channel: &mut Channel, call: &Call, facts: &Facts) {
     channel.era = next_era(channel.era, call, facts);
     match call.input {

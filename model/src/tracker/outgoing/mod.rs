@@ -45,7 +45,7 @@ pub fn sent(
                     None,
                 );
             }
-            // A server that reads JSON values rather than lines sees the whole.
+            // A server that reads JSON values rather than lines sees all these lines as one message.
             history.channels[MAIN].unreadable.push(message.clone());
         }
         None => enter(history, exchange, step, MAIN, message, None),
