@@ -33,10 +33,12 @@ impl Feature for Logging {
                 *self.severity.of(reply.call.channel) = level.filter(|_| is_in_force);
             }
             // A second handshake may have reset the level.
-            Observation::Answered(reply) if reply.call.input.is_initialize() => {
-                if reply.result.is_some() && reply.channel.handshakes > 0 {
-                    *self.severity.of(reply.call.channel) = None;
-                }
+            Observation::Answered(reply)
+                if reply.call.input.is_initialize()
+                    && reply.result.is_some()
+                    && reply.channel.handshakes > 0 =>
+            {
+                *self.severity.of(reply.call.channel) = None;
             }
             Observation::Notified(log) if log.method == "notifications/message" => {
                 check_log(history, log, *self.severity.of(log.arrival.channel), out)

@@ -45,7 +45,7 @@ pub fn to_call(call: &Call, request: Option<&Request>) -> Nearest {
 /// For a request with no body.
 pub fn to_request(request: &Request, http: &HttpRequest) -> Nearest {
     let status = request.status.unwrap_or_default();
-    let explains = |flaw: &Flaw| refusal_for(*flaw).filter(|(_, due)| *due == status);
+    let explains = |flaw: &Flaw| flaw.prescribed_refusal().filter(|(_, due)| *due == status);
     let (rule, fits) = match request.flaws.iter().find_map(explains) {
         _ if is_for_metadata(http) => (&rules::AUTH_METADATA, false),
         _ if is_vendors_url(http) => (&rules::SCRIPT_EXPECT, false),
@@ -57,17 +57,6 @@ pub fn to_request(request: &Request, http: &HttpRequest) -> Nearest {
         _ => (&rules::SCRIPT_EXPECT, false),
     };
     Nearest { rule, fits }
-}
-
-fn refusal_for(flaw: Flaw) -> Option<(&'static Rule, u16)> {
-    match flaw {
-        Flaw::ForeignOrigin => Some((&rules::HTTP_ORIGIN, 403)),
-        Flaw::SessionMissing => Some((&rules::HTTP_SESSION_MISSING, 400)),
-        Flaw::SessionUnknown => Some((&rules::HTTP_SESSION_UNKNOWN, 404)),
-        Flaw::SessionEnded => Some((&rules::HTTP_SESSION_ENDED, 404)),
-        Flaw::VersionHeader => Some((&rules::HTTP_VERSION_HEADER, 400)),
-        Flaw::Credential | Flaw::Headers => None,
-    }
 }
 
 /// Whether it goes to a URL that the specification does not know.

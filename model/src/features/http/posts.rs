@@ -24,11 +24,15 @@ pub fn observe(request: &Request, seen: Http<'_>, history: &History, out: &mut V
         Http::Head { headers, .. } if request.verb == Verb::Post => {
             check_post(history, out, request, headers)
         }
-        Http::UnaskedBody(body) if request.status == Some(202) => {
-            if history.calls_of(request.exchange).iter().all(Call::is_clear_and_well_formed) {
-                let summary = format!("HTTP 202 came with a body: {}", quote(body.text()));
-                out.broke(&rules::HTTP_ACCEPTED, Breach::new(Cause::UnaskedBody, summary));
-            }
+        Http::UnaskedBody(body)
+            if request.status == Some(202)
+                && history
+                    .calls_of(request.exchange)
+                    .iter()
+                    .all(Call::is_clear_and_well_formed) =>
+        {
+            let summary = format!("HTTP 202 came with a body: {}", quote(body.text()));
+            out.broke(&rules::HTTP_ACCEPTED, Breach::new(Cause::UnaskedBody, summary));
         }
         Http::NoStatus(call) => {
             let summary = format!("the POST of {} was never answered", call.name());

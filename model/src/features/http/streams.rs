@@ -60,20 +60,20 @@ impl Streams {
                 }
             }
             // A stream that is resumed repeats the ids of the events that it replays.
-            Http::EventId(id) if !request.resumes => {
-                if channel.kind == Kind::Session
+            Http::EventId(id)
+                if !request.resumes
+                    && channel.kind == Kind::Session
                     && history.facts.sessions
-                    && !channel.is_state_unknown
-                {
-                    let is_new = self.event_ids.of(request.channel).insert(id.to_owned());
-                    out.require(&rules::HTTP_EVENT_ID, is_new, || {
-                        let id = quote(format_args!("{id:?}"));
-                        Breach::new(
-                            Cause::EventIdRepeated,
-                            format!("the event id {id} was used twice in one session"),
-                        )
-                    });
-                }
+                    && !channel.is_state_unknown =>
+            {
+                let is_new = self.event_ids.of(request.channel).insert(id.to_owned());
+                out.require(&rules::HTTP_EVENT_ID, is_new, || {
+                    let id = quote(format_args!("{id:?}"));
+                    Breach::new(
+                        Cause::EventIdRepeated,
+                        format!("the event id {id} was used twice in one session"),
+                    )
+                });
             }
             Http::OnGetStream { message, is_misplaced } => {
                 out.require(&rules::HTTP_GET_NO_RESPONSE, !is_misplaced, || {

@@ -26,21 +26,12 @@ frozen_keys! {
 
 pub fn check(request: &Request, status: u16, history: &History, out: &mut Verdicts<'_>) {
     let is_served = request.is_success();
-    let breach = |cause: Cause, what: &str, due: u16| {
-        Breach::new(cause, format!("{what} got HTTP {status}")).allowing(format!("HTTP {due}"))
-    };
-    let require_status = |out: &mut Verdicts<'_>, rule, what: &str, due: u16| {
-        out.require(rule, status == due, || breach(Cause::StatusNot { due }, what, due))
-    };
+    let summary = |what: &str| format!("{what} got HTTP {status}");
     if request.flaws.contains(&Flaw::ForeignOrigin) && is_served {
-        let breach = Breach::new(
-            SharedCause::Served,
-            format!("a request from a foreign Origin got HTTP {status}"),
-        )
-        .allowing("a refusal (HTTP 403 from 2025-11-25)");
         let rule =
             if history.facts.remote { &rules::HTTP_ORIGIN_REMOTE } else { &rules::HTTP_ORIGIN };
-        return out.broke(rule, breach);
+        let breach = Breach::new(SharedCause::Served, summary("a request from a foreign Origin"));
+        return out.broke(rule, breach.allowing("a refusal (HTTP 403 from 2025-11-25)"));
     }
     // With anything else wrong, the server may refuse the request for that.
     let calls = history.calls_of(request.exchange);
@@ -51,14 +42,9 @@ pub fn check(request: &Request, status: u16, history: &History, out: &mut Verdic
             && call.input != Input::ModernMalformed
     });
     let is_unsupported_verb = request.verb != Verb::Post && status == 405;
-    let is_prescribed = |flaw: &&Flaw| !matches!(flaw, Flaw::Credential | Flaw::Headers);
-    let Some(&flaw) = request.flaws.iter().find(is_prescribed) else {
+    let prescribed = |flaw: &Flaw| Some((*flaw, flaw.prescribed_refusal()?));
+    let Some((flaw, (rule, due))) = request.flaws.iter().find_map(prescribed) else {
         return;
-    };
-    let is_as_prescribed = match flaw {
-        Flaw::ForeignOrigin => status == 403,
-        Flaw::SessionEnded | Flaw::SessionUnknown => status == 404,
-        _ => status == 400,
     };
     let has_other_ground = match (flaw, status) {
         // A stream that is already open is reason enough to refuse a second one.
@@ -66,22 +52,23 @@ pub fn check(request: &Request, status: u16, history: &History, out: &mut Verdic
         // The server may have ended the session, and then owes this status too.
         (Flaw::ForeignOrigin, 404) => request.has_session_id,
         (Flaw::VersionHeader, 404) => true,
-        _ => names::is_general_status(status) && !is_as_prescribed,
+        _ => names::is_general_status(status) && status != due,
     };
     if request.flaws.len() > 1 || !has_sound_body || is_unsupported_verb || has_other_ground {
-        if !is_as_prescribed {
+        if status != due {
             out.excuse(OTHER_GROUND);
         }
         return;
     }
-    match flaw {
+    let what = match flaw {
         Flaw::ForeignOrigin => {
             if history.facts.remote {
                 out.held(&rules::HTTP_ORIGIN_REMOTE);
             }
-            let is_right = status == 403 || request.subject.revision < Some(Revision::V2025_11_25);
-            out.require(&rules::HTTP_ORIGIN, is_right, || {
-                breach(Cause::WrongStatus, "a request from a foreign Origin", 403)
+            let is_right = status == due || request.subject.revision < Some(Revision::V2025_11_25);
+            return out.require(rule, is_right, || {
+                let summary = summary("a request from a foreign Origin");
+                Breach::new(Cause::WrongStatus, summary).allowing(format!("HTTP {due}"))
             });
         }
         Flaw::SessionEnded => {
@@ -92,41 +79,22 @@ pub fn check(request: &Request, status: u16, history: &History, out: &mut Verdic
                 matches!((calls, status), ([call], 400..500) if call.input == Input::Ping);
             if request.verb == Verb::Delete {
                 // Deleting it again changes nothing, and may succeed.
-            } else if request.may_be_live && status != 404 && !is_refused_ping {
-                out.leave_unverified(&rules::HTTP_SESSION_ENDED, DELETE_ACCEPTED);
-            } else {
-                require_status(
-                    out,
-                    &rules::HTTP_SESSION_ENDED,
-                    "a request in a deleted session",
-                    404,
-                );
+                return;
+            } else if request.may_be_live && status != due && !is_refused_ping {
+                return out.leave_unverified(rule, DELETE_ACCEPTED);
             }
+            "a request in a deleted session"
         }
         Flaw::SessionUnknown if request.verb != Verb::Delete => {
-            require_status(
-                out,
-                &rules::HTTP_SESSION_UNKNOWN,
-                "a session id that was never issued",
-                404,
-            );
+            "a session id that was never issued"
         }
         Flaw::SessionMissing if !is_served && request.verb == Verb::Post => {
-            require_status(
-                out,
-                &rules::HTTP_SESSION_MISSING,
-                "a request without the session id",
-                400,
-            );
+            "a request without the session id"
         }
-        Flaw::VersionHeader => {
-            require_status(
-                out,
-                &rules::HTTP_VERSION_HEADER,
-                "an invalid MCP-Protocol-Version",
-                400,
-            );
-        }
-        _ => {}
-    }
+        Flaw::VersionHeader => "an invalid MCP-Protocol-Version",
+        _ => return,
+    };
+    out.require(rule, status == due, || {
+        Breach::new(Cause::StatusNot { due }, summary(what)).allowing(format!("HTTP {due}"))
+    });
 }

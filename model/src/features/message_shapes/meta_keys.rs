@@ -7,9 +7,9 @@ use serde_json::Value;
 
 frozen_keys! {
     enum Cause {
-        MalformedTraceparent = "traceparent",
-        MalformedKey = "malformed",
-        MalformedExtension = "extension",
+        Traceparent = "traceparent",
+        Key = "malformed",
+        ExtensionName = "extension",
     }
 }
 
@@ -72,12 +72,12 @@ fn check_owned(meta: &Value, owner: Option<(&str, &str)>, out: &mut Verdicts<'_>
         && let Some(parent) = meta.get("traceparent")
     {
         out.require(&rules::META_KEY_FORMAT, parent.as_str().is_some_and(is_traceparent), || {
-            breach(Cause::MalformedTraceparent, format!("the traceparent {}", quote(parent)))
+            breach(Cause::Traceparent, format!("the traceparent {}", quote(parent)))
         });
     }
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
         out.require(&rules::META_KEY_FORMAT, is_meta_key(key), || {
-            breach(Cause::MalformedKey, format!("the _meta key {}", quote(format_args!("{key:?}"))))
+            breach(Cause::Key, format!("the _meta key {}", quote(format_args!("{key:?}"))))
         });
     }
 }
@@ -87,7 +87,7 @@ pub fn check_extensions(extensions: &Value, out: &mut Verdicts<'_>) {
     for name in extensions.as_object().into_iter().flat_map(|all| all.keys()) {
         out.require(&rules::META_KEY_FORMAT, name.contains('/') && is_meta_key(name), || {
             Breach::new(
-                Cause::MalformedExtension,
+                Cause::ExtensionName,
                 format!("the extension name {} is malformed", quote(name)),
             )
         });

@@ -69,11 +69,11 @@ impl Refusals {
     ) {
         let is_invalid_params = reply.code == Some(INVALID_PARAMS);
         let is_all_declared =
-            !schema_boundaries::has_undeclared_member(&schemas.input.json, arguments);
+            || !schema_boundaries::has_undeclared_member(&schemas.input.json, arguments);
         let is_retry = ["requestState", "inputResponses"]
             .iter()
             .any(|it| reply.call.params().get(it).is_some());
-        if is_invalid_params && is_all_declared && !is_retry && schemas.output.is_some() {
+        if is_invalid_params && !is_retry && schemas.output.is_some() && is_all_declared() {
             let summary = format!(
                 "{} answered valid arguments with error -32602, as SDKs do when a tool's own \
                  result fails validation: {text}",
@@ -129,7 +129,9 @@ fn rule_for(boundary: Boundary<'_>) -> &'static Rule {
 
 impl Refusal {
     fn compare(&self, tool: &str, schema: &Value, accepted: &Value, out: &mut Verdicts<'_>) {
-        let Some(pointer) = sole_difference(&self.arguments, accepted) else {
+        // An empty pointer says that several arguments differ, so no one of them can be blamed.
+        let difference = sole_difference(&self.arguments, accepted);
+        let Some(pointer) = difference.filter(|pointer| !pointer.is_empty()) else {
             return;
         };
         let instead = accepted.pointer(&pointer);
@@ -181,10 +183,11 @@ fn sole_difference(one: &Value, other: &Value) -> Option<String> {
         (Value::Object(ones), Value::Object(others)) => {
             let added = others.keys().filter(|key| !ones.contains_key(*key));
             let differing = ones.keys().filter(|key| ones.get(*key) != others.get(*key));
-            differing.chain(added).map(|key| schema_boundaries::pointer_step(key)).collect()
+            differing.chain(added).take(2).map(|key| schema_boundaries::pointer_step(key)).collect()
         }
         (Value::Array(ones), Value::Array(others)) if ones.len() == others.len() => (0..ones.len())
             .filter(|at| ones[*at] != others[*at])
+            .take(2)
             .map(|at| format!("/{at}"))
             .collect(),
         _ => Vec::new(),

@@ -37,7 +37,10 @@ pub struct Place<'a> {
 
 /// The part of a JSON pointer that leads to this member.
 pub fn pointer_step(name: &str) -> String {
-    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
+    match name.contains(['~', '/']) {
+        true => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+        false => ["/", name].concat(),
+    }
 }
 
 /// `root` must have a validator, which shows that its references end, and that it is small.

@@ -2,6 +2,7 @@
 
 use crate::verdicts::{SPLIT_TRAIT, UNPARSEABLE_TRAIT, frozen_keys};
 use crate::wire::Id;
+use mcp_lockstep_spec::{Rule, rules};
 use serde_json::Value;
 
 const DEEP_LEVELS: usize = 24;
@@ -80,6 +81,20 @@ frozen_keys! {
         Credential = "bad credentials",
         /// Something that the specification leaves to the server.
         Headers = "unusual headers",
+    }
+}
+
+impl Flaw {
+    /// The rule that has a request with this flaw refused, and the status that it prescribes.
+    pub fn prescribed_refusal(self) -> Option<(&'static Rule, u16)> {
+        match self {
+            Self::ForeignOrigin => Some((&rules::HTTP_ORIGIN, 403)),
+            Self::SessionMissing => Some((&rules::HTTP_SESSION_MISSING, 400)),
+            Self::SessionUnknown => Some((&rules::HTTP_SESSION_UNKNOWN, 404)),
+            Self::SessionEnded => Some((&rules::HTTP_SESSION_ENDED, 404)),
+            Self::VersionHeader => Some((&rules::HTTP_VERSION_HEADER, 400)),
+            Self::Credential | Self::Headers => None,
+        }
     }
 }
 
