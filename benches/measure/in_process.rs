@@ -1,25 +1,18 @@
-//! The rmcp server in our own process: the rate, and who spends the processor's time.
+//! How much processor time the rmcp server and mcp-lockstep each spend on a message.
 
 use crate::{Measured, Options, rmcp, runs, table};
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use std::sync::Arc;
-use std::time::Instant;
 
 const SERVER_THREAD: &str = "rmcp";
 
-pub fn rate(options: &Options, seed: u64) -> Measured<f64> {
-    let target = Target::InProcess(Arc::new(|stream| Box::pin(rmcp::serve(stream))));
-    let started = Instant::now();
-    Ok(messages(target, options, seed)? / started.elapsed().as_secs_f64())
-}
-
 pub fn profile(options: &Options) -> Measured {
     let title = "Microseconds of processor time for each message";
-    table(title, &["Server", "rmcp", "mcp-lockstep"]);
+    table(title, &["Server", "rmcp", "mcp-lockstep", "Ratio"]);
     for (name, [server, ours]) in
         [("on stdio", on_stdio(options)?), ("in process", within(options)?)]
     {
-        println!("| {name} | {server:.1} | {ours:.1} |");
+        println!("| {name} | {server:.1} | {ours:.1} | {:.2} |", ours / server);
     }
     Ok(())
 }

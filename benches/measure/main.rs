@@ -51,6 +51,9 @@ struct Options {
     /// The mcp-assert program, to measure beside `fuzz`
     #[arg(long, value_name = "PATH")]
     mcp_assert: Option<PathBuf>,
+    /// An earlier release of mcp-lockstep, to measure beside this one
+    #[arg(long, value_name = "PATH")]
+    earlier: Option<String>,
     /// A stdio server that is slow to start, such as one on the Python SDK
     #[arg(long, value_name = "COMMAND")]
     slow_server: Option<String>,
@@ -61,13 +64,15 @@ struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Section {
-    /// Messages a second on rmcp over stdio, beside a bare client, mcp-assert and a run in process
+    /// Messages a second on rmcp over stdio, beside --earlier, --mcp-assert and a bare client
     Stdio,
     /// The processor time that rmcp and mcp-lockstep each take for a message
     Profile,
     /// Messages a second over HTTP, beside a bare keep-alive client
     Http,
-    /// Busy cores under `fuzz`, and server starts under `check`, on --slow-server
+    /// Wall time and server starts of `check` on --slow-server, beside --earlier
+    Check,
+    /// How busy `fuzz` keeps the cores on --slow-server
     SlowServer,
     /// Messages until each specimen fault is first seen
     Faults,
@@ -75,6 +80,14 @@ enum Section {
     Shrink,
     /// Memory early and late in a long run
     Memory,
+}
+
+impl Options {
+    /// The name and path of each mcp-lockstep binary to measure, this build first.
+    fn binaries(&self) -> Measured<Vec<(&'static str, String)>> {
+        let earlier = self.earlier.clone().map(|path| ("earlier release", path));
+        Ok([("this build", runs::binary()?)].into_iter().chain(earlier).collect())
+    }
 }
 
 fn main() -> Measured {
@@ -89,6 +102,7 @@ fn main() -> Measured {
             Section::Stdio => speed::stdio(&options)?,
             Section::Profile => in_process::profile(&options)?,
             Section::Http => speed::http(&options)?,
+            Section::Check => resources::check(&options)?,
             Section::SlowServer => resources::slow_server(&options)?,
             Section::Faults => faults::first_seen(&options)?,
             Section::Shrink => shrinking::scattered_crash(&options)?,

@@ -1,30 +1,54 @@
 //! Processor use, server starts and memory.
 
 use crate::{Measured, Options, median, runs, table};
+use mcp_lockstep_core::finding::Status;
+
+/// The binaries take turns, so that a change in the machine's load affects them all.
+pub fn check(options: &Options) -> Measured {
+    let Some(server) = slow_server_command(options) else { return Ok(()) };
+    let binaries = options.binaries()?;
+    let mut runs = Vec::from_iter(binaries.iter().map(|_| Vec::new()));
+    for _ in 0..options.rounds {
+        for ((_, binary), runs) in binaries.iter().zip(&mut runs) {
+            runs.push(runs::command(binary, &["check", "--stdio", server])?);
+        }
+    }
+    let columns = ["Binary", "Messages", "Rules held", "Findings", "Server starts", "Seconds"];
+    table("`check` on a server that is slow to start", &columns);
+    let mut seconds = Vec::new();
+    for ((name, _), mut runs) in binaries.iter().zip(runs) {
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let runs::Run { report, seconds: time, .. } = &runs[runs.len() / 2];
+        let held = report.rules.iter().filter(|rule| rule.status == Status::Held).count();
+        let (stats, findings) = (&report.stats, report.findings.len());
+        let (messages, starts) = (stats.messages, stats.server_starts);
+        println!("| {name} | {messages} | {held} | {findings} | {starts} | {time:.1} |");
+        seconds.push(*time);
+    }
+    if let [ours, earlier] = seconds[..] {
+        println!("\nWall time of this build ÷ the earlier release: {:.2}", ours / earlier);
+    }
+    Ok(())
+}
 
 pub fn slow_server(options: &Options) -> Measured {
-    let Some(server) = &options.slow_server else {
-        println!("\nNo --slow-server was given, so none is measured.");
-        return Ok(());
-    };
+    let Some(server) = slow_server_command(options) else { return Ok(()) };
     let (idle_before, all_before) = ticks()?;
-    let fuzz = runs::fuzz(&["--stdio", server], 1, options.time)?;
+    let run = runs::fuzz(&runs::binary()?, &["--stdio", server], 1, options.time)?;
     let (idle, all) = ticks()?;
     let busy = 100.0 * (1.0 - (idle - idle_before) / (all - all_before));
-    let check = runs::command(&["check", "--stdio", server])?;
-    table(
-        "A server that is slow to start",
-        &["Command", "Messages", "Server starts", "Findings", "Seconds"],
-    );
-    for (name, runs::Run { report, seconds, .. }) in [("fuzz", fuzz), ("check", check)] {
-        let (stats, findings) = (report.stats, report.findings.len());
-        println!(
-            "| `{name}` | {} | {} | {findings} | {seconds:.1} |",
-            stats.messages, stats.server_starts
-        );
-    }
-    println!("\nThe machine's cores were busy for {busy:.0}% of `fuzz`.");
+    let columns = ["Messages", "Server starts", "Seconds", "Cores busy"];
+    table("`fuzz` on a server that is slow to start", &columns);
+    let stats = run.report.stats;
+    println!("| {} | {} | {:.1} | {busy:.0}% |", stats.messages, stats.server_starts, run.seconds);
     Ok(())
+}
+
+fn slow_server_command(options: &Options) -> Option<&str> {
+    if options.slow_server.is_none() {
+        println!("\nNo --slow-server was given, so none is measured.");
+    }
+    options.slow_server.as_deref()
 }
 
 /// The whole machine's idle and total processor time.
@@ -40,7 +64,12 @@ fn ticks() -> Measured<(f64, f64)> {
 
 pub fn long_run(options: &Options) -> Measured {
     let server = runs::rmcp_server()?;
-    let run = runs::fuzz(&["--stdio", &shell_words::quote(&server)], 1, options.long_time)?;
+    let run = runs::fuzz(
+        &runs::binary()?,
+        &["--stdio", &shell_words::quote(&server)],
+        1,
+        options.long_time,
+    )?;
     // Each figure is the median of a twentieth of the run, since cases differ in size.
     let part = run.resident.len() / 20;
     let up_to = |end: usize| median(run.resident[end - part..end].to_vec());

@@ -32,10 +32,10 @@ pub fn rmcp_server() -> Measured<String> {
     Ok(path.display().to_string())
 }
 
-pub fn command(args: &[&str]) -> Measured<Run> {
+pub fn command(binary: &str, args: &[&str]) -> Measured<Run> {
     let out = tempfile::tempdir()?;
     let started = Instant::now();
-    let mut command = Command::new(binary()?);
+    let mut command = Command::new(binary);
     let mut child =
         command.args(args).arg("--out").arg(out.path()).stdout(Stdio::null()).spawn()?;
     let (mut resident, mut peak) = (Vec::new(), 0.0);
@@ -53,9 +53,9 @@ pub fn command(args: &[&str]) -> Measured<Run> {
     }
 }
 
-pub fn fuzz(target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
+pub fn fuzz(binary: &str, target: &[&str], seed: u64, time: Duration) -> Measured<Run> {
     let (seed, time) = (format!("--seed={seed}"), format!("--time={}", time.as_secs_f64()));
-    command(&[&["fuzz", &seed, &time], target].concat())
+    command(binary, &[&["fuzz", &seed, &time], target].concat())
 }
 
 /// Fuzzes in this process until the time is up, or a rule of the `sought` family is broken.

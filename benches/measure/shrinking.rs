@@ -12,7 +12,10 @@ pub fn scattered_crash(options: &Options) -> Measured {
     table("Shrinking", &["Messages", "Steps left", "Server starts", "Seconds", "Peak, MiB"]);
     for length in [options.messages, 10 * options.messages] {
         std::fs::write(&input, transcript(length))?;
-        let run = runs::command(&["shrink", &input, "-o", &output, "--stdio", &server])?;
+        let run = runs::command(
+            &runs::binary()?,
+            &["shrink", &input, "-o", &output, "--stdio", &server],
+        )?;
         let steps = run.report.findings.first().ok_or("nothing failed")?.steps;
         let starts = run.report.stats.server_starts;
         println!("| {length} | {steps} | {starts} | {:.1} | {:.0} |", run.seconds, run.peak);

@@ -1,55 +1,80 @@
 //! Judged messages a second on the rmcp server, beside other clients of the same server.
 
-use crate::{Measured, Options, bare, in_process, median, runs, table};
+use crate::{Measured, Options, bare, median, runs, table};
 use serde_json::Value;
-use std::cell::Cell;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-/// A client's name, and its messages a second with a given seed.
-type Client<'a> = (&'a str, &'a dyn Fn(u64) -> Measured<f64>);
+/// A bare client's rate is steady, so it runs for `--time` divided by this.
+const BARE_TIME_DIVISOR: u32 = 3;
+
+/// A client's name, and a function that measures it once with a given seed.
+type Client<'a> = (String, Box<dyn Fn(u64) -> Measured<Sample> + 'a>);
+
+struct Sample {
+    messages_a_second: f64,
+    /// Known only for mcp-lockstep.
+    peak_mebibytes: Option<f64>,
+}
 
 pub fn stdio(options: &Options) -> Measured {
-    let server = runs::rmcp_server()?;
-    let bare = |_| bare::stdio(&server, options.time);
-    let in_process = |seed| in_process::rate(options, seed);
-    let peer = (options.mcp_assert.as_ref())
-        .map(|program| |seed| mcp_assert(program, &server, options, seed));
-    let mut others: Vec<Client> = vec![("bare client", &bare), ("`fuzz` in process", &in_process)];
-    others.extend(peer.as_ref().map(|peer| ("`mcp-assert fuzz --tool echo`", peer as _)));
-    compare("stdio", &["--stdio", &shell_words::quote(&server)], &others, options)
+    let server = &runs::rmcp_server()?;
+    let target = ["--stdio", &shell_words::quote(server)];
+    let mut clients = our_clients(&target, options)?;
+    if let Some(program) = &options.mcp_assert {
+        let rate = |seed| mcp_assert(program, server, options, seed);
+        clients.push(other_client("`mcp-assert fuzz --tool echo`", rate));
+    }
+    let time = options.time / BARE_TIME_DIVISOR;
+    clients.push(other_client("bare client", move |_| bare::stdio(server, time)));
+    compare("stdio", &clients, options)
 }
 
 pub fn http(options: &Options) -> Measured {
-    let server = runs::rmcp_server()?;
-    let spawn = shell_words::join([&server, "{port}"]);
+    let server = &runs::rmcp_server()?;
+    let spawn = shell_words::join([server, "{port}"]);
     let target = ["--http", "http://127.0.0.1:{port}/mcp", "--spawn", &spawn];
-    let bare = |_| bare::http(&server, options.time);
-    compare("HTTP", &target, &[("bare keep-alive client", &bare)], options)
+    let mut clients = our_clients(&target, options)?;
+    let time = options.time / BARE_TIME_DIVISOR;
+    clients.push(other_client("bare keep-alive client", move |_| bare::http(server, time)));
+    compare("HTTP", &clients, options)
 }
 
-/// The clients take turns, so that a change in the machine's load touches them all.
-fn compare(transport: &str, target: &[&str], others: &[Client], options: &Options) -> Measured {
-    let peak = Cell::new(0.0);
-    let fuzz = |seed| {
-        let run = runs::fuzz(target, seed, options.time)?;
-        peak.set(run.peak.max(peak.get()));
-        Ok(run.report.stats.messages as f64 / run.seconds)
+fn our_clients<'a>(target: &'a [&str], options: &'a Options) -> Measured<Vec<Client<'a>>> {
+    let client = |(name, binary): (&str, String)| -> Client<'a> {
+        let measure = move |seed| {
+            let run = runs::fuzz(&binary, target, seed, options.time)?;
+            let messages_a_second = run.report.stats.messages as f64 / run.seconds;
+            Ok(Sample { messages_a_second, peak_mebibytes: Some(run.peak) })
+        };
+        (format!("`fuzz`, {name}"), Box::new(measure))
     };
-    let clients = [&[("`fuzz`", &fuzz as _)], others].concat();
-    let mut rates = vec![Vec::new(); clients.len()];
+    Ok(options.binaries()?.into_iter().map(client).collect())
+}
+
+fn other_client<'a>(name: &str, rate: impl Fn(u64) -> Measured<f64> + 'a) -> Client<'a> {
+    let measure = move |seed| Ok(Sample { messages_a_second: rate(seed)?, peak_mebibytes: None });
+    (name.to_owned(), Box::new(measure))
+}
+
+/// The clients take turns, so that a change in the machine's load affects them all.
+fn compare(transport: &str, clients: &[Client], options: &Options) -> Measured {
+    let mut samples = Vec::from_iter(clients.iter().map(|_| Vec::new()));
     for seed in 1..=options.rounds {
-        for ((_, measure), rates) in clients.iter().zip(&mut rates) {
-            rates.push(measure(seed)?);
+        for ((_, measure), samples) in clients.iter().zip(&mut samples) {
+            samples.push(measure(seed)?);
         }
     }
-    table(&format!("rmcp over {transport}"), &["Client", "Messages a second", "`fuzz` ÷ this"]);
-    let rates = Vec::from_iter(rates.into_iter().map(median));
-    for ((name, _), rate) in clients.iter().zip(&rates) {
-        println!("| {name} | {rate:.0} | {:.2} |", rates[0] / rate);
+    let columns = ["Client", "Messages a second", "This build ÷ this", "Peak, MiB"];
+    table(&format!("rmcp over {transport}"), &columns);
+    let rate = |samples: &[Sample]| median(samples.iter().map(|it| it.messages_a_second).collect());
+    let ours = rate(&samples[0]);
+    for ((name, _), samples) in clients.iter().zip(&samples) {
+        let peak = samples.iter().filter_map(|it| it.peak_mebibytes).reduce(f64::max);
+        let peak = peak.map(|peak| format!("{peak:.0}")).unwrap_or_default();
+        println!("| {name} | {:.0} | {:.2} | {peak} |", rate(samples), ours / rate(samples));
     }
-    println!("\nPeak memory of `fuzz`: {:.0} MiB", peak.get());
     Ok(())
 }
 
