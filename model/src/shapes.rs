@@ -1,73 +1,42 @@
-//! The specification's schemas, compiled when first needed.
+//! Says where a message departs from its shape in the specification.
+
+pub use mcp_lockstep_spec::shapes::{of_client, of_server};
 
 use crate::names;
 use crate::verdicts::{Breach, frozen_keys, quote};
 use fnv::FnvHashMap;
 use jsonschema::Validator;
-use mcp_lockstep_spec::Revision;
-use mcp_lockstep_spec::shapes::{self, Shape};
+use mcp_lockstep_spec::shapes::Definition;
 use serde_json::Value;
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-/// Names without a schema are remembered too, but a server can invent them without end.
-const MAX_NAMES: usize = 512;
-/// For one message. A list may repeat a mistake in thousands of items.
+/// The limit for one message. A list may repeat a mistake in thousands of items.
 const MAX_BREACHES: usize = 100;
 
-type ByName = RwLock<FnvHashMap<String, Option<Arc<Validator>>>>;
-static COMPILED: LazyLock<[[ByName; 6]; Revision::ALL.len()]> = LazyLock::new(Default::default);
-
-fn cached(
-    cache: &ByName,
-    name: &str,
-    schema: impl FnOnce() -> Option<Value>,
-) -> Option<Arc<Validator>> {
-    if let Some(known) = cache.read().unwrap_or_else(PoisonError::into_inner).get(name) {
-        return known.clone();
-    }
-    let options = jsonschema::options().should_validate_formats(false);
-    let validator = schema().and_then(|schema| options.build(&schema).ok()).map(Arc::new);
-    let mut cache = cache.write().unwrap_or_else(PoisonError::into_inner);
-    if validator.is_some() || (cache.len() < MAX_NAMES && name.len() < 100) {
-        cache.insert(name.to_owned(), validator.clone());
-    }
-    validator
-}
-
-/// None if the revision does not define the shape.
-pub fn of_server(revision: Revision, shape: Shape<'_>) -> Option<Arc<Validator>> {
-    let code;
-    let (slot, name) = match shape {
-        Shape::Result(method) => (1, method),
-        Shape::InputRequired => (2, ""),
-        Shape::Notification(method) => (3, method),
-        Shape::Request(method) => (4, method),
-        Shape::ErrorData(number) => {
-            code = number.to_string();
-            (5, code.as_str())
-        }
-    };
-    cached(&COMPILED[revision as usize][slot], name, || shapes::schema(revision, shape))
-}
-
-/// None if the revision has no such method.
-pub fn of_client(revision: Revision, method: &str) -> Option<Arc<Validator>> {
-    cached(&COMPILED[revision as usize][0], method, || shapes::client_params(revision, method))
+/// A shape can only say whether a value is valid. A full validator also says where it is not, so
+/// one is compiled when a shape is first broken.
+fn validator(shape: &'static Definition) -> Arc<Validator> {
+    static BY_ADDRESS: LazyLock<Mutex<FnvHashMap<usize, Arc<Validator>>>> =
+        LazyLock::new(Mutex::default);
+    let compile =
+        || jsonschema::validator_for(&shape.schema).expect("the tests compile each shape");
+    let mut compiled = BY_ADDRESS.lock().unwrap_or_else(PoisonError::into_inner);
+    compiled.entry(std::ptr::from_ref(shape).addr()).or_insert_with(|| compile().into()).clone()
 }
 
 /// The first way in which `value` fails, or for a list the first in each of its items. Members
 /// that have rules of their own are left out.
 pub fn breaches(
-    validator: &Validator,
+    shape: &'static Definition,
     value: &Value,
     what: &str,
     judged_apart: &[&str],
 ) -> Vec<Breach> {
-    if validator.is_valid(value) {
+    if shape.is_valid(value) {
         return Vec::new();
     }
-    let mut seen = HashSet::new();
+    let (validator, mut seen) = (validator(shape), HashSet::new());
     let errors = validator
         .iter_errors(value)
         .filter(|error| !judged_apart.contains(&place_of(error).as_str()))

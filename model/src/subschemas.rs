@@ -41,7 +41,8 @@ pub fn prepare(node: &mut Value) {
             prepare_keywords(members);
             for (key, member) in members {
                 match member {
-                    _ if DATA.contains(&key.as_str()) => {}
+                    // Only this data affects validation. A `$ref` may lead into any other member.
+                    _ if key == "const" || key == "enum" => {}
                     Value::Object(named) if NAMED.contains(&key.as_str()) => {
                         named.values_mut().for_each(prepare)
                     }
@@ -56,7 +57,8 @@ pub fn prepare(node: &mut Value) {
 fn prepare_keywords(schema: &mut Map<String, Value>) {
     // Checking these is optional in draft-07, and later dialects make them annotations.
     schema.retain(|key, value| {
-        !(matches!(key.as_str(), "contentEncoding" | "contentMediaType") && value.is_string())
+        !(matches!(key.as_str(), "format" | "contentEncoding" | "contentMediaType")
+            && value.is_string())
     });
     if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
         *pattern = with_ascii_boundaries(pattern);

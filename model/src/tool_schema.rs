@@ -116,7 +116,16 @@ impl Schema {
     fn compile(&self, draft: Draft) -> Option<Validator> {
         let mut prepared = self.json.clone();
         subschemas::prepare(&mut prepared);
-        jsonschema::options().with_draft(draft).should_validate_formats(false).build(&prepared).ok()
+        // `jsonschema::options()` is generic, so using it would compile the whole validator again
+        // as part of this crate. These functions are not.
+        let compile = match draft {
+            Draft::Draft4 => jsonschema::draft4::new,
+            Draft::Draft6 => jsonschema::draft6::new,
+            Draft::Draft7 => jsonschema::draft7::new,
+            Draft::Draft201909 => jsonschema::draft201909::new,
+            _ => jsonschema::draft202012::new,
+        };
+        compile(&prepared).ok()
     }
 
     /// A value is invalid only if that is certain. `matters` picks the problems that count.
@@ -257,6 +266,18 @@ mod tests {
         defs.insert("9".into(), json!({}));
         assert_eq!(unusable(json!({"$defs": defs, "$ref": "#/$defs/0"})), Some("it is too large"));
         assert_eq!(unusable(json!({"$defs": {"a": {}}, "$ref": "#/$defs/a"})), None);
+    }
+
+    #[test]
+    fn no_dialect_checks_formats() {
+        let dialects = ["draft-04", "draft-06", "draft-07", "draft/2019-09", "draft/2020-12"];
+        for dialect in dialects.map(|name| format!("http://json-schema.org/{name}/schema#")) {
+            let email = json!({"type": "string", "format": "email"});
+            let json = json!({"$schema": dialect, "properties": {"format": email}});
+            let schema = Schema::shared(&json, Revision::MODERN);
+            let is_valid = |value| schema.validator().unwrap().is_valid(&json!({"format": value}));
+            assert!(is_valid(json!("no address")) && !is_valid(json!(7)), "{dialect}");
+        }
     }
 
     #[test]

@@ -237,6 +237,6 @@ impl Edits {
 }
 
 fn is_standard(method: &str) -> bool {
-    let defines = |revision| shapes::client_params(revision, method).is_some();
+    let defines = |revision| shapes::of_client(revision, method).is_some();
     Revision::ALL.into_iter().any(defines)
 }

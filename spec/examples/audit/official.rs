@@ -2,7 +2,7 @@
 
 use crate::{Fallible, read};
 use mcp_lockstep_spec::Revision;
-use mcp_lockstep_spec::shapes::{self, Shape};
+use mcp_lockstep_spec::shapes::{self, Definition, Shape};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -47,15 +47,17 @@ impl Official {
     pub fn pairs(&self, revision: Revision) -> Vec<Pair> {
         let schema = Schema(&self.definitions[&revision]);
         let mut pairs = Vec::new();
-        let mut add = |name, official, ours| pairs.push(Pair { name, official, ours });
-        let ours = |shape: Shape<'_>| shapes::schema(revision, shape);
+        let mut add = |name, official, ours: Option<&Definition>| {
+            pairs.push(Pair { name, official, ours: ours.map(|it| it.schema.clone()) })
+        };
+        let ours = |shape: Shape<'_>| shapes::of_server(revision, shape);
         for kind in ["Request", "Notification"] {
             for message in schema.messages("Client", kind) {
                 let method = message.method.as_str();
                 add(
                     format!("client {method}"),
                     message.params,
-                    shapes::client_params(revision, method),
+                    shapes::of_client(revision, method),
                 );
                 if kind == "Request" {
                     add(

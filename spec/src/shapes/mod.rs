@@ -1,9 +1,11 @@
-//! JSON Schemas for the messages of each revision.
+//! The shapes of the messages of each revision.
 
+mod check;
 mod notation;
 
 use crate::Revision;
-use notation::Definitions;
+use check::Check;
+use fnv::FnvHashMap;
 use serde_json::Value;
 use std::sync::OnceLock;
 
@@ -28,63 +30,115 @@ pub enum Shape<'a> {
     ErrorData(i64),
 }
 
-/// A self-contained JSON Schema, or `None` if the revision does not define the shape.
-///
-/// Of a whole message it describes only `params`: the envelope has rules of its own.
-pub fn schema(revision: Revision, shape: Shape<'_>) -> Option<Value> {
-    let find = |name: &str| definitions(revision).get(name).cloned();
-    match shape {
-        Shape::Result(method) => find(&format!("result({method})")),
-        Shape::InputRequired => find("input_required"),
-        Shape::Notification(method) => find(&format!("notification({method})")),
-        Shape::Request(method) => find(&format!("request({method})")),
-        Shape::ErrorData(code) => find(&format!("error({code})")),
+/// One shape in one revision.
+#[derive(Debug)]
+pub struct Definition {
+    /// A self-contained JSON Schema.
+    pub schema: Value,
+    check: Check,
+}
+
+/// Keyed by the two parts of a name such as `result(tools/list)`.
+type Definitions = FnvHashMap<&'static str, FnvHashMap<&'static str, Definition>>;
+
+impl Definition {
+    fn new(schema: Value) -> Result<Self, String> {
+        Ok(Self { check: Check::compile(&schema)?, schema })
+    }
+
+    pub fn is_valid(&self, value: &Value) -> bool {
+        self.check.accepts(value)
     }
 }
 
-/// The schema of `params` in a client's request or notification, or `None` if the revision
+/// `None` if the revision does not define the shape.
+///
+/// Of a whole message it describes only `params`: the envelope has rules of its own.
+pub fn of_server(revision: Revision, shape: Shape<'_>) -> Option<&'static Definition> {
+    match shape {
+        Shape::Result(method) => find(revision, "result", method),
+        Shape::InputRequired => find(revision, "input_required", ""),
+        Shape::Notification(method) => find(revision, "notification", method),
+        Shape::Request(method) => find(revision, "request", method),
+        Shape::ErrorData(code) => find(revision, "error", &code.to_string()),
+    }
+}
+
+/// The shape of `params` in a client's request or notification, or `None` if the revision
 /// has no such method. Judge a message without `params` as if they were `{}`.
-pub fn client_params(revision: Revision, method: &str) -> Option<Value> {
-    definitions(revision).get(&format!("client({method})")).cloned()
+pub fn of_client(revision: Revision, method: &str) -> Option<&'static Definition> {
+    find(revision, "client", method)
+}
+
+fn find(revision: Revision, kind: &str, name: &str) -> Option<&'static Definition> {
+    definitions(revision).get(kind)?.get(name)
 }
 
 fn definitions(revision: Revision) -> &'static Definitions {
     const COUNT: usize = Revision::ALL.len();
-    static EXPANDED: [OnceLock<Definitions>; COUNT] = [const { OnceLock::new() }; COUNT];
-    EXPANDED[revision as usize].get_or_init(|| {
-        notation::expand(SOURCE, revision).expect("the tests expand the embedded shapes")
-    })
+    static COMPILED: [OnceLock<Definitions>; COUNT] = [const { OnceLock::new() }; COUNT];
+    COMPILED[revision as usize]
+        .get_or_init(|| compile(revision).expect("the tests compile the embedded shapes"))
 }
+
+fn compile(revision: Revision) -> Result<Definitions, String> {
+    let mut definitions = Definitions::default();
+    for (name, schema) in notation::expand(SOURCE, revision)? {
+        let (kind, name) = name.trim_end_matches(')').split_once('(').unwrap_or((name, ""));
+        definitions.entry(kind).or_default().insert(name, Definition::new(schema)?);
+    }
+    Ok(definitions)
+}
+
+#[cfg(test)]
+#[path = "../../examples/audit/values.rs"]
+mod values;
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::strategy::{Strategy, ValueTree};
+    use proptest::test_runner::TestRunner;
     use serde_json::json;
 
+    /// The audit compares the JSON Schemas with the official ones, so this completes the chain.
     #[test]
-    fn every_definition_is_a_json_schema() {
-        for revision in Revision::ALL {
-            for (name, schema) in definitions(revision) {
-                assert!(jsonschema::meta::is_valid(schema), "{revision} {name}");
+    fn every_shape_accepts_the_same_values_as_its_json_schema() {
+        let (mut runner, mut seen) =
+            (TestRunner::deterministic(), std::collections::HashSet::new());
+        let mut verdicts = [0, 0];
+        let all = Revision::ALL.into_iter().flat_map(|it| definitions(it).values().flatten());
+        for (name, shape) in all.filter(|(_, shape)| seen.insert(&shape.schema)) {
+            let validator = jsonschema::validator_for(&shape.schema).unwrap();
+            let (strategy, mut mutator) =
+                (values::fitting(&shape.schema), values::Mutator::default());
+            let mut samples = vec![json!(1.0), json!(1e300), json!(u64::MAX)];
+            for _ in 0..8 {
+                let sample = strategy.new_tree(&mut runner).unwrap().current();
+                samples.extend(mutator.mutants(&sample));
+                samples.push(sample);
+            }
+            for value in samples {
+                let is_valid = validator.is_valid(&value);
+                assert_eq!(shape.is_valid(&value), is_valid, "{name}: {value}");
+                verdicts[usize::from(is_valid)] += 1;
             }
         }
+        assert!(verdicts.iter().all(|count| *count > 1000), "{verdicts:?}");
     }
 
     #[test]
     fn content_types_follow_the_revision() {
         let audio = json!({"content": [{"type": "audio", "data": "", "mimeType": "audio/wav"}]});
-        let accepts = |revision| {
-            let schema = schema(revision, Shape::Result("tools/call")).unwrap();
-            jsonschema::is_valid(&schema, &audio)
-        };
+        let accepts = |it| of_server(it, Shape::Result("tools/call")).unwrap().is_valid(&audio);
         assert!(!accepts(Revision::V2024_11_05));
         assert!(accepts(Revision::V2025_03_26));
     }
 
     #[test]
     fn a_method_exists_only_in_its_revisions() {
-        assert!(client_params(Revision::LATEST_LEGACY, "ping").is_some());
-        assert!(client_params(Revision::MODERN, "ping").is_none());
-        assert!(schema(Revision::MODERN, Shape::Request("roots/list")).is_none());
+        assert!(of_client(Revision::LATEST_LEGACY, "ping").is_some());
+        assert!(of_client(Revision::MODERN, "ping").is_none());
+        assert!(of_server(Revision::MODERN, Shape::Request("roots/list")).is_none());
     }
 }

@@ -16,12 +16,12 @@ use crate::Revision;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, VecDeque};
 
-pub type Definitions = BTreeMap<String, Value>;
+type Definitions<'a> = BTreeMap<&'a str, Value>;
 type Read<T> = Result<T, String>;
 
 const PUNCTUATION: [char; 8] = ['{', '}', '[', ']', '|', '=', ':', ','];
 
-pub fn expand(source: &str, revision: Revision) -> Read<Definitions> {
+pub fn expand(source: &str, revision: Revision) -> Read<Definitions<'_>> {
     let mut reader = Reader { tokens: tokens(source), revision, defined: Definitions::new() };
     while !reader.tokens.is_empty() {
         let applies = reader.marker()?;
@@ -29,7 +29,7 @@ pub fn expand(source: &str, revision: Revision) -> Read<Definitions> {
         let schema = reader.require("=").and_then(|()| reader.union());
         let schema = schema.map_err(|error| format!("{name}: {error}"))?;
         if applies {
-            reader.defined.insert(name.to_owned(), schema);
+            reader.defined.insert(name, schema);
         }
     }
     Ok(reader.defined)
@@ -51,7 +51,7 @@ fn tokens(source: &str) -> VecDeque<&str> {
 struct Reader<'a> {
     tokens: VecDeque<&'a str>,
     revision: Revision,
-    defined: Definitions,
+    defined: Definitions<'a>,
 }
 
 impl<'a> Reader<'a> {

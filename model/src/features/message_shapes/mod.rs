@@ -154,7 +154,7 @@ fn check_shape(
     };
     let breaches = match definition.is_valid(value) {
         true => Vec::new(),
-        false => shapes::breaches(&definition, value, &kind().to_string(), &JUDGED_APART),
+        false => shapes::breaches(definition, value, &kind().to_string(), &JUDGED_APART),
     };
     if breaches.is_empty() {
         out.held(rule);
