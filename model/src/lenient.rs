@@ -79,27 +79,32 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The length of the string that opens `bytes`, quotes included.
+/// The length of the string that opens `bytes`, quotes included. One that never ends takes all
+/// the bytes.
 fn string_length(bytes: &[u8]) -> usize {
     let mut at = 1;
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => break,
-            b'\\' => at += 2,
-            _ => at += 1,
+    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + offset] == b'"' {
+            return at + offset + 1;
         }
+        at += offset + 2;
     }
-    at + 1
+    bytes.len()
+}
+
+/// The bytes of a JSON text that are in no string. Long strings are skipped quickly.
+pub fn outside_strings(mut rest: &[u8]) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        while rest.first() == Some(&b'"') {
+            rest = &rest[string_length(rest)..];
+        }
+        rest.split_off_first().copied()
+    })
 }
 
 /// How many object members the text spells out; more than its value holds if keys repeat.
 pub fn written_members(bytes: &[u8]) -> usize {
-    let (mut at, mut members) = (0, 0);
-    while let Some(byte) = bytes.get(at) {
-        members += usize::from(*byte == b':');
-        at += if *byte == b'"' { string_length(&bytes[at..]) } else { 1 };
-    }
-    members
+    outside_strings(bytes).filter(|byte| *byte == b':').count()
 }
 
 /// A key that is written twice in the object at this path. A `Value` keeps only one of the two.
@@ -153,6 +158,13 @@ mod tests {
     #[test]
     fn garbage_stays_garbage() {
         assert_eq!(parse(br#"{"id":1"#).0, None);
+    }
+
+    #[test]
+    fn a_string_that_never_ends_takes_the_rest() {
+        for text in [r#"["a,"#, r#"["a,\"#, r#"["a\","#, r#"[""#] {
+            assert!(outside_strings(text.as_bytes()).eq(*b"["), "{text}");
+        }
     }
 
     #[test]

@@ -18,6 +18,7 @@ mod verdicts;
 mod wire;
 
 pub use features::{LIST_CHANGES_BY_ITSELF, auth};
+pub use lenient::outside_strings;
 pub use monitor::{Monitor, judge, rulings};
 pub use tracker::{DECLINED, lifecycle};
 pub use verdicts::{Excuse, Judgement, Ruling, Service, Violation, judgement};

@@ -3,7 +3,7 @@
 use crate::settings::Limits;
 use mcp_lockstep_core::script::Answer;
 use mcp_lockstep_core::trace;
-use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Message, Monitor, judge};
+use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Message, Monitor, judge, outside_strings};
 use mcp_lockstep_spec::Transport;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -221,16 +221,10 @@ fn trim_flood(events: &mut Vec<Event>, began: usize) -> bool {
 
 /// Roughly the memory that these bytes take once parsed, which can be a hundred times their length.
 fn cost(bytes: &[u8]) -> usize {
-    let (mut cost, mut in_string, mut escaped) = (MESSAGE_COST + bytes.len(), false, false);
-    for byte in bytes {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            b',' | b'[' if !in_string => cost += VALUE_COST,
-            b'{' if !in_string => cost += OBJECT_COST,
-            _ => {}
-        }
-    }
-    cost
+    let of_structure = outside_strings(bytes).map(|byte| match byte {
+        b',' | b'[' => VALUE_COST,
+        b'{' => OBJECT_COST,
+        _ => 0,
+    });
+    MESSAGE_COST + bytes.len() + of_structure.sum::<usize>()
 }
