@@ -15,6 +15,8 @@ pub struct Profile {
     pub revisions: Vec<Revision>,
     /// The listed tools that may be called.
     pub callable: BTreeSet<String>,
+    /// The listed tools that the user forbade. None of them is callable.
+    pub denied: BTreeSet<String>,
     /// The paths in the fixture, sorted. Each starts with `{fixture}`.
     pub fixture_paths: Vec<String>,
     pub client_info: Option<Value>,
@@ -42,6 +44,7 @@ impl Profile {
             facts: Arc::default(),
             revisions: Revision::ALL.to_vec(),
             callable: BTreeSet::new(),
+            denied: BTreeSet::new(),
             fixture_paths: Vec::new(),
             client_info: None,
             client_capabilities: None,

@@ -39,6 +39,10 @@ pub struct Settings {
     pub strict: bool,
     pub deny: Vec<String>,
     pub allow_tools: Vec<String>,
+    /// Tools that generated cases never call, whatever allows them.
+    pub deny_tools: Vec<String>,
+    /// Whether each server process runs in a sandbox, which allows every tool.
+    pub sandbox: bool,
     pub credentials: Credentials,
     /// Empty for every revision that the server serves.
     pub revisions: Vec<Revision>,
@@ -157,6 +161,8 @@ impl Settings {
             strict: false,
             deny: Vec::new(),
             allow_tools: Vec::new(),
+            deny_tools: Vec::new(),
+            sandbox: false,
             credentials: Credentials::default(),
             revisions: Vec::new(),
             timeout: None,

@@ -120,16 +120,15 @@ fn refuse_redacted(name: &str, script: &Script) -> Result<(), Failure> {
 
 fn test(traced: &TracedScript, name: &str, language: Language) -> Result<Exported, String> {
     let mut preface = Preface::of(traced);
-    let (body, secret_variables) = match traced.fault {
-        Some(fault) => {
-            let (replay, variables) = replay::plan(traced, fault);
-            (Body::Replay(replay), variables)
-        }
-        None => {
-            let encoder = Encoder::new(&traced.secrets, traced.trace);
-            let calls = standalone::calls(traced, &encoder, language, &mut preface.caveats)?;
-            (Body::Standalone(calls), encoder.into_variables())
-        }
+    let obstacle = why_not_standalone(traced).filter(|_| traced.fault.is_none());
+    preface.caveats.extend(obstacle.map(|it| format!("This test runs mcp-lockstep, since {it}.")));
+    let (body, secret_variables) = if traced.fault.is_some() || obstacle.is_some() {
+        let (replay, variables) = replay::plan(traced);
+        (Body::Replay(replay), variables)
+    } else {
+        let encoder = Encoder::new(&traced.secrets, traced.trace);
+        let calls = standalone::calls(traced, &encoder, language, &mut preface.caveats)?;
+        (Body::Standalone(calls), encoder.into_variables())
     };
     let required = traced.server.required(secret_variables);
     preface.caveats.extend(traced.server.caveats(&required));
@@ -143,6 +142,11 @@ fn test(traced: &TracedScript, name: &str, language: Language) -> Result<Exporte
         body,
     };
     Ok(Exported { source: language.render(&test), usage, caveats: preface.caveats })
+}
+
+/// Why a pin's test has to run `replay`, as a repro's does.
+fn why_not_standalone(traced: &TracedScript) -> Option<&'static str> {
+    traced.settings.sandbox.then_some("a standalone test has no sandbox")
 }
 
 fn identifier(name: &str) -> String {

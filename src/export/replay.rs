@@ -26,12 +26,14 @@ pub struct Replay {
 }
 
 /// Also returns the variables that the script takes its secrets from.
-pub fn plan(traced: &TracedScript, fault: Fault) -> (Replay, BTreeSet<String>) {
+pub fn plan(traced: &TracedScript) -> (Replay, BTreeSet<String>) {
     let settings = traced.settings;
     let mut script = traced.masked.clone();
     let variables = take_secrets_from_variables(&mut script);
     // `replay` fails on the rule that a repro names, whatever its level and any baseline.
-    if script.header.broken_rule().is_none() {
+    if let Some(fault) = traced.fault
+        && script.header.broken_rule().is_none()
+    {
         script.header.kind = Some(Kind::Repro);
         script.header.rule = Some(fault.violation.rule.id.to_owned());
     }
@@ -42,7 +44,11 @@ pub fn plan(traced: &TracedScript, fault: Fault) -> (Replay, BTreeSet<String>) {
         flags: flags(settings).into_iter().chain(passed_on).collect(),
         timeout: settings.timeout.map(|it| it.as_secs_f64().ceil().to_string()).unwrap_or_default(),
         headers: Vec::from_iter(settings.credentials.headers.iter().map(header)).join(" "),
-        rounds: if fault.is_intermittent() { INTERMITTENT_ROUNDS } else { 1 },
+        rounds: if traced.fault.as_ref().is_some_and(Fault::is_intermittent) {
+            INTERMITTENT_ROUNDS
+        } else {
+            1
+        },
     };
     (replay, variables)
 }
@@ -76,6 +82,7 @@ fn flags(settings: &Settings) -> Vec<String> {
         // The repro is already minimal, and a test must not change the project's baseline.
         ("shrink-time", Some("0s".to_owned())),
         ("update-baseline", Some("false".to_owned())),
+        ("sandbox", settings.sandbox.then(|| "true".to_owned())),
         ("ca-file", settings.ca_file.as_ref().map(|path| path.display().to_string())),
         ("remote", settings.remote.map(|it| it.to_string())),
         ("rate", settings.rate.map(|it| it.to_string())),

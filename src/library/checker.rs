@@ -86,6 +86,12 @@ impl Checker {
         self
     }
 
+    /// Like `--deny-tool`.
+    pub fn deny_tool(mut self, glob: impl Into<String>) -> Self {
+        self.settings.deny_tools.push(glob.into());
+        self
+    }
+
     /// Like `--baseline`.
     pub fn baseline(mut self, file: impl Into<PathBuf>) -> Self {
         self.settings.baseline = Some(file.into());

@@ -7,6 +7,7 @@ mod faults;
 mod gate;
 mod generate;
 mod library;
+mod sandbox;
 mod scripts;
 mod secrets;
 mod shrink;

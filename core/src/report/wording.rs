@@ -132,7 +132,11 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
     let mut remarks = vec![
         (
             "not called",
-            tools.map(|tool| format!("{} (allow it with {})", tool.name, tool.flag)).collect(),
+            tools
+                .map(|tool| {
+                    format!("{} (allow it with --sandbox, or with {})", tool.name, tool.flag)
+                })
+                .collect(),
         ),
         ("stale baseline", stale.map(|id| format!("{id} no longer reproduces")).collect()),
         ("excused", Vec::from_iter(excuses(report))),

@@ -211,7 +211,7 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
     match mode {
         Mode::Replay => "no script reached it",
         _ if feature == Some("tools") && has_barred_tools() => {
-            "no call reached it; --allow-tool allows more tools"
+            "no call reached it; --sandbox or --allow-tool allows more tools"
         }
         _ if rule.id.starts_with("auth.") && profile.bad_credentials.is_empty() => {
             "the server asks for no credentials"
@@ -222,9 +222,11 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
     .to_owned()
 }
 
+/// The tools that a flag could allow. No flag allows those that the user denied.
 pub fn uncalled_tools(profile: &Profile) -> Vec<UncalledTool> {
     let tools = profile.facts.offers.values().flat_map(|offer| offer.tools.iter());
     let names = tools.filter_map(|tool| tool["name"].as_str());
+    let names = names.filter(|name| !profile.denied.contains(*name));
     let barred: BTreeSet<_> = names.filter(|name| !profile.callable.contains(*name)).collect();
     let uncalled = barred.into_iter().map(|name| UncalledTool {
         name: name.to_owned(),

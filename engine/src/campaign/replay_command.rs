@@ -25,7 +25,9 @@ pub fn replay_flags(settings: &Settings) -> Vec<String> {
     flags.extend(
         settings.timeout.map(|it| ("--timeout", humantime::format_duration(it).to_string())),
     );
-    flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    let words = flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]);
+    // The repro may call a tool that only the sandbox made safe.
+    words.chain(settings.sandbox.then(|| "--sandbox".to_owned())).collect()
 }
 
 /// The flags that name an entry of a client's file. The values of `--spawn` and `--env` may hold

@@ -95,8 +95,18 @@ impl<'a> ReportBuilder<'a> {
         }
         // Every shard probes, though only one counts the probe's cases.
         probed.cases.iter().for_each(|(_, trace)| self.coverage.count_service(&trace.judgement));
-        for glob in probe::unmatched_globs(&probed.profile.facts, &self.settings.allow_tools) {
-            self.note(&format!("--allow-tool {glob} matches no tool that the server lists"));
+        let Settings { allow_tools, deny_tools, .. } = self.settings;
+        for (flag, globs) in [("--allow-tool", allow_tools), ("--deny-tool", deny_tools)] {
+            for glob in probe::unmatched_globs(&probed.profile.facts, globs) {
+                self.note(&format!("{flag} {glob} matches no tool that the server lists"));
+            }
+        }
+        let denied = Vec::from_iter(probed.profile.denied.iter().map(String::as_str));
+        if !denied.is_empty() {
+            self.note(&format!(
+                "--deny-tool kept these tools from being called: {}",
+                denied.join(", ")
+            ));
         }
         let mut offers = probed.profile.facts.offers.values();
         if offers.any(|it| it.resources.len().max(it.prompts.len()) >= MOST_ITEMS) {
@@ -106,7 +116,7 @@ impl<'a> ReportBuilder<'a> {
         }
         let mut uncalled = coverage::uncalled_tools(&probed.profile);
         if let more @ 1.. = uncalled.len().saturating_sub(MOST_TOOLS_NAMED) {
-            self.note(&format!("{more} more tools were not called; --allow-tool allows them"));
+            self.note(&format!("{more} more tools were not called; --sandbox allows them"));
             uncalled.truncate(MOST_TOOLS_NAMED);
         }
         let redacted = uncalled.iter().map(|tool| UncalledTool {

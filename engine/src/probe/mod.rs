@@ -77,7 +77,8 @@ async fn survey(
         profile.revisions = chosen_revisions(facts, &settings.revisions)?;
     }
     profile.transport = survey.runner.transport();
-    profile.callable = permissions::callable_tools(facts, &settings.allow_tools)?;
+    profile.denied = permissions::matching_tools(facts, "--deny-tool", &settings.deny_tools)?;
+    profile.callable = &permissions::allowed_tools(facts, settings)? - &profile.denied;
     profile.facts = facts.clone();
 
     let mut cases = Vec::new();

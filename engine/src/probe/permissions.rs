@@ -1,5 +1,6 @@
 //! The tools and paths that generated cases may touch.
 
+use crate::settings::Settings;
 use globset::{Glob, GlobMatcher};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_model::Facts;
@@ -10,19 +11,31 @@ use std::path::Path;
 
 const MOST_FIXTURE_PATHS: usize = 200;
 
-/// The tools that `--allow-tool` names, and those that declare themselves harmless.
-pub fn callable_tools(facts: &Facts, globs: &[String]) -> Result<BTreeSet<String>, Failure> {
-    let matchers: Vec<_> = globs.iter().map(|it| matcher(it)).collect::<Result<_, _>>()?;
+/// The tools that `--allow-tool` names and those that declare themselves harmless, or every tool of
+/// a server in a sandbox.
+pub fn allowed_tools(facts: &Facts, settings: &Settings) -> Result<BTreeSet<String>, Failure> {
+    let mut allowed = matching_tools(facts, "--allow-tool", &settings.allow_tools)?;
     // The oldest revision has no annotations, so a listing without any says nothing against a tool.
     let doubted: BTreeSet<_> = listed(facts)
         .filter(|(_, tool)| tool["annotations"].is_object() && !is_harmless(tool))
         .map(|(name, _)| name)
         .collect();
-    let callable = listed(facts).filter(|(name, tool)| {
-        (is_harmless(tool) && !doubted.contains(name))
-            || matchers.iter().any(|it| it.is_match(name))
-    });
-    Ok(callable.map(|(name, _)| name.to_owned()).collect())
+    let safe = listed(facts)
+        .filter(|(name, tool)| settings.sandbox || (is_harmless(tool) && !doubted.contains(name)));
+    allowed.extend(safe.map(|(name, _)| name.to_owned()));
+    Ok(allowed)
+}
+
+/// The listed tools that match one of the globs of this flag.
+pub fn matching_tools(
+    facts: &Facts,
+    flag: &str,
+    globs: &[String],
+) -> Result<BTreeSet<String>, Failure> {
+    let matchers: Result<Vec<_>, _> = globs.iter().map(|it| matcher(it)).collect();
+    let matchers = matchers.map_err(|cause| Failure::Usage(format!("{flag}: {cause}")))?;
+    let matching = listed(facts).filter(|(name, _)| matchers.iter().any(|it| it.is_match(name)));
+    Ok(matching.map(|(name, _)| name.to_owned()).collect())
 }
 
 pub fn unmatched_globs<'a>(facts: &Facts, globs: &'a [String]) -> Vec<&'a String> {
@@ -41,9 +54,8 @@ fn is_harmless(tool: &Value) -> bool {
     hints["readOnlyHint"] == true && hints["openWorldHint"] == false
 }
 
-fn matcher(glob: &str) -> Result<GlobMatcher, Failure> {
-    let parsed = Glob::new(glob).map_err(|cause| Failure::Usage(format!("--allow-tool: {cause}")));
-    Ok(parsed?.compile_matcher())
+fn matcher(glob: &str) -> Result<GlobMatcher, globset::Error> {
+    Ok(Glob::new(glob)?.compile_matcher())
 }
 
 /// The fixture's files and folders, the shallowest if there are many. Links could lead out of it.

@@ -2,11 +2,11 @@
 
 use super::address::{Address, PORT_HOLE};
 use super::fixture::{self, FIXTURE_HOLE};
-use super::process::Process;
+use super::process::{Process, Started};
 use super::readiness::{await_free_port, await_listening};
 use super::resources::{RunResources, WatchdogEntry};
+use super::sandbox::{self, Launch, Sandbox};
 use super::server::{Host, Server};
-use crate::platform::ProcessGroup;
 use crate::secrets::{REDACTED, SafeCommand, Secrets, TOKEN_VARIABLES};
 use crate::settings::{Command, Limits, Serve, Settings, Target};
 use crate::transport::pipe::Pipe;
@@ -25,6 +25,7 @@ pub struct Launcher {
     target: Target,
     address: Option<Address>,
     fixture: Option<PathBuf>,
+    sandbox: Option<Sandbox>,
     limits: Limits,
     pass_stderr: bool,
     secrets: Arc<Secrets>,
@@ -43,10 +44,11 @@ impl Launcher {
                  the real value in its place"
             )));
         }
-        let launcher = Self {
+        let mut launcher = Self {
             target: settings.target.clone(),
             address: settings.target.url().map(Address::parse).transpose()?,
             fixture: settings.fixture.as_deref().map(fixture::find).transpose()?,
+            sandbox: None,
             limits: settings.limits.clone(),
             pass_stderr: settings.pass_stderr,
             secrets: Arc::new(Secrets::of(settings)),
@@ -54,9 +56,20 @@ impl Launcher {
             stop: watch::Sender::new(()),
             resources: Mutex::default(),
         };
-        match launcher.misuse() {
-            Some(misuse) => Err(Failure::Usage(misuse.to_owned())),
-            None => Ok(launcher),
+        if let Some(misuse) = launcher.misuse() {
+            return Err(Failure::Usage(misuse.to_owned()));
+        }
+        launcher.sandbox = settings.sandbox.then(|| launcher.new_sandbox()).transpose()?;
+        Ok(launcher)
+    }
+
+    fn new_sandbox(&self) -> Result<Sandbox, Failure> {
+        if !self.starts_processes() {
+            Err(sandbox::refusal("it holds only a server that we start; give --spawn or --stdio"))
+        } else if self.address().is_some_and(|address| !address.is_loopback()) {
+            Err(sandbox::refusal("the server has only loopback, so write 127.0.0.1 in its URL"))
+        } else {
+            Sandbox::new()
         }
     }
 
@@ -109,12 +122,12 @@ impl Launcher {
         };
         match (&self.target, self.target.command(), server.url.clone()) {
             (Target::InProcess(serve), ..) => self.start_task(serve, &mut server),
-            (_, Some(command), None) => self.start_process(command, &mut server, stop)?,
+            (_, Some(command), None) => self.start_process(command, &mut server, stop).await?,
             (_, Some(command), Some(url)) => {
                 if self.has_fixed_port() {
                     await_free_port(&url).await?;
                 }
-                self.start_process(command, &mut server, stop)?;
+                self.start_process(command, &mut server, stop).await?;
                 await_listening(&mut server, &url, self.limits.startup).await?;
             }
             (_, None, _) => {}
@@ -141,7 +154,7 @@ impl Launcher {
         self.starts.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn start_process(
+    async fn start_process(
         &self,
         command: &Command,
         server: &mut Server,
@@ -152,16 +165,28 @@ impl Launcher {
         if self.pass_stderr {
             prepared.stderr(Stdio::inherit());
         }
-        let mut group =
-            ProcessGroup::spawn(prepared).map_err(|cause| cannot_start(command, &cause))?;
+        let started = match &self.sandbox {
+            Some(sandbox) => {
+                let launch = Launch {
+                    command: prepared.as_std(),
+                    fixture: server.fixture.as_deref().map(TempDir::path),
+                    port: server.url.as_ref().and_then(|url| url.port_or_known_default()),
+                    pass_stderr: self.pass_stderr,
+                    time_limit: self.limits.startup,
+                };
+                sandbox.spawn(&launch).await?
+            }
+            None => Started::spawn(prepared),
+        };
+        let mut started = started.map_err(|cause| cannot_start(command, &cause))?;
         self.starts.fetch_add(1, Ordering::Relaxed);
-        let watchdog_entry = group.id().map(|id| WatchdogEntry::new(resources, id));
-        let (mut stdin, stdout, stderr) = group.take_pipes();
+        let watchdog_entry = started.group.id().map(|id| WatchdogEntry::new(resources, id));
+        let (mut stdin, stdout) = (started.stdin.take(), started.stdout.take());
         let pipe = |(stdin, stdout)| Pipe::new(stdin, stdout, self.limits.message_bytes);
         // An HTTP server's stdin is held open too, since some exit when it ends.
         let held = stdin.take_if(|_| stdout.is_none());
         let owned = (held, server.fixture.clone(), watchdog_entry);
-        let process = Process::supervise(group, stderr, self.secrets.clone(), stop, owned);
+        let process = Process::supervise(started, self.secrets.clone(), stop, owned);
         server.pipe = stdin.zip(stdout).map(pipe);
         server.host = Host::Process(process);
         Ok(())

@@ -6,10 +6,12 @@ mod launch;
 mod process;
 mod readiness;
 mod resources;
+mod sandbox;
 mod server;
 
 pub use address::Address;
 pub use fixture::FIXTURE_HOLE;
+pub use sandbox::run_if_init as run_if_sandbox_init;
 pub use server::{Exit, Server, stderr_ending};
 
 use crate::settings::Settings;

@@ -2,12 +2,15 @@
 
 use crate::platform::{self, ProcessGroup};
 use crate::secrets::Secrets;
+use futures_util::future::BoxFuture;
+use std::io;
 use std::pin::{Pin, pin};
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
-use tokio::process::ChildStderr;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
@@ -17,6 +20,27 @@ const TAIL_BYTES: usize = 64 << 10;
 const TERMINATION_GRACE: Duration = Duration::from_millis(500);
 /// For stderr to end after the exit, in case a process outside the group holds it open.
 const STDERR_GRACE: Duration = Duration::from_millis(200);
+
+/// How the server ended, if that is known by other means than waiting for our child. In a sandbox,
+/// our child is not the server.
+type ReportedExit = BoxFuture<'static, Option<ExitStatus>>;
+
+/// A server process that has just started, with our ends of its pipes.
+pub struct Started {
+    pub group: ProcessGroup,
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+    pub reported_exit: ReportedExit,
+}
+
+impl Started {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        let mut group = ProcessGroup::spawn(command)?;
+        let (stdin, stdout, stderr) = group.take_pipes();
+        Ok(Self { group, stdin, stdout, stderr, reported_exit: Box::pin(async { None }) })
+    }
+}
 
 /// Dropping it ends the process and all that the process started.
 pub struct Process {
@@ -36,8 +60,7 @@ impl Process {
     /// A change of `stop` ends the process early. `owned` is dropped once the process is gone, and
     /// `stop` after that.
     pub fn supervise(
-        mut group: ProcessGroup,
-        stderr: Option<ChildStderr>,
+        Started { mut group, stderr, reported_exit, .. }: Started,
         secrets: Arc<Secrets>,
         mut stop: watch::Receiver<()>,
         owned: impl Send + 'static,
@@ -52,7 +75,7 @@ impl Process {
                     _ = stop.changed() => {}
                 }
             };
-            let status = wait_or_terminate(&mut group, unwanted).await;
+            let status = wait_or_terminate(&mut group, reported_exit, unwanted).await;
             let _ = timeout(STDERR_GRACE, &mut draining).await;
             draining.abort();
             let _ = report.send(status);
@@ -79,17 +102,28 @@ impl Process {
 }
 
 /// Waits until the child ends or is `unwanted`, kills the rest of its group, and returns its status.
-async fn wait_or_terminate(group: &mut ProcessGroup, unwanted: impl Future<Output = ()>) -> String {
+async fn wait_or_terminate(
+    group: &mut ProcessGroup,
+    reported_exit: ReportedExit,
+    unwanted: impl Future<Output = ()>,
+) -> String {
+    let mut reported = None;
+    let ended = async {
+        reported = reported_exit.await;
+        if reported.is_none() {
+            let _ = group.wait().await;
+        }
+    };
     tokio::select! {
         biased;
-        _ = group.wait() => {}
+        () = ended => {}
         () = pin!(unwanted) => {
             group.terminate();
             let _ = timeout(TERMINATION_GRACE, group.wait()).await;
         }
     }
     group.kill();
-    let status = group.wait().await;
+    let status = group.wait().await.map(|own| reported.unwrap_or(own));
     status.map_or_else(|cause| cause.to_string(), platform::describe_exit)
 }
 

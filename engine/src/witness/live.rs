@@ -29,6 +29,8 @@ impl Witness {
         };
         let settings = Settings {
             allow_tools: of.allow_tools.clone(),
+            deny_tools: of.deny_tools.clone(),
+            sandbox: of.sandbox,
             fixture: of.fixture.clone(),
             timeout: of.timeout,
             limits: of.limits.clone(),
@@ -74,7 +76,13 @@ impl Witness {
             return Err(other_transport(transport));
         }
         if let Some(tool) = forbidden_call(repro, probed) {
-            return Err(format!("its tool {tool} needs --allow-tool"));
+            let is_denied = probed.profile.denied.contains(tool);
+            let why = if is_denied {
+                "is barred by --deny-tool"
+            } else {
+                "needs --sandbox or --allow-tool"
+            };
+            return Err(format!("its tool {tool} {why}"));
         }
         let run = probed.runner.run(repro, &probed.options).await;
         run.map_err(|failure| failure.to_string())

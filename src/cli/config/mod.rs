@@ -22,9 +22,9 @@ const TARGETS: [&str; 3] = ["stdio", "http", "server"];
 const TARGET_DETAILS: [&str; 7] =
     ["spawn", "env", "cwd", "token", "header", "expired_token", "foreign_token"];
 
-/// The flags whose values have names. The file's and the command line's are both kept, and the
-/// command line's override by name because they come last.
-const BY_NAME: [&str; 2] = ["env", "header"];
+/// The flags for which the file's values and the command line's are both kept. Variables and headers
+/// of the command line override by name, because they come last. A denied tool stays denied.
+const COMBINED: [&str; 3] = ["env", "header", "deny_tool"];
 
 /// A key of the file, as the id of its flag and the values to give that flag.
 struct Entry {
@@ -53,7 +53,7 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
     let is_overridden = |id: &str| match id {
         "mcp_config" => [id, "stdio", "http"].iter().any(|id| is_given(given, id)),
         "stdio" | "http" => is_given(given, id) || is_given(given, "mcp_config"),
-        _ => is_given(given, id) && !BY_NAME.contains(&id),
+        _ => is_given(given, id) && !COMBINED.contains(&id),
     };
     entries.retain(|entry| takes(&entry.id) && !is_overridden(&entry.id));
     Ok(entries.iter().flat_map(Entry::words).collect())

@@ -61,6 +61,9 @@ pub struct TargetFlags {
     /// Give each server process its own copy of this folder, named by {fixture}
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub fixture: Option<PathBuf>,
+    /// Run each server process with no network and with its writes thrown away, and allow every tool
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
+    pub sandbox: Option<bool>,
     /// Read settings from this file [default: lockstep.toml, if there is one]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<PathBuf>,
@@ -101,6 +104,9 @@ pub struct ClientFlags {
     /// May call these tools [default: those that declare readOnlyHint true and openWorldHint false]
     #[arg(long, value_name = "GLOB")]
     pub allow_tool: Vec<String>,
+    /// Never call these tools in a generated case, whatever allows them
+    #[arg(long, value_name = "GLOB")]
+    pub deny_tool: Vec<String>,
     /// Speak this revision [default: every revision that the server serves]
     #[arg(long, value_name = "R", value_delimiter = ',', value_parser = values::revision)]
     pub revision: Vec<Revision>,

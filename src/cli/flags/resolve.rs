@@ -33,7 +33,9 @@ impl Flags {
             out: Some(gate.out),
             strict: gate.strict.unwrap_or_default(),
             deny: gate.deny,
-            allow_tools: globs(client.allow_tool)?,
+            allow_tools: globs("--allow-tool", client.allow_tool)?,
+            deny_tools: globs("--deny-tool", client.deny_tool)?,
+            sandbox: self.target.sandbox.unwrap_or_default(),
             credentials: self.credentials.credentials(headers)?,
             revisions: client.revision,
             timeout: limits.timeout,
@@ -117,10 +119,9 @@ fn header(line: &str) -> Result<(String, String), Failure> {
         .ok_or_else(|| Failure::usage("--header takes 'Name: value', on one line (the value given is not shown, as it may be a secret)"))
 }
 
-fn globs(patterns: Vec<String>) -> Result<Vec<String>, Failure> {
+fn globs(flag: &str, patterns: Vec<String>) -> Result<Vec<String>, Failure> {
     for pattern in &patterns {
-        globset::Glob::new(pattern)
-            .map_err(|cause| Failure::Usage(format!("--allow-tool: {cause}")))?;
+        globset::Glob::new(pattern).map_err(|cause| Failure::Usage(format!("{flag}: {cause}")))?;
     }
     Ok(patterns)
 }

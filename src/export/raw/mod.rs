@@ -16,6 +16,8 @@ use mcp_lockstep_core::script::Hole;
 use shell::word;
 
 const USAGE: &str = "Paste it into a shell or a bug report.";
+const NO_SANDBOX: &str =
+    "These commands start the server with no sandbox, so its tools act for real.";
 const END_OF_NOTE: &str = "END";
 
 pub fn commands(traced: &TracedScript) -> Exported {
@@ -35,6 +37,7 @@ pub fn commands(traced: &TracedScript) -> Exported {
     lines.extend(commands);
     let mut preface = Preface::of(traced);
     preface.caveats.extend(server.caveats(&required));
+    preface.caveats.extend(traced.settings.sandbox.then(|| NO_SANDBOX.to_owned()));
     // The note is a here-document, because an interactive zsh would run comment lines. The indent
     // keeps any line of it from ending the document.
     lines.push(format!("cat <<'{END_OF_NOTE}'\n"));

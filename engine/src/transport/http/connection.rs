@@ -1,12 +1,14 @@
 //! Connections, each driven by whoever uses it rather than by a task of its own.
 
 use super::error::HttpError;
+use super::route;
 use super::tls::Tls;
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
+use mcp_lockstep_model::auth::is_loopback;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -115,7 +117,10 @@ impl IdleConnections {
 /// Opens a TCP connection to the URL's host and port.
 pub async fn connect(url: &Url) -> io::Result<TcpStream> {
     let port = url.port_or_known_default().unwrap_or_default();
-    let stream = TcpStream::connect((host(url), port)).await?;
+    let stream = match is_loopback(url) {
+        true => route::connect_to_loopback(host(url), port).await?,
+        false => TcpStream::connect((host(url), port)).await?,
+    };
     stream.set_nodelay(true)?;
     Ok(stream)
 }

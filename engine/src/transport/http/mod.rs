@@ -5,9 +5,11 @@ mod connection;
 mod decompression;
 mod error;
 pub mod exchanges;
+mod route;
 mod tls;
 mod verifier;
 
 pub use client::{Client, Request, Response, decode_headers, encode_header};
 pub use connection::connect;
 pub use error::HttpError;
+pub use route::Route;
