@@ -22,7 +22,7 @@ pub use preface::SIGNATURE;
 use encoder::Encoder;
 use fault::Fault;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::script::{Expect, Script};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_engine::confirm::RepeatedRuns;
 use mcp_lockstep_engine::secrets::{Secrets, sends_redacted};
@@ -146,7 +146,14 @@ fn test(traced: &TracedScript, name: &str, language: Language) -> Result<Exporte
 
 /// Why a pin's test has to run `replay`, as a repro's does.
 fn why_not_standalone(traced: &TracedScript) -> Option<&'static str> {
-    traced.settings.sandbox.then_some("a standalone test has no sandbox")
+    let mut expectations = traced.script.steps.iter().flat_map(|step| &step.expect);
+    if traced.settings.sandbox {
+        Some("a standalone test has no sandbox")
+    } else {
+        expectations
+            .any(Expect::has_operators)
+            .then_some("a standalone test cannot check $exactly or $not")
+    }
 }
 
 fn identifier(name: &str) -> String {

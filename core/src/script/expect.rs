@@ -1,10 +1,8 @@
 //! Compares an answer with what a script expects.
 
+use super::pattern::{self, Operator, is_wildcard, mismatch, quote};
 use super::{Answer, Expect};
 use serde_json::Value;
-
-/// How much of a value is quoted in a description of a mismatch.
-const QUOTED_CHARS: usize = 160;
 
 impl Expect {
     /// Describes the first way in which the answer differs from what is expected, if any.
@@ -19,13 +17,22 @@ impl Expect {
         Self { result: self.result.clone(), error: self.error.clone(), ..Self::default() }
     }
 
+    pub fn has_operators(&self) -> bool {
+        Operator::is_in(&self.to_json())
+    }
+
     fn status_mismatch(&self, answer: &Answer) -> Option<String> {
-        let wanted = self.status?;
+        let wanted = match (self.status, self.forbidden_status) {
+            (Some(status), _) => format!("HTTP {status}"),
+            (None, forbidden) => format!("any status but {}", forbidden?),
+        };
+        let is_wrong =
+            |got| self.status.is_some_and(|it| it != got) || self.forbidden_status == Some(got);
         match (answer.status, &answer.reply) {
-            (Some(status), _) if status != wanted => {
-                Some(format!("expected HTTP {wanted}, got HTTP {status}"))
+            (Some(status), _) if is_wrong(status) => {
+                Some(format!("expected {wanted}, got HTTP {status}"))
             }
-            (None, None) => Some(format!("expected HTTP {wanted}, got no response")),
+            (None, None) => Some(format!("expected {wanted}, got no response")),
             _ => None,
         }
     }
@@ -42,22 +49,36 @@ impl Expect {
             return None;
         }
         match answer.reply.as_ref().and_then(|reply| reply.get(member)) {
-            Some(got) => missing(wanted, got, &format!("/{member}")),
+            Some(got) => mismatch(wanted, Some(got), &format!("/{member}")),
             None => Some(format!("expected {named}, got {}", describe(answer))),
         }
     }
 
     fn header_mismatch(&self, answer: &Answer) -> Option<String> {
         answer.status?;
-        self.headers.iter().find_map(|(name, wanted)| match (wanted, answer.headers.get(name)) {
-            (Value::Null, None) => None,
-            (Value::Null, Some(_)) => Some(format!("expected no {name} header, got one")),
-            (_, None) => Some(format!("expected a {name} header, got none")),
-            (Value::String(wanted), Some(got)) if !header_holds(got, wanted) => {
-                Some(format!("expected {name}: {wanted}, got {got}"))
-            }
-            _ => None,
-        })
+        self.headers
+            .iter()
+            .find_map(|(name, wanted)| header_mismatch(name, wanted, answer.headers.get(name)))
+    }
+}
+
+fn header_mismatch(name: &str, wanted: &Value, got: Option<&str>) -> Option<String> {
+    let is_met = |operator| match operator {
+        Operator::Exactly(value) => value.as_str() == got,
+        Operator::Not(pattern) => header_mismatch(name, pattern, got).is_some(),
+    };
+    match (Operator::of(wanted), wanted, got) {
+        (Some(operator), ..) => (!is_met(operator)).then(|| {
+            let wanted = pattern::describe(wanted);
+            format!("expected {wanted} as the {name} header, got {}", got.unwrap_or("none"))
+        }),
+        (_, Value::Null, None) => None,
+        (_, Value::Null, Some(_)) => Some(format!("expected no {name} header, got one")),
+        (_, _, None) => Some(format!("expected a {name} header, got none")),
+        (_, Value::String(wanted), Some(got)) if !header_holds(got, wanted) => {
+            Some(format!("expected {name}: {wanted}, got {got}"))
+        }
+        _ => None,
     }
 }
 
@@ -65,38 +86,6 @@ impl Expect {
 fn header_holds(value: &str, wanted: &str) -> bool {
     let mut parts = value.split([',', ';']).chain([value]);
     parts.any(|part| part.trim().eq_ignore_ascii_case(wanted))
-}
-
-fn is_wildcard(wanted: &Value) -> bool {
-    wanted.as_object().is_some_and(|object| object.is_empty())
-}
-
-/// Describes the first part of `wanted` that `got` does not contain. `at` is the pointer to `got`.
-fn missing(wanted: &Value, got: &Value, at: &str) -> Option<String> {
-    match (wanted, got) {
-        _ if is_wildcard(wanted) || wanted == got => None,
-        (Value::Object(wanted), Value::Object(got)) => wanted.iter().find_map(|(key, wanted)| {
-            let at = format!("{at}/{key}");
-            match got.get(key) {
-                Some(got) => missing(wanted, got, &at),
-                // The specification gives it this default.
-                None if at == "/result/isError" && wanted == false => None,
-                None => Some(format!("expected {} at {at}, got nothing", quote(wanted))),
-            }
-        }),
-        (Value::Array(wanted), Value::Array(items)) => {
-            let is_absent =
-                |wanted: &&Value| items.iter().all(|i| missing(wanted, i, at).is_some());
-            let (absent, got) = (quote(wanted.iter().find(is_absent)?), quote(got));
-            Some(format!("expected {absent} among {at}, got {got}"))
-        }
-        (Value::Number(a), Value::Number(b))
-            if a.is_f64() != b.is_f64() && a.as_f64() == b.as_f64() =>
-        {
-            None
-        }
-        _ => Some(format!("expected {} at {at}, got {}", quote(wanted), quote(got))),
-    }
 }
 
 fn describe(answer: &Answer) -> String {
@@ -108,14 +97,6 @@ fn describe(answer: &Answer) -> String {
         },
         (None, Some(status)) => format!("HTTP {status} with no reply"),
         (None, None) => "no reply".to_owned(),
-    }
-}
-
-fn quote(value: &Value) -> String {
-    let text = value.to_string();
-    match text.char_indices().nth(QUOTED_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
     }
 }
 
@@ -172,5 +153,18 @@ mod tests {
         assert!(met("etag", Value::Null));
         assert!(!met("content-type", json!("text")) && !met("content-type", Value::Null));
         assert!(!met("etag", json!({})));
+        assert!(met("content-type", json!({"$exactly": "text/plain; charset=utf-8"})));
+        assert!(!met("content-type", json!({"$exactly": "text/plain"})));
+        assert!(met("etag", json!({"$not": "a"})));
+        assert!(!met("content-type", json!({"$not": "text/plain"})));
+    }
+
+    #[test]
+    fn a_status_can_be_forbidden() {
+        let expect = Expect { forbidden_status: Some(500), ..Expect::default() };
+        assert_eq!(expect.shortfall(&status(400)), None);
+        let said = expect.shortfall(&status(500)).unwrap();
+        assert_eq!(said, "expected any status but 500, got HTTP 500");
+        assert!(expect.shortfall(&Answer::default()).is_some());
     }
 }

@@ -9,6 +9,7 @@
 mod exact;
 mod expect;
 mod hole;
+pub mod pattern;
 pub mod read;
 mod texts;
 mod write;
@@ -130,6 +131,8 @@ pub struct Expect {
     pub result: Option<Value>,
     pub error: Option<Value>,
     pub status: Option<u16>,
+    /// Written as `"status": {"$not": N}`, so there is never a `status` as well.
+    pub forbidden_status: Option<u16>,
     /// Response headers by lower-case name: a string, `{}` for any, or null for none.
     pub headers: Map<String, Value>,
 }

@@ -1,5 +1,6 @@
 //! The stored form of a script.
 
+use super::pattern::NOT;
 use super::{Action, Expect, FORMAT, Frame, Header, STDIN, Script, Step};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lockstep_model::Credential;
@@ -94,10 +95,11 @@ impl Frame {
 impl Expect {
     /// The form in which a script stores it.
     pub fn to_json(&self) -> Value {
+        let forbidden_status = self.forbidden_status.map(|status| json!({NOT: status}));
         Value::Object(object([
             ("result", self.result.clone()),
             ("error", self.error.clone()),
-            ("status", self.status.map(Value::from)),
+            ("status", self.status.map(Value::from).or(forbidden_status)),
             ("headers", non_empty(self.headers.clone())),
         ]))
     }

@@ -2,9 +2,10 @@
 
 use super::event_log::EventLog;
 use crate::target::FIXTURE_HOLE;
+use mcp_lockstep_core::script::pattern::{EXACTLY, Operator};
 use mcp_lockstep_core::script::{Expect, Hole, Step};
 use mcp_lockstep_model::{Exchange, Message};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 
 /// Each method returns `None` if a `$from` has no value.
@@ -48,15 +49,34 @@ impl HoleFiller<'_> {
 
     pub fn expectation(&self, expect: &Expect) -> Option<Expect> {
         let fill = |part: &Option<Value>| match part {
-            Some(template) => self.value(template).map(Some),
+            Some(template) => self.value(&self.with_data_quoted(template)).map(Some),
             None => Some(None),
         };
         Some(Expect {
             result: fill(&expect.result)?,
             error: fill(&expect.error)?,
             status: expect.status,
+            forbidden_status: expect.forbidden_status,
             headers: self.members(&expect.headers)?,
         })
+    }
+
+    /// Puts `$exactly` around each `$from` whose value would otherwise be read as an operator.
+    fn with_data_quoted(&self, pattern: &Value) -> Value {
+        match (Hole::of(pattern), pattern) {
+            (Some(Hole::From { label, pointer, .. }), _)
+                if self.look_up(label, pointer).as_ref().is_some_and(Operator::is_in) =>
+            {
+                json!({EXACTLY: pattern})
+            }
+            (None, Value::Array(items)) => {
+                items.iter().map(|it| self.with_data_quoted(it)).collect()
+            }
+            (None, Value::Object(members)) if !members.contains_key(EXACTLY) => {
+                members.iter().map(|(key, it)| (key, self.with_data_quoted(it))).collect()
+            }
+            _ => pattern.clone(),
+        }
     }
 
     fn members(&self, templates: &Map<String, Value>) -> Option<Map<String, Value>> {

@@ -90,6 +90,7 @@ fn every_option_is_read_back() {
             result: Some(Value::Null),
             error: None,
             status: Some(200),
+            forbidden_status: None,
             headers: members(json!({"etag": {}})),
         }),
         why: Some("because".into()),

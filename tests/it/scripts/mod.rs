@@ -9,6 +9,7 @@ mod format;
 mod har;
 mod logs;
 mod nameless_errors;
+mod operators;
 mod partial_archives;
 mod pin;
 mod record;

@@ -4,6 +4,7 @@ mod members;
 
 pub use members::{Members, without_position};
 
+use super::pattern::{EXACTLY, NOT, Operator, check_operators};
 use super::{Action, Expect, FORMAT, Frame, Header, Hole, STDIN, Step};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderName;
@@ -173,13 +174,23 @@ fn frame(json: &str) -> Result<Frame, String> {
 
 fn expect(json: &str) -> Result<Expect, String> {
     let members = Members::of(json).ok_or(r#""expect" must be an object"#)?;
+    if let Some(operator) = [EXACTLY, NOT].into_iter().find(|key| members.has(key)) {
+        return Err(format!(
+            r#"{operator:?} stands for a value: write it inside "result", "error", "status" or a header"#
+        ));
+    }
     members.only(&["result", "error", "status", "headers"], r#""expect""#)?;
-    let is_matchable = |value: &Value| value.is_string() || value.is_null() || value.is_object();
+    for key in members.keys() {
+        members.get::<Value>(key)?.iter().try_for_each(check_operators)?;
+    }
+    let status = members.get("status")?.as_ref().map(status).transpose()?;
+    let (status, forbidden_status) = status.unwrap_or_default();
     let expect = Expect {
         result: members.get("result")?,
         error: members.get("error")?,
-        status: members.get("status")?,
-        headers: headers(&members, is_matchable)?,
+        status,
+        forbidden_status,
+        headers: headers(&members, is_header_pattern)?,
     };
     if expect.result.is_some() && expect.error.is_some() {
         Err(r#""expect" takes "result" or "error", not both"#.into())
@@ -187,6 +198,25 @@ fn expect(json: &str) -> Result<Expect, String> {
         Err(r#""expect" is empty; {"result": {}} matches any result"#.into())
     } else {
         Ok(expect)
+    }
+}
+
+/// The status that is expected, and the one that is forbidden. Only one of them is set.
+fn status(pattern: &Value) -> Result<(Option<u16>, Option<u16>), String> {
+    let number = match Operator::of(pattern) {
+        Some(Operator::Not(inner)) => return status(inner).map(|(is, is_not)| (is_not, is)),
+        Some(Operator::Exactly(number)) => number,
+        None => pattern,
+    };
+    let number = serde_json::from_value(number.clone());
+    Ok((Some(number.map_err(|cause| format!("\"status\": {cause}"))?), None))
+}
+
+fn is_header_pattern(pattern: &Value) -> bool {
+    match Operator::of(pattern) {
+        Some(Operator::Exactly(value)) => value.is_string() || Hole::of(value).is_some(),
+        Some(Operator::Not(inner)) => is_header_pattern(inner),
+        None => pattern.is_string() || pattern.is_null() || pattern.is_object(),
     }
 }
 
