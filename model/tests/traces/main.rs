@@ -10,6 +10,7 @@ mod lifecycle;
 mod listings;
 mod modern;
 mod one_cause;
+mod portability;
 mod schemas;
 mod tools;
 mod trace;

@@ -118,6 +118,15 @@ impl Tool {
         if self.name == "search" && call.fault("tools.header-annotation:not-text") {
             schema["properties"]["site"] = json!({"type": "string", "x-mcp-header": 1});
         }
+        if self.name == "search" && call.fault("tools.array-items") {
+            schema["properties"]["sites"] = json!({"type": "array"});
+        }
+        if self.name == "search" && call.fault("tools.root-combinator") {
+            schema["anyOf"] = json!([{"required": ["query"]}, {"required": ["site"]}]);
+        }
+        if self.name == "search" && call.fault("tools.parameter-characters") {
+            schema["properties"]["site[name]"] = Kind::Text.schema();
+        }
         schema
     }
 

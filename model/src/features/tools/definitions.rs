@@ -1,6 +1,6 @@
 //! The tools' names, order and schemas, as the server lists them.
 
-use super::parameter_names;
+use super::{parameter_names, portability};
 use crate::subschemas;
 use crate::tool_schema::{self, ToolSchemas};
 use crate::tracker::{INEXACT, Reply};
@@ -85,6 +85,7 @@ impl Definitions {
             let Some(name) = tool["name"].as_str() else {
                 continue;
             };
+            portability::check(name, &tool["inputSchema"], out);
             if revision.is_modern() {
                 check_annotations(name, &tool["inputSchema"], out);
             }

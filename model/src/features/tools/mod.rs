@@ -3,6 +3,7 @@
 mod calls;
 mod definitions;
 mod parameter_names;
+mod portability;
 mod refusals;
 mod schema_boundaries;
 
