@@ -2,11 +2,12 @@
 
 use super::crashes::Exit;
 use super::http::Authorization;
-use super::{Config, FAULTS, STYLES, http, stdio};
+use super::{Config, FAULTS, NOTES_FAULTS, NOTES_STYLES, STYLES, http, stdio};
 use crate::error::Error;
 use mcp_lockstep_spec::Transport;
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 use tokio::io::{stdin, stdout};
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
@@ -28,6 +29,9 @@ pub struct Args {
     /// Refuse HTTP requests that lack this bearer token, and publish OAuth metadata
     #[arg(long, value_name = "TOKEN", requires = "web")]
     pub require_token: Option<String>,
+    /// Serve the notes application from this file, which several processes may share
+    #[arg(long, value_name = "FILE")]
+    pub store: Option<PathBuf>,
     /// Print the faults and styles
     #[arg(long)]
     pub list: bool,
@@ -44,7 +48,12 @@ pub fn main(args: Args) -> Result<u8, Error> {
             _ => Ok(0),
         };
     }
-    let config = Config::new(&args.faults, &args.styles)?;
+    let mut config = Config::new(&args.faults, &args.styles)?;
+    if let Some(path) = &args.store {
+        config = config.with_store_file(path)?;
+    } else if config.style("notes-shared-store") {
+        return Err(Error::Usage("the style `notes-shared-store` needs --store".into()));
+    }
     let needs_token = args.faults.iter().find(|name| name.starts_with("auth."));
     if let (Some(fault), None) = (needs_token, &args.require_token) {
         return Err(Error::Usage(format!("the fault `{fault}` needs --require-token")));
@@ -83,11 +92,11 @@ async fn listen(
 }
 
 fn list(out: &mut impl Write) -> io::Result<()> {
-    for fault in FAULTS {
-        writeln!(out, "--fault {:<38}{}", fault.name, fault.effect)?;
+    for fault in FAULTS.iter().chain(NOTES_FAULTS) {
+        writeln!(out, "--fault {:<41} {}", fault.name, fault.effect)?;
     }
-    for style in STYLES {
-        writeln!(out, "--style {:<38}{}", style.name, style.effect)?;
+    for style in STYLES.iter().chain(NOTES_STYLES) {
+        writeln!(out, "--style {:<41} {}", style.name, style.effect)?;
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! Which faults and styles are switched on.
 
-use super::{FAULTS, STYLES};
+use super::{FAULTS, NOTES_FAULTS, NOTES_STYLES, STYLES};
 use crate::error::Error;
+use crate::store::Store;
 use mcp_lockstep_spec::Revision;
+use std::path::Path;
 use std::sync::Arc;
 
 /// The default is the correct server.
@@ -10,18 +12,46 @@ use std::sync::Arc;
 pub struct Config {
     faults: Arc<[&'static str]>,
     styles: Arc<[&'static str]>,
+    /// The state of the notes application, if all sessions share it.
+    store: Option<Arc<Store>>,
 }
 
 impl Config {
     /// A fault brings along the styles that it needs.
     pub fn new<S: AsRef<str>>(faults: &[S], styles: &[S]) -> Result<Self, Error> {
-        let faults = look_up("fault", faults, FAULTS, |fault| fault.name)?;
-        let styles = look_up("style", styles, STYLES, |style| style.name)?;
+        let faults = look_up("fault", faults, [FAULTS, NOTES_FAULTS], |fault| fault.name)?;
+        let styles = look_up("style", styles, [STYLES, NOTES_STYLES], |style| style.name)?;
         let needed = faults.iter().flat_map(|fault| fault.styles).copied();
-        Ok(Self {
+        let mut config = Self {
             styles: styles.iter().map(|s| s.name).chain(needed).collect(),
             faults: faults.iter().map(|fault| fault.name).collect(),
-        })
+            store: None,
+        };
+        if NOTES_FAULTS.iter().any(|fault| config.fault(fault.name))
+            || NOTES_STYLES.iter().any(|style| config.style(style.name))
+        {
+            config = config.with_style("notes");
+        }
+        Ok(if config.style("notes-shared-store") { config.with_shared_store() } else { config })
+    }
+
+    /// Serves the notes application from this file, which other processes may use too.
+    pub fn with_store_file(mut self, path: &Path) -> Result<Self, Error> {
+        let store = Store::in_file(path).map_err(|cause| {
+            Error::Usage(format!("cannot use {} as the store: {cause}", path.display()))
+        })?;
+        self.store = Some(Arc::new(store));
+        Ok(self.with_style("notes"))
+    }
+
+    pub(super) fn with_shared_store(mut self) -> Self {
+        self.store.get_or_insert_default();
+        self
+    }
+
+    /// The store for a new session: the shared one, or else an empty one of its own.
+    pub(super) fn session_store(&self) -> Arc<Store> {
+        self.store.clone().unwrap_or_default()
     }
 
     pub(super) fn fault(&self, name: &str) -> bool {
@@ -61,11 +91,11 @@ impl Config {
 fn look_up<T>(
     kind: &str,
     names: &[impl AsRef<str>],
-    table: &'static [T],
+    tables: [&'static [T]; 2],
     name_of: fn(&T) -> &str,
 ) -> Result<Vec<&'static T>, Error> {
     let find = |name: &str| {
-        let row = table.iter().find(|row| name_of(row) == name);
+        let row = tables.into_iter().flatten().find(|row| name_of(row) == name);
         row.ok_or_else(|| {
             Error::Usage(format!(
                 "the specimen has no {kind} `{name}`; `specimen --list` names them"

@@ -73,6 +73,8 @@ impl Session {
             Some("stack overflow")
         } else if call.fault_in("prompts/get", "server.crash:flaky") && self.history.unlucky {
             Some("lost a race for the prompt cache")
+        } else if self.has_used_stale_handle {
+            Some("the index names a note that is gone")
         } else {
             None
         }

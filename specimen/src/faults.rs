@@ -215,3 +215,30 @@ pub const FAULTS: &[Fault] = &[
     fault("auth.plain", HTTP, 4, "demands a token, and has no OAuth metadata"),
     fault("auth.metadata-cors", HTTP, 2, "keeps its metadata from other origins"),
 ];
+
+/// The faults of the notes application. Each brings the style `notes` along.
+#[rustfmt::skip]
+pub const NOTES_FAULTS: &[Fault] = &[
+    fault("tools.read-only", ALL, 4, "starts to stock any item that get_stock is asked about"),
+    fault("tools.idempotent", ALL, 5, "creates a second notebook of the same name"),
+    fault("tools.non-destructive", ALL, 6, "overwrites a note when another is created with its title"),
+    fault("tools.non-destructive:removes", ALL, 6, "empties a notebook when it is created again"),
+    fault("tools.concurrent-writes", ALL, 4, "loses one of two calls of add_stock that overlap"),
+    fault("tools.concurrent-writes:handed-out-twice", ALL, 5, "gives one job to two calls of claim_job that overlap"),
+    fault("tools.created-missing", ALL, 5, "does not save a note that is created without tags"),
+    fault("tools.deleted-served", ALL, 6, "serves a deleted note"),
+    fault("tools.deleted-served:listed", ALL, 6, "lists a deleted note"),
+    fault("tools.text-changed:dollar", ALL, 6, "expands $& in the new text of edit_note"),
+    fault("tools.text-changed:proto", ALL, 5, "loses the tag __proto__"),
+    fault("tools.text-changed:quotes", ALL, 5, "puts a backslash before each quote in a note's text"),
+    fault("tools.text-changed:line-ends", ALL, 5, "turns CRLF into LF in a note's text, and drops a last line end"),
+    fault("tools.text-changed:multi-byte", ALL, 5, "decodes a note's text 1,024 bytes at a time"),
+    fault("tools.failed-took-effect", ALL, 4, "saves a note before it finds that the notebook is missing"),
+    fault("tools.failure-as-success", ALL, 3, "leaves isError out when delete_note fails"),
+    fault("tools.arguments-kept", ALL, 4, "keeps the filters of one search for the next"),
+    fault("tools.exception-leaked", ALL, 3, "answers claim_job on an empty queue with a stack trace"),
+    fault("tools.exception-leaked:raw", ALL, 3, "answers get_note of an unknown id with a TypeError's message"),
+    fault("tools.optional-required:arguments", ALL, 4, "refuses a call that leaves out arguments"),
+    fault("server.crash:stale-handle", ALL, 6, "dies when a tool is given the id of a deleted note"),
+    fault("tools.structured-content:deep", CURRENT, 6, "returns 1 for true from resolve_comment"),
+];

@@ -4,6 +4,7 @@ use super::Config;
 use super::call::{Call, Output, OutputSender, emit};
 use super::client_requests::ClientRequests;
 use super::history::History;
+use super::store::Store;
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -38,6 +39,10 @@ pub struct Session {
     /// The latest slow call, for a transport that serves one request at a time.
     pub running: Option<JoinHandle<()>>,
     pub history: History,
+    /// The state of the notes application.
+    pub notes: Arc<Store>,
+    /// Set by a fault, after which the process ends.
+    pub has_used_stale_handle: bool,
     pub warm_up_tries: u32,
     /// Set by faults, after which lists fail.
     pub store_closed: bool,
@@ -54,7 +59,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(config: Config, server_stream: Option<OutputSender>) -> Self {
-        Self { config, server_stream, history: History::new(), ..Self::default() }
+        let notes = config.session_store();
+        Self { config, server_stream, notes, history: History::new(), ..Self::default() }
     }
 
     /// Sends a message that belongs to no request.

@@ -55,3 +55,19 @@ pub const STYLES: &[Style] = &[
     style("small-bodies", WEB, "answers a body over 32 KiB with 413"),
     style("rate-limited", WEB, "answers every 250th request with 429"),
 ];
+
+/// The notes application and its legal variants. Each brings the style `notes` along.
+#[rustfmt::skip]
+pub const NOTES_STYLES: &[Style] = &[
+    style("notes", ALL, "has the tools of a notes application in place of its usual ones"),
+    style("notes-random-ids", ALL, "issues random ids in place of serial ones"),
+    style("notes-timestamps", ALL, "says when notes were created and updated, and when stats were made"),
+    style("notes-counters", ALL, "counts calls in its stats, in total and for each tool"),
+    style("notes-any-order", ALL, "shuffles the lists in its results"),
+    style("notes-prose", ALL, "replies in prose, with no JSON and no output schemas"),
+    style("notes-soft-delete", ALL, "still serves a deleted note by its id, marked as deleted"),
+    style("notes-lagging-search", ALL, "lets search see a write only after 200 ms"),
+    style("notes-busy", ALL, "refuses a write that overlaps another, and says to try again"),
+    style("notes-no-annotations", ALL, "gives its tools no annotations"),
+    style("notes-shared-store", STDIO, "shares one store between all its processes (needs --store)"),
+];

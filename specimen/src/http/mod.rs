@@ -37,7 +37,7 @@ pub async fn listen(
 ) -> Exit {
     let (exit, mut exits) = unbounded_channel();
     let server = Arc::new(Server {
-        config,
+        config: config.with_shared_store(),
         transport,
         authorization,
         sessions: Arc::default(),

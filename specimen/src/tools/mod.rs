@@ -7,6 +7,7 @@ pub use catalogue::mirrored;
 
 use super::call::{Call, Outcome, Output};
 use super::history::History;
+use super::notes::{self, Served};
 use super::pagination::page;
 use super::resources::{PNG, README};
 use super::session::Session;
@@ -23,6 +24,9 @@ const PAGE_SIZE: usize = 6;
 const SHORTEST_WAIT: Duration = Duration::from_millis(4);
 
 pub fn list(call: &Call, history: &History) -> Result<Value, RpcError> {
+    if call.config.style("notes") {
+        return page(call, "tools", &notes::definitions(call), PAGE_SIZE);
+    }
     let mut tools: Vec<_> = TOOLS.iter().map(|tool| tool.definition(call)).collect();
     if history.served("tools/list") % 2 == 1 && call.fault("tools.stable-order") {
         tools.swap(0, 1);
@@ -38,6 +42,9 @@ impl Session {
         let name = call.text("/name")?;
         if !call.params.get("arguments").is_none_or(Value::is_object) {
             return Err(call.malformed("/arguments", "an object"));
+        }
+        if call.config.style("notes") {
+            return self.call_notes_tool(name, call);
         }
         let Some(tool) = Tool::named(name) else {
             return unknown_tool(call).map(Some);
@@ -67,6 +74,16 @@ impl Session {
             }
             _ => text("Done."),
         }))
+    }
+
+    fn call_notes_tool(&mut self, name: &str, call: &Arc<Call>) -> Outcome {
+        match notes::serve(name, call, &self.notes) {
+            Served::Now(result) => return Ok(Some(result)),
+            Served::UnknownTool => return unknown_tool(call).map(Some),
+            Served::Later(task) => self.running = Some(task),
+            Served::Crashed => self.has_used_stale_handle = true,
+        }
+        Ok(None)
     }
 
     fn echo(&mut self, call: &Call) -> Value {

@@ -1,7 +1,7 @@
 //! The `specimen` command, and what it offers to hand-written scripts.
 
 use crate::support::{Sandbox, run_guide};
-use mcp_lockstep_specimen::{FAULTS, STYLES};
+use mcp_lockstep_specimen::{FAULTS, NOTES_FAULTS, NOTES_STYLES, STYLES};
 use serde_json::{Value, json};
 use std::fs::File;
 
@@ -23,7 +23,8 @@ fn answers(lines: &[String]) -> Vec<String> {
 #[test]
 fn the_list_names_every_fault_and_style() {
     let listed = Sandbox::new().run(&["specimen", "--list"]).exits(0).stdout;
-    assert_eq!(listed.lines().count(), FAULTS.len() + STYLES.len());
+    let notes = NOTES_FAULTS.len() + NOTES_STYLES.len();
+    assert_eq!(listed.lines().count(), FAULTS.len() + STYLES.len() + notes);
     assert!(listed.contains("--fault server.crash:three-steps "));
 }
 

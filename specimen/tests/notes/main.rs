@@ -1,0 +1,5 @@
+//! The notes application, called directly.
+
+mod client;
+mod faults;
+mod styles;
