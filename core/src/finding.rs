@@ -22,6 +22,9 @@ pub struct Report {
     pub revisions: Vec<Revision>,
     /// Indexes into the lifecycle table.
     pub transitions: Vec<usize>,
+    /// Every tool that the server lists, called or not.
+    #[serde(default)]
+    pub tools: Vec<ToolRow>,
     pub tools_not_called: Vec<UncalledTool>,
     /// Baseline entries that no longer reproduce.
     pub stale_baseline: Vec<String>,
@@ -124,6 +127,14 @@ pub enum Status {
     Broken,
     NotVerified,
     NotApplicable,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolRow {
+    pub name: String,
+    pub calls: u64,
+    pub succeeded: u64,
+    pub commonest_error: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! All that the generator knows of a server and of what the user allows.
 
+use crate::links::Links;
 use crate::script::Step;
 use mcp_lockstep_model::{Credential, Facts};
 use mcp_lockstep_spec::{Revision, Transport};
@@ -34,6 +35,9 @@ pub struct Profile {
     /// Tools that were seen to be slow. The search prefers to cancel them, and seldom calls them
     /// otherwise.
     pub slow_tools: BTreeSet<String>,
+    /// Values that the user says will work, by `NAME` or `TOOL.NAME`.
+    pub values: Vec<(String, Value)>,
+    pub links: Arc<Links>,
 }
 
 impl Profile {
@@ -54,7 +58,19 @@ impl Profile {
             costly_starts: false,
             muted: BTreeSet::new(),
             slow_tools: BTreeSet::new(),
+            values: Vec::new(),
+            links: Arc::default(),
         }
+    }
+
+    /// The user's values for a parameter. Those for this very tool replace those for any tool.
+    pub fn given_values(&self, tool: &str, parameter: &str) -> Vec<&Value> {
+        let named = |name: &str| {
+            Vec::from_iter(self.values.iter().filter(|(it, _)| it == name).map(|(_, value)| value))
+        };
+        Some(named(&format!("{tool}.{parameter}")))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| named(parameter))
     }
 
     pub fn is_muted(&self, step: &Step) -> bool {

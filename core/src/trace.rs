@@ -4,6 +4,7 @@ use crate::script::{Action, Answer};
 use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 use url::Url;
@@ -29,6 +30,8 @@ pub struct Trace {
     pub startup: Duration,
     /// The path that stood for `{fixture}`.
     pub fixture: Option<String>,
+    /// The files in that copy when the script ended, by their path in it, if they were asked for.
+    pub files: BTreeMap<String, Vec<u8>>,
     /// The HTTP endpoint, whose port may differ from run to run.
     pub url: Option<Arc<Url>>,
 }

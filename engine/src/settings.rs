@@ -43,6 +43,8 @@ pub struct Settings {
     pub deny_tools: Vec<String>,
     /// Whether each server process runs in a sandbox, which allows every tool.
     pub sandbox: bool,
+    /// Values that work, by the parameter's `NAME` or `TOOL.NAME`.
+    pub values: Vec<(String, Value)>,
     pub credentials: Credentials,
     /// Empty for every revision that the server serves.
     pub revisions: Vec<Revision>,
@@ -163,6 +165,7 @@ impl Settings {
             allow_tools: Vec::new(),
             deny_tools: Vec::new(),
             sandbox: false,
+            values: Vec::new(),
             credentials: Credentials::default(),
             revisions: Vec::new(),
             timeout: None,

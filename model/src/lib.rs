@@ -20,8 +20,9 @@ mod wire;
 pub use features::{LIST_CHANGES_BY_ITSELF, auth};
 pub use lenient::outside_strings;
 pub use monitor::{Monitor, judge, rulings};
+pub use tool_schema::fits_input_schema;
 pub use tracker::{DECLINED, lifecycle};
-pub use verdicts::{Excuse, Judgement, Ruling, Service, Violation, judgement};
+pub use verdicts::{Excuse, Judgement, Ruling, Service, ToolUse, Violation, judgement};
 pub use wire::crash_report::crash_site;
 pub use wire::{
     Credential, Ending, Event, Exchange, Facts, Headers, HttpRequest, Limit, Message, Offer,

@@ -287,3 +287,9 @@ mod tests {
         assert!(Schema::shared(&draft4, Revision::V2025_11_25).defect().is_some());
     }
 }
+
+/// Whether these arguments are certain to be valid for the tool with this listing.
+pub fn fits_input_schema(tool: &Value, arguments: &Value) -> bool {
+    let schemas = ToolSchemas::of(tool, Revision::LATEST_LEGACY);
+    matches!(schemas.input.fit(arguments, |_| true), Fit::Valid)
+}

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub enum Level {
     Must,
     Robustness,
+    Contract,
+    Inferred,
     Should,
     Reference,
     Advice,
@@ -17,6 +19,8 @@ impl Level {
         match self {
             Self::Must => "must",
             Self::Robustness => "robustness",
+            Self::Contract => "contract",
+            Self::Inferred => "inferred",
             Self::Should => "should",
             Self::Reference => "reference",
             Self::Advice => "advice",

@@ -8,6 +8,7 @@ mod case;
 mod choices;
 mod draft;
 mod edit;
+mod explore;
 mod inventory;
 mod lifecycle_tour;
 mod messages;
@@ -20,6 +21,7 @@ mod tool_calls;
 mod tour;
 
 pub use edit::permitted;
+pub use explore::{Explorer, Goal};
 pub use random::{MAX_BYTES, script};
 pub use remainder::{Remainder, one_call_each, remainder};
 pub use tour::tour;

@@ -2,7 +2,7 @@
 
 use super::wording::{STATUSES, Weight};
 use crate::finding::{
-    ExcuseCount, Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, Verdict,
+    ExcuseCount, Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, ToolRow, Verdict,
 };
 use mcp_lockstep_model::judgement::family;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,6 +31,7 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
         rules: rules(shards),
         revisions: union(shards, |shard| shard.revisions.clone()),
         transitions: union(shards, |shard| shard.transitions.clone()),
+        tools: tools(shards),
         tools_not_called: common(shards, |shard| &shard.tools_not_called),
         stale_baseline: common(shards, |shard| &shard.stale_baseline),
         excuses: excuses(shards),
@@ -96,6 +97,20 @@ fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
         if rank(rule) < rank(known) {
             (known.status, known.reason) = (rule.status, rule.reason.clone());
         }
+    }
+    merged.into_values().collect()
+}
+
+/// The commonest error is that of the shard in which the tool failed most.
+fn tools(shards: &[Report]) -> Vec<ToolRow> {
+    let mut rows: Vec<_> = shards.iter().flat_map(|shard| &shard.tools).collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.calls.saturating_sub(row.succeeded)));
+    let mut merged: BTreeMap<&str, ToolRow> = BTreeMap::new();
+    for row in rows {
+        let sum =
+            merged.entry(&row.name).or_insert(ToolRow { calls: 0, succeeded: 0, ..row.clone() });
+        sum.calls = sum.calls.saturating_add(row.calls);
+        sum.succeeded = sum.succeeded.saturating_add(row.succeeded);
     }
     merged.into_values().collect()
 }

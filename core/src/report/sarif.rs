@@ -57,8 +57,8 @@ fn descriptor(finding: &Finding) -> Value {
 
 fn severity(level: Level) -> &'static str {
     match level {
-        Level::Must | Level::Robustness => "error",
-        Level::Should | Level::Reference => "warning",
+        Level::Must | Level::Robustness | Level::Contract => "error",
+        Level::Inferred | Level::Should | Level::Reference => "warning",
         Level::Advice => "note",
     }
 }

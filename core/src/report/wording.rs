@@ -42,7 +42,9 @@ pub fn effect(finding: &Finding) -> &'static str {
     match (Weight::of(finding), finding.level) {
         (Weight::Failure, _) => "fails the gate",
         (Weight::Accepted, _) => "accepted in the baseline",
-        (_, Level::Should | Level::Reference) if blames_server => "fails with --strict",
+        (_, Level::Inferred | Level::Should | Level::Reference) if blames_server => {
+            "fails with --strict"
+        }
         (_, Level::Advice) if blames_server => "fails with --deny",
         _ => "does not fail the gate",
     }
@@ -138,6 +140,7 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
                 })
                 .collect(),
         ),
+        ("tools", tool_use(report)),
         ("stale baseline", stale.map(|id| format!("{id} no longer reproduces")).collect()),
         ("excused", Vec::from_iter(excuses(report))),
         ("notes", report.notes.clone()),
@@ -151,6 +154,28 @@ pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
         }
     }
     remarks
+}
+
+/// How many tools succeeded, and the commonest error of each that never did.
+fn tool_use(report: &Report) -> Vec<String> {
+    let tools = &report.tools;
+    let failing: Vec<_> = tools.iter().filter(|it| it.calls > 0 && it.succeeded == 0).collect();
+    let uncalled = tools.iter().filter(|it| it.calls == 0).count();
+    let succeeded = tools.len() - failing.len() - uncalled;
+    let mut summary = format!("{succeeded} of {} succeeded", tools.len());
+    if uncalled > 0 {
+        summary += &format!(", {uncalled} never called");
+    }
+    if !failing.is_empty() {
+        summary += &format!(
+            ", {} never succeeded (--value NAME=VALUE gives a parameter a value that works)",
+            failing.len()
+        );
+    }
+    let errors = failing
+        .iter()
+        .map(|it| format!("{}: {}", it.name, it.commonest_error.as_deref().unwrap_or("no result")));
+    (!tools.is_empty()).then_some(summary).into_iter().chain(errors).collect()
 }
 
 /// Such as `hurried 3, late 1`, the commonest first.

@@ -1,5 +1,6 @@
 //! Values that are filled in when a script runs.
 
+use super::locator::Extraction;
 use super::{Action, Answer, Step};
 use serde_json::{Map, Value};
 
@@ -14,6 +15,7 @@ pub enum Hole<'a> {
     From {
         label: &'a str,
         pointer: &'a str,
+        extraction: Extraction<'a>,
         fallback: Option<&'a Value>,
     },
     Repeat {
@@ -44,7 +46,7 @@ impl<'a> Hole<'a> {
     fn read(object: &'a Map<String, Value>) -> Option<Result<Self, &'static str>> {
         if object.contains_key("$from") {
             Some(Self::from(object).ok_or(
-                r#"write {"$from": LABEL, "pointer": "/result/..."}, with an optional "else""#,
+                r#"write {"$from": LABEL, "pointer": "/result/..."}, with an optional "json", "after", "as" or "else""#,
             ))
         } else if object.contains_key("$repeat") {
             Some(
@@ -61,9 +63,12 @@ impl<'a> Hole<'a> {
         let label = object.get("$from")?.as_str()?;
         let pointer = object.get("pointer")?.as_str()?;
         let fallback = object.get("else");
-        let well_formed = object.len() == 2 + usize::from(fallback.is_some())
+        let extraction = Extraction::read(object)?;
+        let optional = Extraction::KEYS.into_iter().chain(["else"]);
+        let well_formed = object.len()
+            == 2 + optional.filter(|key| object.contains_key(*key)).count()
             && (pointer.is_empty() || pointer.starts_with('/'));
-        well_formed.then_some(Self::From { label, pointer, fallback })
+        well_formed.then_some(Self::From { label, pointer, extraction, fallback })
     }
 
     fn repeat(object: &'a Map<String, Value>) -> Option<Self> {

@@ -9,6 +9,7 @@
 mod exact;
 mod expect;
 mod hole;
+mod locator;
 pub mod pattern;
 pub mod read;
 mod texts;
@@ -16,6 +17,7 @@ mod write;
 
 pub use hole::HEADERS;
 pub use hole::Hole;
+pub use locator::{Extraction, Locator, words_in};
 
 use mcp_lockstep_model::{Credential, Violation};
 use mcp_lockstep_spec::{Transport, rules};
@@ -92,6 +94,8 @@ pub struct Step {
     pub follow: bool,
     /// Repeats the step until its `expect` is met (or, with none, until it succeeds).
     pub until: bool,
+    /// The step reads the server's state. Properties that compare runs compare its answers.
+    pub observe: bool,
     /// The client's result for the server's requests from here on, by method.
     pub answers: Map<String, Value>,
     pub expect: Option<Expect>,
@@ -171,6 +175,7 @@ impl Step {
             frame: Frame::default(),
             follow: false,
             until: false,
+            observe: false,
             answers: Map::new(),
             expect: None,
             why: None,

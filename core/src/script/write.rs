@@ -55,6 +55,7 @@ impl Step {
             ("frame", non_empty(self.frame.members())),
             ("follow", flag(self.follow)),
             ("until", flag(self.until)),
+            ("observe", flag(self.observe)),
             ("answers", non_empty(self.answers.clone())),
             ("expect", self.expect.as_ref().map(Expect::to_json)),
             ("why", text(&self.why)),

@@ -117,13 +117,14 @@ impl<O: Oracle> Shrinker<O> {
 }
 
 fn one_option_less(step: &TrackedStep) -> Vec<TrackedStep> {
-    let resets: [fn(&mut Step); 7] = [
+    let resets: [fn(&mut Step); 8] = [
         |step| step.wait = true,
         |step| step.frame.crlf = false,
         |step| step.frame.split.clear(),
         |step| step.frame.split.truncate(1),
         |step| step.token = Credential::Configured,
         |step| (step.follow, step.until) = (false, false),
+        |step| step.observe = false,
         |step| {
             if let Action::Raw(bytes) = &step.action
                 && let Ok(message) = serde_json::from_slice(bytes)

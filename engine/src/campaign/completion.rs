@@ -52,7 +52,8 @@ impl Completion {
         report: &mut ReportBuilder<'_>,
     ) -> Next {
         let is_drawn = matches!(case.script.header.kind, Some(Kind::Kept | Kind::Generated));
-        let is_optional = case.origin.is_generated() || case.origin == Origin::Probe;
+        let is_optional = case.origin.is_generated()
+            || matches!(case.origin, Origin::Probe | Origin::Exploration);
         match &case.unfinished {
             // The probe goes on without credentials, to judge what it can of authorization.
             Some(Unfinished::Unauthorized { .. }) if case.origin == Origin::Probe => {}
@@ -92,7 +93,8 @@ impl Completion {
                 return Next::Run(self.rest_of_tour(case, report));
             }
             (Origin::SlowCalls, _) => return Next::Run(rest_of_slow_calls(case, report)),
-            (Origin::Probe | Origin::Kept | Origin::Generated, _) | (_, None) => {}
+            (Origin::Probe | Origin::Exploration | Origin::Kept | Origin::Generated, _)
+            | (_, None) => {}
             (Origin::File(_), Some(cause)) if is_drawn && self.allows_short_generated_scripts => {
                 report.note(&not_judged(case, cause));
             }

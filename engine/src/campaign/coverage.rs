@@ -8,7 +8,7 @@ use mcp_lockstep_core::finding::{
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{Event, Excuse, Judgement, Service};
+use mcp_lockstep_model::{Event, Excuse, Judgement, Service, ToolUse};
 use mcp_lockstep_spec::{Rule, Transport, rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -35,6 +35,7 @@ pub struct Coverage {
     unverified: BTreeMap<&'static str, Excuse>,
     /// By method.
     pub service: BTreeMap<String, Service>,
+    pub tools: BTreeMap<String, ToolUse>,
     /// The tools that a call was sent to.
     called: BTreeSet<String>,
 }
@@ -52,6 +53,7 @@ impl Coverage {
             excuses: BTreeMap::new(),
             unverified: BTreeMap::new(),
             service: BTreeMap::new(),
+            tools: BTreeMap::new(),
             called: BTreeSet::new(),
         }
     }
@@ -59,7 +61,13 @@ impl Coverage {
     pub fn add(&mut self, case: &CaseResult) {
         let (trace, judgement) = (case.trace(), &case.trace().judgement);
         self.cases += 1;
-        self.messages += judgement.messages;
+        self.messages += case.outcome.traces.iter().map(|it| it.judgement.messages).sum::<u64>();
+        for (tool, used) in &judgement.tools {
+            self.tools.entry(tool.clone()).or_default().add(used);
+        }
+        for rule in &case.outcome.held {
+            *self.held.entry(rule.id).or_default() += 1;
+        }
         self.transitions.extend(&judgement.transitions);
         for (rule, times) in &judgement.held {
             *self.held.entry(rule).or_default() += times;

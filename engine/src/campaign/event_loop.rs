@@ -3,10 +3,11 @@
 use super::completion::{self, Completion, Next};
 use super::effort::Effort;
 use super::feedback::{self, Feedback};
+use super::harness_error::{HarnessError, catching_panics};
 use super::job::{INTERRUPTED, Listener, Mode, RunEvent};
 use super::report_builder::ReportBuilder;
 use super::schedule::{Assignment, Schedule};
-use super::worker::{HarnessError, catching_panics, run_case};
+use super::worker::Worker;
 use crate::confirm::HURRIED;
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
@@ -17,6 +18,7 @@ use mcp_lockstep_model::Excuse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +30,8 @@ const MOST_FAILURES_IN_A_ROW: usize = 5;
 /// A finding, or the reason why there is none.
 type Conclusion = Result<Diagnosis, Excuse>;
 
+type Finished = (u64, CaseResult);
+
 pub struct EventLoop<'a, 'run> {
     schedule: Schedule,
     effort: Effort,
@@ -37,11 +41,16 @@ pub struct EventLoop<'a, 'run> {
     report: &'a mut ReportBuilder<'run>,
     listener: Listener<'a>,
     stop: CancellationToken,
-    cases: JoinSet<(u64, Result<CaseResult, HarnessError>)>,
+    cases: JoinSet<((u64, u64), Result<(), HarnessError>)>,
     /// The cases under way, by their position in the run.
-    running: BTreeMap<u64, (Origin, AbortHandle)>,
+    running: BTreeMap<(u64, u64), (Origin, AbortHandle)>,
+    /// Tells apart the tasks of one position: a case of the tour, and the one that carries it on.
+    tasks_started: u64,
     /// Cases that may wait a long time. They take no job, and no other case waits for them.
-    slow_calls: JoinSet<(u64, Result<CaseResult, HarnessError>)>,
+    slow_calls: JoinSet<((u64, u64), Result<(), HarnessError>)>,
+    worker: Worker,
+    /// Workers send each case here as it ends, with the position of its assignment.
+    results: (UnboundedSender<Finished>, UnboundedReceiver<Finished>),
     completion: Completion,
     next_position: u64,
     investigations: JoinSet<(Suspicion, Result<Conclusion, HarnessError>)>,
@@ -62,11 +71,18 @@ impl<'a, 'run> EventLoop<'a, 'run> {
         stop: &CancellationToken,
     ) -> Self {
         let (baseline, secrets) = (report.gate.baseline.clone(), triage.secrets.clone());
+        let triage = Arc::new(triage);
         Self {
+            worker: Worker {
+                mode: schedule.mode,
+                triage: triage.clone(),
+                shares_store: Arc::default(),
+            },
+            results: unbounded_channel(),
             effort: Effort::of(settings, schedule.mode, probed),
             schedule,
             feedback: Feedback::new(settings, probed.profile.clone()),
-            triage: Arc::new(triage),
+            triage,
             queue: TriageQueue::new(move |violation| baseline.accepts(violation, &secrets)),
             report,
             listener,
@@ -76,6 +92,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             slow_calls: JoinSet::new(),
             completion: Completion::new(matches!(settings.target, Target::InProcess(_))),
             next_position: 0,
+            tasks_started: 0,
             investigations: JoinSet::new(),
             harness_errors: Vec::new(),
             search_began: None,
@@ -114,15 +131,16 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if is_timed => self.end_search(),
                 _ = progress.tick() => self.report.announce(self.activity(), self.listener),
                 Some(Ok((suspicion, outcome))) = self.investigations.join_next() => self.conclude(&suspicion, outcome),
+                Some((position, case)) = self.results.1.recv() => self.take_result(position, case),
                 Some(ended) = self.cases.join_next() => {
                     // An error is a case that was cut short.
-                    if let Ok((position, outcome)) = ended
-                        && self.running.remove(&position).is_some()
+                    if let Ok((key, outcome)) = ended
+                        && self.running.remove(&key).is_some()
                     {
-                        self.take_result(position, outcome);
+                        self.end_assignment(outcome);
                     }
                 }
-                Some(Ok((position, outcome))) = self.slow_calls.join_next() => self.take_result(position, outcome),
+                Some(Ok((_, outcome))) = self.slow_calls.join_next() => self.end_assignment(outcome),
             }
         }
         self.report_harness_errors();
@@ -145,7 +163,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
     /// Every case before this position has ended.
     fn settled(&self) -> u64 {
         let oldest = self.running.keys().next();
-        oldest.copied().unwrap_or(self.next_position)
+        oldest.map_or(self.next_position, |(position, _)| *position)
     }
 
     fn start_cases(&mut self) {
@@ -171,9 +189,14 @@ impl<'a, 'run> EventLoop<'a, 'run> {
 
     fn start_case(&mut self, position: u64, assignment: Assignment) {
         let origin = assignment.origin.clone();
-        let (triage, profile) = (self.triage.clone(), self.feedback.profile.clone());
-        let work = run_case(assignment, self.schedule.mode, triage, profile);
-        let work = async move { (position, catching_panics(work).await) };
+        let (worker, profile) = (self.worker.clone(), self.feedback.profile.clone());
+        let results = self.results.0.clone();
+        self.tasks_started += 1;
+        let key = (position, self.tasks_started);
+        let work = async move {
+            let finished = |case| drop(results.send((position, case)));
+            (key, catching_panics(worker.run(assignment, &profile, &finished)).await)
+        };
         if origin == Origin::SlowCalls {
             self.slow_calls.spawn(work);
             return;
@@ -181,14 +204,19 @@ impl<'a, 'run> EventLoop<'a, 'run> {
         if origin == Origin::Generated {
             self.search_began.get_or_insert_with(Instant::now);
         }
-        self.running.insert(position, (origin, self.cases.spawn(work)));
+        self.running.insert(key, (origin, self.cases.spawn(work)));
     }
 
-    fn take_result(&mut self, position: u64, outcome: Result<CaseResult, HarnessError>) {
-        let case = match outcome {
-            Ok(case) => Arc::new(case),
-            Err(error) => return self.count_harness_error(error),
-        };
+    /// A worker sends its cases before it ends, and they have to be seen before its end is.
+    fn end_assignment(&mut self, outcome: Result<(), HarnessError>) {
+        while let Ok((position, case)) = self.results.1.try_recv() {
+            self.take_result(position, case);
+        }
+        outcome.unwrap_or_else(|error| self.count_harness_error(error));
+    }
+
+    fn take_result(&mut self, position: u64, case: CaseResult) {
+        let case = Arc::new(case);
         self.report_harness_errors();
         self.effort.observe(&case.origin, case.trace());
         self.report.count(&case, &self.triage);

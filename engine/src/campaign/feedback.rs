@@ -8,6 +8,7 @@ use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::triage::CaseResult;
 use mcp_lockstep_core::corpus::{MOST_SEQUENCES, Sequence};
+use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::{Profile, Trigger};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -35,6 +36,7 @@ pub struct Feedback {
 struct Observations {
     behaviours: Vec<u64>,
     sequence: Option<Sequence>,
+    links: Links,
     fatal: TroubleCounts<Trigger>,
     slow: TroubleCounts<String>,
 }
@@ -69,7 +71,8 @@ impl Feedback {
         let (steps, trace) = (&case.script.steps, case.trace());
         let fatal = case.outcome.violations.iter().filter(|it| case.is_fatal(it));
         let culprits: Vec<_> = fatal.filter_map(|violation| violation.step).collect();
-        let mut observations = Observations::default();
+        let mut observations =
+            Observations { links: case.links.clone(), ..Observations::default() };
         for (index, step) in steps.iter().enumerate().take(trace.steps_run) {
             if !step.tag.is_empty() {
                 observations.fatal.count(Trigger::of(step), culprits.contains(&index));
@@ -116,6 +119,9 @@ impl Feedback {
         // Behaviour that took longer to reach is the rarer.
         if self.sequences.len() > MOST_SEQUENCES {
             self.sequences.pop_front();
+        }
+        if !observations.links.tools.is_empty() {
+            Arc::make_mut(&mut Arc::make_mut(&mut self.profile).links).add(observations.links);
         }
         for trigger in self.fatal.absorb(observations.fatal) {
             Arc::make_mut(&mut self.profile).muted.insert(trigger);

@@ -68,8 +68,8 @@ impl Gate<'_> {
     fn level_fails(&self, finding: &Finding) -> bool {
         self.settings.deny.contains(&finding.rule)
             || match finding.level {
-                Level::Must | Level::Robustness => true,
-                Level::Should | Level::Reference => self.settings.strict,
+                Level::Must | Level::Robustness | Level::Contract => true,
+                Level::Inferred | Level::Should | Level::Reference => self.settings.strict,
                 Level::Advice => false,
             }
     }

@@ -7,7 +7,7 @@ use super::report_builder::ReportBuilder;
 use super::startup::{learn, with_runner};
 use crate::confirm;
 use crate::probe::Obstacle;
-use crate::property::Outcome;
+use crate::property::{Outcome, for_script};
 use crate::runner::Client;
 use crate::settings::Settings;
 use crate::triage::{self, CaseResult, Origin, Suspicion, Triage};
@@ -134,7 +134,8 @@ async fn worst_failure(
         may_abridge: true,
         ..triage.evaluator.options.client
     };
-    let evaluator = triage.evaluator.with(|options| options.client = client);
+    let mut evaluator = triage.evaluator.with(|options| options.client = client);
+    evaluator.property = for_script(&script.header);
     let mut tried = 0;
     let inspect = |outcome: Outcome| {
         let case = Arc::new(CaseResult {
@@ -145,6 +146,7 @@ async fn worst_failure(
             outcome,
             client,
             may_shrink: true,
+            links: Default::default(),
         });
         report.count(&case, triage);
         if let Some(cause @ (Unfinished::Limit { .. } | Unfinished::Unavailable { .. })) =

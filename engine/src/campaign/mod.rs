@@ -4,8 +4,10 @@ mod completion;
 mod coverage;
 mod effort;
 mod event_loop;
+mod exploration;
 mod feedback;
 mod gate;
+mod harness_error;
 mod inputs;
 mod job;
 mod minimise;
@@ -15,6 +17,7 @@ mod report_builder;
 mod repros;
 mod schedule;
 mod startup;
+mod tool_rows;
 mod worker;
 
 pub use job::{Job, RunEvent};

@@ -6,6 +6,7 @@ use super::inputs::Inputs;
 use super::job::{Listener, Mode, RunEvent};
 use super::replay_command;
 use super::repros::Repros;
+use super::tool_rows;
 use crate::confirm::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::probe::{self, Probed};
 use crate::runner::Runner;
@@ -19,7 +20,7 @@ use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
 use mcp_lockstep_model::{DECLINED, Excuse, Violation};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
@@ -108,6 +109,9 @@ impl<'a> ReportBuilder<'a> {
                 denied.join(", ")
             ));
         }
+        for name in probe::unmatched_values(&probed.profile) {
+            self.note(&format!("--value {name} matches no parameter of a tool that may be called"));
+        }
         let mut offers = probed.profile.facts.offers.values();
         if offers.any(|it| it.resources.len().max(it.prompts.len()) >= MOST_ITEMS) {
             self.note(&format!(
@@ -153,8 +157,13 @@ impl<'a> ReportBuilder<'a> {
         for skip in &case.trace().judgement.skips {
             self.note(skip);
         }
+        let mut by_excuse: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (rule, excuse) in &case.trace().judgement.unverified {
-            self.note(&format!("{rule} is not verified. {}", excuse.reason));
+            by_excuse.entry(excuse.reason).or_default().push(*rule);
+        }
+        for (reason, rules) in by_excuse {
+            let verb = if rules.len() == 1 { "is" } else { "are" };
+            self.note(&format!("{} {verb} not verified. {reason}", rules.join(", ")));
         }
         let settings = self.settings;
         match (&case.origin, &settings.out) {
@@ -329,6 +338,9 @@ impl<'a> ReportBuilder<'a> {
             findings,
             revisions: profile.map(|it| it.revisions.clone()).unwrap_or_default(),
             transitions: self.coverage.transitions.iter().copied().collect(),
+            tools: profile
+                .map(|it| tool_rows::rows(&it.facts, &self.coverage.tools, &self.secrets))
+                .unwrap_or_default(),
             tools_not_called: self.tools_not_called.clone(),
             stale_baseline: Vec::new(),
             excuses: self.coverage.excuses(),

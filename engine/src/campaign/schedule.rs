@@ -9,7 +9,6 @@ use crate::runner::Client;
 use crate::settings::Settings;
 use crate::triage::Origin;
 use mcp_lockstep_core::corpus::Sequence;
-use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::generate;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{Action, Script, Step};
@@ -42,6 +41,7 @@ pub struct Assignment {
 pub enum Recipe {
     Ready(Arc<Script>),
     Kept(Sequence),
+    ReachEachTool,
     Drawn { seed: u64, index: u64 },
 }
 
@@ -70,16 +70,6 @@ impl Assignment {
     }
 }
 
-impl Recipe {
-    pub fn script(self, profile: &Profile) -> Result<Arc<Script>, Failure> {
-        Ok(Arc::new(match self {
-            Self::Ready(script) => return Ok(script),
-            Self::Kept(sequence) => generate::permitted(&sequence.script()?, profile),
-            Self::Drawn { seed, index } => generate::case(seed, index, profile),
-        }))
-    }
-}
-
 impl Schedule {
     /// Takes the scripts out of `inputs` and `probed`. What it leaves out is noted in the report.
     pub fn new(
@@ -103,6 +93,9 @@ impl Schedule {
         if explores {
             let tour = generate::tour(profile).into_iter();
             shared.extend(tour.map(|script| Assignment::of(Origin::Tour, script)));
+            if !profile.callable.is_empty() {
+                shared.push(Assignment::from_recipe(Origin::Exploration, Recipe::ReachEachTool));
+            }
             let kept = inputs.corpus.iter().flat_map(|corpus| corpus.sequences());
             shared.extend(
                 kept.map(|it| Assignment::from_recipe(Origin::Kept, Recipe::Kept(it.clone()))),

@@ -4,6 +4,7 @@
 //! an ordinary, patient one, so that neither a busy machine nor a limit on load looks like a bug.
 
 mod budgeted_runs;
+mod final_check;
 mod guesses;
 mod hang;
 mod list_change;
@@ -43,7 +44,7 @@ pub async fn confirm(task: &Task<'_>) -> Result<Confirmation, Failure> {
             let shrunk = shrinking::shrink(task, LongWait::BeforeShrinking).await?;
             let controlled = stop.run_until_cancelled(async {
                 let unhurried = refusal::confirm(task, shrunk.clone()).await?;
-                list_change::confirm(task, unhurried).await
+                final_check::confirm(task, list_change::confirm(task, unhurried).await?).await
             });
             Some(controlled.await.unwrap_or(Ok(shrunk)))
         }

@@ -55,7 +55,8 @@ pub(super) async fn confirm(
         Stability::Flaky => TRIES_WHEN_FLAKY,
         Stability::Gone => return Ok(shrunk),
     };
-    let Some(violation) = shrunk.goal.violation() else {
+    let Some(violation) = shrunk.goal.violation().filter(|it| shrunk.outcome.is_from_the_model(it))
+    else {
         return Ok(shrunk);
     };
     // Nothing came before a first step, so it was not hurried.

@@ -19,11 +19,14 @@ pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confi
     };
     let whole = shrink::track(task.script, asserted);
     let truncated = whole.get(..task.steps_until_failure()).unwrap_or(&whole);
-    let guesses = match (task.goal, &task.outcome.traces[..]) {
-        (Goal::Unmet(step), _) => vec![vec![*step]],
-        (Goal::Violation(seen), [trace]) => guesses::of(truncated, trace, facts, seen).await,
-        // One trace cannot say which steps make several runs differ.
-        (Goal::Violation(_), _) => Vec::new(),
+    let guesses = match task.goal {
+        Goal::Unmet(step) => vec![vec![*step]],
+        Goal::Violation(seen) if task.outcome.is_from_the_model(seen) => {
+            guesses::of(truncated, task.outcome.trace(), facts, seen).await
+        }
+        Goal::Violation(seen) => Vec::from_iter(
+            task.outcome.steps_behind(seen).map(|steps| Vec::from_iter(steps.iter().copied())),
+        ),
     };
     let symptom = Symptom::of(task.goal, task.outcome.trace());
     let oracle = LiveOracle::new(BudgetedRuns::new(task), symptom, long_wait);

@@ -114,13 +114,13 @@ impl Task<'_> {
         Confirmation::untried(self.script, self.outcome, self.goal)
     }
 
-    /// How many of the script's steps had begun when the failure showed. A property that compares
-    /// several runs is judged only at their end.
+    /// How many of the script's steps had begun when the failure showed. A property other than
+    /// conformance is judged only at the end of its runs.
     pub(super) fn steps_until_failure(&self) -> usize {
-        let (violation, trace) = match (self.goal, &self.outcome.traces[..]) {
-            (Goal::Unmet(step), _) => return step + 1,
-            (Goal::Violation(violation), [trace]) => (violation, trace),
-            _ => return self.script.steps.len(),
+        let (violation, trace) = match self.goal {
+            Goal::Unmet(step) => return step + 1,
+            Goal::Violation(it) if self.outcome.is_from_the_model(it) => (it, self.outcome.trace()),
+            Goal::Violation(_) => return self.script.steps.len(),
         };
         let later_step = |event: &Event| match event {
             Event::Sent { step, .. } => step.filter(|&step| Some(step) > violation.step),

@@ -7,7 +7,7 @@ mod questions;
 mod survey;
 
 pub use obstacle::Obstacle;
-pub use permissions::unmatched_globs;
+pub use permissions::{unmatched_globs, unmatched_values};
 
 use crate::runner::{RunOptions, Runner};
 use crate::secrets::{Secrets, sends_redacted};
@@ -103,6 +103,7 @@ fn configured_profile(runner: &Runner, settings: &Settings) -> Result<Profile, F
     let fixture_paths = settings.fixture.as_deref().map(permissions::fixture_paths);
     Ok(Profile {
         fixture_paths: fixture_paths.transpose()?.unwrap_or_default(),
+        values: settings.values.clone(),
         client_info: settings.client_info.clone(),
         client_capabilities: settings.client_capabilities.clone(),
         setup: setup.transpose()?.unwrap_or_default().steps,

@@ -3,6 +3,7 @@
 use crate::settings::Settings;
 use globset::{Glob, GlobMatcher};
 use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_model::Facts;
 use serde_json::Value;
 use std::collections::{BTreeSet, VecDeque};
@@ -42,6 +43,19 @@ pub fn unmatched_globs<'a>(facts: &Facts, globs: &'a [String]) -> Vec<&'a String
     let matches_none = |glob: GlobMatcher| !listed(facts).any(|(name, _)| glob.is_match(name));
     let unmatched = globs.iter().filter(|it| matcher(it).is_ok_and(matches_none));
     unmatched.collect()
+}
+
+/// The names in `--value` that no schema of a callable tool mentions.
+pub fn unmatched_values(profile: &Profile) -> impl Iterator<Item = &String> {
+    let is_used = |name: &str| {
+        listed(&profile.facts).filter(|(tool, _)| profile.callable.contains(*tool)).any(
+            |(tool, json)| {
+                let parameter = name.strip_prefix(&format!("{tool}.")).unwrap_or(name);
+                json["inputSchema"].to_string().contains(&format!("{}:", Value::from(parameter)))
+            },
+        )
+    };
+    profile.values.iter().map(|(name, _)| name).filter(move |name| !is_used(name))
 }
 
 fn listed(facts: &Facts) -> impl Iterator<Item = (&str, &Value)> {

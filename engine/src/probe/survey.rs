@@ -94,6 +94,7 @@ impl<'a> Survey<'a> {
             startup,
             fresh: false,
             hears_refusals: false,
+            reads_fixture: false,
             client: Client { pace: self.pace(), ..Client::default() },
         }
     }

@@ -1,8 +1,8 @@
 //! The property that a server keeps to the specification.
 
 use super::definition::{Outcome, Property, Run};
+use mcp_lockstep_core::tools::breach::{Breach, Verdicts};
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::Violation;
 
 /// Needs one run, which the model judges while it happens.
 pub struct Conformance;
@@ -10,7 +10,9 @@ pub struct Conformance;
 impl Conformance {
     /// The outcome of a run that has been made already.
     pub fn outcome(trace: Trace) -> Outcome {
-        Outcome { violations: trace.judgement.violations.clone(), traces: vec![trace] }
+        let traces = vec![trace];
+        let verdicts = Self.judge(&[], &traces);
+        Outcome::new(traces, verdicts)
     }
 }
 
@@ -19,7 +21,9 @@ impl Property for Conformance {
         vec![as_written]
     }
 
-    fn judge(&self, _: &[Run<'_>], traces: &[Trace]) -> Vec<Violation> {
-        traces[0].judgement.violations.clone()
+    fn judge(&self, _: &[Run<'_>], traces: &[Trace]) -> Verdicts {
+        let violations = traces[0].judgement.violations.iter().cloned();
+        let breaches = violations.map(|violation| Breach { violation, steps: Default::default() });
+        Verdicts { breaches: breaches.collect(), held: Vec::new() }
     }
 }

@@ -2,9 +2,13 @@
 
 use crate::runner::{RunOptions, Runner};
 use mcp_lockstep_core::script::Step;
+use mcp_lockstep_core::tools::breach::Verdicts;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::Violation;
+use mcp_lockstep_spec::Rule;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub trait Property: Send + Sync {
     /// The runs to compare, given the run of the script as it is written. That run stays first,
@@ -12,7 +16,12 @@ pub trait Property: Send + Sync {
     fn plan<'a>(&'a self, as_written: Run<'a>) -> Vec<Run<'a>>;
 
     /// `traces` has the trace of each of `runs`, in the same order.
-    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Vec<Violation>;
+    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts;
+
+    /// A more careful form of the property, which a shrunk failure has to break as well.
+    fn final_check(&self) -> Option<Arc<dyn Property>> {
+        None
+    }
 }
 
 /// Steps to send to one server.
@@ -29,9 +38,28 @@ pub struct Outcome {
     /// One for each planned run, so never empty.
     pub traces: Vec<Trace>,
     pub violations: Vec<Violation>,
+    /// For each violation, the steps that the property says are behind it.
+    steps: Vec<BTreeSet<usize>>,
+    /// The rules that held, besides those that the model counts in each trace.
+    pub held: Vec<&'static Rule>,
 }
 
 impl Outcome {
+    pub fn new(traces: Vec<Trace>, verdicts: Verdicts) -> Self {
+        let (violations, steps) =
+            verdicts.breaches.into_iter().map(|it| (it.violation, it.steps)).unzip();
+        Self { traces, violations, steps, held: verdicts.held }
+    }
+
+    /// Whether the model saw the violation while the script ran, as opposed to a property afterwards.
+    pub fn is_from_the_model(&self, violation: &Violation) -> bool {
+        self.trace().judgement.violations.contains(violation)
+    }
+
+    pub fn steps_behind(&self, violation: &Violation) -> Option<&BTreeSet<usize>> {
+        self.steps.get(self.violations.iter().position(|it| it == violation)?)
+    }
+
     /// The trace of the script as it is written.
     pub fn trace(&self) -> &Trace {
         &self.traces[0]

@@ -39,7 +39,8 @@ impl Evaluator {
             options: Cow::Borrowed(&self.options),
         });
         let traces = try_join_all(runs.iter().map(execute)).await?;
-        Ok(Outcome { violations: self.property.judge(&runs, &traces), traces })
+        let verdicts = self.property.judge(&runs, &traces);
+        Ok(Outcome::new(traces, verdicts))
     }
 }
 

@@ -6,7 +6,9 @@
 mod conformance;
 mod definition;
 mod evaluator;
+mod tools;
 
 pub use conformance::Conformance;
 pub use definition::{Outcome, Property, Run};
 pub use evaluator::Evaluator;
+pub use tools::{KeepsContract, Rigour, ToolBehaviour, for_script};

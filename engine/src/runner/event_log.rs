@@ -3,7 +3,9 @@
 use crate::settings::Limits;
 use mcp_lockstep_core::script::Answer;
 use mcp_lockstep_core::trace;
-use mcp_lockstep_model::{Event, Exchange, Facts, Judgement, Message, Monitor, judge, outside_strings};
+use mcp_lockstep_model::{
+    Event, Exchange, Facts, Judgement, Message, Monitor, judge, outside_strings,
+};
 use mcp_lockstep_spec::Transport;
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 /// Each method returns `None` if a `$from` has no value.
 pub struct HoleFiller<'a> {
     pub log: &'a EventLog,
-    pub labels: &'a HashMap<&'a str, Exchange>,
+    pub labels: &'a HashMap<String, Exchange>,
     pub fixture: Option<&'a str>,
 }
 
@@ -118,10 +118,12 @@ impl HoleFiller<'_> {
 
     fn write_hole(&self, hole: Hole<'_>, out: &mut Vec<u8>) -> Option<()> {
         match hole {
-            Hole::From { label, pointer, fallback } => match self.look_up(label, pointer) {
-                Some(found) => serde_json::to_writer(out, &found).ok(),
-                None => self.write(fallback?, out),
-            },
+            Hole::From { label, pointer, extraction, fallback } => {
+                match self.look_up(label, pointer).and_then(|it| extraction.apply(it)) {
+                    Some(found) => serde_json::to_writer(out, &found).ok(),
+                    None => self.write(fallback?, out),
+                }
+            }
             Hole::Repeat { text, times } => self.write_text(&text.repeat(times), out),
             Hole::Nest(depth) => {
                 for bracket in *b"[]" {

@@ -6,6 +6,7 @@ mod event_log;
 mod execution;
 mod exits;
 mod follow_up;
+mod guide;
 mod holes;
 pub mod http;
 mod link;
@@ -15,6 +16,7 @@ mod shared;
 mod source;
 mod stdio;
 
+pub use guide::Guide;
 pub use options::{Client, RunOptions};
 
 use crate::settings::Settings;
@@ -60,13 +62,40 @@ impl Runner {
 
     /// The same, for steps that are too many to copy into a script.
     pub async fn run_steps(&self, steps: &[&Step], options: &RunOptions) -> Result<Trace, Failure> {
+        self.run_with_retries(steps, None, options).await
+    }
+
+    /// Runs the steps that `guide` chooses.
+    pub async fn run_guided(
+        &self,
+        guide: &mut (dyn Guide + '_),
+        options: &RunOptions,
+    ) -> Result<Trace, Failure> {
+        self.run_with_retries(&[], Some(guide), options).await
+    }
+
+    async fn run_with_retries(
+        &self,
+        steps: &[&Step],
+        mut guide: Option<&mut (dyn Guide + '_)>,
+        options: &RunOptions,
+    ) -> Result<Trace, Failure> {
         let (pool, exits_on_close) = (&self.pool, &self.shared.exits_on_close);
         let (mut fresh, mut expects_crash) = (options.fresh, false);
         loop {
             let was_single = pool.is_single();
             let mut lease = pool.lease(fresh).await?;
+            let opening = guide.as_mut().map(|guide| guide.begin());
+            let opening = opening.as_ref().map(Vec::from_iter);
+            let steps = opening.as_deref().unwrap_or(steps);
             // Boxed, so that callers' futures stay small.
-            let execution = Box::pin(self.run_on(&mut lease, steps, options, expects_crash));
+            let execution = Box::pin(self.run_on(
+                &mut lease,
+                steps,
+                guide.as_deref_mut(),
+                options,
+                expects_crash,
+            ));
             match execution.await {
                 // A reused server may have died of the previous script, so try a fresh one.
                 Ok(trace) if lease.is_reused && exited_without_output(&trace.events) => {
@@ -96,6 +125,7 @@ impl Runner {
         &self,
         lease: &mut Lease,
         steps: &[&Step],
+        guide: Option<&mut (dyn Guide + '_)>,
         options: &RunOptions,
         expects_crash: bool,
     ) -> Result<Trace, Failure> {
@@ -103,10 +133,10 @@ impl Runner {
         let mut observer = Observer::new(&self.shared, self.transport, options, &mut lease.server);
         observer.expects_crash = expects_crash;
         let mut trace = match (pipe, self.http.clone().zip(url)) {
-            (Some(pipe), _) => Execution::new(steps, observer, pipe).run().await?,
+            (Some(pipe), _) => Execution::new(steps, observer, pipe).run(guide).await?,
             (None, Some((target, url))) => {
                 let link = HttpLink::new(target, url, self.transport, options.facts.clone(), steps);
-                Execution::new(steps, observer, link).run().await?
+                Execution::new(steps, observer, link).run(guide).await?
             }
             (None, None) => return Err(observer.server.untestable("has no input or output")),
         };

@@ -20,6 +20,8 @@ pub struct RunOptions {
     /// Waits a moment after each malformed message on stdio, so that an error with no id is known
     /// to be that message's. A script does so anyway up to the last error that it expects.
     pub hears_refusals: bool,
+    /// Puts the files of the process's fixture into the trace.
+    pub reads_fixture: bool,
     pub client: Client,
 }
 
@@ -34,6 +36,8 @@ pub struct Client {
     pub pace: Duration,
     /// Unless it is zero, waits for every answer and then this long before the last step.
     pub pause_before_last: Duration,
+    /// The same before each run of steps that are marked `observe`.
+    pub pause_before_observing: Duration,
     /// Keeps stdin open this long after the last answer, for a server that dies just after it.
     pub pause_before_closing: Duration,
     /// When memory runs short, long strings in answers that have been judged may be truncated.

@@ -2,6 +2,7 @@
 
 use crate::platform;
 use mcp_lockstep_core::failure::Failure;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use tempfile::TempDir;
@@ -42,4 +43,29 @@ fn copy_contents(from: &Path, to: &Path, copies: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// The files in a copy of the fixture, by their path in it. Hidden ones are left out, since tools
+/// such as git keep their own bookkeeping there, and a large one counts as empty.
+pub fn files_in(copy: &str) -> BTreeMap<String, Vec<u8>> {
+    const MOST_FILES: usize = 500;
+    const LARGEST_FILE: u64 = 256 << 10;
+    let (mut files, mut folders) = (BTreeMap::new(), vec![String::new()]);
+    while let Some(folder) = folders.pop().filter(|_| files.len() < MOST_FILES) {
+        for entry in
+            std::fs::read_dir(Path::new(copy).join(&folder)).into_iter().flatten().flatten()
+        {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let Some(about) = entry.metadata().ok().filter(|_| !name.starts_with('.')) else {
+                continue;
+            };
+            if about.is_dir() {
+                folders.push(format!("{folder}{name}/"));
+            } else if about.is_file() {
+                let bytes = (about.len() <= LARGEST_FILE).then(|| std::fs::read(entry.path()).ok());
+                files.insert(format!("{folder}{name}"), bytes.flatten().unwrap_or_default());
+            }
+        }
+    }
+    files
 }

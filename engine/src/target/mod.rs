@@ -11,6 +11,7 @@ mod server;
 
 pub use address::Address;
 pub use fixture::FIXTURE_HOLE;
+pub use fixture::files_in;
 pub use sandbox::run_if_init as run_if_sandbox_init;
 pub use server::{Exit, Server, stderr_ending};
 

@@ -2,6 +2,7 @@
 
 use crate::property::{Outcome, Property};
 use crate::runner::Client;
+use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_core::unfinished::Unfinished;
@@ -24,6 +25,8 @@ pub enum Origin {
     TourAgain,
     /// The tour's calls of a tool that missed its deadline, sent again with a long wait.
     SlowCalls,
+    /// The tour's exploration of the tools, or an experiment that was made from it.
+    Exploration,
     /// A sequence that an earlier run kept in the corpus.
     Kept,
     Generated,
@@ -40,6 +43,8 @@ pub struct CaseResult {
     pub client: Client,
     /// Shrinking repeats calls with other arguments. Writing a call in a script does not allow that.
     pub may_shrink: bool,
+    /// What the case taught about making calls succeed.
+    pub links: Links,
 }
 
 impl Origin {
@@ -77,7 +82,9 @@ impl CaseResult {
             Origin::File(path) | Origin::FileToShrink(path) => path.display().to_string(),
             Origin::Baseline(id) => format!("the repro of {id} in the baseline"),
             Origin::Tour | Origin::TourAgain | Origin::SlowCalls => "a case of the tour".to_owned(),
-            Origin::Probe | Origin::Kept | Origin::Generated => "a case".to_owned(),
+            Origin::Probe | Origin::Exploration | Origin::Kept | Origin::Generated => {
+                "a case".to_owned()
+            }
         }
     }
 

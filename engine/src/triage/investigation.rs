@@ -85,7 +85,10 @@ impl Triage {
     /// every run of a candidate.
     fn evaluator_for(&self, suspicion: &Suspicion) -> Evaluator {
         let case = &suspicion.case;
-        let mut evaluator = Evaluator { property: case.property.clone(), ..self.evaluator.clone() };
+        let mut evaluator = self.evaluator.clone();
+        if suspicion.violation().is_some_and(|it| !case.outcome.is_from_the_model(it)) {
+            evaluator.property = case.property.clone();
+        }
         let has_slow_call = case.trace().slowest_call > evaluator.options.call_timeout / 2;
         let client = &mut evaluator.options.client;
         *client = case.client;

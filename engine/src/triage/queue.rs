@@ -314,6 +314,7 @@ mod tests {
             was_still_working: false,
             startup: Default::default(),
             fixture: None,
+            files: Default::default(),
             url: None,
         };
         let violation = Violation {
@@ -339,6 +340,7 @@ mod tests {
             unfinished: None,
             client: Default::default(),
             may_shrink: true,
+            links: Default::default(),
         });
         Suspicion { case, goal: Goal::Violation(violation), seen: Default::default() }
     }

@@ -18,8 +18,8 @@ struct RuleError {
 /// For a confirmed violation that nothing excuses.
 pub fn verdict_for(level: Level) -> Verdict {
     match level {
-        Level::Must | Level::Robustness | Level::Should => Verdict::ServerBug,
-        Level::Reference | Level::Advice => Verdict::Underspecified,
+        Level::Must | Level::Robustness | Level::Contract | Level::Should => Verdict::ServerBug,
+        Level::Inferred | Level::Reference | Level::Advice => Verdict::Underspecified,
     }
 }
 
@@ -77,6 +77,10 @@ fn authority(rule: &Rule) -> &'static str {
     match rule.binds {
         Binds::Client | Binds::Nobody if rule.level == Level::Robustness => {
             "no sentence forbids this, but it leaves a client without a working server"
+        }
+        _ if rule.level == Level::Contract => "the server contradicts itself",
+        _ if rule.level == Level::Inferred => {
+            "no sentence forbids this, but tools of this kind should not do it"
         }
         Binds::Server => "the cited text binds the server",
         Binds::Both => "the cited text binds both parties",

@@ -25,6 +25,7 @@ impl Feature for Coverage {
             Observation::Answered(reply) => {
                 record_behaviour(reply, out.coverage());
                 record_service(reply, out.coverage());
+                record_tool_use(reply, out.coverage());
             }
             Observation::Http(request, Http::Head { .. }) if request.verb == Verb::Delete => {
                 let channel = &history.channels[request.channel];
@@ -72,5 +73,25 @@ fn record_service(reply: &Reply<'_>, coverage: &mut Judgement) {
         (None, Some(INVALID_PARAMS)) => {}
         (None, _) if call.target().is_some_and(names::is_made_up) => {}
         (None, _) => _ = service.refusal.get_or_insert_with(|| reply.outcome()),
+    }
+}
+
+fn record_tool_use(reply: &Reply<'_>, coverage: &mut Judgement) {
+    let call = reply.call;
+    let Some(tool) = call.target().filter(|_| call.method() == "tools/call" && !call.illegal)
+    else {
+        return;
+    };
+    let used = match coverage.tools.get_mut(tool) {
+        Some(used) => used,
+        None => coverage.tools.entry(tool.to_owned()).or_default(),
+    };
+    used.calls += 1;
+    match reply.result {
+        Some(result) if result["isError"] != true => used.succeeded += 1,
+        Some(result) => {
+            used.count_error(result["content"][0]["text"].as_str().unwrap_or("isError"))
+        }
+        None => used.count_error(&reply.outcome()),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::excuse::Excuse;
 use super::keys::{FrozenKey, SharedCause};
+use super::tool_use::ToolUse;
 use crate::wire::Exchange;
 use crate::wire::crash_report::LAST_LINE;
 use mcp_lockstep_spec::{Revision, Rule, rules};
@@ -211,6 +212,8 @@ pub struct Judgement {
     pub unverified: BTreeMap<&'static str, Excuse>,
     /// How tool calls, lists, `ping` and `server/discover` fared, by method.
     pub service: BTreeMap<String, Service>,
+    /// How the legal calls of each tool went.
+    pub tools: BTreeMap<String, ToolUse>,
 }
 
 /// What the specification says of one script step, for pins and unmet expectations.

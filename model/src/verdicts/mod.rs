@@ -5,6 +5,7 @@ mod collector;
 mod excuse;
 pub mod judgement;
 mod keys;
+mod tool_use;
 
 pub use crate::wire::quote;
 pub use breach::Breach;
@@ -14,3 +15,4 @@ pub use judgement::{Judgement, METHOD_TRAIT, Ruling, Service, Violation};
 pub(crate) use judgement::{PLAIN_TRAIT, SPLIT_TRAIT, UNDECODABLE_TRAIT, UNPARSEABLE_TRAIT};
 pub(crate) use keys::frozen_keys;
 pub use keys::{FrozenKey, SharedCause};
+pub use tool_use::ToolUse;

@@ -107,6 +107,9 @@ pub struct ClientFlags {
     /// Never call these tools in a generated case, whatever allows them
     #[arg(long, value_name = "GLOB")]
     pub deny_tool: Vec<String>,
+    /// A value that works for the parameter NAME, or TOOL.NAME; a bare word is a string
+    #[arg(long, value_name = "NAME=JSON", value_parser = values::named_value)]
+    pub value: Vec<(String, Value)>,
     /// Speak this revision [default: every revision that the server serves]
     #[arg(long, value_name = "R", value_delimiter = ',', value_parser = values::revision)]
     pub revision: Vec<Revision>,

@@ -37,6 +37,7 @@ impl Flags {
             deny_tools: globs("--deny-tool", client.deny_tool)?,
             sandbox: self.target.sandbox.unwrap_or_default(),
             credentials: self.credentials.credentials(headers)?,
+            values: client.value,
             revisions: client.revision,
             timeout: limits.timeout,
             fixture: folder("--fixture", self.target.fixture)?,

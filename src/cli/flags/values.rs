@@ -52,6 +52,19 @@ pub fn shard(text: &str) -> Result<(u64, u64), String> {
         .ok_or_else(|| "expected I/N with I from 1 to N, such as 2/4".into())
 }
 
+/// `NAME=JSON`. A value that does not begin as an array, an object or a quoted string does may be a
+/// bare word.
+pub fn named_value(text: &str) -> Result<(String, Value), String> {
+    let named = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    let (name, value) = named.ok_or("expected NAME=JSON, such as city=Paris or get_note.id=7")?;
+    let is_meant_as_json = value.starts_with(['[', '{', '"']) && !value.starts_with("{fixture}");
+    match serde_json::from_str(value) {
+        Ok(json) => Ok((name.trim().to_owned(), json)),
+        Err(cause) if is_meant_as_json => Err(format!("the value of {name} is not JSON: {cause}")),
+        Err(_) => Ok((name.trim().to_owned(), value.into())),
+    }
+}
+
 pub fn revision(text: &str) -> Result<Revision, String> {
     Revision::parse(text.trim()).ok_or_else(|| {
         let known = Revision::ALL.map(Revision::as_str);

@@ -154,7 +154,10 @@ impl Turns<'_> {
                     got.len() > wanted.len() && got.to_lowercase().contains(&wanted)
                 })
             };
-            let problem = if into_json.any(|(_, it)| is_header(&it) && it.needs_escapes())
+            let is_inside_text = |hole| matches!(hole, Ok(Hole::From { extraction, .. }) if !extraction.is_whole_value());
+            let problem = if turn.step.holes().any(is_inside_text) {
+                "takes its value from inside a text, which only `mcp-lockstep replay` can do"
+            } else if into_json.any(|(_, it)| is_header(&it) && it.needs_escapes())
                 || into_headers
                     .any(|it| !is_header(&it) && (it.needs_escapes() || it.is_container()))
             {
@@ -172,7 +175,7 @@ impl Turns<'_> {
     /// Whether the test depends on how this run's answers were laid out.
     pub fn depends_on_layout(&self) -> bool {
         self.script.steps.iter().flat_map(|step| step.holes()).any(|hole| match hole {
-            Ok(Hole::From { label, pointer, fallback }) => {
+            Ok(Hole::From { label, pointer, fallback, .. }) => {
                 let reference =
                     self.labelled(label).and_then(|source| Reference::new(source, pointer));
                 fallback.is_some() || reference.is_some_and(|reference| reference.is_container())

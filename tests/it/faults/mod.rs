@@ -4,5 +4,6 @@ mod command;
 mod found;
 mod legal;
 mod lists;
+mod notes;
 mod rig;
 mod snapshot;

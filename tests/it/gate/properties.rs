@@ -1,6 +1,7 @@
 //! A property that compares several runs shares confirming and shrinking with conformance.
 
 use super::*;
+use mcp_lockstep_core::tools::breach::{Breach, Verdicts};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_engine::confirm::{Budget, Goal, Stability, Task, confirm};
 use mcp_lockstep_engine::probe::probe;
@@ -21,13 +22,13 @@ impl Property for PeekChangesNothing {
         vec![as_written, without]
     }
 
-    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Vec<Violation> {
+    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
         let last_text = |index: usize| {
             let reply = traces[index].answer(runs[index].steps.len().checked_sub(1)?).reply?;
             reply.pointer("/result/content/0/text")?.as_str()?.parse::<u8>().ok()
         };
         let differ = last_text(0).zip(last_text(1)).is_some_and(|(with, without)| with != without);
-        Vec::from_iter(differ.then(|| Violation {
+        let violation = differ.then(|| Violation {
             rule: &rules::SCRIPT_EXPECT,
             revision: Revision::LATEST_LEGACY,
             cause: "peek changed the count".into(),
@@ -41,7 +42,9 @@ impl Property for PeekChangesNothing {
             step: None,
             event: 0,
             timed_out: false,
-        }))
+        });
+        let breach = violation.map(|violation| Breach { violation, steps: Default::default() });
+        Verdicts { breaches: Vec::from_iter(breach), held: Vec::new() }
     }
 }
 

@@ -26,6 +26,7 @@ pub fn patient() -> RunOptions {
         client: Default::default(),
         fresh: false,
         hears_refusals: false,
+        reads_fixture: false,
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a> ToolSchema<'a> {
 }
 
 /// Besides URLs and paths, this rules out `db.example`, `db:5432` and `git@db`.
-fn leads_nowhere(text: &str) -> bool {
+pub fn leads_nowhere(text: &str) -> bool {
     let is_host_like = |bytes: &[u8]| match *bytes {
         [_, b'@', after] => after.is_ascii_alphanumeric(),
         [before, b'.', after] => before.is_ascii_alphanumeric() && after.is_ascii_alphabetic(),

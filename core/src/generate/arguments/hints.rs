@@ -1,6 +1,8 @@
 //! Guesses from its name and description what a parameter is for, so that
 //! its values are both real and harmless.
 
+use crate::tools::names;
+
 /// A parameter's name and the start of its description, as lower-case words.
 pub struct Words {
     name: Vec<String>,
@@ -117,17 +119,6 @@ fn meaning<T: Copy>(words: &[String], table: &[(T, &[&str])]) -> Option<T> {
     row.map(|(meaning, _)| *meaning)
 }
 
-/// Splits prose, `snake_case` and `camelCase` alike.
 fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut previous = ' ';
-    for letter in text.chars().take(DESCRIPTION_CHARS) {
-        if letter.is_uppercase() && previous.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(letter.to_ascii_lowercase());
-        previous = letter;
-    }
-    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|w| !w.is_empty()).map(str::to_owned).collect()
+    names::split(&text.chars().take(DESCRIPTION_CHARS).collect::<String>())
 }

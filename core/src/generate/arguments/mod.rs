@@ -7,6 +7,7 @@ mod builder;
 mod examples;
 mod hints;
 mod numbers;
+mod parameter;
 mod pattern;
 mod sample;
 mod schema;
@@ -14,7 +15,10 @@ mod strings;
 mod tool;
 mod tree;
 
+pub use hints::Location;
+pub use parameter::{Chooser, Parameter};
 pub use sample::{KnownValues, SampleKind};
+pub use schema::Kind;
 pub use strings::{HOST, ODD_TEXT, repeated};
 
 use super::choices::Choices;
@@ -41,6 +45,12 @@ impl Arguments {
     /// Leaves out all that is optional.
     pub fn simplest(&self) -> Value {
         self.root.simplest()
+    }
+
+    /// Arguments whose every value `chooser` picks. `tool` is the listing that these were made from.
+    pub fn fill(&self, tool: &Value, chooser: &mut impl Chooser) -> Value {
+        let root = &tool["inputSchema"];
+        self.root.fill(parameter::Position { root, schema: root, path: "", name: "" }, chooser)
     }
 
     /// Any mixture of members and mild values.

@@ -63,7 +63,7 @@ pub fn location(shape: &Shape<'_>, words: &Words) -> Option<Location> {
 }
 
 /// Tells which paths the schema allows.
-fn path_test(shape: &Shape<'_>) -> impl Fn(&str) -> bool + use<> {
+pub fn path_test(shape: &Shape<'_>) -> impl Fn(&str) -> bool + use<> {
     let pattern = shape.text("pattern").and_then(pattern::compiled);
     let lengths =
         shape.count("minLength").unwrap_or(0)..=shape.count("maxLength").unwrap_or(usize::MAX);

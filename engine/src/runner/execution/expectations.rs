@@ -53,7 +53,7 @@ impl<L: Link> Execution<'_, L> {
             return Ok(());
         };
         // They differ when `step` is an `await`.
-        let steps = [step, self.steps[sender]];
+        let steps = [step, self.steps.get(sender).map_or(step, |it| it)];
         let wants_result = steps.into_iter().any(Step::expects_result);
         let wants_reply = wants_result || steps.into_iter().any(Step::expects_error);
         let waits_for_refusal = self.observer.options.hears_refusals

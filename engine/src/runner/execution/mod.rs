@@ -5,9 +5,11 @@ mod retries;
 
 use super::answers::{self, Answers};
 use super::follow_up::{FollowUp, FreshIds, Next};
+use super::guide::Guide;
 use super::holes::HoleFiller;
 use super::link::{Cause, Link, Outgoing};
 use super::observer::Observer;
+use crate::target::files_in;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
 use mcp_lockstep_core::trace::Trace;
@@ -19,12 +21,15 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
+/// A guide is told of a call that takes longer than this.
+const TOO_SLOW_TO_EXPLORE: Duration = Duration::from_secs(2);
+
 pub struct Execution<'a, L> {
     steps: &'a [&'a Step],
     observer: Observer<'a>,
     link: L,
     answers: Answers,
-    labels: HashMap<&'a str, Exchange>,
+    labels: HashMap<String, Exchange>,
     /// The last exchange of each step that was begun.
     exchanges: Vec<Option<Exchange>>,
     fresh_ids: Option<FreshIds>,
@@ -45,23 +50,15 @@ impl<'a, L: Link> Execution<'a, L> {
         }
     }
 
-    pub async fn run(mut self) -> Result<Trace, Failure> {
-        for (index, step) in self.steps.iter().enumerate() {
-            self.pause_before(index).await?;
-            if self.observer.is_over() {
+    /// After the script's own steps, runs those that `guide` chooses.
+    pub async fn run(mut self, guide: Option<&mut (dyn Guide + '_)>) -> Result<Trace, Failure> {
+        for step in self.steps {
+            if !self.run_step(step).await? {
                 break;
             }
-            let exchange = self.perform(index, step).await?;
-            if exchange.is_none() && step.message().is_some() && self.observer.is_over() {
-                // The case ended while this step was waiting for its turn.
-                break;
-            }
-            if let Some(read) = exchange.filter(|_| step.label.is_some() || step.has_expectation())
-            {
-                self.observer.log.keep_whole(read);
-            }
-            self.exchanges.push(exchange);
-            self.labels.extend(step.label.as_deref().zip(exchange));
+        }
+        if let Some(guide) = guide {
+            self.follow_guide(guide).await?;
         }
         self.answer_requests().await?;
         self.wait_for_room(0).await?;
@@ -71,11 +68,54 @@ impl<'a, L: Link> Execution<'a, L> {
         Ok(self.into_trace())
     }
 
-    async fn pause_before(&mut self, index: usize) -> Result<(), Failure> {
-        let client = self.observer.options.client;
-        let is_last = index + 1 == self.steps.len();
-        let pause = if is_last { client.pace.max(client.pause_before_last) } else { client.pace };
-        if index > 0 { self.pause(pause).await } else { Ok(()) }
+    /// False if the case ended before the step could be sent.
+    async fn run_step(&mut self, step: &Step) -> Result<bool, Failure> {
+        let index = self.exchanges.len();
+        self.pause_before(index, step).await?;
+        if self.observer.is_over() {
+            return Ok(false);
+        }
+        let exchange = self.perform(index, step).await?;
+        if exchange.is_none() && step.message().is_some() && self.observer.is_over() {
+            // The case ended while this step was waiting for its turn.
+            return Ok(false);
+        }
+        if let Some(read) = exchange.filter(|_| step.label.is_some() || step.has_expectation()) {
+            self.observer.log.keep_whole(read);
+        }
+        self.exchanges.push(exchange);
+        self.labels.extend(step.label.clone().zip(exchange));
+        Ok(true)
+    }
+
+    async fn follow_guide(&mut self, guide: &mut (dyn Guide + '_)) -> Result<(), Failure> {
+        while !self.observer.is_over()
+            && let Some(step) = guide.next_step()
+        {
+            let began = Instant::now();
+            if self.run_step(&step).await? {
+                let exchange = self.exchanges.last().copied().flatten();
+                let reply = exchange.and_then(|it| self.observer.log.answer(it).reply);
+                let was_slow =
+                    began.elapsed() > TOO_SLOW_TO_EXPLORE + self.observer.options.client.pace;
+                guide.learn(&reply.unwrap_or_default(), was_slow, self.answers.fixture.as_deref());
+            }
+        }
+        Ok(())
+    }
+
+    async fn pause_before(&mut self, index: usize, step: &Step) -> Result<(), Failure> {
+        let (client, Some(previous)) = (self.observer.options.client, index.checked_sub(1)) else {
+            return Ok(());
+        };
+        let mut pause = client.pace;
+        if index + 1 == self.steps.len() {
+            pause = pause.max(client.pause_before_last);
+        }
+        if step.observe && self.steps.get(previous).is_some_and(|it| !it.observe) {
+            pause = pause.max(client.pause_before_observing);
+        }
+        self.pause(pause).await
     }
 
     /// Unless the pause is zero, waits for every answer and then that long.
@@ -87,7 +127,7 @@ impl<'a, L: Link> Execution<'a, L> {
         Ok(())
     }
 
-    async fn perform(&mut self, index: usize, step: &'a Step) -> Result<Option<Exchange>, Failure> {
+    async fn perform(&mut self, index: usize, step: &Step) -> Result<Option<Exchange>, Failure> {
         if let Action::Close(label) = &step.action {
             if let Some(&exchange) = self.labels.get(label.as_str()) {
                 self.link.close_stream(&mut self.observer, exchange).await?;
@@ -137,7 +177,7 @@ impl<'a, L: Link> Execution<'a, L> {
         self.observer.log.transport == Transport::Stdio
     }
 
-    fn outgoing(&self, index: usize, step: &'a Step) -> Option<Outgoing<'a>> {
+    fn outgoing<'s>(&self, index: usize, step: &'s Step) -> Option<Outgoing<'s>> {
         let filler = self.filler();
         let message = match &step.action {
             Action::Send(template) => filler.message(template)?,
@@ -243,6 +283,8 @@ impl<'a, L: Link> Execution<'a, L> {
     fn into_trace(self) -> Trace {
         let steps = self.steps.iter().enumerate();
         let unmet = steps.filter_map(|(index, step)| self.unmet(index, step)).collect();
+        let copy = self.answers.fixture.as_deref().filter(|_| self.observer.options.reads_fixture);
+        let files = copy.map(files_in).unwrap_or_default();
         let unchecked = self.unchecked_expectations();
         let Observer { log, deadlines, server, was_still_working, .. } = self.observer;
         let transport = log.transport;
@@ -260,6 +302,7 @@ impl<'a, L: Link> Execution<'a, L> {
             was_still_working,
             startup: deadlines.startup.unwrap_or_default(),
             fixture: self.answers.fixture,
+            files,
             url: server.url.clone(),
         }
     }

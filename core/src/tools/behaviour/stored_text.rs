@@ -1,0 +1,117 @@
+//! Text that one tool stored comes back from another as it was sent.
+
+use super::history::History;
+use crate::tools::breach::{Accusation, Verdicts};
+use crate::tools::call::Call;
+use crate::tools::marker;
+use crate::tools::reply::{self, Document};
+use mcp_lockstep_spec::rules;
+use regex::{Captures, Regex};
+use serde_json::Value;
+use std::sync::LazyLock;
+
+pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
+    let write = &history.calls[index];
+    if !write.worked || write.is_reader() {
+        return;
+    }
+    let values = write.argument_values();
+    for marker in history.new_markers(index) {
+        let whole = values.iter().map(|(_, value)| value).find(|value| value.contains(marker));
+        let Some(&sent) = whole.map(|it| marker::enclosed(marker, it)).unwrap_or_default().first()
+        else {
+            continue;
+        };
+        for read in history.reads_after(index).filter(|it| it.worked) {
+            let copies = copies_in(read, marker, sent);
+            let Some(first) = copies.first().filter(|_| !read.markers_sent.contains(marker)) else {
+                continue;
+            };
+            let accusation = Accusation {
+                rule: &rules::TOOLS_TEXT_CHANGED,
+                cause: "text differs",
+                culprits: &[write],
+                shown_by: read,
+                with: &[],
+                summary: format!(
+                    "`{}` was sent {}, but `{}` gave it back as {}",
+                    write.name(),
+                    from_first_difference(sent, &first.text),
+                    read.name(),
+                    from_first_difference(&first.text, sent),
+                ),
+                allowed: "the text as it was sent. We inferred that it is the same text from the \
+                          made-up words before and after it",
+            };
+            history.check(copies.iter().any(|copy| copy.is_faithful), accusation, verdicts);
+        }
+    }
+}
+
+struct Copy {
+    text: String,
+    is_faithful: bool,
+}
+
+/// Every place where the reply shows the text, apart from shortened ones.
+fn copies_in(read: &Call<'_>, marker: &str, sent: &str) -> Vec<Copy> {
+    let mut copies = Vec::new();
+    let mut add = |container: &str, is_member: bool| {
+        for text in marker::enclosed(marker, container) {
+            // A member that holds nothing but the text has no reason to escape or indent it.
+            let is_verbatim = is_member && container == marker::enclose(marker, text);
+            let is_faithful = text == sent || (!is_verbatim && may_be_rendering_of(text, sent));
+            if !text.contains("...") && !text.contains('…') {
+                copies.push(Copy { text: text.to_owned(), is_faithful });
+            }
+        }
+    };
+    for (_, document) in reply::documents(&read.reply) {
+        let mut add_leaf = |leaf: &Value, _: &str, _: &[&str]| {
+            add(leaf.as_str().unwrap_or_default(), true);
+        };
+        match &document {
+            Document::Structured(json) => reply::visit_leaves(json, &mut add_leaf),
+            Document::Parsed(json) => reply::visit_leaves(json, &mut add_leaf),
+            Document::Prose(text) => add(text, false),
+        }
+    }
+    copies
+}
+
+/// Prose may escape text as a string literal, HTML or CSV does, and may lay out its lines anew.
+fn may_be_rendering_of(shown: &str, sent: &str) -> bool {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt]|&(?:amp|quot|apos|lt|gt|#\w+);")
+            .expect("it is valid")
+    });
+    let unescaped = ESCAPE.replace_all(shown, |found: &Captures<'_>| match &found[0] {
+        "&amp;" => "&".to_owned(),
+        "&lt;" => "<".to_owned(),
+        "&gt;" => ">".to_owned(),
+        entity if entity.starts_with('&') => "\"".to_owned(),
+        escape => {
+            let single = escape.replace('\\', "").replace('u', "\\u");
+            let is_unicode = single.starts_with('\\');
+            serde_json::from_str(&format!("\"{single}\""))
+                .ok()
+                .filter(|_| is_unicode)
+                .unwrap_or("\n".to_owned())
+        }
+    });
+    let essence = |text: &str| {
+        let letters = text.chars().filter(|c| *c != '\\' && !c.is_whitespace());
+        let mut letters: Vec<_> = letters.map(|c| if c == '\'' { '"' } else { c }).collect();
+        letters.dedup_by(|a, b| a == b && *a == '"');
+        letters
+    };
+    // A line end may be followed by a line's number, or by the sign of a diff.
+    sent.contains('\n') || essence(&unescaped) == essence(sent)
+}
+
+/// A few characters of `text`, in quotes, from just before it differs from `other`.
+fn from_first_difference(text: &str, other: &str) -> String {
+    let same = text.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+    let excerpt: String = text.chars().skip(same.saturating_sub(4)).take(24).collect();
+    Value::from(excerpt).to_string()
+}

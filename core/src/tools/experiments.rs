@@ -1,0 +1,125 @@
+//! Turns the script of an exploration into scripts that put a contract to the test.
+
+use super::call::Call;
+use super::comparison::{Contract, called_tool};
+use super::marker;
+use crate::script::{Action, Script, Step};
+use mcp_lockstep_model::Facts;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// The most reads that end a script for [`Contract::ReadOnly`].
+const FINAL_READS: usize = 24;
+
+/// The session's reading calls become the calls in question, and its latest reads are sent again
+/// at the end.
+pub fn read_only(session: &Script, facts: &Facts) -> Script {
+    let mut steps: Vec<_> =
+        session.steps.iter().map(|it| Step { observe: false, ..it.clone() }).collect();
+    let mut reads: Vec<&Step> = Vec::new();
+    for step in session.steps.iter().rev().filter(|it| it.observe || is_reader(it, facts)) {
+        if reads.len() < FINAL_READS && reads.iter().all(|it| params(it) != params(step)) {
+            reads.push(step);
+        }
+    }
+    // A read without arguments comes first, since one with arguments may be what changes the state.
+    reads.sort_by_key(|it| {
+        params(it).is_some_and(|it| it["arguments"].as_object().is_some_and(|it| !it.is_empty()))
+    });
+    steps.extend(reads.into_iter().map(|it| Step {
+        observe: true,
+        label: None,
+        ..renamed(it, "last", &[])
+    }));
+    Script::of(steps)
+}
+
+/// The script with only those calls in question that are of these tools.
+pub fn restricted(script: &Script, contract: Contract, tools: &[String], facts: &Facts) -> Script {
+    let subjects = contract.subjects(&Vec::from_iter(&script.steps), facts);
+    let is_kept = |(index, step): &(usize, &Step)| {
+        !subjects.contains(index)
+            || called_tool(step, facts).is_some_and(|it| tools.iter().any(|name| name == it.name))
+    };
+    Script::of(
+        script.steps.iter().enumerate().filter(is_kept).map(|(_, step)| step.clone()).collect(),
+    )
+}
+
+/// The session up to this write, then the write and a twin of it at once, then the reads of both.
+/// The twin has markers of its own where the write sent new ones.
+pub fn concurrent_writes(session: &Script, write: &Call<'_>, calls: &[Call<'_>]) -> Option<Script> {
+    let (before, rest) = session.steps.split_at_checked(write.step)?;
+    let (first, label) = (rest.first()?, rest.first()?.label.clone()?);
+    let is_new = |it: &&String| {
+        calls.iter().all(|call| call.step >= write.step || !call.markers_sent.contains(*it))
+    };
+    let digits = |it: &str| it.trim_matches(char::is_alphabetic).to_owned();
+    // This renames both a marker and its closing word.
+    let rename = |it: &String| (format!("zq{}", digits(it)), format!("zq9{}", digits(it)));
+    let mut renamings: Vec<_> = write.markers_sent.iter().filter(is_new).map(rename).collect();
+    let twin_label = format!("{label}-twin");
+    renamings.push((format!("\"$from\":\"{label}\""), format!("\"$from\":\"{twin_label}\"")));
+    let twin = Step { label: Some(twin_label.clone()), ..renamed(first, "twin", &renamings) };
+
+    let mut steps: Vec<_> = before.iter().map(|it| Step { observe: false, ..it.clone() }).collect();
+    steps.extend([first.clone(), twin].map(|it| Step { wait: false, follow: false, ..it }));
+    steps.extend([label, twin_label].map(|label| Step::new(Action::Await(label))));
+    let reads =
+        rest.iter().skip_while(|it| params(it) == params(first)).take_while(|it| it.observe);
+    for read in reads {
+        let of_twin = Step { label: None, ..renamed(read, "twin", &renamings) };
+        steps.extend((params(&of_twin) != params(read)).then_some(of_twin));
+        steps.push(read.clone());
+    }
+    Some(Script::of(steps))
+}
+
+/// The session's reads, as they were sent, for a new process. If that shows what the session
+/// wrote, the two share a store. None if no read showed anything that the session wrote.
+pub fn reads_alone(session: &Script, calls: &[Call<'_>], fixture: Option<&str>) -> Option<Script> {
+    let opening = session
+        .steps
+        .iter()
+        .take_while(|step| step.label.is_none() || !step.tag.starts_with("call."));
+    let mut seen = BTreeSet::new();
+    let telling =
+        calls.iter().rev().filter(|it| it.is_reader() && it.markers_recalled().next().is_some());
+    let telling =
+        telling.filter(|it| seen.insert(it.request["params"].to_string())).take(FINAL_READS);
+    let portable = |call: &Call<'_>| {
+        let text = call.request.to_string();
+        let escaped = fixture.map(|path| Value::from(path).to_string());
+        let text =
+            escaped.map_or(text.clone(), |path| text.replace(path.trim_matches('"'), "{fixture}"));
+        serde_json::from_str(&text).ok().map(Step::send)
+    };
+    let reads: Vec<_> = telling.filter_map(portable).collect();
+    (!reads.is_empty()).then(|| Script::of(opening.cloned().chain(reads).collect()))
+}
+
+/// Whether any of these reads shows a marker that it did not send.
+pub fn shows_markers(reads: &[Call<'_>]) -> bool {
+    let sent: BTreeSet<_> = reads.iter().flat_map(|call| &call.markers_sent).collect();
+    let mut shown =
+        reads.iter().filter(|call| call.worked).flat_map(|call| marker::all_in(&call.text));
+    shown.any(|marker| !sent.contains(&marker))
+}
+
+fn is_reader(step: &Step, facts: &Facts) -> bool {
+    called_tool(step, facts).is_some_and(|tool| tool.is_reader())
+}
+
+fn params(step: &Step) -> Option<&Value> {
+    step.message().map(|it| &it["params"])
+}
+
+/// A copy with an id of its own, and with text replaced in its JSON.
+fn renamed(step: &Step, suffix: &str, renamings: &[(String, String)]) -> Step {
+    let Some(message) = step.message() else { return step.clone() };
+    let text =
+        renamings.iter().fold(message.to_string(), |text, (old, new)| text.replace(old, new));
+    let mut copy: Value = serde_json::from_str(&text).unwrap_or_else(|_| message.clone());
+    copy["id"] = format!("{}-{suffix}", message["id"]).into();
+    Step { action: Action::Send(copy), ..step.clone() }
+}

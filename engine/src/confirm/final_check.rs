@@ -1,0 +1,41 @@
+//! The last check of a failure that a property found by comparing or inferring. Random replies, a
+//! lagging index or a busy machine can look like one, so it has to survive more careful runs.
+
+use super::rerun;
+use super::task::{Confirmation, Stability, Task};
+use crate::property::Evaluator;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_model::Excuse;
+use mcp_lockstep_spec::rules;
+
+const NOT_STEADY: Excuse = Excuse {
+    key: "not-steady",
+    reason: "A tool seemed to misbehave, but not every time, or not when we waited before reading \
+             and compared more runs. Random replies and a lagging index look like that.",
+};
+/// A race that shows only now and then gets this many chances.
+const TRIES_OF_A_RACE: usize = 4;
+
+pub(super) async fn confirm(
+    task: &Task<'_>,
+    shrunk: Confirmation,
+) -> Result<Confirmation, Failure> {
+    let (Some(property), Some(violation)) =
+        (task.evaluator.property.final_check(), shrunk.goal.violation())
+    else {
+        return Ok(shrunk);
+    };
+    let tries = match shrunk.reproduced.stability() {
+        Stability::Gone => 0,
+        _ if violation.rule.id == rules::TOOLS_CONCURRENT_WRITES.id => TRIES_OF_A_RACE,
+        Stability::Steady => 1,
+        Stability::Flaky => 0,
+    };
+    let careful = Evaluator { property, ..task.evaluator.clone() };
+    for _ in 0..tries {
+        if rerun::once(&careful, &shrunk.script).await?.form_of(violation).is_some() {
+            return Ok(shrunk);
+        }
+    }
+    Ok(Confirmation { excuse: Some(NOT_STEADY), ..shrunk })
+}

@@ -1,0 +1,129 @@
+//! The properties of a server's own tools.
+
+use super::conformance::Conformance;
+use super::definition::{Property, Run};
+use mcp_lockstep_core::script::Header;
+use mcp_lockstep_core::tools::behaviour;
+use mcp_lockstep_core::tools::breach::Verdicts;
+use mcp_lockstep_core::tools::comparison::{Contract, called_tool};
+use mcp_lockstep_core::trace::Trace;
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The last check of a finding waits this long before it reads, for an index that lags.
+const TIME_TO_SETTLE: Duration = Duration::from_millis(1200);
+
+/// How much care goes into telling a real difference from noise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rigour {
+    /// One run of each script. If they agree, nothing more is needed.
+    Quick,
+    /// Two runs of each, which shows what varies by itself.
+    Controlled,
+    /// Five runs of each, and a pause before reading.
+    Final,
+}
+
+/// Conformance, and all that one run can show about the tools.
+pub struct ToolBehaviour {
+    pub owns_state: bool,
+    pub rigour: Rigour,
+}
+
+/// Conformance, and a contract that is decided by comparing runs.
+pub struct KeepsContract {
+    pub contract: Contract,
+    pub rigour: Rigour,
+}
+
+/// The property that a stored script is about, by the rule that its header names.
+pub fn for_script(header: &Header) -> Arc<dyn Property> {
+    let (rule, rigour) = (header.broken_rule(), Rigour::Controlled);
+    if let Some(contract) = Contract::ALL.into_iter().find(|it| Some(it.rule().id) == rule) {
+        Arc::new(KeepsContract { contract, rigour })
+    } else if rule.is_some_and(behaviour::judges) {
+        Arc::new(ToolBehaviour { owns_state: true, rigour })
+    } else {
+        Arc::new(Conformance)
+    }
+}
+
+impl Rigour {
+    fn runs(self) -> usize {
+        match self {
+            Self::Quick => 1,
+            Self::Controlled => 2,
+            Self::Final => 5,
+        }
+    }
+
+    fn prepare(self, run: &mut Run<'_>) {
+        let options = run.options.to_mut();
+        options.fresh = true;
+        options.client.may_abridge = false;
+        if self == Self::Final {
+            options.client.pause_before_observing = TIME_TO_SETTLE;
+        }
+    }
+}
+
+impl Property for ToolBehaviour {
+    fn plan<'a>(&'a self, mut run: Run<'a>) -> Vec<Run<'a>> {
+        self.rigour.prepare(&mut run);
+        if self.rigour == Rigour::Final {
+            for step in &mut run.steps {
+                if called_tool(step, &run.options.facts).is_some_and(|tool| tool.is_reader()) {
+                    step.to_mut().observe = true;
+                }
+            }
+        }
+        vec![run]
+    }
+
+    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
+        let own = behaviour::judge(&traces[0], &runs[0].options.facts, self.owns_state);
+        Conformance.judge(runs, traces).and(own)
+    }
+
+    fn final_check(&self) -> Option<Arc<dyn Property>> {
+        Some(Arc::new(Self { rigour: Rigour::Final, ..*self }))
+    }
+}
+
+impl Property for KeepsContract {
+    /// The runs of the script as it is written, and then those of each variant.
+    fn plan<'a>(&'a self, mut run: Run<'a>) -> Vec<Run<'a>> {
+        self.rigour.prepare(&mut run);
+        run.options.to_mut().reads_fixture = true;
+        let steps: Vec<_> = run.steps.iter().map(AsRef::as_ref).collect();
+        let variants = self.contract.variants(&steps, &run.options.facts);
+        let mut runs =
+            vec![run.clone(); if variants.is_empty() { 1 } else { self.runs_as_written() }];
+        for variant in variants {
+            let variant =
+                Run { steps: variant.into_iter().map(Cow::Owned).collect(), ..run.clone() };
+            runs.extend(vec![variant; self.rigour.runs()]);
+        }
+        runs
+    }
+
+    fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
+        let (as_written, variants) = traces.split_at(self.runs_as_written().min(traces.len()));
+        let variants: Vec<_> = variants.chunks(self.rigour.runs()).collect();
+        let steps: Vec<_> = runs[0].steps.iter().map(AsRef::as_ref).collect();
+        let own = self.contract.judge(&steps, as_written, &variants, &runs[0].options.facts);
+        Conformance.judge(runs, traces).and(own)
+    }
+
+    fn final_check(&self) -> Option<Arc<dyn Property>> {
+        Some(Arc::new(Self { rigour: Rigour::Final, ..*self }))
+    }
+}
+
+impl KeepsContract {
+    /// Calls at once may rightly end differently each time, so that run has no controls.
+    fn runs_as_written(&self) -> usize {
+        if self.contract == Contract::ConcurrentWrites { 1 } else { self.rigour.runs() }
+    }
+}
