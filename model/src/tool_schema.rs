@@ -236,6 +236,12 @@ pub fn digest(value: &Value) -> u64 {
     serde_json::to_writer(&mut sink, value).map_or(0, |()| sink.0.finish())
 }
 
+/// Whether these arguments are certain to be valid for the tool with this listing.
+pub fn fits_input_schema(tool: &Value, arguments: &Value) -> bool {
+    let schemas = ToolSchemas::of(tool, Revision::LATEST_LEGACY);
+    matches!(schemas.input.fit(arguments, |_| true), Fit::Valid)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -286,10 +292,4 @@ mod tests {
         assert_eq!(Schema::shared(&draft4, Revision::V2025_06_18).defect(), None);
         assert!(Schema::shared(&draft4, Revision::V2025_11_25).defect().is_some());
     }
-}
-
-/// Whether these arguments are certain to be valid for the tool with this listing.
-pub fn fits_input_schema(tool: &Value, arguments: &Value) -> bool {
-    let schemas = ToolSchemas::of(tool, Revision::LATEST_LEGACY);
-    matches!(schemas.input.fit(arguments, |_| true), Fit::Valid)
 }

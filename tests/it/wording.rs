@@ -52,7 +52,8 @@ fn reworded(trace: &str, wording: &str) -> String {
 fn rewording_every_error_in_a_trace_changes_no_judgement() {
     let judged = |text: &str| {
         let mut judgement = SavedTrace::parse("trace", text).unwrap().judge();
-        // These two only quote the server.
+        // These only quote the server.
+        judgement.tools.clear();
         judgement.service.values_mut().flat_map(|it| &mut it.refusal).for_each(String::clear);
         judgement.violations.iter_mut().for_each(|violation| violation.summary.clear());
         judgement

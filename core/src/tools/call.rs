@@ -25,7 +25,8 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// In the order of their steps. A call that took several rounds has its last reply.
+    /// In the order of their steps. A call that took several rounds has its first request and its
+    /// last reply.
     pub fn all_in(trace: &Trace, facts: &'a Facts) -> Vec<Self> {
         let mut unanswered = HashMap::new();
         let mut calls: Vec<Self> = Vec::new();
@@ -41,7 +42,8 @@ impl<'a> Call<'a> {
                     if let Some(reply) = message.json().filter(|it| it.get("method").is_none())
                         && let Some((step, request)) = unanswered.remove(&reply["id"])
                     {
-                        calls.pop_if(|round| round.step == step);
+                        let earlier_round = calls.pop_if(|round| round.step == step);
+                        let request = earlier_round.map_or(request, |round| round.request);
                         calls.extend(Self::new(step, index, request, reply.clone(), facts));
                     }
                 }

@@ -8,7 +8,7 @@ use mcp_lockstep_core::transcript;
 use mcp_lockstep_engine::campaign::{Job, minimise};
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_spec::{Transport, rules};
-use mcp_lockstep_specimen::{FAULTS, Fault};
+use mcp_lockstep_specimen::{FAULTS, Fault, NOTES_FAULTS};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::slice;
@@ -37,7 +37,7 @@ fn every_rule_has_a_fault_and_every_fault_a_rule() {
     let not_the_servers = ["script.expect", "harness.error"];
     let rules = rules::ALL.iter().map(|rule| rule.id);
     let rules: BTreeSet<_> = rules.filter(|id| !not_the_servers.contains(id)).collect();
-    let broken: BTreeSet<_> = FAULTS.iter().map(Fault::rule).collect();
+    let broken: BTreeSet<_> = FAULTS.iter().chain(NOTES_FAULTS).map(Fault::rule).collect();
     let unmatched: Vec<_> = rules.symmetric_difference(&broken).collect();
     assert!(unmatched.is_empty(), "{unmatched:?}");
 }
