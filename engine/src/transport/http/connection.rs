@@ -2,6 +2,7 @@
 
 use super::error::HttpError;
 use super::route;
+use super::short_reads::ShortReads;
 use super::tls::Tls;
 use bytes::Bytes;
 use http_body_util::Full;
@@ -52,7 +53,7 @@ impl Connection {
     ) -> Result<Self, HttpError> {
         let mut builder = http1::Builder::new();
         builder.max_buf_size(ENDLESS_HEAD_BYTES).max_headers(ENDLESS_HEADERS);
-        let (sender, driver) = builder.handshake(TokioIo::new(stream)).await?;
+        let (sender, driver) = builder.handshake(TokioIo::new(ShortReads::new(stream))).await?;
         Ok(Self { origin: origin(url).to_owned(), sender, driver: Some(Box::pin(driver)) })
     }
 
@@ -131,4 +132,36 @@ fn host(url: &Url) -> &str {
 
 fn origin(url: &Url) -> &str {
     &url[..Position::BeforePath]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::short_reads::LONGEST_READ;
+    use super::*;
+    use hyper::body::Body;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    #[tokio::test]
+    async fn a_body_that_has_piled_up_is_still_read_in_small_pieces() {
+        const LENGTH: usize = 2 << 20;
+        let (ours, mut theirs) = tokio::io::duplex(2 * LENGTH);
+        tokio::spawn(async move {
+            theirs.read_u8().await?;
+            let response = format!("HTTP/1.1 200 \r\n\r\n{}", "x".repeat(LENGTH));
+            theirs.write_all(response.as_bytes()).await
+        });
+        let url = Url::parse("http://localhost/").unwrap();
+        let mut connection = Connection::over(ours, &url).await.unwrap();
+        let mut body = connection.send(hyper::Request::default()).await.unwrap().into_body();
+        let mut next_frame = |context: &mut Context<'_>| {
+            connection.drive(context);
+            Pin::new(&mut body).poll_frame(context)
+        };
+        let mut sizes = Vec::new();
+        while let Some(frame) = poll_fn(&mut next_frame).await {
+            sizes.push(frame.unwrap().into_data().unwrap().len());
+        }
+        assert_eq!(sizes.iter().sum::<usize>(), LENGTH);
+        assert!(sizes.iter().all(|size| *size as u64 <= LONGEST_READ), "{sizes:?}");
+    }
 }

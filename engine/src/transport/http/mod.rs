@@ -6,6 +6,7 @@ mod decompression;
 mod error;
 pub mod exchanges;
 mod route;
+mod short_reads;
 mod tls;
 mod verifier;
 
