@@ -60,6 +60,8 @@ pub struct Settings {
     pub save_traces: bool,
     /// The flags that name the target in a replay command, if they are not those that it implies.
     pub target_flags: Option<Vec<String>>,
+    /// The user gave the server's command after `--`, so replay commands do too.
+    pub has_trailing_command: bool,
     pub witnesses: Vec<Command>,
     pub setup: Option<PathBuf>,
     pub client_info: Option<Value>,
@@ -176,6 +178,7 @@ impl Settings {
             update_baseline: false,
             save_traces: false,
             target_flags: None,
+            has_trailing_command: false,
             witnesses: Vec::new(),
             setup: None,
             client_info: None,

@@ -28,6 +28,10 @@ pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
         Err(error) => return Err(usage(&error, &words)),
     };
     if let Some((name, given)) = matches.subcommand() {
+        let is_last = |at| at + 1 == words.len();
+        if words.iter().position(|word| word == "--").is_some_and(is_last) && takes_target(&words) {
+            return Err(Failure::usage("nothing follows `--`; put the server's command there"));
+        }
         // The file's flags go right after the command's name, which is before any `--`.
         words.splice(2..2, config::flags_for(name, given)?);
         matches = Cli::command().try_get_matches_from(&words).map_err(|it| usage(&it, &words))?;
@@ -46,6 +50,12 @@ fn specimen(words: &[OsString]) -> Option<mcp_lockstep_specimen::Args> {
     FromArgMatches::from_arg_matches(&command.try_get_matches_from(words).ok()?).ok()
 }
 
+fn takes_target(words: &[OsString]) -> bool {
+    let cli = Cli::command();
+    let command = words.get(1).and_then(|name| cli.find_subcommand(name));
+    command.is_some_and(|command| command.get_arguments().any(clap::Arg::is_last_set))
+}
+
 fn usage(error: &clap::Error, words: &[OsString]) -> Failure {
     let mut text = error.to_string();
     // A stray word is most often a piece of the server's command that lacks its flag or its quotes.
@@ -54,6 +64,9 @@ fn usage(error: &clap::Error, words: &[OsString]) -> Failure {
         && !stray.starts_with('-')
     {
         text = text.replace(&format!("'{stray}'"), &format!("'{}'", safe_argument(stray)));
+        if takes_target(words) {
+            text = text.replacen('\n', "; put `--` before the server's command\n", 1);
+        }
     }
     let text = text.trim_start_matches("error: ").trim_end();
     Failure::Usage(suspected_secrets(words).redact(text))

@@ -3,19 +3,25 @@
 //! Every error here is worded to follow the name of the key that holds the text.
 
 use mcp_lockstep_core::files::read_text;
-use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+use mcp_lockstep_engine::platform::real_path;
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf, is_separator};
+
+/// VS Code's variables that depend on the running editor, such as on the file that is open.
+const EDITOR_STATE: &str = "columnNumber defaultBuildTask execPath file fileBasename \
+    fileBasenameNoExtension fileDirname fileDirnameBasename fileExtname lineNumber relativeFile \
+    relativeFileDirname selectedText";
 
 pub struct Placeholders<'a> {
     pub workspace: &'a Path,
     /// The variables of `--env`, which take precedence over our own environment.
     pub given: &'a [(String, String)],
-    /// The default answer to each `${input:ID}` that has one.
-    pub inputs: &'a [(String, String)],
+    /// What VS Code would take from the project's files, each under its `KIND:NAME`.
+    pub editor: &'a [(String, String)],
 }
 
 /// Fills the `${…}` placeholders of `lockstep.toml`, which is in the folder `workspace`.
 pub fn expand(text: &str, workspace: &Path) -> Result<String, String> {
-    Placeholders { workspace, given: &[], inputs: &[] }.fill(text, &["${"])
+    Placeholders { workspace, given: &[], editor: &[] }.fill(text, &["${"])
 }
 
 impl Placeholders<'_> {
@@ -62,20 +68,24 @@ impl Placeholders<'_> {
 
     fn value(&self, placeholder: &str) -> Result<String, String> {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        let workspace = || Path::new(".").join(self.workspace).canonicalize().ok();
+        let workspace = || real_path(&Path::new(".").join(self.workspace)).ok();
         let (name, default) = match placeholder.split_once(":-") {
             Some((name, default)) => (name, Some(default.to_owned())),
             None => (placeholder, None),
         };
         let (kind, name) = name.split_once(':').unwrap_or(("", name));
         let found = match (kind, name) {
-            ("", "workspaceFolder" | "workspaceRoot") => workspace().map(text),
-            ("", "workspaceFolderBasename") => {
+            ("", "workspaceFolder" | "workspaceRoot" | "fileWorkspaceFolder" | "cwd") => {
+                workspace().map(text)
+            }
+            ("", "workspaceFolderBasename" | "workspaceRootFolderName") => {
                 workspace().and_then(|folder| Some(text(folder.file_name()?.into())))
             }
             ("", "userHome") => std::env::home_dir().map(text),
             ("", "pathSeparator" | "/") => Some(MAIN_SEPARATOR_STR.to_owned()),
-            ("input", id) => return self.input(id),
+            ("input" | "config" | "workspaceFolder" | "workspaceFolderBasename", _) => {
+                return self.editors_value(kind, name);
+            }
             ("file", path) => return self.file(path),
             ("" | "env" | "localEnv", _) if !name.starts_with('{') => self.variable(name),
             _ => {
@@ -86,15 +96,22 @@ impl Placeholders<'_> {
         };
         match found.filter(|value| !value.is_empty() || default.is_none()).or(default) {
             Some(value) => Ok(value),
+            None if kind.is_empty() && EDITOR_STATE.split(' ').any(|known| known == name) => {
+                Err(unanswered(name, name))
+            }
             None => self.required(name),
         }
     }
 
-    fn input(&self, id: &str) -> Result<String, String> {
-        let answer = last_named(self.given, id).or_else(|| last_named(self.inputs, id));
-        answer.ok_or_else(|| {
-            format!("asks the editor for ${{input:{id}}}; answer it with --env {id}=VALUE")
-        })
+    fn editors_value(&self, kind: &str, name: &str) -> Result<String, String> {
+        let placeholder = format!("{kind}:{name}");
+        match (last_named(self.given, name), last_named(self.editor, &placeholder)) {
+            // A setting often holds `${workspaceFolder}`. It cannot refer to another setting.
+            (None, Some(setting)) if kind == "config" => {
+                Placeholders { editor: &[], ..*self }.fill(&setting, &["${"])
+            }
+            (given, filed) => given.or(filed).ok_or_else(|| unanswered(&placeholder, name)),
+        }
     }
 
     fn file(&self, path: &str) -> Result<String, String> {
@@ -105,9 +122,14 @@ impl Placeholders<'_> {
     }
 }
 
-/// Replaces a leading `~/` with the user's home folder.
+fn unanswered(placeholder: &str, name: &str) -> String {
+    format!("asks the editor for ${{{placeholder}}}; answer it with --env {name}=VALUE")
+}
+
+/// Replaces a leading `~/`, or `~\` on Windows, with the user's home folder.
 pub fn with_home(path: &str) -> String {
-    match path.strip_prefix("~/").zip(std::env::home_dir()) {
+    let below = path.strip_prefix('~').and_then(|rest| rest.strip_prefix(is_separator));
+    match below.zip(std::env::home_dir()) {
         Some((rest, home)) => home.join(rest).to_string_lossy().into_owned(),
         None => path.to_owned(),
     }

@@ -1,5 +1,6 @@
 //! The command that replays a repro, built from the safe description of the target.
 
+use crate::platform::join_command;
 use crate::secrets::{SafeTarget, safe_url};
 use crate::settings::Settings;
 use std::path::Path;
@@ -7,15 +8,20 @@ use std::path::Path;
 /// Ready to paste in the folder that the run was started from.
 pub fn replay_command(settings: &Settings, repro: &Path) -> String {
     let start = ["mcp-lockstep", "replay", &repro.display().to_string()].map(String::from);
-    shell_words::join(start.into_iter().chain(replay_flags(settings)))
+    join_command(start.into_iter().chain(replay_flags(settings)))
 }
 
 /// The words after the script's path in a `replay` of it on the same target. They hold no secret.
 pub fn replay_flags(settings: &Settings) -> Vec<String> {
-    let described = SafeTarget::of(&settings.target).flags();
+    let target = SafeTarget::of(&settings.target);
+    let mut described = target.flags();
+    let trailing = target.command.filter(|_| settings.has_trailing_command);
+    described.retain(|(flag, _)| trailing.is_none() || *flag != "--stdio");
     let mut flags = match &settings.target_flags {
         Some(typed) => listing_flags(typed, &described),
-        None if described.is_empty() => vec![("--stdio", "YOUR_SERVER".to_owned())],
+        None if described.is_empty() && trailing.is_none() => {
+            vec![("--stdio", "YOUR_SERVER".to_owned())]
+        }
         None => described,
     };
     for (flag, file) in [("--fixture", &settings.fixture), ("--ca-file", &settings.ca_file)] {
@@ -27,7 +33,10 @@ pub fn replay_flags(settings: &Settings) -> Vec<String> {
     );
     let words = flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]);
     // The repro may call a tool that only the sandbox made safe.
-    words.chain(settings.sandbox.then(|| "--sandbox".to_owned())).collect()
+    let words = words.chain(settings.sandbox.then(|| "--sandbox".to_owned()));
+    // These come last, since every word after `--` is the server's.
+    let trailing = trailing.map(|command| [vec!["--".to_owned()], command.words].concat());
+    words.chain(trailing.into_iter().flatten()).collect()
 }
 
 /// The flags that name an entry of a client's file. The values of `--spawn` and `--env` may hold

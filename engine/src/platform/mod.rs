@@ -5,11 +5,15 @@ mod lock;
 mod orphans;
 #[cfg(target_os = "linux")]
 mod owners;
+mod paths;
+mod words;
 
 #[cfg(target_os = "linux")]
 pub use orphans::OrphanReaper;
 
 pub use lock::lock_for_update;
+pub use paths::{find_program, real_path, reordered_path, search_path};
+pub use words::{join_command, split_command};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use std::collections::BTreeSet;

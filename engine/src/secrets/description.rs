@@ -5,6 +5,7 @@ use super::REDACTED;
 use super::allow_list::{is_among, is_flag, is_package, is_path, is_plain, is_safe_value};
 use super::names::{assignment, is_identifier, is_secret_name};
 use super::url::UrlParts;
+use crate::platform::split_command;
 use crate::settings::{Command, Target};
 use std::path::{Path, PathBuf};
 
@@ -202,7 +203,7 @@ fn program_name(word: &str) -> &str {
 /// Whether a shell's script is only a chain of commands that could each be shown whole.
 fn is_safe_script(script: &str, folder: &Path) -> bool {
     let is_safe = |command: &str| {
-        shell_words::split(command).is_ok_and(|mut words| {
+        split_command(command).is_ok_and(|mut words| {
             words.retain(|word| !word.ends_with(">/dev/null"));
             safe_words(&words, folder) == words
         })

@@ -198,7 +198,7 @@ fn setting(text: &str) -> Option<Piece> {
 fn words(text: &str) -> Vec<Piece> {
     // Shell quoting is tried first. It drops comments and can fail, and in those cases the text is
     // split at white space.
-    let quoted = shell_words::split(text).ok().filter(|_| !text.contains(" #"));
+    let quoted = crate::platform::split_command(text).ok().filter(|_| !text.contains(" #"));
     let words = quoted.unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
     let piece = |(index, word): (usize, &String)| {
         let before = index.checked_sub(1).map(|before| &words[before]);

@@ -11,7 +11,7 @@ pub const FIXTURE_HOLE: &str = "{fixture}";
 
 /// The real path of the user's folder.
 pub fn find(folder: &Path) -> Result<PathBuf, Failure> {
-    let found = fs::read_dir(folder).and_then(|_| folder.canonicalize());
+    let found = fs::read_dir(folder).and_then(|_| platform::real_path(folder));
     let folder = folder.display();
     found.map_err(|cause| Failure::Usage(format!("cannot read the fixture {folder}: {cause}")))
 }

@@ -7,6 +7,7 @@ use super::readiness::{await_free_port, await_listening};
 use super::resources::{RunResources, WatchdogEntry};
 use super::sandbox::{self, Launch, Sandbox};
 use super::server::{Host, Server};
+use crate::platform;
 use crate::secrets::{REDACTED, SafeCommand, Secrets, TOKEN_VARIABLES};
 use crate::settings::{Command, Limits, Serve, Settings, Target};
 use crate::transport::pipe::Pipe;
@@ -82,7 +83,7 @@ impl Launcher {
         let texts = command.words.iter().chain(values);
         let folder = command.cwd.as_deref().unwrap_or(Path::new("")).to_string_lossy();
         let holds = |hole| folder.contains(hole) || texts.clone().any(|text| text.contains(hole));
-        if command.words.is_empty() {
+        if command.words.first().is_none_or(String::is_empty) {
             Some("the server's command is empty")
         } else if holds(FIXTURE_HOLE) && self.fixture.is_none() {
             Some("the server's command holds {fixture}, which needs --fixture")
@@ -224,14 +225,17 @@ fn prepare(command: &Command, server: &Server) -> tokio::process::Command {
         known.fold(text.to_owned(), |text, (hole, value)| text.replace(hole, value))
     };
     let mut words = command.words.iter().map(|word| fill(word));
-    let mut prepared = tokio::process::Command::new(words.next().unwrap_or_default());
+    let env = Vec::from_iter(command.env.iter().map(|(name, value)| (name.clone(), fill(value))));
+    let folder = command.cwd.as_ref().map(|it| PathBuf::from(fill(&it.to_string_lossy())));
+    let program = platform::find_program(words.next().unwrap_or_default(), &env, folder.as_deref());
+    let mut prepared = tokio::process::Command::new(program);
     prepared.args(words);
     for variable in TOKEN_VARIABLES {
         prepared.env_remove(variable);
     }
-    prepared.envs(command.env.iter().map(|(name, value)| (name, fill(value))));
-    if let Some(folder) = &command.cwd {
-        prepared.current_dir(fill(&folder.to_string_lossy()));
+    prepared.envs(platform::reordered_path().map(|path| ("PATH", path))).envs(env);
+    if let Some(folder) = folder {
+        prepared.current_dir(folder);
     }
     prepared.stdin(Stdio::piped()).stderr(Stdio::piped());
     prepared.stdout(port.map_or_else(Stdio::piped, |_| Stdio::null()));

@@ -1,7 +1,7 @@
 //! The temporary folder that the servers of one run share, and the watchdog that cleans up after
 //! them if we are killed.
 
-use crate::platform::Watchdog;
+use crate::platform::{Watchdog, real_path};
 use mcp_lockstep_model::names::{PLANTED_FILE, PLANTED_TEXT};
 use std::io;
 use std::path::Path;
@@ -53,7 +53,7 @@ impl Drop for WatchdogEntry {
 
 /// The path has its links resolved, since that is the form in which servers report paths.
 fn temporary_folder() -> io::Result<TempDir> {
-    let parent = std::env::temp_dir().canonicalize()?;
+    let parent = real_path(&std::env::temp_dir())?;
     let folder = tempfile::Builder::new().prefix("lockstep-").tempdir_in(parent)?;
     // A server that returns this file has read outside its copy of the fixture.
     std::fs::write(folder.path().join(PLANTED_FILE), PLANTED_TEXT)?;

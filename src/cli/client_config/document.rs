@@ -1,6 +1,5 @@
 //! Finds the servers in a client's file, wherever that client keeps them.
 
-use super::Pairs;
 use super::entry::is_entry;
 use super::jsonc::without_comments;
 use mcp_lockstep_core::failure::Failure;
@@ -91,13 +90,4 @@ fn listed_in(list: &Value, is_for_this_project: bool) -> impl Iterator<Item = Li
         members,
         is_for_this_project,
     })
-}
-
-/// The answers that VS Code offers when it asks for an `${input:ID}`.
-pub fn input_defaults(document: &Value) -> Pairs {
-    let lists = ["/inputs", "/mcp/inputs"].iter().filter_map(|at| document.pointer(at)?.as_array());
-    let default = |input: &Value| {
-        Some((input["id"].as_str()?.to_owned(), input["default"].as_str()?.to_owned()))
-    };
-    lists.flatten().filter_map(default).collect()
 }

@@ -202,7 +202,7 @@ impl<'a> Entry<'a> {
 }
 
 /// Tells `npx -y notes` from the path of a program that has a space in it.
-fn holds_arguments(program: &str, cwd: &Path) -> bool {
+pub fn holds_arguments(program: &str, cwd: &Path) -> bool {
     let is_file = |path: &str| cwd.join(path).is_file();
     program.split_once(' ').is_some_and(|(first, _)| {
         !is_file(program) && (is_file(first) || !first.contains(['/', '\\']))

@@ -4,8 +4,9 @@ mod document;
 mod entry;
 mod env_file;
 mod jsonc;
+mod vscode;
 
-pub use entry::Overrides;
+pub use entry::{Overrides, holds_arguments};
 
 use crate::cli::placeholders::Placeholders;
 use crate::cli::suggest::did_you_mean;
@@ -49,10 +50,11 @@ pub fn target(
     let document = document::read(path)?;
     let servers = document::servers(&document).map_err(bad)?;
     let server = choose(&servers, name).map_err(bad)?;
+    let workspace = if server.is_for_this_project { Path::new("") } else { workspace(path) };
     let placeholders = Placeholders {
-        workspace: if server.is_for_this_project { Path::new("") } else { workspace(path) },
+        workspace,
         given: &overrides.values(),
-        inputs: &document::input_defaults(&document),
+        editor: &vscode::values(&document, workspace)?,
     };
     let entry = Entry { members: server.members, placeholders, overrides };
     entry.target().map_err(|cause| bad(format!("server `{}`: {cause}", server.name)))

@@ -4,6 +4,7 @@ use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
 use mcp_lockstep_core::report::terminal::GOOD;
 use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::platform::{real_path, search_path};
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
 use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS};
 use std::path::{Path, PathBuf};
@@ -58,9 +59,9 @@ fn faulty_specimen() -> Result<Command, Failure> {
 /// prints.
 fn shortest_name(program: &Path) -> String {
     let name = program.file_name().unwrap_or_default();
-    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = search_path();
     let on_path =
-        std::env::split_paths(&path).find_map(|folder| folder.join(name).canonicalize().ok());
+        std::env::split_paths(&path).find_map(|folder| real_path(&folder.join(name)).ok());
     let here = std::env::current_dir().unwrap_or_default();
     let shortest = match program.strip_prefix(here) {
         _ if on_path.as_deref() == Some(program) => name.into(),

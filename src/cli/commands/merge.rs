@@ -6,6 +6,7 @@ use mcp_lockstep_core::files::{refuse_foreign, write_atomically};
 use mcp_lockstep_core::finding::Finding;
 use mcp_lockstep_core::report::{self, JSON_FILE, terminal};
 use mcp_lockstep_core::script::finding_of;
+use mcp_lockstep_engine::platform::{join_command, split_command};
 use std::path::{Path, PathBuf};
 
 /// The folder, in a shard's output and in the merged one, that holds the corpus.
@@ -92,11 +93,11 @@ fn copy_repro(finding: &mut Finding, shard: &Path, out: &Path) -> Result<(), Fai
     let repro = std::fs::read(&from).map_err(|cause| bad(cause.to_string()))?;
     refuse_foreign(&to, "--out", |text| text.as_bytes() == repro || finding_of(text).is_some())?;
     write_atomically(&to, &repro)?;
-    if let Ok(mut words) = shell_words::split(&finding.replay)
+    if let Ok(mut words) = split_command(&finding.replay)
         && let Some(path) = words.iter_mut().find(|word| Path::new(word).ends_with(&finding.repro))
     {
         *path = to.to_string_lossy().into_owned();
-        finding.replay = shell_words::join(words);
+        finding.replay = join_command(words);
     }
     Ok(())
 }

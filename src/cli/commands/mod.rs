@@ -25,7 +25,7 @@ use mcp_lockstep_specimen as specimen;
 const EPILOGUE: &str = "\
 Examples:
   mcp-lockstep demo
-  mcp-lockstep check --stdio 'node server.js'
+  mcp-lockstep check -- node server.js
   mcp-lockstep fuzz --http http://127.0.0.1:3000/mcp --time 10m
 
 Exit codes: 0 the gate passed; 1 it failed; 2 bad usage or a bad input file;

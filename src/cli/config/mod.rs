@@ -8,6 +8,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::{ParseError, read_text};
+use mcp_lockstep_engine::platform::split_command;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ const FORMAT: i64 = 1;
 
 /// The ids of the flags that each name a target.
 const TARGETS: [&str; 3] = ["stdio", "http", "server"];
+/// The id of the words after `--`, which are another way to write `stdio`.
+const TRAILING_COMMAND: &str = "trailing_command";
 /// The flags that say how to reach one target, and so must not be applied to another.
 const TARGET_DETAILS: [&str; 7] =
     ["spawn", "env", "cwd", "token", "header", "expired_token", "foreign_token"];
@@ -51,6 +54,7 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
         entries.retain(|entry| !TARGETS.iter().chain(&TARGET_DETAILS).any(|id| entry.id == *id));
     }
     let is_overridden = |id: &str| match id {
+        "mcp_config" | "stdio" | "spawn" if is_given(given, TRAILING_COMMAND) => true,
         "mcp_config" => [id, "stdio", "http"].iter().any(|id| is_given(given, id)),
         "stdio" | "http" => is_given(given, id) || is_given(given, "mcp_config"),
         _ => is_given(given, id) && !COMBINED.contains(&id),
@@ -72,8 +76,10 @@ fn is_given(given: &ArgMatches, id: &str) -> bool {
 }
 
 fn names_another_target(given: &ArgMatches, entries: &[Entry]) -> bool {
-    let words = |text: &String| shell_words::split(text).ok();
+    let words = |text: &String| split_command(text).ok();
     let typed = TARGETS.into_iter().find_map(|id| Some((id, words(given.get_one(id)?))));
+    let trailing = given.get_many::<String>(TRAILING_COMMAND);
+    let typed = typed.or(trailing.map(|words| ("stdio", Some(words.cloned().collect()))));
     let filed = entries.iter().find(|entry| TARGETS.contains(&entry.id.as_str()));
     let filed = filed.map(|entry| (entry.id.as_str(), entry.values.first().and_then(words)));
     typed.zip(filed).is_some_and(|(typed, filed)| typed != filed)

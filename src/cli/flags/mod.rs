@@ -37,6 +37,9 @@ pub struct ScriptFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetFlags {
+    /// After `--`: start this server and speak to it over stdio, as in `-- node server.js`
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["stdio", "http", "spawn", "server", "mcp_config"])]
+    pub trailing_command: Vec<String>,
     /// Start this server and speak to it over stdio; split into words, and run without a shell
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["http", "spawn", "server"])]
     pub stdio: Option<String>,

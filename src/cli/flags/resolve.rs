@@ -30,6 +30,7 @@ impl Flags {
         let (target, headers) = self.target.target(self.credentials.header_names())?;
         Ok(Settings {
             target_flags: self.target.listing_flags(),
+            has_trailing_command: !self.target.trailing_command.is_empty(),
             out: Some(gate.out),
             strict: gate.strict.unwrap_or_default(),
             deny: gate.deny,

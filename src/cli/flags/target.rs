@@ -1,8 +1,9 @@
 //! The target that the flags name.
 
 use super::TargetFlags;
-use crate::cli::client_config::{self, Overrides};
+use crate::cli::client_config::{self, Overrides, holds_arguments};
 use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_engine::platform::split_command;
 use mcp_lockstep_engine::secrets::is_identifier;
 use mcp_lockstep_engine::settings::{Command, Target};
 use mcp_lockstep_engine::target::FIXTURE_HOLE;
@@ -20,6 +21,7 @@ impl TargetFlags {
             (_, Some(url)) => {
                 (Target::Http { url: url.trim().to_owned(), spawn: None }, Vec::new())
             }
+            _ if !self.trailing_command.is_empty() => (Target::Stdio(self.trailing()?), Vec::new()),
             _ if self.is_listed() => {
                 let overrides = Overrides { variables: self.env.clone(), headers: given_headers };
                 client_config::target(
@@ -30,7 +32,7 @@ impl TargetFlags {
             }
             _ => {
                 return Err(Failure::usage(
-                    "no target: give --stdio 'COMMAND', --http URL or --server NAME, or put one in lockstep.toml",
+                    "no target: end with `-- COMMAND`, give --http URL or --server NAME, or put one in lockstep.toml",
                 ));
             }
         };
@@ -50,6 +52,16 @@ impl TargetFlags {
             command.cwd = self.working_directory(self.cwd.clone().or(command.cwd.take()))?;
         }
         Ok((target, headers))
+    }
+
+    fn trailing(&self) -> Result<Command, Failure> {
+        let words = self.trailing_command.clone();
+        if holds_arguments(&words[0], &self.cwd.clone().unwrap_or_default()) {
+            return Err(Failure::usage(
+                "the first word after `--` holds a program and its arguments; leave out the quotes around them",
+            ));
+        }
+        Ok(Command { words, ..Command::default() })
     }
 
     /// Checks that the folder exists. One below `{fixture}` is looked for in the original fixture.
@@ -90,7 +102,7 @@ impl TargetFlags {
 }
 
 pub fn command(flag: &str, line: &str) -> Result<Command, Failure> {
-    match shell_words::split(line) {
+    match split_command(line) {
         Ok(words) if words.is_empty() => Err(Failure::Usage(format!("{flag} needs a command"))),
         Ok(words) => Ok(Command { words, ..Command::default() }),
         Err(cause) => Err(Failure::Usage(format!("cannot split the command of {flag}: {cause}"))),

@@ -91,6 +91,35 @@ fn every_clients_placeholders_are_filled() {
 }
 
 #[test]
+fn vs_codes_variables_come_from_the_projects_files() {
+    let sandbox = sandbox();
+    let settings = r#"{"a.python": "${workspaceFolder}/bin", /* Nested. */ "a": {"port": 80},}"#;
+    sandbox.write(".vscode/settings.json", settings);
+    sandbox.write("packages/api/file", "");
+    let here = sandbox.path(".").canonicalize().unwrap();
+    let (path, name) = (here.display(), here.file_name().unwrap().display());
+    let folders = json!([{"path": "packages/api", "name": "Server"}, {"path": "packages"}]);
+    for (value, expected) in [
+        ("${cwd} ${workspaceRootFolderName}", format!("{path} {name}")),
+        (&format!("${{workspaceFolder:{name}}}"), path.to_string()),
+        ("${workspaceFolder:Server}", format!("{path}/packages/api")),
+        (
+            "${workspaceFolderBasename:Server} ${workspaceFolderBasename:packages}",
+            "api packages".into(),
+        ),
+        ("${config:a.python}:${config:a.port}", format!("{path}/bin:80")),
+        ("${config:own} ${config:typed} ${file}", "true 1 a.txt".into()),
+    ] {
+        let servers = json!({"notes": {"command": "sh", "args": ["server.sh", value]}});
+        let file =
+            json!({"folders": folders, "settings": {"own": true, "mcp": {"servers": servers}}});
+        let flags = ["--env", "typed=1", "--env", "file=a.txt"];
+        replay(&sandbox, "a.code-workspace", &file.to_string(), &flags).exits(0);
+        assert_eq!(sandbox.read("seen"), format!("{expected},"));
+    }
+}
+
+#[test]
 fn an_env_file_is_read_and_yields_to_the_entry_and_to_flags() {
     let file = "${workspaceFolder}/settings.env";
     let alone = file_of("a", json!({"envFile": file}));
@@ -138,6 +167,8 @@ fn a_file_that_cannot_give_the_meant_target_names_the_cause() {
         ("a.json", entry(json!({"envFile": "bad.env"})), "bad.env:2: expected NAME=VALUE"),
         ("a.json", entry(json!({"env": {"A": "$NO_SUCH_VARIABLE"}})), "or give --env A=VALUE"),
         ("a.json", file_of("${input:key}", json!({})), "answer it with --env key=VALUE"),
+        ("a.json", file_of("${config:a.b}", json!({})), "answer it with --env a.b=VALUE"),
+        ("a.json", file_of("${relativeFile}", json!({})), "asks the editor for ${relativeFile}"),
         ("a.json", file_of("${command:pick}", json!({})), "only its own client can fill"),
         ("a.json", file_of("${{ secrets.KEY }}", json!({})), "only its own client can fill"),
         ("a.toml", format!("[mcp_servers.a]\nkey = {TOKEN}"), "a.toml:2: "),

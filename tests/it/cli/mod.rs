@@ -7,6 +7,7 @@ mod reports;
 mod runs;
 mod sample;
 mod stdout;
+mod trailing_command;
 mod usage;
 
 #[cfg(unix)]
