@@ -25,6 +25,9 @@ pub struct Report {
     /// Every tool that the server lists, called or not.
     #[serde(default)]
     pub tools: Vec<ToolRow>,
+    /// The values of one tool that another needed in order to succeed.
+    #[serde(default)]
+    pub links: Vec<LinkRow>,
     pub tools_not_called: Vec<UncalledTool>,
     /// Baseline entries that no longer reproduce.
     pub stale_baseline: Vec<String>,
@@ -135,6 +138,16 @@ pub struct ToolRow {
     pub calls: u64,
     pub succeeded: u64,
     pub commonest_error: Option<String>,
+}
+
+/// The tool `from` was sent or returned the `value` with which `parameter` of `to` succeeded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkRow {
+    pub from: String,
+    pub value: String,
+    pub to: String,
+    pub parameter: String,
+    pub successes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! What a run has learned about the sources of values that make each tool succeed.
 
+use crate::finding::LinkRow;
+use crate::tools::names::{Verb, verb_and_nouns};
 use std::collections::BTreeMap;
 
 /// Bounds what a server that keeps changing its replies can make us remember.
@@ -16,13 +18,35 @@ pub struct Links {
 pub struct Link {
     pub tool: String,
     pub parameter: String,
-    pub source: String,
+    pub source: Source,
+}
+
+/// Where a value comes from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// We made it up or took it from the schema, in the way that this names.
+    Own(String),
+    /// A call of `tool` that succeeded had it for this parameter.
+    Sent { tool: String, parameter: String },
+    /// The reply of `tool` had it in this member, or after this word.
+    Returned { tool: String, place: String },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Score {
     pub successes: usize,
     pub failures: usize,
+}
+
+impl Source {
+    pub fn is_creating_tool(&self) -> bool {
+        match self {
+            Self::Own(_) => false,
+            Self::Sent { tool, .. } | Self::Returned { tool, .. } => {
+                verb_and_nouns(tool).0 == Verb::Create
+            }
+        }
+    }
 }
 
 impl Score {
@@ -37,8 +61,15 @@ impl Score {
 }
 
 impl Links {
+    /// What [`Self::weigh`] multiplies the guess by for a link that has not been tried.
+    pub const UNTRIED: usize = 64;
+
     pub fn tool(&self, name: &str) -> Score {
         self.tools.get(name).copied().unwrap_or_default()
+    }
+
+    pub fn score(&self, link: &Link) -> Score {
+        self.by_source.get(link).copied().unwrap_or_default()
     }
 
     pub fn count_call(&mut self, tool: &str, score: Score) {
@@ -54,17 +85,51 @@ impl Links {
     /// The first guess at a link's weight, corrected by how it has done: up to eight times as much
     /// for one that succeeds, and ever less for one that never has.
     pub fn weigh(&self, link: &Link, guess: usize) -> usize {
-        const SCALE: usize = 64;
-        let Score { successes, failures } = self.by_source.get(link).copied().unwrap_or_default();
+        let Score { successes, failures } = self.score(link);
         let weight = match successes {
-            0 => guess * SCALE / (1 + failures),
-            _ => guess * SCALE * 8 * successes / (successes + failures),
+            0 => guess * Self::UNTRIED / (1 + failures),
+            _ => guess * Self::UNTRIED * 8 * successes / (successes + failures),
         };
         weight.max(usize::from(guess > 0))
     }
 
-    pub fn add(&mut self, other: Self) {
-        other.tools.into_iter().for_each(|(tool, score)| self.count_call(&tool, score));
-        other.by_source.into_iter().for_each(|(link, score)| self.count_link(link, score));
+    pub fn add(&mut self, other: &Self) {
+        other.tools.iter().for_each(|(tool, score)| self.count_call(tool, *score));
+        other.by_source.iter().for_each(|(link, score)| self.count_link(link.clone(), *score));
+    }
+
+    /// For each parameter that worked with another tool's value and hardly ever with our own, the
+    /// source that worked most often.
+    pub fn rows(&self) -> Vec<LinkRow> {
+        const RARELY: usize = 10;
+        let mut by_parameter: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (link, score) in self.by_source.iter().filter(|(_, score)| score.successes > 0) {
+            let sources = by_parameter.entry((&link.tool, &link.parameter)).or_default();
+            sources.push((&link.source, score.successes));
+        }
+        let row = |((to, parameter), sources): ((&String, &String), Vec<(&Source, usize)>)| {
+            let (mut own, mut linked, mut best) = (0, 0, None);
+            for (source, successes) in sources {
+                match source {
+                    Source::Own(_) => own += successes,
+                    Source::Sent { tool, parameter: value }
+                    | Source::Returned { tool, place: value } => {
+                        linked += successes;
+                        let creates =
+                            (source.is_creating_tool(), matches!(source, Source::Returned { .. }));
+                        best = best.max((tool != to).then_some((creates, successes, tool, value)));
+                    }
+                }
+            }
+            let (_, successes, from, value) = best.filter(|_| own * RARELY < linked)?;
+            Some(LinkRow {
+                from: from.clone(),
+                value: value.clone(),
+                to: to.clone(),
+                parameter: parameter.clone(),
+                successes: successes as u64,
+            })
+        };
+        by_parameter.into_iter().filter_map(row).collect()
     }
 }

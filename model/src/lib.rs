@@ -24,6 +24,7 @@ pub use tool_schema::fits_input_schema;
 pub use tracker::{DECLINED, lifecycle};
 pub use verdicts::{Excuse, Judgement, Ruling, Service, ToolUse, Violation, judgement};
 pub use wire::crash_report::crash_site;
+pub use wire::reads_as_failure;
 pub use wire::{
     Credential, Ending, Event, Exchange, Facts, Headers, HttpRequest, Limit, Message, Offer,
     SseFields, concerns, event, facts, names,

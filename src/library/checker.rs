@@ -86,6 +86,12 @@ impl Checker {
         self
     }
 
+    /// Like `--value NAME=JSON`.
+    pub fn value(mut self, name: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
+        self.settings.values.push((name.into(), value.into()));
+        self
+    }
+
     /// Like `--deny-tool`.
     pub fn deny_tool(mut self, glob: impl Into<String>) -> Self {
         self.settings.deny_tools.push(glob.into());

@@ -2,7 +2,8 @@
 
 use super::wording::{STATUSES, Weight};
 use crate::finding::{
-    ExcuseCount, Finding, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, ToolRow, Verdict,
+    ExcuseCount, Finding, LinkRow, REPORT_FORMAT, Report, RuleOutcome, Stats, Status, ToolRow,
+    Verdict,
 };
 use mcp_lockstep_model::judgement::family;
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,6 +33,7 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
         revisions: union(shards, |shard| shard.revisions.clone()),
         transitions: union(shards, |shard| shard.transitions.clone()),
         tools: tools(shards),
+        links: links(shards),
         tools_not_called: common(shards, |shard| &shard.tools_not_called),
         stale_baseline: common(shards, |shard| &shard.stale_baseline),
         excuses: excuses(shards),
@@ -99,6 +101,14 @@ fn rules(shards: &[Report]) -> Vec<RuleOutcome> {
         }
     }
     merged.into_values().collect()
+}
+
+/// For each parameter, the link that worked most often in any one shard.
+fn links(shards: &[Report]) -> Vec<LinkRow> {
+    let mut rows: Vec<_> = shards.iter().flat_map(|shard| &shard.links).collect();
+    rows.sort_by_key(|row| row.successes);
+    let best = BTreeMap::from_iter(rows.into_iter().map(|row| ((&row.to, &row.parameter), row)));
+    best.into_values().cloned().collect()
 }
 
 /// The commonest error is that of the shard in which the tool failed most.

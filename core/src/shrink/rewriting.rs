@@ -3,6 +3,7 @@
 use super::values::{self, Edit};
 use super::{Oracle, OutOfBudget, Shrinker, TrackedStep, canonical};
 use crate::script::{Action, Step};
+use crate::tools::marker;
 use mcp_lockstep_model::Credential;
 use serde_json::Value;
 
@@ -75,8 +76,39 @@ impl<O: Oracle> Shrinker<O> {
 
     pub(super) async fn values(&mut self) -> Result<(), OutOfBudget> {
         self.rewrite_all(canonical::with_canonical_invalid_utf8).await?;
+        self.shorten_markers().await?;
         let apply = |step: &TrackedStep, edit: Edit| edit.applied_to(step);
         self.try_changes(values::edits, apply).await
+    }
+
+    /// Puts `x` in place of each marker that the failure does not need, in all steps at once, and
+    /// numbers the others from 1.
+    async fn shorten_markers(&mut self) -> Result<(), OutOfBudget> {
+        let mut markers = Vec::new();
+        for message in self.best.iter().filter_map(|step| step.message()) {
+            let new = marker::all_in(&message.to_string()).into_iter();
+            markers.extend(Vec::from_iter(new.filter(|it| !markers.contains(it))));
+        }
+        let mut kept = 0;
+        for old in &markers {
+            let numbered = marker::numbered(kept + 1);
+            if !self.replace_marker(old, "x").await? {
+                kept += 1;
+                if !markers.contains(&numbered) {
+                    self.replace_marker(old, &numbered).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn replace_marker(&mut self, old: &str, new: &str) -> Result<bool, OutOfBudget> {
+        let replaced = |step: &TrackedStep| {
+            let text = marker::replace(&step.message()?.to_string(), old, new);
+            Some(step.sending(serde_json::from_str(&text).ok().filter(|_| !step.is_frozen())?))
+        };
+        let steps = self.best.iter().map(|step| replaced(step).unwrap_or_else(|| step.clone()));
+        self.attempt(steps.collect()).await
     }
 
     async fn rewrite_all(

@@ -3,6 +3,7 @@
 use super::{TrackedStep, canonical, constraints};
 use crate::pointer::inside;
 use crate::script::{Action, Hole};
+use crate::tools::marker;
 use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_spec::{Revision, shapes};
 use serde_json::{Map, Number, Value, json};
@@ -152,6 +153,7 @@ impl Edits {
                 self.put(at, "x");
             }
             (Role::Data, _) if constraints::is_path_or_url(key, text) => {}
+            (Role::Data, _) if marker::is_marker(text) => self.put(at, "x"),
             _ => {
                 let length = text.chars().count();
                 for simple in ["x", "", "1"] {

@@ -29,7 +29,7 @@ impl<'a> Call<'a> {
     /// last reply.
     pub fn all_in(trace: &Trace, facts: &'a Facts) -> Vec<Self> {
         let mut unanswered = HashMap::new();
-        let mut calls: Vec<Self> = Vec::new();
+        let (mut calls, tools): (Vec<Self>, _) = (Vec::new(), Listing::by_name(facts));
         for (index, event) in trace.events.iter().enumerate() {
             match event {
                 Event::Sent { step: Some(step), message, .. } => {
@@ -44,7 +44,7 @@ impl<'a> Call<'a> {
                     {
                         let earlier_round = calls.pop_if(|round| round.step == step);
                         let request = earlier_round.map_or(request, |round| round.request);
-                        calls.extend(Self::new(step, index, request, reply.clone(), facts));
+                        calls.extend(Self::new(step, index, request, reply.clone(), &tools));
                     }
                 }
                 _ => {}
@@ -59,10 +59,10 @@ impl<'a> Call<'a> {
         event: usize,
         request: Value,
         reply: Value,
-        facts: &'a Facts,
+        tools: &HashMap<&str, Listing<'a>>,
     ) -> Option<Self> {
         let tool = match request["method"].as_str()? {
-            "tools/call" => Some(Listing::find(facts, request["params"]["name"].as_str()?)?),
+            "tools/call" => Some(tools.get(request["params"]["name"].as_str()?)?.clone()),
             "resources/read" | "resources/list" => None,
             _ => return None,
         };

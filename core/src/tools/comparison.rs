@@ -40,7 +40,7 @@ impl Contract {
         let needed: BTreeSet<_> = steps.iter().flat_map(|step| step.needs()).collect();
         let is_subject = |index: &usize| {
             let step = steps[*index];
-            let Some(tool) = called_tool(step, facts).filter(|_| !step.observe) else {
+            let Some(tool) = (!step.observe).then(|| called_tool(step, facts)).flatten() else {
                 return false;
             };
             let can_go = step.label.as_deref().is_none_or(|label| !needed.contains(label));
@@ -54,8 +54,7 @@ impl Contract {
         (0..steps.len()).filter(is_subject).collect()
     }
 
-    /// What to compare the script with. Empty if the
-    /// script does not put the contract to the test.
+    /// What to compare the script with. Empty if the script does not put the contract to the test.
     pub fn variants(self, steps: &[&Step], facts: &Facts) -> Vec<Variant> {
         let subjects = self.subjects(steps, facts);
         let without = || {
@@ -139,9 +138,13 @@ impl Contract {
             ),
         };
         let shown_by = shown_by.copied().unwrap_or(subjects[subjects.len() - 1]);
-        let earlier =
-            calls.iter().filter(|it| it.step < shown_by.step && it.worked && !it.is_reader());
-        let with: Vec<_> = earlier.collect();
+        // What gave the markers and handles that these calls use is added anyway.
+        let has_stored = |it: &&Call<'_>| {
+            let mut shown =
+                subjects.iter().chain([&shown_by]).flat_map(|call| call.markers_recalled());
+            it.worked && !it.is_reader() && shown.any(|marker| it.markers_sent.contains(marker))
+        };
+        let with: Vec<_> = calls.iter().filter(has_stored).collect();
         let accusation = Accusation {
             rule: self.rule(),
             cause,
@@ -152,6 +155,8 @@ impl Contract {
             allowed,
         };
         verdicts.accuse(accusation, &calls, facts);
+        let awaits = (0..steps.len()).filter(|it| matches!(steps[*it].action, Action::Await(_)));
+        verdicts.breaches[0].steps.extend(awaits);
         verdicts
     }
 
@@ -175,12 +180,14 @@ impl Contract {
         let (without, doubled) = (found.next()?, found.next());
         // A counter of calls goes on rising when the calls are doubled.
         let is_counter = |it: &Difference| {
+            let goes_on =
+                |doubled: &Vec<Difference>| doubled.iter().any(|more| more.place == it.place);
             it.may_be_counter(subjects.len())
-                && doubled
-                    .as_ref()
-                    .is_none_or(|doubled| doubled.iter().any(|more| more.place == it.place))
+                && (self == Self::Idempotent || doubled.as_ref().is_some_and(goes_on))
         };
-        let is_change = |it: &Difference| !is_counter(it) && !is_about_calls(it);
+        // What a tool shows of its own earlier calls is `tools.arguments-kept`.
+        let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
+        let is_change = |it: &Difference| !is_counter(it) && !is_about_calls(it) && !is_own(it);
         let change =
             without.into_iter().filter(is_change).min_by_key(|it| !it.is_about_a_marker())?;
         let (tools, place, with, without) =
@@ -230,17 +237,19 @@ fn no_order_matches(
         });
     }
     let (first, second) = (found.first()?.first()?, found.get(1)?.first()?);
-    let summary = format!(
-        "two calls of {} at once gave what neither order gives: {} {} where the order as sent gives \
-         {}, and {} {} where the other order gives {}",
-        names(writes),
-        first.location(),
-        first.left,
-        first.right,
-        second.location(),
-        second.left,
-        second.right
-    );
+    let (tool, place, seen) = (names(writes), first.location(), &first.left);
+    let orders = match (first.place == second.place, first.right == second.right) {
+        (true, true) => format!("either order gives {}", first.right),
+        (true, false) => format!("one order gives {} and the other {}", first.right, second.right),
+        (false, _) => format!(
+            "the order as sent gives {}; {} {}, where the other order gives {}",
+            first.right,
+            second.location(),
+            second.left,
+            second.right
+        ),
+    };
+    let summary = format!("after two calls of {tool} at once, {place} {seen}, but {orders}");
     Some((first.place.request.clone(), summary))
 }
 

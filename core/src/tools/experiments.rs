@@ -2,36 +2,70 @@
 
 use super::call::Call;
 use super::comparison::{Contract, called_tool};
+use super::listing::Listing;
 use super::marker;
 use crate::script::{Action, Script, Step};
 use mcp_lockstep_model::Facts;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-/// The most reads that end a script for [`Contract::ReadOnly`].
+/// The most reads that end a script, and the most calls of one tool that are in question at once.
 const FINAL_READS: usize = 24;
+const SUBJECTS_OF_A_TOOL: usize = 6;
 
-/// The session's reading calls become the calls in question, and its latest reads are sent again
-/// at the end.
+/// Some of the session's reading calls become the calls in question, and its latest reads are sent
+/// again at the end.
 pub fn read_only(session: &Script, facts: &Facts) -> Script {
-    let mut steps: Vec<_> =
-        session.steps.iter().map(|it| Step { observe: false, ..it.clone() }).collect();
+    let tools = Listing::by_name(facts);
     let mut reads: Vec<&Step> = Vec::new();
-    for step in session.steps.iter().rev().filter(|it| it.observe || is_reader(it, facts)) {
+    let mut subjects: HashMap<_, Vec<_>> = HashMap::new();
+    let mut is_kept = vec![true; session.steps.len()];
+    for (index, step) in session.steps.iter().enumerate().rev() {
+        let tool = params(step).and_then(|it| tools.get(it["name"].as_str()?));
+        if !step.observe && !tool.is_some_and(Listing::is_reader) {
+            continue;
+        }
         if reads.len() < FINAL_READS && reads.iter().all(|it| params(it) != params(step)) {
             reads.push(step);
         }
+        // The calls that were chosen for their own sake have the more varied arguments.
+        let kept = subjects.entry(tool.map(|it| it.name)).or_default();
+        is_kept[index] =
+            !kept.contains(&params(step)) && (!step.observe || kept.len() < SUBJECTS_OF_A_TOOL);
+        kept.extend(is_kept[index].then(|| params(step)));
     }
     // A read without arguments comes first, since one with arguments may be what changes the state.
     reads.sort_by_key(|it| {
         params(it).is_some_and(|it| it["arguments"].as_object().is_some_and(|it| !it.is_empty()))
     });
-    steps.extend(reads.into_iter().map(|it| Step {
-        observe: true,
-        label: None,
-        ..renamed(it, "last", &[])
-    }));
-    Script::of(steps)
+    let earlier = session.steps.iter().map(|it| Step { observe: false, ..it.clone() });
+    let last = |it| Step { observe: true, label: None, ..renamed(it, "last", &[]) };
+    let steps = earlier.chain(reads.into_iter().map(last)).collect();
+    pruned(steps, |index, _| is_kept.get(index).is_none_or(|it| *it))
+}
+
+/// The session, with only those rounds of reads that follow a repeated call.
+pub fn idempotent(session: &Script, facts: &Facts) -> Script {
+    let repeats = Contract::Idempotent.subjects(&Vec::from_iter(&session.steps), facts);
+    let mut follows_repeat = false;
+    pruned(session.steps.clone(), |index, step| {
+        follows_repeat = repeats.contains(&index) || (follows_repeat && step.observe);
+        !step.observe || follows_repeat
+    })
+}
+
+/// The steps that are wanted, and those that they take values from. `is_wanted` is asked in order.
+fn pruned(steps: Vec<Step>, mut is_wanted: impl FnMut(usize, &Step) -> bool) -> Script {
+    let wanted: Vec<_> = steps.iter().enumerate().map(|(at, step)| is_wanted(at, step)).collect();
+    let (mut kept, mut needed) = (Vec::new(), BTreeSet::new());
+    for (step, is_wanted) in steps.into_iter().zip(wanted).rev() {
+        if is_wanted || step.label.as_ref().is_some_and(|label| needed.contains(label)) {
+            needed.extend(step.needs().into_iter().map(str::to_owned));
+            kept.push(step);
+        }
+    }
+    kept.reverse();
+    Script::of(kept)
 }
 
 /// The script with only those calls in question that are of these tools.
@@ -54,10 +88,12 @@ pub fn concurrent_writes(session: &Script, write: &Call<'_>, calls: &[Call<'_>])
     let is_new = |it: &&String| {
         calls.iter().all(|call| call.step >= write.step || !call.markers_sent.contains(*it))
     };
-    let digits = |it: &str| it.trim_matches(char::is_alphabetic).to_owned();
     // This renames both a marker and its closing word.
-    let rename = |it: &String| (format!("zq{}", digits(it)), format!("zq9{}", digits(it)));
-    let mut renamings: Vec<_> = write.markers_sent.iter().filter(is_new).map(rename).collect();
+    let rename = |it: &String| {
+        let stem = it.trim_end_matches('z');
+        ["z", "e"].map(|end| (format!("{stem}{end}"), format!("{stem}0{end}")))
+    };
+    let mut renamings: Vec<_> = write.markers_sent.iter().filter(is_new).flat_map(rename).collect();
     let twin_label = format!("{label}-twin");
     renamings.push((format!("\"$from\":\"{label}\""), format!("\"$from\":\"{twin_label}\"")));
     let twin = Step { label: Some(twin_label.clone()), ..renamed(first, "twin", &renamings) };
@@ -72,7 +108,7 @@ pub fn concurrent_writes(session: &Script, write: &Call<'_>, calls: &[Call<'_>])
         steps.extend((params(&of_twin) != params(read)).then_some(of_twin));
         steps.push(read.clone());
     }
-    Some(Script::of(steps))
+    Some(pruned(steps, |index, _| before.get(index).is_none_or(|step| !step.observe)))
 }
 
 /// The session's reads, as they were sent, for a new process. If that shows what the session
@@ -104,10 +140,6 @@ pub fn shows_markers(reads: &[Call<'_>]) -> bool {
     let mut shown =
         reads.iter().filter(|call| call.worked).flat_map(|call| marker::all_in(&call.text));
     shown.any(|marker| !sent.contains(&marker))
-}
-
-fn is_reader(step: &Step, facts: &Facts) -> bool {
-    called_tool(step, facts).is_some_and(|tool| tool.is_reader())
 }
 
 fn params(step: &Step) -> Option<&Value> {

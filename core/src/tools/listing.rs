@@ -3,6 +3,7 @@
 use super::names::{self, Verb};
 use mcp_lockstep_model::Facts;
 use serde_json::Value;
+use std::collections::HashMap;
 
 #[derive(Clone, Debug)]
 pub struct Listing<'a> {
@@ -24,6 +25,14 @@ impl<'a> Listing<'a> {
     pub fn find(facts: &'a Facts, name: &str) -> Option<Self> {
         let mut tools = facts.offers.values().rev().flat_map(|offer| offer.tools.iter());
         tools.find(|tool| tool["name"] == name).map(Self::of)
+    }
+
+    /// Each tool's entry in the newest revision that lists it.
+    pub fn by_name(facts: &'a Facts) -> HashMap<&'a str, Self> {
+        let tools = facts.offers.values().flat_map(|offer| offer.tools.iter());
+        let newest: HashMap<_, _> =
+            tools.filter_map(|it| Some((it["name"].as_str()?, it))).collect();
+        newest.into_iter().map(|(name, json)| (name, Self::of(json))).collect()
     }
 
     fn hint(&self, name: &str) -> Option<bool> {

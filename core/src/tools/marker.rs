@@ -1,10 +1,9 @@
 //! Markers: words that we make up and send once, so that we can tell wherever they turn up later.
 
-use regex::Regex;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-static MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new("zq[0-9]+z").expect("it is valid"));
+/// Every JavaScript object seems to have these members already.
+pub const PROTOTYPE_KEYS: [&str; 3] = ["__proto__", "constructor", "toString"];
 
 /// Lower-case letters and digits, which nearly every kind of name may have.
 pub fn numbered(number: u64) -> String {
@@ -12,7 +11,21 @@ pub fn numbered(number: u64) -> String {
 }
 
 pub fn all_in(text: &str) -> BTreeSet<String> {
-    MARKER.find_iter(text).map(|found| found.as_str().to_owned()).collect()
+    let marker_at = |(start, _)| {
+        let rest = text[start + 2..].trim_start_matches(|c: char| c.is_ascii_digit());
+        let end = text.len() - rest.len();
+        (end > start + 2 && rest.starts_with('z')).then(|| text[start..=end].to_owned())
+    };
+    text.match_indices("zq").filter_map(marker_at).collect()
+}
+
+pub fn is_marker(text: &str) -> bool {
+    all_in(text).contains(text)
+}
+
+/// The text with one marker, and its closing word, in place of another.
+pub fn replace(text: &str, old: &str, new: &str) -> String {
+    text.replace(old, new).replace(&closing(old), &closing(new))
 }
 
 /// Puts text between a marker and its closing word, so that it can be found however it was changed.

@@ -103,7 +103,8 @@ impl Observation {
     }
 
     fn add_text(&mut self, place: &Place, path: &str, text: &str) {
-        for line in TIME.replace_all(text, " ").lines() {
+        let text = if marker::is_marker(text) { text.into() } else { TIME.replace_all(text, " ") };
+        for line in text.lines() {
             let mut previous = "";
             for (_, word) in words_in(line) {
                 let path = format!("{path} {}", without_id(previous));
@@ -190,7 +191,12 @@ impl std::fmt::Display for Contents {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         const MOST_SHOWN: usize = 6;
         let numbers = self.numbers.iter().map(f64::to_string);
-        let shown: Vec<_> = self.words.iter().cloned().chain(numbers).take(MOST_SHOWN).collect();
+        let all: Vec<_> = self.words.iter().cloned().chain(numbers).collect();
+        let counted = all.chunk_by(|one, next| one == next).map(|equal| match equal {
+            [only] => only.clone(),
+            _ => format!("{} ×{}", equal[0], equal.len()),
+        });
+        let shown: Vec<_> = counted.take(MOST_SHOWN).collect();
         if shown.is_empty() {
             out.write_str("nothing")
         } else {

@@ -3,9 +3,8 @@
 use super::names;
 use crate::pointer;
 use crate::script::{Locator, words_in};
-use regex::Regex;
+use mcp_lockstep_model::reads_as_failure;
 use serde_json::Value;
-use std::sync::LazyLock;
 
 /// The most values that are taken from one reply.
 const MAX_VALUES: usize = 200;
@@ -37,32 +36,9 @@ pub fn succeeded(reply: &Value) -> bool {
     reply["result"].is_object() && reply["result"]["isError"] != true
 }
 
-/// Whether a reply that is marked as a success says in its text that the call failed.
-pub fn reads_as_failure(reply: &Value) -> bool {
-    const ERROR_MEMBERS: [&str; 8] =
-        ["error", "message", "success", "ok", "status", "code", "details", "reason"];
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\W{0,3}((\w+ )?[Ee]rror:|Error (\w+ing|in) |Failed to )")
-            .expect("it is valid")
-    });
-    let is_error_object = |json: &Value| {
-        let is_about_failure = json["error"].as_str().is_some_and(|text| !text.is_empty())
-            || json["error"].is_object()
-            || [&json["success"], &json["ok"]].contains(&&Value::Bool(false))
-            || json["status"] == "error";
-        let members = json.as_object().into_iter().flat_map(|members| members.keys());
-        is_about_failure && members.into_iter().all(|key| ERROR_MEMBERS.contains(&key.as_str()))
-    };
-    documents(reply).iter().any(|(_, document)| match document {
-        Document::Structured(json) => is_error_object(json),
-        Document::Parsed(json) => is_error_object(json),
-        Document::Prose(text) => OPENING.is_match(text),
-    })
-}
-
 /// Whether the call did what it was asked to, as far as its reply shows.
 pub fn worked(reply: &Value) -> bool {
-    succeeded(reply) && !reads_as_failure(reply)
+    succeeded(reply) && !reads_as_failure(&reply["result"])
 }
 
 /// Each with its pointer in the reply.
@@ -169,6 +145,17 @@ fn in_json(json: &Value, locator: impl Fn(&str) -> Locator, found: &mut Vec<Foun
     });
 }
 
+/// The last word on the line, and the one before it if that word is only "id" or the like.
+fn label_before(text: &str) -> Vec<String> {
+    let line = text.rsplit(['\n', '(', ',']).next().unwrap_or_default();
+    let last_words =
+        line.split_whitespace().rev().take(2).flat_map(|it| names::stems(it).into_iter().rev());
+    let mut label: Vec<_> = last_words.take(2).collect();
+    label.truncate(if label.first().is_some_and(|it| names::is_identifier(it)) { 2 } else { 1 });
+    label.reverse();
+    label
+}
+
 /// Takes the words that stand out: those with a digit, in quotes, or after a colon.
 fn in_prose(text: &str, place: &Locator, found: &mut Vec<Found>) {
     const WORDS_OF_CONTEXT: usize = 3;
@@ -195,7 +182,7 @@ fn in_prose(text: &str, place: &Locator, found: &mut Vec<Found>) {
             found.push(Found {
                 value: word.into(),
                 name: Vec::new(),
-                context: earlier.iter().flat_map(|(_, word)| names::stems(word)).collect(),
+                context: label_before(before),
                 locator: Locator { after: Some(after.to_owned()), ..place.clone() },
             });
         }

@@ -5,6 +5,7 @@ use crate::triage::{CaseResult, Moment};
 use mcp_lockstep_core::finding::{
     ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict,
 };
+use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
@@ -36,6 +37,7 @@ pub struct Coverage {
     /// By method.
     pub service: BTreeMap<String, Service>,
     pub tools: BTreeMap<String, ToolUse>,
+    pub links: Links,
     /// The tools that a call was sent to.
     called: BTreeSet<String>,
 }
@@ -54,6 +56,7 @@ impl Coverage {
             unverified: BTreeMap::new(),
             service: BTreeMap::new(),
             tools: BTreeMap::new(),
+            links: Links::default(),
             called: BTreeSet::new(),
         }
     }
@@ -65,6 +68,7 @@ impl Coverage {
         for (tool, used) in &judgement.tools {
             self.tools.entry(tool.clone()).or_default().add(used);
         }
+        self.links.add(&case.links);
         for rule in &case.outcome.held {
             *self.held.entry(rule.id).or_default() += 1;
         }

@@ -4,8 +4,7 @@ use super::job::Mode;
 use crate::confirm::Budget;
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
-use crate::triage::Origin;
-use mcp_lockstep_core::trace::Trace;
+use crate::triage::{CaseResult, Origin};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +41,8 @@ pub struct Effort {
     pub overlaps_variants: bool,
     /// The runs that each finding gets when thrifty; fixed at the first.
     share: Option<usize>,
+    /// The starts that went into testing the tools. They come on top of [`QUICK_STARTS`].
+    starts_for_tools: usize,
 }
 
 impl Effort {
@@ -73,25 +74,36 @@ impl Effort {
                 && search.cases.is_none()
                 && probed.profile.costly_starts,
             share: None,
+            starts_for_tools: 0,
             is_repeatable: search.cases.is_some(),
         }
     }
 
     /// One quick start shows that the others were slow only because the machine was busy.
-    pub fn observe(&mut self, origin: &Origin, trace: &Trace) {
-        let is_quick = trace.startup <= SLOW_START;
+    pub fn observe(&mut self, case: &CaseResult) {
+        if case.origin == Origin::Exploration {
+            self.starts_for_tools += case.outcome.traces.len();
+        }
+        let is_quick = case.trace().startup <= SLOW_START;
         self.limits_server_starts &= !is_quick;
         // Later cases may get a process that was started ahead of need.
-        if is_quick && *origin == Origin::Probe {
+        if is_quick && case.origin == Origin::Probe {
             self.jobs = self.jobs_if_light;
             self.overlaps_variants = false;
         }
     }
 
-    /// For one finding, when `causes` await their first look and `starts` have been spent.
-    pub fn budget(&mut self, causes: usize, starts: u64, stop: &CancellationToken) -> Budget {
-        let runs = if self.limits_server_starts {
-            let left = QUICK_STARTS.saturating_sub(starts as usize);
+    /// For one finding, when `causes` await their first look and `starts` have been spent. A
+    /// finding in the author's own tools is worth more starts than `check` otherwise allows.
+    pub fn budget(
+        &mut self,
+        is_about_a_tool: bool,
+        causes: usize,
+        starts: u64,
+        stop: &CancellationToken,
+    ) -> Budget {
+        let runs = if self.limits_server_starts && !is_about_a_tool {
+            let left = (QUICK_STARTS + self.starts_for_tools).saturating_sub(starts as usize);
             *self.share.get_or_insert((left / causes.max(1)).max(1))
         } else {
             SHRINK_RUNS

@@ -218,7 +218,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
     fn take_result(&mut self, position: u64, case: CaseResult) {
         let case = Arc::new(case);
         self.report_harness_errors();
-        self.effort.observe(&case.origin, case.trace());
+        self.effort.observe(&case);
         self.report.count(&case, &self.triage);
         if self.schedule.mode == Mode::Fuzz && case.origin != Origin::SlowCalls {
             self.feedback.observe(position, &case);
@@ -280,8 +280,12 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 return;
             };
             let triage = self.triage.clone();
-            let budget =
-                self.effort.budget(causes, triage.evaluator.runner.server_starts(), &self.stop);
+            let budget = self.effort.budget(
+                suspicion.is_about_a_tool(),
+                causes,
+                triage.evaluator.runner.server_starts(),
+                &self.stop,
+            );
             self.investigations.spawn(async move {
                 let outcome = catching_panics(triage.investigate(&suspicion, budget).map(Ok)).await;
                 (suspicion, outcome)

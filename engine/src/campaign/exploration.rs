@@ -26,7 +26,7 @@ const SHARED_STORE: Excuse = Excuse {
              process a store of its own: with --sandbox, or with a path under {fixture}.",
 };
 /// How many tools one exploration calls twice at once. Each costs three or more server starts.
-const CONCURRENT_TOOLS: usize = 2;
+const CONCURRENT_TOOLS: usize = 5;
 
 pub struct Exploration<'a> {
     pub origin: Origin,
@@ -91,17 +91,23 @@ impl Exploration<'_> {
     }
 
     fn experiments(&self, session: &Script, calls: &[Call<'_>]) -> Vec<(Contract, Script)> {
-        let read_only = experiments::read_only(session, &self.evaluator.options.facts);
-        let mut planned =
-            vec![(Contract::ReadOnly, read_only), (Contract::Idempotent, session.clone())];
-        let mut first_writes = BTreeMap::new();
-        for call in calls.iter().filter(|call| call.worked && !call.is_reader()) {
-            first_writes.entry(call.name()).or_insert(call);
+        let facts = &self.evaluator.options.facts;
+        let mut planned = vec![
+            (Contract::ReadOnly, experiments::read_only(session, facts)),
+            (Contract::Idempotent, experiments::idempotent(session, facts)),
+        ];
+        // A call whose reply shows stored text, as taking a job does, has the most to go wrong.
+        let mut by_tool = BTreeMap::new();
+        for call in calls.iter().rev().filter(|call| call.worked && !call.is_reader()) {
+            let chosen = by_tool.entry(call.name()).or_insert(call);
+            if call.markers_recalled().count().min(1) >= chosen.markers_recalled().count().min(1) {
+                *chosen = call;
+            }
         }
         // Each session starts at another tool, so that all get their turn.
-        let count = first_writes.len();
-        let skipped = self.index as usize % count.max(1);
-        let writes = first_writes.values().cycle().skip(skipped).take(count.min(CONCURRENT_TOOLS));
+        let most = if self.goal == Goal::ReachEachTool { 2 } else { CONCURRENT_TOOLS };
+        let skipped = (self.index as usize / 2 * most) % by_tool.len().max(1);
+        let writes = by_tool.values().cycle().skip(skipped).take(by_tool.len().min(most));
         let at_once =
             writes.filter_map(|write| experiments::concurrent_writes(session, write, calls));
         planned.extend(at_once.map(|script| (Contract::ConcurrentWrites, script)));

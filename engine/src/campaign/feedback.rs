@@ -71,8 +71,13 @@ impl Feedback {
         let (steps, trace) = (&case.script.steps, case.trace());
         let fatal = case.outcome.violations.iter().filter(|it| case.is_fatal(it));
         let culprits: Vec<_> = fatal.filter_map(|violation| violation.step).collect();
-        let mut observations =
-            Observations { links: case.links.clone(), ..Observations::default() };
+        let mut observations = Observations::default();
+        // A run on a slow server has few cases, so one that need not repeat uses links at once.
+        if self.heeds_timings {
+            self.add_links(&case.links);
+        } else {
+            observations.links = case.links.clone();
+        }
         for (index, step) in steps.iter().enumerate().take(trace.steps_run) {
             if !step.tag.is_empty() {
                 observations.fatal.count(Trigger::of(step), culprits.contains(&index));
@@ -110,6 +115,12 @@ impl Feedback {
         }
     }
 
+    fn add_links(&mut self, links: &Links) {
+        if !links.tools.is_empty() {
+            Arc::make_mut(&mut Arc::make_mut(&mut self.profile).links).add(links);
+        }
+    }
+
     fn apply(&mut self, observations: Observations) {
         let known = self.behaviours.len();
         self.behaviours.extend(observations.behaviours);
@@ -120,9 +131,7 @@ impl Feedback {
         if self.sequences.len() > MOST_SEQUENCES {
             self.sequences.pop_front();
         }
-        if !observations.links.tools.is_empty() {
-            Arc::make_mut(&mut Arc::make_mut(&mut self.profile).links).add(observations.links);
-        }
+        self.add_links(&observations.links);
         for trigger in self.fatal.absorb(observations.fatal) {
             Arc::make_mut(&mut self.profile).muted.insert(trigger);
         }

@@ -87,7 +87,7 @@ pub async fn minimise(
         {
             return Err(Failure::Untestable(cause.clone()));
         }
-        let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(1, 0, &stop);
+        let mut budget = Effort::of(settings, Mode::Replay, &probed).budget(false, 1, 0, &stop);
         budget.time = settings.search.shrink_time.unwrap_or(SHRINK_TIME);
         budget.confirmations = CONFIRMATIONS;
         let diagnosis = match worst {

@@ -1,7 +1,7 @@
 //! The command that replays a repro, built from the safe description of the target.
 
 use crate::platform::join_command;
-use crate::secrets::{SafeTarget, safe_url};
+use crate::secrets::{REDACTED, SafeTarget, Secrets, safe_url};
 use crate::settings::Settings;
 use std::path::Path;
 
@@ -31,6 +31,12 @@ pub fn replay_flags(settings: &Settings) -> Vec<String> {
     flags.extend(
         settings.timeout.map(|it| ("--timeout", humantime::format_duration(it).to_string())),
     );
+    // A repro holds its values, apart from the secret ones.
+    for (name, value) in &settings.values {
+        if Secrets::of(settings).redact(&value.to_string()) != value.to_string() {
+            flags.push(("--value", format!("{name}={REDACTED}")));
+        }
+    }
     let words = flags.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]);
     // The repro may call a tool that only the sandbox made safe.
     let words = words.chain(settings.sandbox.then(|| "--sandbox".to_owned()));

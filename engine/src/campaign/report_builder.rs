@@ -341,6 +341,7 @@ impl<'a> ReportBuilder<'a> {
             tools: profile
                 .map(|it| tool_rows::rows(&it.facts, &self.coverage.tools, &self.secrets))
                 .unwrap_or_default(),
+            links: tool_rows::links(&self.coverage.links, &self.secrets),
             tools_not_called: self.tools_not_called.clone(),
             stale_baseline: Vec::new(),
             excuses: self.coverage.excuses(),

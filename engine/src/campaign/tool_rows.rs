@@ -1,7 +1,8 @@
-//! The report's row for each tool: how often it was called, and how that went.
+//! What the report says of the tools: how the calls of each went, and which needed another's values.
 
 use crate::secrets::Secrets;
-use mcp_lockstep_core::finding::ToolRow;
+use mcp_lockstep_core::finding::{LinkRow, ToolRow};
+use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::report::text::clip;
 use mcp_lockstep_model::{Facts, ToolUse};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,4 +25,14 @@ pub fn rows(facts: &Facts, used: &BTreeMap<String, ToolUse>, secrets: &Secrets) 
         }
     };
     names.into_iter().map(row).collect()
+}
+
+pub fn links(links: &Links, secrets: &Secrets) -> Vec<LinkRow> {
+    let mut rows = links.rows();
+    for row in &mut rows {
+        for text in [&mut row.from, &mut row.value, &mut row.to, &mut row.parameter] {
+            *text = secrets.redact(text);
+        }
+    }
+    rows
 }

@@ -97,7 +97,11 @@ impl Property for KeepsContract {
         self.rigour.prepare(&mut run);
         run.options.to_mut().reads_fixture = true;
         let steps: Vec<_> = run.steps.iter().map(AsRef::as_ref).collect();
-        let variants = self.contract.variants(&steps, &run.options.facts);
+        let mut variants = self.contract.variants(&steps, &run.options.facts);
+        if (self.contract, self.rigour) == (Contract::ReadOnly, Rigour::Quick) {
+            // The other variant only clears a suspicion.
+            variants.truncate(1);
+        }
         let mut runs =
             vec![run.clone(); if variants.is_empty() { 1 } else { self.runs_as_written() }];
         for variant in variants {

@@ -5,6 +5,7 @@ use super::description::SafeCommand;
 use super::names::{TOKEN_VARIABLES, assignment, is_secret_key, is_secret_name};
 use super::parts::{Evidence, Part};
 use crate::settings::{Command, Settings};
+use serde_json::Value;
 
 /// All the values of this run. Where two have the same name, the first one fills that hole.
 pub(super) fn of(settings: &Settings) -> Vec<Part> {
@@ -24,6 +25,7 @@ pub(super) fn of(settings: &Settings) -> Vec<Part> {
     for (index, witness) in settings.witnesses.iter().enumerate() {
         sources.extend(of_command(&format!("witness.{}", index + 1), witness));
     }
+    sources.extend(settings.values.iter().map(|(name, it)| value(name, it)));
     sources.extend(inherited());
     sources
 }
@@ -31,6 +33,15 @@ pub(super) fn of(settings: &Settings) -> Vec<Part> {
 pub(super) fn header(name: &str, value: &str) -> Part {
     let evidence = if is_secret_name(name) { Evidence::Credential } else { Evidence::Withheld };
     part(&format!("header.{}", name.to_lowercase()), value, evidence)
+}
+
+/// Most values of `--value` are ordinary ids, which a repro should show. So one is withheld only if
+/// its name or its form suggests a secret.
+fn value(name: &str, value: &Value) -> Part {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let is_named = name.rsplit('.').next().is_some_and(is_secret_name);
+    let evidence = if is_named { Evidence::Named } else { Evidence::Inherited };
+    part(&format!("value.{name}"), &text, evidence)
 }
 
 fn part(name: &str, text: &str, evidence: Evidence) -> Part {

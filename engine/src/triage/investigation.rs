@@ -86,7 +86,7 @@ impl Triage {
     fn evaluator_for(&self, suspicion: &Suspicion) -> Evaluator {
         let case = &suspicion.case;
         let mut evaluator = self.evaluator.clone();
-        if suspicion.violation().is_some_and(|it| !case.outcome.is_from_the_model(it)) {
+        if suspicion.is_about_a_tool() {
             evaluator.property = case.property.clone();
         }
         let has_slow_call = case.trace().slowest_call > evaluator.options.call_timeout / 2;

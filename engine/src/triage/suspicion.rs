@@ -40,6 +40,11 @@ impl Suspicion {
         Arc::ptr_eq(&self.case, &other.case) && self.goal == other.goal
     }
 
+    /// Whether it was seen only by comparing or inferring what the tools do.
+    pub fn is_about_a_tool(&self) -> bool {
+        self.violation().is_some_and(|it| !self.case.outcome.is_from_the_model(it))
+    }
+
     pub fn is_hung_call(&self) -> bool {
         self.violation().is_some_and(Violation::is_hung_call)
     }

@@ -7,6 +7,7 @@ use crate::tracker::lifecycle::{Input, Phase};
 use crate::tracker::{Call, History, Http, Observation, Reply, Verb};
 use crate::verdicts::{Judgement, Verdicts};
 use crate::wire::names::{self, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::wire::reads_as_failure;
 use mcp_lockstep_spec::Revision;
 use std::hash::{Hash, Hasher};
 
@@ -88,7 +89,9 @@ fn record_tool_use(reply: &Reply<'_>, coverage: &mut Judgement) {
     };
     used.calls += 1;
     match reply.result {
-        Some(result) if result["isError"] != true => used.succeeded += 1,
+        Some(result) if result["isError"] != true && !reads_as_failure(result) => {
+            used.succeeded += 1
+        }
         Some(result) => {
             used.count_error(result["content"][0]["text"].as_str().unwrap_or("isError"))
         }

@@ -9,6 +9,7 @@ mod message;
 pub mod mirrored_headers;
 pub mod names;
 mod quote;
+mod unmarked_failure;
 
 pub(crate) use event::PAGE_LIMIT;
 pub use event::{
@@ -18,3 +19,4 @@ pub use facts::{Facts, MOST_ITEMS, Offer};
 pub use id::{Id, IdDamage};
 pub use message::Message;
 pub use quote::quote;
+pub use unmarked_failure::reads_as_failure;

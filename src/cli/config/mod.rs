@@ -27,7 +27,7 @@ const TARGET_DETAILS: [&str; 7] =
 
 /// The flags for which the file's values and the command line's are both kept. Variables and headers
 /// of the command line override by name, because they come last. A denied tool stays denied.
-const COMBINED: [&str; 3] = ["env", "header", "deny_tool"];
+const COMBINED: [&str; 4] = ["env", "header", "deny_tool", "value"];
 
 /// A key of the file, as the id of its flag and the values to give that flag.
 struct Entry {

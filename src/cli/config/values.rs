@@ -6,7 +6,7 @@ use std::path::Path;
 use toml::Value;
 
 /// The flags whose values may name a variable, so that the file need hold no secret.
-const EXPANDED: [&str; 5] = ["token", "expired_token", "foreign_token", "header", "env"];
+const EXPANDED: [&str; 6] = ["token", "expired_token", "foreign_token", "header", "env", "value"];
 
 /// One string for each use of the flag. An error is worded to follow the key's name.
 pub fn of(flag: &Arg, value: &Value, folder: &Path) -> Result<Vec<String>, String> {
@@ -17,6 +17,9 @@ pub fn of(flag: &Arg, value: &Value, folder: &Path) -> Result<Vec<String>, Strin
         Value::Table(_) if kind == Some("JSON") => vec![json(value).to_string()],
         Value::Table(table) if id == "env" => pairs(table, "=")?,
         Value::Table(table) if id == "header" => pairs(table, ": ")?,
+        Value::Table(table) if id == "value" => {
+            table.iter().map(|(name, value)| format!("{name}={}", json(value))).collect()
+        }
         Value::Array(items) if repeats => scalars(items)?,
         Value::Array(words) if kind == Some("COMMAND") => vec![shell_words::join(scalars(words)?)],
         single => vec![scalar(single)?],

@@ -1,5 +1,6 @@
 //! Parsers for the values of flags.
 
+use mcp_lockstep_engine::secrets::REDACTED;
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
 use std::time::Duration;
@@ -57,6 +58,9 @@ pub fn shard(text: &str) -> Result<(u64, u64), String> {
 pub fn named_value(text: &str) -> Result<(String, Value), String> {
     let named = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
     let (name, value) = named.ok_or("expected NAME=JSON, such as city=Paris or get_note.id=7")?;
+    if value.contains(REDACTED) {
+        return Err(format!("put the value of {name} in place of {REDACTED}"));
+    }
     let is_meant_as_json = value.starts_with(['[', '{', '"']) && !value.starts_with("{fixture}");
     match serde_json::from_str(value) {
         Ok(json) => Ok((name.trim().to_owned(), json)),

@@ -78,10 +78,20 @@ fn children(value: &Value) -> impl Iterator<Item = (String, &Value)> {
 }
 
 impl Turns<'_> {
-    /// None unless `value` is a `$from` that found something.
+    /// Whether the hole takes a value from inside a text, and this run found another than its `else`.
+    /// Where it found the same, the test can send that value as it is.
+    fn varies_inside_text(&self, hole: Hole<'_>) -> bool {
+        let Hole::From { label, pointer, extraction, fallback } = hole else { return false };
+        let found = self.labelled(label).and_then(|it| extraction.apply(it.answer.at(pointer)?));
+        !extraction.is_whole_value() && found.is_some_and(|found| Some(&found) != fallback)
+    }
+
+    /// None unless `value` is a `$from` that found a whole value.
     pub fn reference(&self, value: &Value) -> Option<Reference> {
         match Hole::of(value)? {
-            Hole::From { label, pointer, .. } => Reference::new(self.labelled(label)?, pointer),
+            Hole::From { label, pointer, extraction, .. } if extraction.is_whole_value() => {
+                Reference::new(self.labelled(label)?, pointer)
+            }
             _ => None,
         }
     }
@@ -154,8 +164,7 @@ impl Turns<'_> {
                     got.len() > wanted.len() && got.to_lowercase().contains(&wanted)
                 })
             };
-            let is_inside_text = |hole| matches!(hole, Ok(Hole::From { extraction, .. }) if !extraction.is_whole_value());
-            let problem = if turn.step.holes().any(is_inside_text) {
+            let problem = if turn.step.holes().flatten().any(|hole| self.varies_inside_text(hole)) {
                 "takes its value from inside a text, which only `mcp-lockstep replay` can do"
             } else if into_json.any(|(_, it)| is_header(&it) && it.needs_escapes())
                 || into_headers

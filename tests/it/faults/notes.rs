@@ -32,8 +32,12 @@ fn settings(faults: &[&str], styles: &[&str], seed: u64, cases: u64) -> Settings
 
 #[tokio::test(start_paused = true)]
 async fn each_fault_is_found_and_shrunk() {
-    let trials =
-        seeds().flat_map(|seed| NOTES_FAULTS.iter().map(move |it| (it.name, find(it, seed))));
+    let trials = seeds().flat_map(|seed| {
+        NOTES_FAULTS
+            .iter()
+            .filter(|it| it.name.contains(&std::env::var("F").unwrap_or_default()))
+            .map(move |it| (it.name, find(it, seed)))
+    });
     expect_all(trials).await;
 }
 

@@ -40,8 +40,9 @@ const LOCATIONS: [(Location, &[&str]); 6] = [
 ];
 
 /// A name that ends in one of these only describes a location: `source_language`, `file_content`.
-const NOT_A_LOCATION: [&str; 14] = [
-    "body", "code", "content", "encoding", "format", "kind", "lang", "language", "owner", "query",
+const NOT_A_LOCATION: [&str; 23] = [
+    "branch", "cell", "currency", "range", "sheet", "text", "timezone", "tz", "unit", "body",
+    "code", "content", "encoding", "format", "kind", "lang", "language", "owner", "query",
     "subject", "title", "type", "version",
 ];
 

@@ -2,7 +2,7 @@
 
 use super::examples::leads_nowhere;
 use super::hints::Location;
-use super::sample::Sample;
+use super::sample::{Sample, SampleKind};
 use super::schema::{Kind, Shape};
 use super::strings;
 use super::tool::words;
@@ -32,6 +32,11 @@ pub trait Chooser {
 impl Parameter<'_> {
     pub fn format(&self) -> &str {
         self.shape.text("format").unwrap_or_default()
+    }
+
+    /// Whether the schema lists the values that it takes.
+    pub fn is_choice(&self) -> bool {
+        self.samples.iter().any(|(kind, _)| *kind == SampleKind::Enum)
     }
 
     /// Whether the text fits the schema's lengths and pattern.

@@ -3,14 +3,18 @@
 use super::kinds;
 use super::pool::{Known, Pool, Wanted};
 use crate::generate::arguments::{Kind, Location, Parameter, SampleKind};
+use crate::links::Source;
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb, has_any};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+/// The source of a marker that has not been sent before.
+pub const NEW: &str = "new";
+
 pub struct Candidate {
     /// Successes and failures are counted under this.
-    pub source: String,
+    pub source: Source,
     pub weight: usize,
     /// The values from that source, oldest first, as they are sent and as a script holds them.
     pub values: Vec<Offered>,
@@ -20,8 +24,7 @@ pub struct Candidate {
 pub struct Offered {
     pub value: Value,
     pub template: Value,
-    /// The step that last used it, if it is from the pool.
-    pub step: Option<usize>,
+    pub is_from_pool: bool,
     pub is_ours: bool,
 }
 
@@ -34,6 +37,8 @@ pub struct Context<'a> {
     /// A marker that has not been sent yet.
     pub marker: &'a str,
     pub has_fixture: bool,
+    /// Whether to offer handles that were deleted or refused.
+    pub may_be_stale: bool,
     /// The tool's latest error, which may list the values that it takes.
     pub error: &'a str,
 }
@@ -41,7 +46,7 @@ pub struct Context<'a> {
 impl Offered {
     pub fn literal(value: impl Into<Value>) -> Self {
         let value = value.into();
-        Self { template: value.clone(), value, step: None, is_ours: true }
+        Self { template: value.clone(), value, is_from_pool: false, is_ours: true }
     }
 }
 
@@ -50,7 +55,7 @@ impl Context<'_> {
         let mut candidates = self.links();
         let mut add = |source: &str, weight, value: Value| {
             candidates.push(Candidate {
-                source: source.to_owned(),
+                source: Source::Own(source.to_owned()),
                 weight,
                 values: vec![Offered::literal(value)],
             });
@@ -111,7 +116,7 @@ impl Context<'_> {
             () if !usual.is_empty() => 3,
             () => 25,
         };
-        let mut texts = vec![("new".to_owned(), weight, marker.to_owned())];
+        let mut texts = vec![(NEW.to_owned(), weight, marker.to_owned())];
         let usual_weight = if is_new { 10 } else { 60 };
         texts.extend(
             usual.into_iter().map(|it| (format!("usual {it}"), usual_weight, it.to_owned())),
@@ -158,19 +163,25 @@ impl Context<'_> {
     fn links(&self) -> Vec<Candidate> {
         let is_fresh_better = self.names_new_item()
             || (kinds::is_free_text(self.wanted) && !kinds::is_search_term(self.wanted));
-        let mut by_source: BTreeMap<&str, Candidate> = BTreeMap::new();
+        let is_search_term = kinds::is_search_term(self.wanted);
+        let mut by_source: BTreeMap<&Source, Candidate> = BTreeMap::new();
+        let mut affinities = BTreeMap::new();
         for known in &self.pool.values {
             let is_stored_text =
                 known.is_ours && known.value.as_str().is_some_and(|it| it.starts_with("zq"));
-            let searched =
-                if is_stored_text && kinds::is_search_term(self.wanted) { 60 } else { 0 };
+            let searched = if is_stored_text && is_search_term { 60 } else { 0 };
+            let affinity = affinities.entry((&known.source, known.is_ours));
+            let affinity = *affinity.or_insert_with(|| self.wanted.affinity(known));
             let is_path = |it: &str| it.contains(['.', '/']);
             let as_path =
                 self.parameter.location.is_some() && known.value.as_str().is_some_and(is_path);
-            let weight =
-                self.wanted.affinity(known).max(searched).max(if as_path { 30 } else { 0 });
-            let weight = if is_fresh_better { weight / 8 } else { weight };
-            if let Some(offered) = self.offer(known, weight).filter(|_| weight > 0) {
+            let weight = affinity.max(searched).max(if as_path { 30 } else { 0 });
+            let weight = if is_fresh_better { weight / 25 } else { weight };
+            if weight == 0 || (!self.may_be_stale && self.pool.is_stale(&known.value, self.wanted))
+            {
+                continue;
+            }
+            if let Some(offered) = self.offer(known, weight) {
                 let new = || Candidate { source: known.source.clone(), weight, values: Vec::new() };
                 by_source.entry(&known.source).or_insert_with(new).values.push(offered);
             }
@@ -182,6 +193,9 @@ impl Context<'_> {
         for link in &mut links {
             link.weight =
                 (2 * link.weight / (1 + sharing[&link.weight])).max(usize::from(link.weight > 1));
+            if link.source.is_creating_tool() && !is_fresh_better {
+                link.weight *= 4;
+            }
         }
         links
     }
@@ -220,7 +234,7 @@ impl Context<'_> {
             }
             _ => return None,
         };
-        Some(Offered { value, template, step: Some(known.step), is_ours: known.is_ours })
+        Some(Offered { value, template, is_from_pool: true, is_ours: known.is_ours })
     }
 
     /// A path that a server names may be one of the user's own files, so a path has to be ours.

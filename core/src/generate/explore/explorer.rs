@@ -4,15 +4,17 @@
 //! [`crate::tools`] can see what it did.
 
 use super::filler::{Filler, Used};
-use super::kinds;
-use super::pool::{Known, Pool};
+use super::goal::Goal;
+use super::harvest::Answered;
+use super::planned::{Planned, PlannedCall, first_requests};
+use super::pool::Pool;
 use crate::generate::choices::{BLOCK_BYTES, Choices, seeded_bytes};
 use crate::generate::draft::ScriptDraft;
 use crate::generate::inventory::Inventory;
 use crate::generate::opening::newest;
-use crate::links::{Links, Score};
+use crate::links::{Links, Score, Source};
 use crate::profile::Profile;
-use crate::script::{Script, Step};
+use crate::script::{Script, Step, words_in};
 use crate::tools::call::plain;
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
@@ -23,54 +25,9 @@ use std::collections::{BTreeSet, VecDeque};
 /// The most reading tools, and the most listed resources, in one round of reads.
 const READS_IN_A_ROUND: usize = 6;
 const RESOURCES_IN_A_ROUND: usize = 2;
-const MAX_COMPLETIONS: usize = 8;
 const MAX_STEPS: usize = 600;
-/// When the goal is to reach each tool, one that has failed this often is given up.
-const TRIES_TO_REACH: usize = 14;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Goal {
-    /// Ends when every tool has succeeded or has been given up.
-    ReachEachTool,
-    /// Makes this many calls besides the reads around them, some with awkward values.
-    Calls(usize),
-}
-
-impl Goal {
-    /// The goal of the generated case with this index, if that case is an exploration. They are
-    /// frequent where tools write, or have yet to succeed.
-    pub fn of_case(index: u64, profile: &Profile) -> Option<Self> {
-        let needs_more = |name: &String| {
-            let score = profile.links.tool(name);
-            (score.successes == 0 && score.failures > 0)
-                || Listing::find(&profile.facts, name).is_some_and(|it| !it.is_reader())
-        };
-        let is_turn = index % 24 == 23
-            || (index.is_multiple_of(3) && profile.callable.iter().any(needs_more));
-        let calls = (3 * profile.callable.len()).clamp(8, 150);
-        (is_turn && !profile.callable.is_empty()).then_some(Self::Calls(calls))
-    }
-}
-
-/// A step that has yet to be sent or answered.
-#[derive(Clone)]
-enum Planned {
-    Call {
-        tool: usize,
-        arguments: Value,
-        used: Vec<Used>,
-        observe: bool,
-    },
-    Request {
-        method: &'static str,
-        params: Value,
-        observe: bool,
-    },
-    /// Stands for the reads after a write, which can be chosen only once that has been answered.
-    ReadsAfter {
-        earlier: Vec<Planned>,
-    },
-}
+/// A tool is given up when it has had this many turns since any tool first succeeded.
+const TRIES_TO_REACH: usize = 10;
 
 pub struct Explorer<'a> {
     draft: ScriptDraft<'a>,
@@ -84,10 +41,16 @@ pub struct Explorer<'a> {
     next_marker: u64,
     queue: VecDeque<Planned>,
     sent: Option<Planned>,
+    /// The tool of the latest call that was not planned as a read.
+    latest_tool: Option<usize>,
     /// The values that the latest call other than a read sent or got back.
     focus: Vec<Value>,
+    /// That call, if it worked.
+    last_write: Option<PlannedCall>,
     /// The latest error of each tool.
     errors: Vec<String>,
+    /// Each tool's turns since any tool first succeeded.
+    tries: Vec<usize>,
     slow_tools: BTreeSet<usize>,
     calls: usize,
 }
@@ -105,6 +68,7 @@ impl<'a> Explorer<'a> {
         let listed = &draft.inventory.tools;
         let tools: Vec<_> = listed.iter().map(|tool| Listing::of(tool.listing)).collect();
         (!tools.is_empty()).then(|| Self {
+            tries: vec![0; tools.len()],
             errors: vec![String::new(); tools.len()],
             slow_tools: (0..tools.len()).filter(|it| draft.inventory.tools[*it].is_slow).collect(),
             queue: first_requests(&draft),
@@ -118,7 +82,9 @@ impl<'a> Explorer<'a> {
             // A store that outlives its process still holds the markers of other sessions.
             next_marker: choices.below(1 << 20) as u64 * 1000,
             sent: None,
+            latest_tool: None,
             focus: Vec::new(),
+            last_write: None,
             calls: 0,
         })
     }
@@ -138,24 +104,21 @@ impl<'a> Explorer<'a> {
         self.draft.choices = Choices::new(&Vec::from_iter(self.bytes.by_ref().take(BLOCK_BYTES)));
         let planned = loop {
             match self.queue.pop_front() {
-                Some(Planned::ReadsAfter { earlier }) => {
-                    let focus = self.focus.clone();
-                    let mut reads = self.reads(&focus);
-                    reads.retain(|read| !earlier.iter().any(|it| it.asks_the_same_as(read)));
-                    self.queue.extend(earlier.into_iter().chain(reads));
-                }
-                Some(Planned::Call { tool, .. }) if self.slow_tools.contains(&tool) => {}
+                Some(Planned::ReadsAfter { earlier }) => self.plan_reads_after(earlier),
+                Some(Planned::Call(call)) if self.slow_tools.contains(&call.tool) => {}
                 Some(planned) => break planned,
                 None if self.draft.steps.len() >= MAX_STEPS => return None,
                 None => self.plan_call()?,
             }
         };
         let (method, params, observe) = match &planned {
-            Planned::Call { tool, arguments, observe, .. } => (
-                "tools/call",
-                json!({"name": self.tools[*tool].name, "arguments": arguments}),
-                *observe,
-            ),
+            Planned::Call(call) => {
+                let mut params = json!({"name": self.tools[call.tool].name});
+                if !call.arguments.is_null() {
+                    params["arguments"] = call.arguments.clone();
+                }
+                ("tools/call", params, call.observe)
+            }
             Planned::Request { method, params, observe } => (*method, params.clone(), *observe),
             Planned::ReadsAfter { .. } => unreachable!("it was replaced above"),
         };
@@ -169,49 +132,84 @@ impl<'a> Explorer<'a> {
     /// Takes in the reply to the last step, or null if none came. `fixture` is the path of this
     /// process's copy.
     pub fn learn(&mut self, reply: &Value, was_slow: bool, fixture: Option<&str>) {
-        let worked = reply::worked(reply);
+        let step = self.draft.steps.len() - 1;
+        let label = &self.draft.steps[step].label.clone().unwrap_or_default();
+        let answered = Answered { name: "", nouns: &[], is_reader: true, step, label, fixture };
         match self.sent.take() {
-            Some(Planned::Call { tool, arguments, used, observe }) => {
+            Some(Planned::Call(call)) => {
                 if was_slow || reply.is_null() {
-                    self.slow_tools.insert(tool);
+                    self.slow_tools.insert(call.tool);
                 }
-                self.count(tool, &used, reply);
-                let mut values = self.values_sent(tool, &used);
-                let listing = self.tools[tool].clone();
-                values.extend(
-                    worked
-                        .then(|| self.values_in(reply, listing.name, &listing.nouns, fixture))
-                        .into_iter()
-                        .flatten(),
-                );
-                if !observe {
-                    self.focus = values.iter().map(|it| it.value.clone()).collect();
-                }
-                if !worked {
-                    return;
-                }
-                values.into_iter().for_each(|it| self.pool.add(it));
-                if listing.says_idempotent() && !self.is_repeat() {
-                    self.queue.push_front(Planned::Call {
-                        tool,
-                        arguments,
-                        used: Vec::new(),
-                        observe,
-                    });
-                }
+                self.learn_from_call(call, reply, answered);
             }
             Some(Planned::Request { method, params, .. }) => {
-                let completed =
-                    names::stems(params["argument"]["name"].as_str().unwrap_or_default());
-                for mut known in self.values_in(reply, method, &[], fixture) {
-                    if !completed.is_empty() {
-                        (known.name, known.source) = (completed.clone(), completed.join(" "));
+                let completed = params["argument"]["name"].as_str();
+                for mut known in (Answered { name: method, ..answered }).values_returned(reply) {
+                    if let Some(name) = completed {
+                        known.name = names::stems(name);
+                        known.source = Source::Returned { tool: method.into(), place: name.into() };
                     }
                     self.pool.add(known);
                 }
             }
             _ => {}
         }
+    }
+
+    fn learn_from_call(&mut self, call: PlannedCall, reply: &Value, answered: Answered<'_>) {
+        let (worked, tool) = (reply::worked(reply), self.tools[call.tool].clone());
+        let answered = answered.by(&tool);
+        if worked && !tool.is_reader() && self.learned.tool(tool.name).successes == 0 {
+            self.tries.fill(0);
+        }
+        self.count(call.tool, &call.used, reply, worked);
+        let mut values = if worked { answered.values_returned(reply) } else { Vec::new() };
+        values.splice(0..0, call.used.iter().filter_map(|it| answered.value_sent(it)));
+        let is_repeat = self.is_repeat();
+        if !call.observe && !is_repeat {
+            self.focus = values.iter().map(|it| it.value.clone()).collect();
+            self.last_write = worked.then(|| call.clone());
+        }
+        if worked {
+            for known in values {
+                self.pool.add(known);
+            }
+            if !tool.is_reader() {
+                let sent = call.used.iter().filter_map(|it| Some(&it.offered.as_ref()?.value));
+                self.pool.note_write(tool.verb, sent.cloned().collect());
+            }
+            if tool.says_idempotent() && !is_repeat {
+                self.queue.push_front(Planned::Call(call.again()));
+            }
+        }
+    }
+
+    /// Queues the reads that show what a write did. Some writes then come again with one word
+    /// changed, which shows whether the second overwrites the first, or whether that word gets lost.
+    fn plan_reads_after(&mut self, mut reads: Vec<Planned>) {
+        for read in self.reads(&self.focus.clone(), |_| true) {
+            if !reads.iter().any(|it| it.asks_the_same_as(&read)) {
+                reads.push(read);
+            }
+        }
+        self.queue.extend(reads.iter().cloned());
+        if let Some(variant) = self.last_write.take().and_then(|write| self.variant_of(&write)) {
+            self.queue.extend([Planned::Call(variant), Planned::ReadsAfter { earlier: reads }]);
+        }
+    }
+
+    fn variant_of(&mut self, write: &PlannedCall) -> Option<PlannedCall> {
+        let (tool, choices) = (&self.tools[write.tool], &mut self.draft.choices);
+        let markers: Vec<_> = write.used.iter().filter_map(Used::new_marker).collect();
+        let marker = choices.pick(&markers)?;
+        let is_first =
+            self.learned.tool(tool.name).successes <= 1 + usize::from(tool.says_idempotent());
+        self.next_marker += 1;
+        if tool.says_non_destructive() && (is_first || choices.one_in(4)) && markers.len() > 1 {
+            return write.with_word(marker, &marker::numbered(self.next_marker));
+        }
+        let is_turn = self.goal != Goal::ReachEachTool && choices.one_in(2);
+        is_turn.then(|| write.with_word(marker, marker::PROTOTYPE_KEYS[0]))?
     }
 
     fn is_repeat(&self) -> bool {
@@ -232,28 +230,38 @@ impl<'a> Explorer<'a> {
             return None;
         }
         let &(tool, _) = self.draft.choices.weighted(&weights, |(_, weight)| *weight)?;
+        self.latest_tool = Some(tool);
         let call = self.fill(tool, None);
+        self.tries[tool] += 1;
+        if call.lacks_id && !self.draft.choices.one_in(4) {
+            self.calls -= 1;
+            return Some(());
+        }
         // Reading around a call that will probably fail would use up the session.
         let is_promising = self.links.tool(self.tools[tool].name).failures < 3
             || self.links.tool(self.tools[tool].name).successes > 0;
+        let is_first = self.learned.tool(self.tools[tool].name) == Score::default();
+        if call.arguments == json!({}) && (is_first || self.draft.choices.one_in(8)) {
+            self.queue
+                .push_back(Planned::Call(PlannedCall { arguments: Value::Null, ..call.again() }));
+        }
         if self.tools[tool].is_reader() || !is_promising {
-            self.queue.push_back(call);
+            self.queue.push_back(Planned::Call(call));
             return Some(());
         }
-        let Planned::Call { used, .. } = &call else { return None };
-        let focus: Vec<_> =
-            used.iter().filter_map(|it| Some(it.offered.as_ref()?.value.clone())).collect();
-        let earlier = self.reads(&focus);
+        let mut earlier = Vec::new();
         if self.tools[tool].says_non_destructive() {
+            let offered = call.used.iter().filter_map(|it| it.offered.as_ref());
+            let focus = self.pool.with_related(offered.map(|it| it.value.clone()).collect());
+            earlier = self.reads(&focus, |tool| tool.verb == Verb::Get);
             self.queue.extend(earlier.iter().cloned());
         }
-        self.queue.extend([call, Planned::ReadsAfter { earlier }]);
+        self.queue.extend([Planned::Call(call), Planned::ReadsAfter { earlier }]);
         Some(())
     }
 
     fn is_unreached(&self, tool: usize) -> bool {
-        let score = self.learned.tool(self.tools[tool].name);
-        score.successes == 0 && score.failures < TRIES_TO_REACH
+        self.learned.tool(self.tools[tool].name).successes == 0 && self.tries[tool] < TRIES_TO_REACH
     }
 
     /// Most calls go to the tools that have not succeeded. Those that create come first.
@@ -266,18 +274,19 @@ impl<'a> Explorer<'a> {
             (0, _) => creates * 240 / (1 + here.failures) / (1 + ever.failures / 60) + 1,
             (_, 0) => creates * 60 / (1 + here.failures) + 1,
             _ if listing.verb == Verb::Delete || listing.is_reader() => 6,
-            _ => 12,
+            // A tool that seldom succeeds has had the fewest awkward values.
+            (_, _) => 8 + 120 / (3 + ever.successes),
         }
     }
 
-    fn fill(&mut self, tool: usize, focus: Option<&[Value]>) -> Planned {
+    fn fill(&mut self, tool: usize, focus: Option<&[Value]>) -> PlannedCall {
         let listing = &self.tools[tool];
         let has_succeeded = self.links.tool(listing.name).successes > 0;
         let mut choices = Choices::new(&Vec::from_iter(self.bytes.by_ref().take(BLOCK_BYTES)));
         let is_awkward = focus.is_none()
             && has_succeeded
             && self.goal != Goal::ReachEachTool
-            && choices.one_in(3);
+            && choices.one_in(2);
         let mut filler = Filler {
             tool: listing,
             profile: self.draft.profile,
@@ -289,47 +298,59 @@ impl<'a> Explorer<'a> {
             focus,
             is_awkward,
             used: Vec::new(),
+            lacks_id: false,
         };
         let arguments = self.draft.inventory.arguments(tool).fill(listing.json, &mut filler);
-        Planned::Call { tool, arguments, used: filler.used, observe: focus.is_some() }
+        let Filler { used, lacks_id, .. } = filler;
+        PlannedCall { tool, arguments, used, observe: focus.is_some(), lacks_id }
     }
 
     /// One round of reading calls, aimed at the values in focus. Those without arguments come first.
-    fn reads(&mut self, focus: &[Value]) -> Vec<Planned> {
+    fn reads(&mut self, focus: &[Value], is_wanted: fn(&Listing<'_>) -> bool) -> Vec<Planned> {
         let is_usable = |tool: &usize| {
             let score = self.links.tool(self.tools[*tool].name);
             self.tools[*tool].is_reader()
-                && (score.successes > 0 || score.failures < TRIES_TO_REACH)
+                && is_wanted(&self.tools[*tool])
+                && (score.successes > 0
+                    || self.learned.tool(self.tools[*tool].name).failures < TRIES_TO_REACH)
         };
         let mut readers: Vec<_> = (0..self.tools.len()).filter(is_usable).collect();
-        while readers.len() > READS_IN_A_ROUND {
-            readers.remove(self.draft.choices.below(readers.len()));
-        }
+        // The tools whose names share a word with the writing tool's are the likeliest to show it.
+        let written = self.latest_tool.map_or(&[][..], |tool| &self.tools[tool].nouns);
+        readers.sort_by_cached_key(|tool| {
+            let is_unrelated = self.tools[*tool].nouns.iter().all(|it| !written.contains(it));
+            self.draft.choices.below(100) + 70 * usize::from(is_unrelated)
+        });
+        readers.truncate(READS_IN_A_ROUND);
         let mut reads: Vec<_> =
             readers.into_iter().map(|tool| self.fill(tool, Some(focus))).collect();
-        reads.sort_by_key(
-            |it| !matches!(it, Planned::Call { arguments, .. } if *arguments == json!({})),
-        );
+        reads.retain(|it| !it.lacks_id);
+        reads.sort_by_key(|it| it.arguments != json!({}));
         let uris = self.draft.inventory.known.uris.iter().take(RESOURCES_IN_A_ROUND);
         let read = |uri| Planned::Request {
             method: "resources/read",
             params: json!({"uri": uri}),
             observe: true,
         };
-        reads.extend(uris.map(read));
-        reads
+        reads.into_iter().map(Planned::Call).chain(uris.map(read)).collect()
     }
 
     /// An error that names some of the parameters or their values blames those alone.
-    fn count(&mut self, tool: usize, used: &[Used], reply: &Value) {
-        let score = Score::of(reply::worked(reply));
+    fn count(&mut self, tool: usize, used: &[Used], reply: &Value, worked: bool) {
+        let score = Score::of(worked);
         let error = if score.failures > 0 { reply::text(reply) } else { String::new() };
-        let is_named = |it: &&Used| {
-            let value = it.offered.as_ref().map(|it| plain(&it.value)).filter(|it| it.len() > 1);
-            let name = it.link.parameter.rsplit('.').next().unwrap_or_default();
-            value.is_some_and(|it| error.contains(it.trim_start_matches("{fixture}")))
-                || error.contains(name)
+        let is_quoted = |it: &Used| {
+            let value = it.offered.as_ref().map(|it| plain(&it.value)).unwrap_or_default();
+            let value = value.trim_start_matches("{fixture}");
+            words_in(&error).any(|(_, word)| word == value)
+                || (value.len() > 3 && error.contains(value))
         };
+        let name = |it: &Used| it.link.parameter.rsplit('.').next().unwrap_or_default().to_owned();
+        let is_named = |it: &&Used| is_quoted(it) || error.contains(&name(it));
+        if let [blamed] = Vec::from_iter(used.iter().filter(|it| is_quoted(it)))[..] {
+            let value = blamed.offered.as_ref().map(|it| it.value.clone()).unwrap_or_default();
+            self.pool.refused.insert((names::stems(&name(blamed)), value));
+        }
         let mut counted: Vec<_> = used.iter().filter(is_named).collect();
         if counted.is_empty() {
             counted.extend(used);
@@ -342,114 +363,4 @@ impl<'a> Explorer<'a> {
             self.errors[tool] = error;
         }
     }
-
-    fn values_sent(&self, tool: usize, used: &[Used]) -> Vec<Known> {
-        let (listing, step) = (&self.tools[tool], self.draft.steps.len() - 1);
-        let known = |used: &Used| {
-            let offered =
-                used.offered.as_ref().filter(|it| !it.value.is_boolean() && !it.value.is_null())?;
-            // A read accepts words that name nothing, and awkward text is sent only once.
-            let text = offered.value.as_str().unwrap_or_default();
-            let is_enclosed =
-                marker::all_in(text).iter().any(|it| !marker::enclosed(it, text).is_empty());
-            if is_enclosed || (listing.is_reader() && offered.step.is_none() && text.contains("zq"))
-            {
-                return None;
-            }
-            let mut members = used.link.parameter.rsplit('.').map(names::stems);
-            let known = Known {
-                value: offered.value.clone(),
-                template: offered.template.clone(),
-                name: members.next()?,
-                context: members.flatten().chain(listing.nouns.iter().cloned()).collect(),
-                source: format!("{} is sent {}", listing.name, used.link.parameter),
-                step,
-                is_ours: offered.is_ours,
-            };
-            Some(match kinds::table_created_by(text) {
-                Some(table) => Known {
-                    value: table.into(),
-                    template: table.into(),
-                    name: vec!["name".into()],
-                    context: vec!["table".into()],
-                    ..known
-                },
-                None => known,
-            })
-        };
-        used.iter().filter_map(known).collect()
-    }
-
-    fn values_in(
-        &self,
-        reply: &Value,
-        tool: &str,
-        nouns: &[String],
-        fixture: Option<&str>,
-    ) -> Vec<Known> {
-        let step = self.draft.steps.len() - 1;
-        let label = self.draft.steps[step].label.as_deref().unwrap_or_default();
-        let known = |found: reply::Found| {
-            let inside =
-                found.value.as_str().zip(fixture).and_then(|(text, copy)| text.strip_prefix(copy));
-            let inside = inside
-                .filter(|rest| !rest.contains(".."))
-                .map(|rest| json!(format!("{{fixture}}{rest}")));
-            let place = if found.name.is_empty() {
-                found.context.last().cloned().unwrap_or_default()
-            } else {
-                found.name.join(" ")
-            };
-            let is_in_member = !found.name.is_empty() && !found.context.is_empty();
-            Known {
-                source: format!(
-                    "{tool} returns {} {place}",
-                    if is_in_member { found.context.join(" ") } else { String::new() }
-                ),
-                is_ours: inside.is_some(),
-                template: inside.clone().unwrap_or_else(|| found.locator.hole(label)),
-                value: inside.unwrap_or(found.value),
-                context: found.context.iter().chain(nouns).cloned().collect(),
-                name: found.name,
-                step,
-            }
-        };
-        reply::values(reply).into_iter().map(known).collect()
-    }
-}
-
-impl Planned {
-    fn asks_the_same_as(&self, other: &Self) -> bool {
-        match (self, other) {
-            (
-                Self::Call { tool, arguments, .. },
-                Self::Call { tool: same, arguments: equal, .. },
-            ) => (tool, arguments) == (same, equal),
-            (Self::Request { params, .. }, Self::Request { params: equal, .. }) => params == equal,
-            _ => false,
-        }
-    }
-}
-
-/// Asks for the values that the server offers unprompted: its resources, and its completions.
-fn first_requests(draft: &ScriptDraft<'_>) -> VecDeque<Planned> {
-    let inventory = &draft.inventory;
-    let of_prompts = inventory.prompts.iter().flat_map(|prompt| {
-        let arguments = prompt["arguments"].as_array().into_iter().flatten();
-        let reference = json!({"type": "ref/prompt", "name": prompt["name"]});
-        arguments.filter_map(move |it| Some((reference.clone(), it["name"].as_str()?)))
-    });
-    let of_templates = inventory.templates.iter().flat_map(|uri| {
-        let variables = uri.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-        variables.map(move |name| (json!({"type": "ref/resource", "uri": uri}), name))
-    });
-    let completions = of_prompts.chain(of_templates).filter(|_| inventory.declares("completions"));
-    let completions = completions.take(MAX_COMPLETIONS).map(|(reference, name)| {
-        ("completion/complete", json!({"ref": reference, "argument": {"name": name, "value": ""}}))
-    });
-    let resources = inventory.declares("resources").then_some(("resources/list", Value::Null));
-    completions
-        .chain(resources)
-        .map(|(method, params)| Planned::Request { method, params, observe: false })
-        .collect()
 }

@@ -1,15 +1,18 @@
 //! Chooses the arguments of one call from the candidates of each parameter.
 
-use super::candidates::{Candidate, Context, Offered};
-use super::kinds;
+use super::candidates::{Candidate, Context, NEW, Offered};
+use super::kinds::{self, AWKWARD_TEXTS};
 use super::pool::{Pool, Wanted};
-use crate::generate::arguments::{Chooser, Kind, Parameter};
+use crate::generate::arguments::{Chooser, Parameter};
 use crate::generate::choices::Choices;
-use crate::links::{Link, Links};
+use crate::links::{Link, Links, Source};
 use crate::profile::Profile;
 use crate::tools::listing::Listing;
-use crate::tools::marker;
+use crate::tools::marker::{self, PROTOTYPE_KEYS};
 use serde_json::Value;
+
+/// The weight, after learning, from which a candidate is worth a call.
+const LIKELY: usize = 20 * Links::UNTRIED;
 
 /// One parameter's value in a call.
 #[derive(Clone)]
@@ -32,66 +35,89 @@ pub struct Filler<'a> {
     /// Whether to send text that breaks common code, and handles that are old or of the wrong kind.
     pub is_awkward: bool,
     pub used: Vec<Used>,
+    /// Set if a parameter needs an id, and no likely one is known yet.
+    pub lacks_id: bool,
+}
+
+impl Used {
+    /// The marker that was made up for this parameter, if that is its whole value.
+    pub fn new_marker(&self) -> Option<&str> {
+        let is_new = matches!(&self.link.source, Source::Own(how) if how == NEW);
+        self.offered.as_ref().filter(|_| is_new)?.value.as_str()
+    }
 }
 
 impl Filler<'_> {
-    fn link(&self, parameter: &str, source: &str) -> Link {
-        Link {
-            tool: self.tool.name.to_owned(),
-            parameter: parameter.to_owned(),
-            source: source.to_owned(),
-        }
+    fn link(&self, parameter: &str, source: Source) -> Link {
+        Link { tool: self.tool.name.to_owned(), parameter: parameter.to_owned(), source }
     }
 
-    /// Prefers a value in focus, then one that went with a value already chosen, then the newest.
+    /// Prefers a value in focus, then one that is related to a value already chosen, then the newest.
     fn pick(&mut self, candidate: &Candidate) -> Offered {
-        let mut newest_first = candidate.values.iter().rev();
-        let in_focus = newest_first.clone().find(|it| self.is_in_focus(it));
-        let chosen_steps: Vec<_> =
-            self.used.iter().filter_map(|it| it.offered.as_ref()?.step).collect();
-        let sibling =
-            newest_first.find(|it| it.step.is_some_and(|step| chosen_steps.contains(&step)));
-        let is_any =
-            self.focus.is_none() && self.choices.one_in(if self.is_awkward { 2 } else { 5 });
+        let newest_first = || candidate.values.iter().rev();
+        let in_focus = newest_first().filter_map(|it| Some((self.place_in_focus(it)?, it)));
+        let in_focus = in_focus.min_by_key(|(place, _)| *place).map(|(_, it)| it);
+        let related = newest_first().find(|it| self.is_related(it));
+        let odds = if self.is_awkward && related.is_none() { 2 } else { 5 };
+        let is_any = self.focus.is_none() && self.choices.one_in(odds);
         let any = self.choices.pick(&candidate.values).filter(|_| is_any);
-        in_focus
-            .or(any)
-            .or(sibling)
-            .unwrap_or(&candidate.values[candidate.values.len() - 1])
-            .clone()
+        let newest = &candidate.values[candidate.values.len() - 1];
+        in_focus.or(any).or(related).unwrap_or(newest).clone()
     }
 
-    fn is_in_focus(&self, offered: &Offered) -> bool {
-        offered.step.is_some() && self.focus.is_some_and(|focus| focus.contains(&offered.value))
+    fn place_in_focus(&self, offered: &Offered) -> Option<usize> {
+        self.focus.filter(|_| offered.is_from_pool)?.iter().position(|it| *it == offered.value)
     }
 
-    fn weight(&self, parameter: &str, candidate: &Candidate) -> usize {
-        let learned = self.links.weigh(&self.link(parameter, &candidate.source), candidate.weight);
-        let newest = candidate.values.last().and_then(|it| it.step);
-        let has_sibling = newest.is_some()
-            && self.used.iter().any(|it| it.offered.as_ref().and_then(|it| it.step) == newest);
+    fn is_related(&self, offered: &Offered) -> bool {
+        let mut chosen = self.used.iter().filter_map(|it| it.offered.as_ref());
+        offered.is_from_pool
+            && chosen.any(|it| it.is_from_pool && self.pool.are_related(&it.value, &offered.value))
+    }
+
+    fn weight(&self, parameter: &str, candidate: &Candidate, wanted: &Wanted) -> usize {
+        let link = self.link(parameter, candidate.source.clone());
+        let learned = self.links.weigh(&link, candidate.weight);
+        let needs_existing = wanted.is_id() || kinds::is_search_term(wanted);
         match () {
-            () if candidate.values.iter().any(|it| self.is_in_focus(it)) => learned * 30,
-            () if has_sibling => learned * 3,
+            () if candidate.values.iter().any(|it| self.place_in_focus(it).is_some()) => {
+                learned * 30
+            }
+            () if needs_existing && candidate.values.iter().any(|it| self.is_related(it)) => {
+                learned * 20
+            }
             () => learned,
         }
     }
 
-    /// An awkward form of a new marker, if this parameter should get one.
+    /// Text that breaks common code, and its source, if this parameter should get it. Only one
+    /// parameter of a call does, so that the others can make the call succeed.
     fn awkward(
         &mut self,
         parameter: &Parameter<'_>,
         wanted: &Wanted,
         marker: &str,
-    ) -> Option<String> {
-        if !self.is_awkward || parameter.location.is_some() || self.choices.one_in(3) {
+    ) -> Option<(Source, String)> {
+        if !self.is_awkward || parameter.location.is_some() || parameter.is_choice() {
             return None;
         }
-        let text = match kinds::is_free_text(wanted) && !self.tool.is_reader() {
-            true => marker::enclose(marker, self.choices.pick(&kinds::awkward_texts())?),
-            false => self.choices.one_of(kinds::PROTOTYPE_KEYS).to_owned(),
+        let source = |index| Source::Own(format!("awkward {index}"));
+        let is_stored = kinds::is_free_text(wanted) && !kinds::is_search_term(wanted);
+        let (index, text) = if is_stored && !self.tool.is_reader() {
+            let is_untried = |index: &usize| {
+                let score = self.links.score(&self.link(parameter.path, source(*index)));
+                score.successes == 0 && score.failures < 3
+            };
+            let untried = (0..kinds::COMBINED_TEXTS).find(is_untried);
+            let any = self.choices.one_in(3).then(|| self.choices.below(AWKWARD_TEXTS.len()));
+            let index = untried.or(any)?;
+            (index, marker::enclose(marker, &AWKWARD_TEXTS[index]))
+        } else {
+            let key = self.choices.one_in(6).then(|| self.choices.one_of(PROTOTYPE_KEYS))?;
+            (0, key.to_owned())
         };
-        parameter.admits(&text).then_some(text)
+        self.is_awkward = !parameter.admits(&text);
+        (!self.is_awkward).then(|| (source(index), text))
     }
 }
 
@@ -102,8 +128,10 @@ impl Chooser for Filler<'_> {
 
     fn includes_optional(&mut self, path: &str) -> bool {
         // A read that checks another call asks for as much as it can.
-        let guesses = [("left out", if self.focus.is_some() { 30 } else { 2 }), ("put in", 1)];
-        let options = guesses.map(|(source, guess)| (self.link(path, source), guess));
+        let left_out = if self.focus.is_some() { 30 } else { 2 - usize::from(self.is_awkward) };
+        let guesses = [("left out", left_out), ("put in", 1)];
+        let options =
+            guesses.map(|(source, guess)| (self.link(path, Source::Own(source.into())), guess));
         // What a tool can do without is tried with it now and then, however well it went so far.
         let weigh = |(link, guess): &(Link, usize)| self.links.weigh(link, *guess).max(guess * 128);
         let weights = options.each_ref().map(weigh);
@@ -116,6 +144,11 @@ impl Chooser for Filler<'_> {
         let wanted = Wanted::new(self.tool, parameter.path, parameter.description);
         *self.next_marker += 1;
         let marker = marker::numbered(*self.next_marker);
+        if let Some((source, text)) = self.awkward(parameter, &wanted, &marker) {
+            let link = self.link(parameter.path, source);
+            self.used.push(Used { link, offered: Some(Offered::literal(text.clone())) });
+            return text.into();
+        }
         let context = Context {
             tool: self.tool,
             parameter,
@@ -123,24 +156,22 @@ impl Chooser for Filler<'_> {
             pool: self.pool,
             marker: &marker,
             has_fixture: !self.profile.fixture_paths.is_empty(),
+            may_be_stale: self.focus.is_some() || (self.is_awkward && self.choices.one_in(3)),
             error: self.error,
         };
-        let weighed =
-            context.candidates().into_iter().map(|it| (self.weight(parameter.path, &it), it));
+        let weighed = context
+            .candidates()
+            .into_iter()
+            .map(|it| (self.weight(parameter.path, &it, &wanted), it));
         let weighed: Vec<_> = weighed.collect();
+        self.lacks_id |= wanted.is_id() && weighed.iter().all(|(weight, _)| *weight < LIKELY);
         let is_wild = self.is_awkward && wanted.is_id() && self.choices.one_in(4);
         let chosen =
             self.choices.weighted(&weighed, |(weight, _)| if is_wild { 1 } else { *weight });
         let Some((_, candidate)) = chosen else {
             return parameter.samples.first().map_or(Value::Null, |(_, value)| value.clone());
         };
-        let (mut offered, mut source) = (self.pick(candidate), candidate.source.as_str());
-        if source == "new"
-            && parameter.kind == Kind::String
-            && let Some(text) = self.awkward(parameter, &wanted, &marker)
-        {
-            (offered, source) = (Offered::literal(text), "awkward");
-        }
+        let (offered, source) = (self.pick(candidate), candidate.source.clone());
         let template = offered.template.clone();
         self.used.push(Used { link: self.link(parameter.path, source), offered: Some(offered) });
         template

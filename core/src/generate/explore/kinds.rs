@@ -29,15 +29,14 @@ const KINDS: [(&[&str], &[&str]); 17] = [
 ];
 
 /// Text that breaks common code: replacement patterns, quotes, line ends, and characters of several
-/// bytes. The long one crosses the edge of any buffer of up to 8 KiB whose size is a power of two.
-pub fn awkward_texts() -> [String; 7] {
-    let short = ["$& $$ $1", "\"a\" 'b'", "a\\b", "a\r\nb\nc", "é世\u{1f980}", "<a> & %s"];
-    let mut texts = short.into_iter().map(String::from).chain(["世".repeat(5500)]);
-    std::array::from_fn(|_| texts.next().unwrap_or_default())
-}
-
-/// Every JavaScript object seems to have these members already.
-pub const PROTOTYPE_KEYS: [&str; 3] = ["__proto__", "constructor", "toString"];
+/// bytes. The first three have it all. The others are for a tool that refuses some of it. The long
+/// one crosses the edge of any buffer of up to 8 KiB whose size is a power of two.
+pub static AWKWARD_TEXTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let singles = ["$& $$ $1", "\"a\" 'b'", "a\\b", "é世\u{1f980}", "<a> & %s"];
+    let combined = [singles.join(" "), "a\r\nb\nc".into(), "世".repeat(5500)];
+    combined.into_iter().chain(singles.map(String::from)).collect()
+});
+pub const COMBINED_TEXTS: usize = 3;
 
 pub fn usual_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Vec<&'static str> {
     let format = names::stems(parameter.format());

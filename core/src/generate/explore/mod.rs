@@ -7,7 +7,11 @@
 mod candidates;
 mod explorer;
 mod filler;
+mod goal;
+mod harvest;
 mod kinds;
+mod planned;
 mod pool;
 
-pub use explorer::{Explorer, Goal};
+pub use explorer::Explorer;
+pub use goal::Goal;

@@ -1,8 +1,10 @@
 //! The values that a session has sent or been given, and how well each suits a parameter.
 
+use crate::links::Source;
 use crate::tools::listing::Listing;
-use crate::tools::names;
+use crate::tools::names::{self, Verb};
 use serde_json::Value;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The newest values are kept.
 const MAX_VALUES: usize = 600;
@@ -18,17 +20,25 @@ pub struct Known {
     /// Words for what it belongs to, from the tool's name and the surrounding text.
     pub context: Vec<String>,
     /// The same for all values that come from one place in one tool.
-    pub source: String,
-    /// The step that last sent or returned it.
-    pub step: usize,
+    pub source: Source,
+    /// The values of one writing call, or of one object in a reply, have the same group.
+    pub group: Group,
     /// We made it up, or it lies in the fixture, so it may be used as a path.
     pub is_ours: bool,
 }
+
+/// A step, and a place in its reply.
+pub type Group = (usize, String);
 
 #[derive(Default)]
 pub struct Pool {
     /// Oldest first.
     pub values: Vec<Known>,
+    groups: HashMap<Value, BTreeSet<Group>>,
+    /// The handles of things that a tool has deleted.
+    deleted: HashSet<Value>,
+    /// The values that an error has named, each with the words of the parameter that it was sent for.
+    pub refused: HashSet<(Vec<String>, Value)>,
 }
 
 impl Pool {
@@ -40,12 +50,50 @@ impl Pool {
         };
         if let Some(first) = self.values.iter().find(|old| is_same(old)) {
             (new.template, new.is_ours) = (first.template.clone(), first.is_ours);
+            // The words around it in prose say less about it than where it came from.
+            if new.name.is_empty() && first.is_ours {
+                new = Known { group: new.group, ..first.clone() };
+            }
         }
-        self.values.retain(|old| old.source != new.source || old.value != new.value);
+        self.values.retain(|old| old.value != new.value || old.source != new.source);
+        self.groups.entry(new.value.clone()).or_default().insert(new.group.clone());
         self.values.push(new);
         if self.values.len() > MAX_VALUES {
             self.values.remove(0);
         }
+    }
+
+    /// Takes in the arguments of a write that worked. A deletion is taken to be of the last one, since
+    /// those before it usually say where that is.
+    pub fn note_write(&mut self, verb: Verb, mut sent: Vec<Value>) {
+        self.refused.retain(|(_, value)| !sent.contains(value));
+        match verb {
+            Verb::Delete => self.deleted.extend(sent.pop()),
+            Verb::Create => self.deleted.retain(|value| !sent.contains(value)),
+            _ => {}
+        }
+    }
+
+    /// Whether the value is known to name nothing that this parameter could take.
+    pub fn is_stale(&self, value: &Value, wanted: &Wanted) -> bool {
+        self.deleted.contains(value)
+            || self.refused.iter().any(|(name, it)| it == value && *name == wanted.name)
+    }
+
+    /// Whether the two were seen together, as the id of a note and its text are.
+    pub fn are_related(&self, one: &Value, other: &Value) -> bool {
+        let groups = self.groups.get(one).zip(self.groups.get(other));
+        one != other && groups.is_some_and(|(ones, others)| !ones.is_disjoint(others))
+    }
+
+    /// These values, and those that are related to the most particular of them.
+    pub fn with_related(&self, mut values: Vec<Value>) -> Vec<Value> {
+        let known = values.iter().filter_map(|it| Some((it, self.groups.get(it)?.len())));
+        if let Some((rarest, _)) = known.min_by_key(|(_, groups)| *groups) {
+            let related = self.values.iter().filter(|it| self.are_related(rarest, &it.value));
+            values.extend(Vec::from_iter(related.map(|it| it.value.clone())));
+        }
+        values
     }
 }
 

@@ -41,6 +41,7 @@ pub fn judge(trace: &Trace, facts: &Facts, owns_state: bool) -> Verdicts {
             failures::check_effect(&history, index, &mut verdicts);
             items::check(&history, index, &mut verdicts);
             stored_text::check(&history, index, &mut verdicts);
+            stored_text::check_prototype_key(&history, index, &mut verdicts);
             kept_arguments::check(&history, index, &mut verdicts);
             destruction::check(&history, index, &mut verdicts);
         }

@@ -3,7 +3,7 @@
 use super::history::History;
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
-use crate::tools::marker;
+use crate::tools::marker::{self, PROTOTYPE_KEYS};
 use crate::tools::reply::{self, Document};
 use mcp_lockstep_spec::rules;
 use regex::{Captures, Regex};
@@ -46,6 +46,42 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
             history.check(copies.iter().any(|copy| copy.is_faithful), accusation, verdicts);
         }
     }
+}
+
+/// Two writes differ in one word: a marker in the first, and a key such as `__proto__` in the second.
+/// A read of what both wrote to shows the marker, so something has to show the key too.
+pub fn check_prototype_key(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
+    let write = &history.calls[index];
+    let values = write.argument_values();
+    let key = values.iter().map(|(_, it)| it.as_str()).find(|it| PROTOTYPE_KEYS.contains(it));
+    let Some(key) = key.filter(|_| write.worked && !write.is_reader()) else { return };
+    let Some(twin) = history.calls[..index].iter().rfind(|it| it.worked && !it.is_reader()) else {
+        return;
+    };
+    let (own, of_twin) = (write.arguments().to_string(), twin.arguments().to_string());
+    let marker = twin.markers_sent.iter().find(|it| of_twin.replace(*it, key) == own);
+    let Some(marker) = marker.filter(|_| twin.name() == write.name()) else { return };
+    let is_about_both = |read: &&Call<'_>| {
+        read.markers_recalled().any(|it| it == marker)
+            && read.argument_values().iter().all(|(_, it)| values.iter().any(|(_, own)| own == it))
+    };
+    let mut reads = history.reads_after(index).filter(|it| it.worked);
+    let Some(read) = reads.clone().find(is_about_both) else { return };
+    let accusation = Accusation {
+        rule: &rules::TOOLS_TEXT_CHANGED,
+        cause: "a prototype key is lost",
+        culprits: &[write],
+        shown_by: read,
+        with: &[twin],
+        summary: format!(
+            "`{}` accepted {key}, but `{}` does not show it",
+            write.name(),
+            read.name()
+        ),
+        allowed: "the text as it was sent, or an error. We inferred that it should show from an \
+                  ordinary word that was sent in its place, and does show",
+    };
+    history.check(reads.any(|it| it.text.contains(key)), accusation, verdicts);
 }
 
 struct Copy {

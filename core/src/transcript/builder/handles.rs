@@ -2,6 +2,7 @@
 //! different ones when the script is replayed.
 
 use super::ScriptBuilder;
+use super::tool_handles::ToolHandles;
 use crate::script::{Action, Step};
 use crate::transcript::message::method;
 use serde_json::{Value, json};
@@ -30,6 +31,7 @@ pub struct IssuedHandles {
     seen: HashMap<ValueKey, usize>,
     /// The latest step of each method, for as long as its reply is unknown.
     unread: HashMap<String, usize>,
+    made_by_tools: ToolHandles,
 }
 
 /// The parameter, the method if it matters, and the value.
@@ -54,6 +56,9 @@ impl IssuedHandles {
         if self.unread.get(method) == Some(&index) {
             self.unread.remove(method);
         }
+        if let Some(call) = step.message().filter(|_| method == "tools/call") {
+            self.made_by_tools.note_reply(index, &call["params"], reply);
+        }
         for handle in &HANDLES {
             if let Some(value) = reply.pointer(handle.pointer).and_then(Value::as_str) {
                 self.seen.insert(handle.key(method, value), index);
@@ -77,6 +82,14 @@ impl ScriptBuilder {
                 && let Some(hole) = self.hole(handle, &method, param)
             {
                 *param = hole;
+            }
+        }
+        if let Some(arguments) = message.pointer_mut("/params/arguments") {
+            for (pointer, source, hole) in self.issued.made_by_tools.used_in(arguments) {
+                if let Some(argument) = arguments.pointer_mut(&pointer) {
+                    *argument = hole;
+                    argument["$from"] = self.label(source).into();
+                }
             }
         }
         self.issued.unread.insert(method, self.steps.len());

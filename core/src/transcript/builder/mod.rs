@@ -2,6 +2,7 @@
 
 mod handles;
 mod sessions;
+mod tool_handles;
 
 pub use handles::HANDLE_POINTERS;
 

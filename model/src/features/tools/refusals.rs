@@ -23,6 +23,7 @@ frozen_keys! {
     enum Cause {
         OwnResultRejected { tool: String } = "{tool}",
         ParameterRefused { tool: String, path: String } = "{tool} {path}",
+        ArgumentsLeftOut = "arguments left out",
     }
 }
 
@@ -36,6 +37,8 @@ pub struct Refusals(BTreeMap<String, VecDeque<Refusal>>);
 struct Refusal {
     subject: Subject,
     arguments: Value,
+    /// The call had no `arguments` member at all.
+    is_bare: bool,
     /// The error's code says that the arguments are to blame.
     is_invalid_params: bool,
     /// What the server said. It is quoted in the summary, and never decides anything.
@@ -90,8 +93,8 @@ impl Refusals {
         if kept.len() == REFUSALS_KEPT {
             kept.pop_front();
         }
-        let arguments = arguments.clone();
-        kept.push_back(Refusal { subject: out.subject(), arguments, is_invalid_params, text });
+        let (subject, arguments, is_bare) = (out.subject(), arguments.clone(), is_bare(reply));
+        kept.push_back(Refusal { subject, arguments, is_bare, is_invalid_params, text });
     }
 
     /// For a call that fits the schema, and succeeded.
@@ -108,6 +111,14 @@ impl Refusals {
             out.held(rule_for(boundary))
         });
         if let Some(kept) = self.0.get_mut(tool) {
+            // A tool that also refused empty arguments failed for another reason.
+            let mut same = kept.iter().filter(|refusal| refusal.arguments == *arguments);
+            if let Some(last) = same.clone().next_back()
+                && !is_bare(reply)
+                && same.all(|refusal| refusal.is_bare)
+            {
+                last.blame_missing_arguments(tool, &mut out.about(last.subject));
+            }
             kept.retain(|refusal| refusal.arguments != *arguments);
             for refusal in &*kept {
                 refusal.compare(tool, schema, arguments, &mut out.about(refusal.subject));
@@ -120,6 +131,10 @@ impl Refusals {
     }
 }
 
+fn is_bare(reply: &Reply<'_>) -> bool {
+    reply.call.params().get("arguments").is_none()
+}
+
 fn rule_for(boundary: Boundary<'_>) -> &'static Rule {
     match boundary {
         Boundary::Absent => &rules::TOOLS_OPTIONAL_REQUIRED,
@@ -128,6 +143,23 @@ fn rule_for(boundary: Boundary<'_>) -> &'static Rule {
 }
 
 impl Refusal {
+    /// The arguments were to blame after all.
+    fn clear_own_result(&self, out: &mut Verdicts<'_>) {
+        let own_result = rules::TOOLS_OWN_RESULT_REJECTED.id;
+        out.retract(|it| it.rule.id == own_result && it.exchange == self.subject.exchange);
+    }
+
+    fn blame_missing_arguments(&self, tool: &str, out: &mut Verdicts<'_>) {
+        self.clear_own_result(out);
+        let summary = format!(
+            "{} failed without `arguments`, which a call may leave out, and succeeded with \
+             empty ones: {}",
+            quote(tool),
+            self.text
+        );
+        out.broke(&rules::TOOLS_OPTIONAL_REQUIRED, Breach::new(Cause::ArgumentsLeftOut, summary));
+    }
+
     fn compare(&self, tool: &str, schema: &Value, accepted: &Value, out: &mut Verdicts<'_>) {
         // An empty pointer says that several arguments differ, so no one of them can be blamed.
         let difference = sole_difference(&self.arguments, accepted);
@@ -139,9 +171,7 @@ impl Refusal {
             if place.pointer != pointer || !self.is_explained_by(boundary, instead) {
                 return;
             }
-            // The arguments were to blame after all.
-            let own_result = rules::TOOLS_OWN_RESULT_REJECTED.id;
-            out.retract(|it| it.rule.id == own_result && it.exchange == self.subject.exchange);
+            self.clear_own_result(out);
             let path = place.names.join(".");
             let what = match (boundary.value(), instead) {
                 (None, _) => format!("needs {}, which its schema calls optional", quote(&path)),

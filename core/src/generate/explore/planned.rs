@@ -1,0 +1,82 @@
+//! The steps that an exploration has decided on, but has yet to send.
+
+use super::filler::Used;
+use crate::generate::draft::ScriptDraft;
+use serde_json::{Value, json};
+use std::collections::VecDeque;
+
+const MAX_COMPLETIONS: usize = 8;
+
+#[derive(Clone)]
+pub enum Planned {
+    Call(PlannedCall),
+    Request {
+        method: &'static str,
+        params: Value,
+        observe: bool,
+    },
+    /// Stands for the reads after a write, which can be chosen only once that has been answered.
+    /// They begin with `earlier`, the reads that were chosen before it.
+    ReadsAfter {
+        earlier: Vec<Planned>,
+    },
+}
+
+#[derive(Clone)]
+pub struct PlannedCall {
+    pub tool: usize,
+    /// Null to leave the member out.
+    pub arguments: Value,
+    /// Empty for a call that repeats another, since it teaches nothing new.
+    pub used: Vec<Used>,
+    pub observe: bool,
+    /// It needs an id that no earlier call is likely to have given.
+    pub lacks_id: bool,
+}
+
+impl Planned {
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Call(one), Self::Call(other)) => {
+                (one.tool, &one.arguments) == (other.tool, &other.arguments)
+            }
+            (Self::Request { params, .. }, Self::Request { params: equal, .. }) => params == equal,
+            _ => false,
+        }
+    }
+}
+
+impl PlannedCall {
+    pub fn again(&self) -> Self {
+        Self { used: Vec::new(), arguments: self.arguments.clone(), ..*self }
+    }
+
+    /// The same call, with another word in place of a marker.
+    pub fn with_word(&self, marker: &str, word: &str) -> Option<Self> {
+        let arguments = self.arguments.to_string().replace(marker, word);
+        Some(Self { arguments: serde_json::from_str(&arguments).ok()?, ..self.again() })
+    }
+}
+
+/// Asks for the values that the server offers unprompted: its resources, and its completions.
+pub fn first_requests(draft: &ScriptDraft<'_>) -> VecDeque<Planned> {
+    let inventory = &draft.inventory;
+    let of_prompts = inventory.prompts.iter().flat_map(|prompt| {
+        let arguments = prompt["arguments"].as_array().into_iter().flatten();
+        let reference = json!({"type": "ref/prompt", "name": prompt["name"]});
+        arguments.filter_map(move |it| Some((reference.clone(), it["name"].as_str()?)))
+    });
+    let of_templates = inventory.templates.iter().flat_map(|uri| {
+        let variables = uri.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        variables.map(move |name| (json!({"type": "ref/resource", "uri": uri}), name))
+    });
+    let completions = of_prompts.chain(of_templates).filter(|_| inventory.declares("completions"));
+    let completions = completions.take(MAX_COMPLETIONS).map(|(reference, name)| {
+        ("completion/complete", json!({"ref": reference, "argument": {"name": name, "value": ""}}))
+    });
+    let resources = inventory.declares("resources").then_some(("resources/list", Value::Null));
+    completions
+        .chain(resources)
+        .map(|(method, params)| Planned::Request { method, params, observe: false })
+        .collect()
+}
