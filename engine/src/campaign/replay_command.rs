@@ -33,7 +33,8 @@ pub fn replay_flags(settings: &Settings) -> Vec<String> {
     );
     // A repro holds its values, apart from the secret ones.
     for (name, value) in &settings.values {
-        if Secrets::of(settings).redact(&value.to_string()) != value.to_string() {
+        let text = value.to_string();
+        if Secrets::of(settings).redact(&text) != text {
             flags.push(("--value", format!("{name}={REDACTED}")));
         }
     }
