@@ -11,6 +11,8 @@ const MAX_LINKS: usize = 20_000;
 pub struct Links {
     pub tools: BTreeMap<String, Score>,
     by_source: BTreeMap<Link, Score>,
+    /// The same for all tools together, since parameters of one name usually take the same values.
+    by_parameter: BTreeMap<(String, Source), Score>,
 }
 
 /// A source of values, for one parameter of one tool.
@@ -24,7 +26,7 @@ pub struct Link {
 /// Where a value comes from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
-    /// We made it up or took it from the schema, in the way that this names.
+    /// We made it up or took it from the schema or an error, in the way that this names.
     Own(String),
     /// A call of `tool` that succeeded had it for this parameter.
     Sent { tool: String, parameter: String },
@@ -78,18 +80,29 @@ impl Links {
 
     pub fn count_link(&mut self, link: Link, score: Score) {
         if self.by_source.len() < MAX_LINKS || self.by_source.contains_key(&link) {
+            let shared = (link.parameter.clone(), link.source.clone());
+            self.by_parameter.entry(shared).or_default().add(score);
             self.by_source.entry(link).or_default().add(score);
         }
     }
 
     /// The first guess at a link's weight, corrected by how it has done: up to eight times as much
-    /// for one that succeeds, and ever less for one that never has.
+    /// for one that succeeds, and ever less for one that never has. Until it has succeeded in this
+    /// tool, how it did in the others counts too.
     pub fn weigh(&self, link: &Link, guess: usize) -> usize {
-        let Score { successes, failures } = self.score(link);
-        let weight = match successes {
-            0 => guess * Self::UNTRIED / (1 + failures),
-            _ => guess * Self::UNTRIED * 8 * successes / (successes + failures),
+        let corrected = |weight: usize, Score { successes, failures }| match successes {
+            0 => weight / (1 + failures),
+            _ => weight * 8 * successes / (successes + failures),
         };
+        let own = self.score(link);
+        let mut weight = corrected(guess * Self::UNTRIED, own);
+        if own.successes == 0
+            && let Some(all) = self.by_parameter.get(&(link.parameter.clone(), link.source.clone()))
+        {
+            // A failure elsewhere may have been another parameter's fault, so it counts for less.
+            let failures = all.failures.saturating_sub(own.failures) / 4;
+            weight = corrected(weight, Score { failures, ..*all });
+        }
         weight.max(usize::from(guess > 0))
     }
 

@@ -87,7 +87,8 @@ pub fn fixture_paths(fixture: &Path) -> Result<Vec<String>, Failure> {
                 continue;
             };
             let path = format!("{prefix}/{name}");
-            if kind.is_dir() {
+            // The many files of a folder such as `.git` would crowd out those that tools are for.
+            if kind.is_dir() && !name.starts_with('.') {
                 folders.push_back((entry.path(), path.clone()));
             }
             if !kind.is_symlink() {

@@ -89,6 +89,10 @@ impl Words {
         if self.name.last().is_some_and(|word| NOT_A_LOCATION.contains(&word.as_str())) {
             return None;
         }
+        let is_vague = self.name.iter().all(|word| word == "source" || word == "destination");
+        if is_vague && names::has_any(&self.description, &["range", "cell", "cells"]) {
+            return None;
+        }
         // Descriptions mention files and servers in passing, so only the simplest words count there.
         const DESCRIBED: [(Location, &[&str]); 2] =
             [(Location::Url, &["url", "uri"]), (Location::File, &["path"])];

@@ -39,8 +39,6 @@ pub struct Context<'a> {
     pub has_fixture: bool,
     /// Whether to offer handles that were deleted or refused.
     pub may_be_stale: bool,
-    /// The tool's latest error, which may list the values that it takes.
-    pub error: &'a str,
 }
 
 impl Offered {
@@ -53,7 +51,9 @@ impl Offered {
 impl Context<'_> {
     pub fn candidates(&self) -> Vec<Candidate> {
         let mut candidates = self.links();
-        let mut add = |source: &str, weight, value: Value| {
+        let mut add = |source: &str, weight: usize, value: Value| {
+            let is_stale = self.pool.is_stale(&value, self.wanted);
+            let weight = if is_stale { weight.div_ceil(20) } else { weight };
             candidates.push(Candidate {
                 source: Source::Own(source.to_owned()),
                 weight,
@@ -78,7 +78,7 @@ impl Context<'_> {
                 SampleKind::Wide if self.is_amount() => 30,
                 _ => continue,
             };
-            add(&format!("sample {index}"), weight, value.clone());
+            add(&format!("sample {:.80}", value.to_string()), weight, value.clone());
         }
         for (source, weight, text) in self.texts() {
             if self.parameter.admits(&text) {
@@ -121,11 +121,8 @@ impl Context<'_> {
         texts.extend(
             usual.into_iter().map(|it| (format!("usual {it}"), usual_weight, it.to_owned())),
         );
-        let described = kinds::examples_in(parameter.description).map(|it| (it, 50));
-        let in_error = kinds::examples_in(self.error).map(|it| (it, 4));
-        let examples =
-            described.chain(in_error).filter(|(it, _)| parameter.is_safe(it) && !it.contains("zq"));
-        texts.extend(examples.map(|(it, weight)| (format!("example {it}"), weight, it.to_owned())));
+        let examples = kinds::examples_in(parameter.description).filter(|it| parameter.is_safe(it));
+        texts.extend(examples.map(|it| (format!("example {it}"), 50, it.to_owned())));
         let table = self.pool.values.iter().rev().find(|it| it.is_ours && it.context == ["table"]);
         let statements = kinds::sql(tool, wanted, marker, table.and_then(|it| it.value.as_str()));
         texts.extend(statements.into_iter().map(|it| (format!("sql {}", &it[..6]), 2000, it)));
@@ -138,7 +135,10 @@ impl Context<'_> {
         let stem = if self.has_fixture { self.marker } else { "a" };
         let name = match location {
             Location::File if !has_any(&self.tool.nouns, &["directory", "folder"]) => {
-                format!("{stem}.{}", kinds::extension(self.tool))
+                let mut paths = self.pool.values.iter().rev().filter(|it| it.is_ours);
+                let latest =
+                    paths.find_map(|it| it.value.as_str()?.split_once("z.")).map(|it| it.1);
+                format!("{stem}.{}", kinds::extension(self.tool).or(latest).unwrap_or("txt"))
             }
             Location::File | Location::Folder => stem.to_owned(),
             _ => return Vec::new(),
@@ -161,7 +161,8 @@ impl Context<'_> {
     }
 
     fn links(&self) -> Vec<Candidate> {
-        let is_fresh_better = self.names_new_item()
+        // A tool that creates something may well do so inside a file that has to exist.
+        let is_fresh_better = (self.names_new_item() && self.parameter.location.is_none())
             || (kinds::is_free_text(self.wanted) && !kinds::is_search_term(self.wanted));
         let is_search_term = kinds::is_search_term(self.wanted);
         let mut by_source: BTreeMap<&Source, Candidate> = BTreeMap::new();
@@ -176,7 +177,9 @@ impl Context<'_> {
             let as_path =
                 self.parameter.location.is_some() && known.value.as_str().is_some_and(is_path);
             let weight = affinity.max(searched).max(if as_path { 30 } else { 0 });
-            let weight = if is_fresh_better { weight / 25 } else { weight };
+            let is_misplaced_path = self.parameter.location.is_none()
+                && known.value.as_str().is_some_and(|it| it.starts_with("{fixture}"));
+            let weight = if is_fresh_better || is_misplaced_path { weight / 26 } else { weight };
             if weight == 0 || (!self.may_be_stale && self.pool.is_stale(&known.value, self.wanted))
             {
                 continue;

@@ -3,6 +3,7 @@
 //! A call that writes is put between two rounds of reading calls, so that the checks in
 //! [`crate::tools`] can see what it did.
 
+use super::blame;
 use super::filler::{Filler, Used};
 use super::goal::Goal;
 use super::harvest::Answered;
@@ -14,8 +15,7 @@ use crate::generate::inventory::Inventory;
 use crate::generate::opening::newest;
 use crate::links::{Links, Score, Source};
 use crate::profile::Profile;
-use crate::script::{Script, Step, words_in};
-use crate::tools::call::plain;
+use crate::script::{Script, Step};
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
 use crate::tools::{marker, reply};
@@ -25,7 +25,8 @@ use std::collections::{BTreeSet, VecDeque};
 /// The most reading tools, and the most listed resources, in one round of reads.
 const READS_IN_A_ROUND: usize = 6;
 const RESOURCES_IN_A_ROUND: usize = 2;
-const MAX_STEPS: usize = 600;
+const STEPS_FOR_EACH_TOOL: usize = 40;
+const MAX_STEPS: usize = 1500;
 /// A tool is given up when it has had this many turns since any tool first succeeded.
 const TRIES_TO_REACH: usize = 10;
 
@@ -102,12 +103,13 @@ impl<'a> Explorer<'a> {
     /// None when the session has reached its goal.
     pub fn next_step(&mut self) -> Option<Step> {
         self.draft.choices = Choices::new(&Vec::from_iter(self.bytes.by_ref().take(BLOCK_BYTES)));
+        let most_steps = MAX_STEPS.min(STEPS_FOR_EACH_TOOL * (4 + self.tools.len()));
         let planned = loop {
             match self.queue.pop_front() {
                 Some(Planned::ReadsAfter { earlier }) => self.plan_reads_after(earlier),
                 Some(Planned::Call(call)) if self.slow_tools.contains(&call.tool) => {}
                 Some(planned) => break planned,
-                None if self.draft.steps.len() >= MAX_STEPS => return None,
+                None if self.draft.steps.len() >= most_steps => return None,
                 None => self.plan_call()?,
             }
         };
@@ -162,7 +164,7 @@ impl<'a> Explorer<'a> {
         if worked && !tool.is_reader() && self.learned.tool(tool.name).successes == 0 {
             self.tries.fill(0);
         }
-        self.count(call.tool, &call.used, reply, worked);
+        self.count(&call, reply, worked, &answered);
         let mut values = if worked { answered.values_returned(reply) } else { Vec::new() };
         values.splice(0..0, call.used.iter().filter_map(|it| answered.value_sent(it)));
         let is_repeat = self.is_repeat();
@@ -187,6 +189,10 @@ impl<'a> Explorer<'a> {
     /// Queues the reads that show what a write did. Some writes then come again with one word
     /// changed, which shows whether the second overwrites the first, or whether that word gets lost.
     fn plan_reads_after(&mut self, mut reads: Vec<Planned>) {
+        // Most failures are wrong guesses, and reading after each would use up the session.
+        if self.last_write.is_none() && !self.draft.choices.one_in(2) {
+            return;
+        }
         for read in self.reads(&self.focus.clone(), |_| true) {
             if !reads.iter().any(|it| it.asks_the_same_as(&read)) {
                 reads.push(read);
@@ -335,32 +341,20 @@ impl<'a> Explorer<'a> {
         reads.into_iter().map(Planned::Call).chain(uris.map(read)).collect()
     }
 
-    /// An error that names some of the parameters or their values blames those alone.
-    fn count(&mut self, tool: usize, used: &[Used], reply: &Value, worked: bool) {
-        let score = Score::of(worked);
-        let error = if score.failures > 0 { reply::text(reply) } else { String::new() };
-        let is_quoted = |it: &Used| {
-            let value = it.offered.as_ref().map(|it| plain(&it.value)).unwrap_or_default();
-            let value = value.trim_start_matches("{fixture}");
-            words_in(&error).any(|(_, word)| word == value)
-                || (value.len() > 3 && error.contains(value))
-        };
-        let name = |it: &Used| it.link.parameter.rsplit('.').next().unwrap_or_default().to_owned();
-        let is_named = |it: &&Used| is_quoted(it) || error.contains(&name(it));
-        if let [blamed] = Vec::from_iter(used.iter().filter(|it| is_quoted(it)))[..] {
-            let value = blamed.offered.as_ref().map(|it| it.value.clone()).unwrap_or_default();
-            self.pool.refused.insert((names::stems(&name(blamed)), value));
-        }
-        let mut counted: Vec<_> = used.iter().filter(is_named).collect();
-        if counted.is_empty() {
-            counted.extend(used);
+    /// Counts the call for its tool and for the links that it used.
+    fn count(&mut self, call: &PlannedCall, reply: &Value, worked: bool, answered: &Answered<'_>) {
+        let mut counted = Vec::from_iter(&call.used);
+        if !worked {
+            let error = reply::text(reply);
+            counted = blame::parameters_at_fault(&call.used, &error);
+            if let [blamed] = counted[..] {
+                blame::learn(blamed, &call.used, &error, answered, &mut self.pool);
+            }
+            self.errors[call.tool] = error;
         }
         for links in [&mut self.links, &mut self.learned] {
-            links.count_call(self.tools[tool].name, score);
-            counted.iter().for_each(|it| links.count_link(it.link.clone(), score));
-        }
-        if score.failures > 0 {
-            self.errors[tool] = error;
+            links.count_call(answered.name, Score::of(worked));
+            counted.iter().for_each(|it| links.count_link(it.link.clone(), Score::of(worked)));
         }
     }
 }

@@ -7,12 +7,14 @@ use crate::generate::arguments::{Chooser, Parameter};
 use crate::generate::choices::Choices;
 use crate::links::{Link, Links, Source};
 use crate::profile::Profile;
+use crate::script::words_in;
 use crate::tools::listing::Listing;
 use crate::tools::marker::{self, PROTOTYPE_KEYS};
 use serde_json::Value;
 
-/// The weight, after learning, from which a candidate is worth a call.
-const LIKELY: usize = 20 * Links::UNTRIED;
+/// The weight from which a candidate is worth a call: as first guessed, and after learning.
+const LIKELY_GUESS: usize = 20;
+const LIKELY: usize = LIKELY_GUESS * Links::UNTRIED;
 
 /// One parameter's value in a call.
 #[derive(Clone)]
@@ -29,6 +31,7 @@ pub struct Filler<'a> {
     pub links: &'a Links,
     pub choices: &'a mut Choices,
     pub next_marker: &'a mut u64,
+    /// The tool's latest error.
     pub error: &'a str,
     /// For a call that reads back what another did: the values of that call, which it prefers.
     pub focus: Option<&'a [Value]>,
@@ -78,7 +81,8 @@ impl Filler<'_> {
     fn weight(&self, parameter: &str, candidate: &Candidate, wanted: &Wanted) -> usize {
         let link = self.link(parameter, candidate.source.clone());
         let learned = self.links.weigh(&link, candidate.weight);
-        let needs_existing = wanted.is_id() || kinds::is_search_term(wanted);
+        let needs_existing =
+            wanted.is_id() || kinds::is_search_term(wanted) || candidate.weight >= LIKELY_GUESS;
         match () {
             () if candidate.values.iter().any(|it| self.place_in_focus(it).is_some()) => {
                 learned * 30
@@ -128,7 +132,13 @@ impl Chooser for Filler<'_> {
 
     fn includes_optional(&mut self, path: &str) -> bool {
         // A read that checks another call asks for as much as it can.
-        let left_out = if self.focus.is_some() { 30 } else { 2 - usize::from(self.is_awkward) };
+        let is_asked_for =
+            words_in(self.error).any(|(_, word)| path.rsplit('.').next() == Some(word));
+        let left_out = match self.links.tool(self.tool.name).successes {
+            _ if self.focus.is_some() => 30,
+            0 if !is_asked_for => 8,
+            _ => 2 - usize::from(self.is_awkward || is_asked_for),
+        };
         let guesses = [("left out", left_out), ("put in", 1)];
         let options =
             guesses.map(|(source, guess)| (self.link(path, Source::Own(source.into())), guess));
@@ -157,7 +167,6 @@ impl Chooser for Filler<'_> {
             marker: &marker,
             has_fixture: !self.profile.fixture_paths.is_empty(),
             may_be_stale: self.focus.is_some() || (self.is_awkward && self.choices.one_in(3)),
-            error: self.error,
         };
         let weighed = context
             .candidates()

@@ -8,7 +8,7 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 /// Words in a parameter's name or format, and values that such a parameter usually takes.
-const KINDS: [(&[&str], &[&str]); 17] = [
+const KINDS: [(&[&str], &[&str]); 18] = [
     (&["timezone", "tz", "zone"], &["UTC", "Europe/Paris"]),
     (&["time"], &["12:30", "2024-01-15T12:30:00Z"]),
     (&["date", "day", "due", "deadline"], &["2024-01-15", "2024-01-15T12:30:00Z"]),
@@ -25,6 +25,7 @@ const KINDS: [(&[&str], &[&str]); 17] = [
     (&["currency"], &["USD", "EUR"]),
     (&["country"], &["US"]),
     (&["pattern", "glob"], &["*", "a"]),
+    (&["base64"], &["YQ=="]),
     (&["json"], &["{}"]),
 ];
 
@@ -41,12 +42,15 @@ pub const COMBINED_TEXTS: usize = 3;
 pub fn usual_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Vec<&'static str> {
     let format = names::stems(parameter.format());
     let is_meant = |words| has_any(&wanted.name, words) || has_any(&format, words);
-    KINDS
-        .iter()
-        .filter(|(words, _)| is_meant(words))
-        .flat_map(|(_, values)| *values)
-        .copied()
-        .collect()
+    let by_name = KINDS.iter().filter(|(words, _)| is_meant(words));
+    let mut values: Vec<_> = by_name.flat_map(|(_, values)| *values).copied().collect();
+    // A name such as `at` says nothing, but the first words of its description may.
+    let opening = &wanted.description[..wanted.description.len().min(4)];
+    let described = KINDS.iter().find(|(words, _)| has_any(opening, &words[..1]));
+    if values.is_empty() && !is_free_text(wanted) {
+        values.extend(described.map(|(_, values)| values[0]));
+    }
+    values
 }
 
 /// The quoted words of a description or an error, and the word after "e.g." or "such as".
@@ -108,7 +112,7 @@ pub fn table_created_by(statement: &str) -> Option<&str> {
 }
 
 /// The extension for a new file, by what the tool's entry mentions.
-pub fn extension(tool: &Listing<'_>) -> &'static str {
+pub fn extension(tool: &Listing<'_>) -> Option<&'static str> {
     const KINDS_OF_FILE: [(&str, &[&str]); 6] = [
         ("xlsx", &["xlsx", "excel", "workbook"]),
         ("docx", &["docx"]),
@@ -118,5 +122,5 @@ pub fn extension(tool: &Listing<'_>) -> &'static str {
         ("md", &["markdown"]),
     ];
     let words = names::stems(&tool.json.to_string());
-    KINDS_OF_FILE.iter().find(|(_, known)| has_any(&words, known)).map_or("txt", |(it, _)| it)
+    KINDS_OF_FILE.iter().find(|(_, known)| has_any(&words, known)).map(|(it, _)| *it)
 }

@@ -4,6 +4,7 @@
 //! which links are tried first, and successes decide which are kept. The calls are recorded as a
 //! script in which each handle names the step that made it, so the script replays on any process.
 
+mod blame;
 mod candidates;
 mod explorer;
 mod filler;

@@ -56,11 +56,15 @@ impl Pool {
             }
         }
         self.values.retain(|old| old.value != new.value || old.source != new.source);
-        self.groups.entry(new.value.clone()).or_default().insert(new.group.clone());
+        self.relate(&new.value, &new.group);
         self.values.push(new);
         if self.values.len() > MAX_VALUES {
             self.values.remove(0);
         }
+    }
+
+    pub fn relate(&mut self, value: &Value, group: &Group) {
+        self.groups.entry(value.clone()).or_default().insert(group.clone());
     }
 
     /// Takes in the arguments of a write that worked. A deletion is taken to be of the last one, since

@@ -19,13 +19,17 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
     let is_still_shown = |marker: &String| {
         reads.clone().chain([call]).any(|it| it.worked && it.markers_shown.contains(marker))
     };
+    // To rename or move a thing takes away its old name, and nothing else.
+    let addresses = call.addresses();
+    let is_old_name = |marker: &String| addresses.iter().any(|(_, value)| value.contains(marker));
+    let moves = names::has_any(&names::split(call.name()), &["move", "rename", "archive"]);
     for before in history.reads_before(index).filter(|it| it.worked && reads_one_item(it)) {
         let Some(after) = reads.clone().find(|it| it.asks_the_same_as(before)) else { continue };
         let shown = before.markers_recalled().count();
-        if shown == 0 || (after.worked && shown >= SMALLEST_PAGE) {
+        if shown == 0 || moves || (after.worked && shown >= SMALLEST_PAGE) {
             continue;
         }
-        let lost = before.markers_recalled().find(|marker| !is_still_shown(marker));
+        let lost = before.markers_recalled().find(|it| !is_still_shown(it) && !is_old_name(it));
         let writer = lost.and_then(|it| history.calls.iter().find(|c| c.markers_sent.contains(it)));
         let is_replaced = after.markers_shown.iter().any(|marker| new_markers.contains(&marker));
         let (cause, verb) =
