@@ -46,18 +46,31 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Identify this version of mcp-lockstep
-      id: source
+    - name: Download a release of mcp-lockstep
+      id: release
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/action/install.sh" key'
+      run: '"$GITHUB_ACTION_PATH/action/install.sh" download'
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
     - name: Reuse an earlier build
-      uses: actions/cache@v4
+      id: cache
+      if: steps.release.outputs.found != 'true'
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/mcp-lockstep
-        key: mcp-lockstep-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.key }}
+        key: mcp-lockstep-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.key }}
     - name: Build mcp-lockstep
+      id: build
+      if: steps.release.outputs.found != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh" build'
+    # actions/cache itself saves only at the end of a job that passed.
+    - name: Keep the build, before the gate can fail
+      if: steps.build.outcome == 'success'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/mcp-lockstep
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - name: Run mcp-lockstep
       id: run
       shell: bash

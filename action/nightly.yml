@@ -1,5 +1,6 @@
 # Copy this to .github/workflows/ in your server's repository. It reads the target from your
 # lockstep.toml, and mcp-lockstep's OWNER/NAME from the repository variable MCP_LOCKSTEP_REPOSITORY.
+# Set MCP_LOCKSTEP_REF to a release's tag to use its binary instead of building one.
 name: Nightly MCP fuzzing
 
 on:
@@ -24,6 +25,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           repository: ${{ vars.MCP_LOCKSTEP_REPOSITORY }}
+          ref: ${{ vars.MCP_LOCKSTEP_REF }}
           path: .mcp-lockstep
       - name: Restore the corpus of earlier nights
         uses: actions/cache/restore@v4
@@ -59,6 +61,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           repository: ${{ vars.MCP_LOCKSTEP_REPOSITORY }}
+          ref: ${{ vars.MCP_LOCKSTEP_REF }}
           path: .mcp-lockstep
       - uses: actions/download-artifact@v4
         with:

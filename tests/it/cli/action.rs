@@ -59,22 +59,8 @@ fn a_night_of_two_shards_ends_in_one_report_and_one_corpus() {
 }
 
 #[test]
-fn set_up_keys_the_cache_and_reuses_a_cached_build() {
-    let sandbox = Sandbox::new();
-    let cached = sandbox.path("mcp-lockstep/bin");
-    std::fs::create_dir_all(&cached).unwrap();
-    std::os::unix::fs::symlink(crate::support::binary(), cached.join("mcp-lockstep")).unwrap();
-    for task in ["key", "build"] {
-        let mut command = sandbox.program(repository("action/install.sh"));
-        command
-            .arg(task)
-            .env("GITHUB_ACTION_PATH", repository(""))
-            .env("RUNNER_TEMP", sandbox.path(""));
-        command
-            .env("GITHUB_OUTPUT", sandbox.path("outputs"))
-            .env("GITHUB_PATH", sandbox.path("path"));
-        Run::from(command.output().unwrap()).exits(0);
-    }
-    assert!(sandbox.read("outputs").trim().len() > "key=".len());
-    assert_eq!(std::path::Path::new(sandbox.read("path").trim()), cached);
+fn a_build_is_cached_before_the_gate_runs() {
+    let action = std::fs::read_to_string(repository("action.yml")).unwrap();
+    let steps = ["actions/cache/restore@", "install.sh\" build", "actions/cache/save@", "run.sh"];
+    assert!(steps.map(|step| action.find(step).expect(step)).is_sorted());
 }
