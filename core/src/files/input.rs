@@ -1,7 +1,9 @@
 //! Reads a file as text, and says on which line it is wrong.
 
+use super::typos::with_likely_typo;
 use crate::failure::Failure;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
 
 /// Reads UTF-8, or the encoding that a byte-order mark names. Anything else is refused, because a
@@ -43,6 +45,13 @@ impl ParseError {
     /// The error is on the line that holds this byte of `text`.
     pub fn at_offset(text: &str, offset: usize, cause: impl Into<String>) -> Self {
         Self::at(1 + line_feeds(&text.as_bytes()[..offset]), cause)
+    }
+
+    /// What a parser said of these bytes of `text`. Only the line's number is shown, since the line
+    /// may hold a token.
+    pub fn of_syntax(text: &str, span: Option<Range<usize>>, cause: &str) -> Self {
+        let Self { line, .. } = Self::at_offset(text, span.map_or(0, |span| span.start), "");
+        Self::at(line, with_likely_typo(cause, text, line))
     }
 
     pub fn in_file(self, name: impl std::fmt::Display) -> Failure {

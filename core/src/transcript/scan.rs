@@ -1,7 +1,6 @@
 //! Finds the JSON values in a text, and the lines that they start on.
 
-use crate::files::ParseError;
-use crate::files::line_feeds;
+use crate::files::{ParseError, line_feeds, with_likely_typo};
 use crate::script::read::{Members, without_position};
 use regex::Regex;
 use serde_json::value::RawValue;
@@ -81,7 +80,8 @@ impl<'a> Cursor<'a> {
             );
         }
         let line = self.line + error.line().saturating_sub(1);
-        ParseError::at(line, format!("invalid JSON: {}", without_position(error)))
+        let cause = format!("invalid JSON: {}", without_position(error));
+        ParseError::at(line, with_likely_typo(&cause, self.rest, error.line()))
     }
 }
 

@@ -8,7 +8,7 @@ pub use entry::Entry;
 
 use crate::secrets::Secrets;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::files::read_text;
+use mcp_lockstep_core::files::{ParseError, read_text};
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::transcript;
 use mcp_lockstep_model::Violation;
@@ -57,24 +57,26 @@ impl Baseline {
                 )));
             }
         };
-        let parsed = Self::parse(&text).map_err(|cause| Failure::bad_file(path, cause));
-        Ok(Self { path: path.to_owned(), ..parsed? })
+        Self::parse(path, text)
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(path: &Path, text: String) -> Result<Self, Failure> {
+        let bad = |cause: String| Failure::bad_file(path, cause);
+        let unreadable = |error: toml::de::Error| {
+            ParseError::of_syntax(&text, error.span(), error.message()).in_file(path.display())
+        };
         // The format is checked first, because a newer one may have keys that are unknown here.
-        let table: toml::Table = toml::from_str(text).map_err(|cause| cause.to_string())?;
-        if let Some(format) = table.get("format").and_then(toml::Value::as_integer)
-            && format > FORMAT.into()
-        {
-            return Err(format!(
+        let table: toml::Table = toml::from_str(&text).map_err(unreadable)?;
+        match table.get("format").map(toml::Value::as_integer) {
+            Some(Some(format)) if format > FORMAT.into() => Err(bad(format!(
                 "format {format} is newer than this mcp-lockstep reads ({FORMAT}); upgrade it"
-            ));
-        }
-        let mut baseline: Self = toml::from_str(text).map_err(|cause| cause.to_string())?;
-        baseline.errata.iter().try_for_each(Erratum::validate)?;
-        baseline.text = text.to_owned();
-        Ok(baseline)
+            ))),
+            Some(None) => Err(bad("`format` has to be a whole number, without quotes".into())),
+            _ => Ok(()),
+        }?;
+        let baseline: Self = toml::from_str(&text).map_err(unreadable)?;
+        baseline.errata.iter().try_for_each(Erratum::validate).map_err(bad)?;
+        Ok(Self { path: path.to_owned(), text, ..baseline })
     }
 
     /// The repros that entries carry, by the entry's id.

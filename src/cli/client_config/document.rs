@@ -3,7 +3,7 @@
 use super::entry::is_entry;
 use super::jsonc::without_comments;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::files::{ParseError, read_text};
+use mcp_lockstep_core::files::{ParseError, read_text, with_likely_typo};
 use serde_json::Value;
 use std::path::Path;
 
@@ -31,11 +31,12 @@ pub fn read(path: &Path) -> Result<Value, Failure> {
     let text = read_text(path)?;
     let bad = |cause: &str| Failure::bad_file(path, cause);
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if text.trim().is_empty() {
+        return Err(bad("it is empty"));
+    }
     if extension == "toml" {
-        // Only the line's number is shown, since the line may hold a token.
         return toml::from_str(&text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            ParseError::at_offset(&text, offset, error.message()).in_file(path.display())
+            ParseError::of_syntax(&text, error.span(), error.message()).in_file(path.display())
         });
     }
     if extension == "yaml" || extension == "yml" {
@@ -48,7 +49,8 @@ pub fn read(path: &Path) -> Result<Value, Failure> {
     if json.trim_ascii_start().starts_with(b"\"") {
         json = without_comments(&format!("{{{text}\n}}"));
     }
-    serde_json::from_slice(&json).map_err(|cause| bad(&cause.to_string()))
+    serde_json::from_slice(&json)
+        .map_err(|cause| bad(&with_likely_typo(&cause.to_string(), &text, cause.line())))
 }
 
 /// All the servers in the file. Where two have the same name, only the first is kept.

@@ -2,9 +2,11 @@
 
 use regex::bytes::Regex;
 
-/// Replaces comments and trailing commas with spaces, so that errors keep their positions.
+/// Replaces comments, trailing commas and the code fence of a README with spaces, so that errors keep
+/// their positions.
 pub fn without_comments(text: &str) -> Vec<u8> {
-    let uncommented = blank_outside_strings(text.as_bytes(), r"(//[^\n]*|/\*.*?(?:\*/|\z))");
+    let uncommented =
+        blank_outside_strings(text.as_bytes(), r"((?://|```)[^\n]*|/\*.*?(?:\*/|\z))");
     blank_outside_strings(&uncommented, r"(,)\s*[}\]]")
 }
 

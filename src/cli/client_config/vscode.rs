@@ -2,6 +2,7 @@
 
 use super::{Pairs, document};
 use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::files::read_text;
 use mcp_lockstep_engine::platform::real_path;
 use serde_json::Value;
 use std::path::Path;
@@ -15,7 +16,7 @@ pub fn values(document: &Value, workspace: &Path) -> Result<Pairs, Failure> {
     if document.to_string().contains("${config:") {
         add_settings("config:", document, &mut values);
         add_settings("config:", &document["settings"], &mut values);
-        if settings.exists() {
+        if settings.exists() && !read_text(&settings)?.trim().is_empty() {
             add_settings("config:", &document::read(&settings)?, &mut values);
         }
     }

@@ -87,11 +87,11 @@ fn names_another_target(given: &ArgMatches, entries: &[Entry]) -> bool {
 
 fn read(path: &Path) -> Result<Vec<Entry>, Failure> {
     let text = read_text(path)?;
-    // Only the line's number is shown, since the line may hold a token.
     let bad =
         |offset, cause: &str| ParseError::at_offset(&text, offset, cause).in_file(path.display());
-    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
-        .map_err(|error| bad(error.span().map_or(0, |span| span.start), error.message()))?;
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
+        ParseError::of_syntax(&text, error.span(), error.message()).in_file(path.display())
+    })?;
     let mut keys = Vec::from_iter(table);
     // `format` is checked first, because a newer format would explain any unknown key.
     keys.sort_by_key(|(key, _)| (key.get_ref() != "format", key.span().start));
@@ -124,7 +124,8 @@ fn entry(
     if key == "format" {
         return match value.as_integer() {
             Some(FORMAT) => Ok(None),
-            _ => Err(format!(
+            None => Err("`format` has to be a whole number, without quotes".into()),
+            Some(_) => Err(format!(
                 "the file has format {value}, and this mcp-lockstep reads format {FORMAT}"
             )),
         };

@@ -3,6 +3,7 @@ mod client_files;
 mod config;
 mod docs;
 mod merge;
+mod pasted_files;
 mod reports;
 mod runs;
 mod sample;
