@@ -76,6 +76,9 @@ pub struct Finding {
     pub evidence: Vec<String>,
     /// The repro's run, cut to a size that can be read.
     pub exchange: Vec<Line>,
+    /// For a difference between two servers, their answers side by side.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<AnswerRow>,
     /// The command that replays it, without credentials.
     pub replay: String,
 }
@@ -103,6 +106,14 @@ pub struct Line {
     /// This is where the server and the model part.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub divergent: bool,
+}
+
+/// A line of the target's answer, beside the matching line of the other server's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AnswerRow {
+    pub target: String,
+    pub against: String,
+    pub differs: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //! reading transcripts and writing reports. Nothing here uses an async runtime.
 
 pub mod corpus;
+pub mod diff;
 pub mod failure;
 pub mod files;
 pub mod finding;

@@ -31,9 +31,18 @@ pub struct Command {
     pub cwd: Option<PathBuf>,
 }
 
+/// The server that `diff` holds the target against. It shares all the other settings.
+#[derive(Clone)]
+pub struct Against {
+    pub target: Target,
+    pub credentials: Credentials,
+}
+
 #[derive(Clone)]
 pub struct Settings {
     pub target: Target,
+    /// With one, scripts are judged by what that server does, and not by the specification.
+    pub against: Option<Against>,
     /// Where reports and repros go; nowhere if none.
     pub out: Option<PathBuf>,
     pub strict: bool,
@@ -158,9 +167,21 @@ impl Default for Limits {
 }
 
 impl Settings {
+    /// The settings with the server to compare with as their target.
+    pub fn of_against(&self) -> Option<Self> {
+        let Against { target, credentials } = self.against.clone()?;
+        Some(Self { target, credentials, against: None, ..self.clone() })
+    }
+
+    /// Whether the run checks this rule, or the rule of the finding with this id.
+    pub fn checks(&self, id: &str) -> bool {
+        mcp_lockstep_core::diff::is_its_rule(id) == self.against.is_some()
+    }
+
     pub fn new(target: Target) -> Self {
         Self {
             target,
+            against: None,
             out: None,
             strict: false,
             deny: Vec::new(),

@@ -83,7 +83,8 @@ fn suspected_secrets(words: &[OsString]) -> Secrets {
         if let Some(flag) = word.strip_prefix("--") {
             let name;
             (name, value) = flag.split_once('=').unwrap_or((flag, ""));
-            is_credential = ["header", "env"].contains(&name) || is_secret_name(name);
+            is_credential = ["header", "env"].contains(&name.trim_start_matches("against-"))
+                || is_secret_name(name);
         }
         if is_credential || value.contains("://") {
             secrets.add(value);

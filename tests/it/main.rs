@@ -3,6 +3,7 @@ mod auth;
 mod campaign;
 mod catalogue;
 mod cli;
+mod diff;
 mod faults;
 mod gate;
 mod generate;

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import checks
+import differences
 import isolation
 import recording
 from lockstep import Lockstep
@@ -21,7 +22,7 @@ def arguments() -> argparse.Namespace:
     install = jobs.add_parser("install", help="install these releases, or all")
     install.add_argument("only", nargs="*", metavar="RELEASE")
     for job, text in [
-        ("check", "fuzz each server, and find each known bug"),
+        ("check", "fuzz and compare each server, and find each known bug"),
         ("record", "write spec/sdk, corpus/repros and corpus/bugs afresh"),
     ]:
         sub = jobs.add_parser(job, help=text)
@@ -60,7 +61,10 @@ def main() -> int:
     lockstep = Lockstep(
         args.binary.resolve(strict=True), args.rmcp.resolve(strict=True)
     )
-    jobs = checks.jobs(lockstep) if args.job == "check" else recording.jobs(lockstep)
+    if args.job == "check":
+        jobs = checks.jobs(lockstep) | differences.jobs(lockstep)
+    else:
+        jobs = recording.jobs(lockstep)
     chosen = choose(jobs, args.only)
     if not isolation.is_inside():
         servers = {server for job in chosen.values() for server in job.servers}

@@ -14,6 +14,7 @@ mod lifecycle_tour;
 mod messages;
 mod opening;
 mod operations;
+pub mod paired;
 mod random;
 mod remainder;
 mod swarm;

@@ -130,7 +130,7 @@ fn short_case(profile: &Profile, revision: Revision, plays_all_risky: bool) -> S
 
 /// The tools, prompts and resources for which the other cases had no room. Revisions that list the
 /// same things share these cases.
-fn remaining_items(profile: &Profile) -> Vec<Script> {
+pub(super) fn remaining_items(profile: &Profile) -> Vec<Script> {
     let mut revisions = profile.revisions.clone();
     revisions.sort_by_key(|revision| Reverse((!revision.is_modern(), *revision)));
     let (mut cases, mut toured) = (Vec::new(), Vec::new());
@@ -187,7 +187,7 @@ fn play_all_variants(draft: &mut ScriptDraft<'_>, legality: Legality) {
 }
 
 /// An operation tells how many variants it has only when it is played.
-fn play_variants(draft: &mut ScriptDraft<'_>, operation: &Operation) {
+pub(super) fn play_variants(draft: &mut ScriptDraft<'_>, operation: &Operation) {
     draft.variant_count = 1;
     let mut variant = 0;
     while variant < draft.variant_count {

@@ -7,6 +7,7 @@ mod junit;
 mod markdown;
 mod merge;
 mod sarif;
+pub mod side_by_side;
 pub mod terminal;
 pub mod text;
 mod wording;

@@ -130,6 +130,7 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
         page.message(message);
     }
     page.line("");
+    super::side_by_side::print(&mut page, &finding.answers, width);
     page.field("allowed", COLUMN, [&finding.allowed]);
     page.field("evidence", COLUMN, &finding.evidence);
     page.field("spec", COLUMN, [&finding.citation.url]);

@@ -1,6 +1,7 @@
 //! What a run has put to the test, and so what it may say of each rule.
 
 use super::job::Mode;
+use crate::settings::Settings;
 use crate::triage::{CaseResult, Moment};
 use mcp_lockstep_core::finding::{
     ExcuseCount, Finding, RuleOutcome, Stats, Status, UncalledTool, Verdict,
@@ -156,6 +157,7 @@ impl Coverage {
         findings: &[Finding],
         profile: Option<&Profile>,
         mode: Mode,
+        settings: &Settings,
     ) -> Vec<RuleOutcome> {
         let outcome = |rule: &'static Rule| {
             let count =
@@ -176,6 +178,12 @@ impl Coverage {
                     unverified(excuse.reason)
                 } else if held > 0 {
                     (Status::Held, None)
+                } else if !settings.checks(rule.id) {
+                    let reason = match settings.against {
+                        Some(_) => "the run compared two servers; check and fuzz test it",
+                        None => "it compares two servers; diff tests it",
+                    };
+                    (Status::NotApplicable, Some(reason.to_owned()))
                 } else if let Some(reason) = why_inapplicable(rule, profile) {
                     (Status::NotApplicable, Some(reason))
                 } else {
@@ -199,7 +207,10 @@ fn why_inapplicable(rule: &Rule, profile: Option<&Profile>) -> Option<String> {
     if rule.id == rules::SCRIPT_EXPECT.id {
         return Some("no script had an expectation".to_owned());
     }
-    let Profile { transport, revisions, .. } = profile?;
+    let Profile { transport, revisions, fixture_paths, .. } = profile?;
+    if rule.id == rules::DIFF_FILES.id && fixture_paths.is_empty() {
+        return Some("there is no --fixture".to_owned());
+    }
     if !rule.transports.contains(transport) {
         return Some(format!("it does not concern {}", transport_name(*transport)));
     }

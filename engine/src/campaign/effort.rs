@@ -3,6 +3,7 @@
 use super::job::Mode;
 use crate::confirm::Budget;
 use crate::probe::Probed;
+use crate::runner::Runner;
 use crate::settings::{Settings, Target};
 use crate::triage::{CaseResult, Origin};
 use std::time::Duration;
@@ -53,6 +54,9 @@ impl Effort {
         let jobs = |usual: usize| match search.jobs {
             Some(jobs) => jobs.max(1),
             None if probed.runner.is_remote() => REMOTE_JOBS,
+            None if probed.runner.against().is_some_and(Runner::is_remote) => REMOTE_JOBS,
+            // Each case runs on two servers at once.
+            None if probed.against.is_some() => usual.div_ceil(2).min(MOST_JOBS),
             None => usual.min(MOST_JOBS),
         };
         let usual_if_light = match settings.target {

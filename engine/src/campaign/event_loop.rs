@@ -77,6 +77,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 mode: schedule.mode,
                 triage: triage.clone(),
                 shares_store: Arc::default(),
+                comparisons: Arc::default(),
             },
             results: unbounded_channel(),
             effort: Effort::of(settings, schedule.mode, probed),
@@ -144,6 +145,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             }
         }
         self.report_harness_errors();
+        self.worker.comparisons.notes().iter().for_each(|note| self.report.note(note));
         self.triage.witnesses.shutdown().await;
         self.feedback.advance(u64::MAX);
         self.feedback.sequences
@@ -155,7 +157,7 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             (None, _) => "shrinking",
             (Some((Origin::Generated, _)), true) => "fuzzing",
             (Some((Origin::Generated, _)), false) => "fuzzing and shrinking",
-            (Some((Origin::Tour | Origin::TourAgain, _)), _) => "touring",
+            (Some((Origin::Tour | Origin::TourAgain | Origin::Exploration, _)), _) => "touring",
             (Some(_), _) => "replaying",
         }
     }

@@ -2,7 +2,7 @@
 
 use super::harness_error::HarnessError;
 use crate::property::{Evaluator, KeepsContract, Outcome, Property, Rigour, Run, ToolBehaviour};
-use crate::runner::Guide;
+use crate::runner::{Guide, RunOptions, Runner};
 use crate::triage::{CaseResult, Origin};
 use mcp_lockstep_core::generate::{Explorer, Goal};
 use mcp_lockstep_core::links::Links;
@@ -44,10 +44,7 @@ impl Exploration<'_> {
     pub async fn run(&self, finished: &(dyn Fn(CaseResult) + Sync)) -> Result<(), HarnessError> {
         let (runner, facts) = (&self.evaluator.runner, &self.evaluator.options.facts);
         let evaluator = self.evaluator.with(|options| options.fresh = true);
-        let mut guide = ExplorerGuide { exploration: self, explorer: None };
-        let trace = runner.run_guided(&mut guide, &evaluator.options).await;
-        let (session, links) = guide.explorer.map(Explorer::finish).unwrap_or_default();
-        let mut trace = trace.map_err(|failure| (failure, session.clone()))?;
+        let (session, links, mut trace) = self.session(runner, &evaluator.options).await?;
 
         let calls = Call::all_in(&trace, facts);
         let reads = experiments::reads_alone(&session, &calls, trace.fixture.as_deref());
@@ -72,6 +69,19 @@ impl Exploration<'_> {
             self.experiment(contract, script, finished).await?;
         }
         Ok(())
+    }
+
+    /// Lets the explorer lead one session. Gives its script, what it taught, and its trace.
+    pub async fn session(
+        &self,
+        runner: &Runner,
+        options: &RunOptions,
+    ) -> Result<(Script, Links, Trace), HarnessError> {
+        let mut guide = ExplorerGuide { exploration: self, explorer: None };
+        let trace = runner.run_guided(&mut guide, options).await;
+        let (session, links) = guide.explorer.map(Explorer::finish).unwrap_or_default();
+        let trace = trace.map_err(|failure| (failure, session.clone()))?;
+        Ok((session, links, trace))
     }
 
     fn judge_session(

@@ -78,6 +78,7 @@ impl Gate<'_> {
     pub fn stale<'b>(&'b self, diagnoses: &'b [Diagnosis]) -> impl Iterator<Item = &'b Entry> {
         self.baseline.entries.iter().filter(|entry| {
             self.mode != Mode::Replay
+                && self.settings.checks(&entry.id)
                 && (entry.repro.is_none() || self.replayed.contains(&entry.id))
                 && !diagnoses
                     .iter()

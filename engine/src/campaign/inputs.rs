@@ -59,7 +59,9 @@ impl Inputs {
         // not run, so its entry is never called stale.
         let mut baseline_repros = baseline.repros()?;
         baseline_repros.retain_mut(|(id, repro)| {
-            sends_redacted(&id, repro).is_none() && secrets.fill(id, repro).is_ok()
+            settings.checks(id)
+                && sends_redacted(&id, repro).is_none()
+                && secrets.fill(id, repro).is_ok()
         });
         Ok(Self {
             mode,
@@ -83,6 +85,7 @@ impl Inputs {
     pub fn triage(&self, settings: &Settings, probed: &Probed) -> Triage {
         Triage {
             evaluator: Evaluator::conformance(&probed.runner, &probed.options),
+            against: probed.against.clone(),
             witnesses: Witnesses::new(settings, &probed.options.facts),
             known_good: self.known_good.clone(),
             errata: self.baseline.errata.clone(),

@@ -135,7 +135,10 @@ async fn worst_failure(
         ..triage.evaluator.options.client
     };
     let mut evaluator = triage.evaluator.with(|options| options.client = client);
-    evaluator.property = for_script(&script.header);
+    evaluator.property = match triage.reference_for(&script) {
+        Some(reference) => Arc::new(reference.agreement(2)),
+        None => for_script(&script.header),
+    };
     let mut tried = 0;
     let inspect = |outcome: Outcome| {
         let case = Arc::new(CaseResult {

@@ -1,5 +1,7 @@
 //! A whole run: probe, corpus, tour, search, triage.
 
+mod comparison;
+mod comparison_log;
 mod completion;
 mod coverage;
 mod effort;

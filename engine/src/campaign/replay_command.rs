@@ -5,6 +5,9 @@ use crate::secrets::{REDACTED, SafeTarget, Secrets, safe_url};
 use crate::settings::Settings;
 use std::path::Path;
 
+const AGAINST_FLAGS: [&str; 5] =
+    ["--against-stdio", "--against-http", "--against-spawn", "--against-env", "--against-cwd"];
+
 /// Ready to paste in the folder that the run was started from.
 pub fn replay_command(settings: &Settings, repro: &Path) -> String {
     let start = ["mcp-lockstep", "replay", &repro.display().to_string()].map(String::from);
@@ -24,6 +27,15 @@ pub fn replay_flags(settings: &Settings) -> Vec<String> {
         }
         None => described,
     };
+    if let Some(against) = &settings.against {
+        let described = SafeTarget::of(&against.target).flags().into_iter();
+        // The other server gets the target's variables and folder unless it has its own.
+        let own = described.filter(|it| !["--env", "--cwd"].contains(&it.0) || !flags.contains(it));
+        let renamed = own.filter_map(|(flag, value)| {
+            Some((*AGAINST_FLAGS.iter().find(|it| it.ends_with(&flag[1..]))?, value))
+        });
+        flags.extend(Vec::from_iter(renamed));
+    }
     for (flag, file) in [("--fixture", &settings.fixture), ("--ca-file", &settings.ca_file)] {
         flags.extend(file.as_deref().map(|path| (flag, path.display().to_string())));
     }

@@ -19,10 +19,11 @@ use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{DECLINED, Excuse, Violation};
+use mcp_lockstep_model::{DECLINED, Excuse, Facts, Violation};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
+use std::sync::Arc;
 
 /// A server can give endless cause for notes, and list endless tools.
 const MOST_NOTES: usize = 100;
@@ -45,6 +46,8 @@ pub struct ReportBuilder<'a> {
     repros: Repros,
     /// None until a revision has been spoken.
     profile: Option<Profile>,
+    /// The target's own. Under `diff` the profile has only what both servers list.
+    facts: Arc<Facts>,
     diagnoses: Vec<Diagnosis>,
     tools_not_called: Vec<UncalledTool>,
     notes: BTreeSet<String>,
@@ -59,9 +62,11 @@ impl<'a> ReportBuilder<'a> {
         // Short enough to type, and for every JSON reader to hold exactly.
         let drawn = || RandomState::new().hash_one(()) % 1_000_000_000;
         let is_random = inputs.mode == Mode::Fuzz;
+        let targets = [Some(&settings.target), settings.against.as_ref().map(|it| &it.target)];
+        let labels = targets.into_iter().flatten().map(|target| SafeTarget::of(target).label());
         Self {
             seed: settings.search.seed.or(is_random.then(drawn)).unwrap_or_default(),
-            target: SafeTarget::of(&settings.target).label(),
+            target: Vec::from_iter(labels).join(", against "),
             coverage: Coverage::new(),
             gate: Gate {
                 settings,
@@ -76,6 +81,7 @@ impl<'a> ReportBuilder<'a> {
             runner: runner.clone(),
             repros: Repros::new(settings.out.clone(), &inputs.files),
             profile: None,
+            facts: Arc::default(),
             diagnoses: Vec::new(),
             tools_not_called: Vec::new(),
             notes: BTreeSet::new(),
@@ -87,6 +93,7 @@ impl<'a> ReportBuilder<'a> {
     /// Takes in what the probe learned.
     pub fn learn_from_probe(&mut self, probed: &Probed) {
         self.secrets = std::mem::take(&mut self.secrets).except_listed(&probed.profile.facts);
+        self.facts = probed.options.facts.clone();
         self.profile = probed.obstacle.is_none().then(|| probed.profile.clone());
         if self.gate.mode == Mode::Replay {
             return;
@@ -334,12 +341,12 @@ impl<'a> ReportBuilder<'a> {
             shard: self.settings.search.shard,
             passed: false,
             stats: self.stats(),
-            rules: self.coverage.outcomes(&findings, profile, self.gate.mode),
+            rules: self.coverage.outcomes(&findings, profile, self.gate.mode, self.settings),
             findings,
             revisions: profile.map(|it| it.revisions.clone()).unwrap_or_default(),
             transitions: self.coverage.transitions.iter().copied().collect(),
             tools: profile
-                .map(|it| tool_rows::rows(&it.facts, &self.coverage.tools, &self.secrets))
+                .map(|_| tool_rows::rows(&self.facts, &self.coverage.tools, &self.secrets))
                 .unwrap_or_default(),
             links: tool_rows::links(&self.coverage.links, &self.secrets),
             tools_not_called: self.tools_not_called.clone(),

@@ -9,7 +9,7 @@ use crate::runner::Client;
 use crate::settings::Settings;
 use crate::triage::Origin;
 use mcp_lockstep_core::corpus::Sequence;
-use mcp_lockstep_core::generate;
+use mcp_lockstep_core::generate::{self, paired};
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_core::trace::Trace;
@@ -79,8 +79,16 @@ impl Schedule {
         report: &mut ReportBuilder<'_>,
     ) -> Self {
         let (mode, profile) = (inputs.mode, &probed.profile);
-        let explores = mode != Mode::Replay && probed.obstacle.is_none();
+        let mut explores = mode != Mode::Replay && probed.obstacle.is_none();
         let mut shared = Vec::new();
+        let compared = |script| Assignment::of(Origin::Exploration, script);
+        if explores && probed.against.is_some() {
+            shared.extend(paired::surfaces(profile, &settings.revisions).into_iter().map(compared));
+            explores = profile.revisions.iter().any(|it| probed.options.facts.serves(*it));
+            if !explores {
+                report.mark_incomplete("the servers share no revision, so no call was compared");
+            }
+        }
         if mode != Mode::Replay {
             shared.extend(probed.cases.drain(..).map(|(script, trace)| Assignment {
                 trace: Some(trace),
@@ -91,8 +99,13 @@ impl Schedule {
         shared.extend(users_scripts(inputs, probed, report));
         let mut fixed = VecDeque::new();
         if explores {
-            let tour = generate::tour(profile).into_iter();
-            shared.extend(tour.map(|script| Assignment::of(Origin::Tour, script)));
+            if probed.against.is_some() {
+                let tour = paired::tour(profile, probed.shares_a_transport());
+                shared.extend(tour.into_iter().map(compared));
+            } else {
+                let tour = generate::tour(profile).into_iter();
+                shared.extend(tour.map(|script| Assignment::of(Origin::Tour, script)));
+            }
             if !profile.callable.is_empty() {
                 shared.push(Assignment::from_recipe(Origin::Exploration, Recipe::ReachEachTool));
             }
@@ -101,7 +114,8 @@ impl Schedule {
                 kept.map(|it| Assignment::from_recipe(Origin::Kept, Recipe::Kept(it.clone()))),
             );
             // Every shard runs these, since each has to tell which entries are stale.
-            fixed.extend(baseline_repros(inputs, profile));
+            let transport = probed.runner.transport();
+            fixed.extend(baseline_repros(inputs, &Profile { transport, ..profile.clone() }));
         }
         let (number, shards) = settings.search.shard.unwrap_or((1, 1));
         let (first, stride) = (number.saturating_sub(1), shards.max(1) as usize);
@@ -109,7 +123,9 @@ impl Schedule {
             match (&assignment.origin, &assignment.recipe) {
                 _ if index % stride == first as usize => fixed.push_back(assignment),
                 // The shard that has this case answers for reaching its tools.
-                (Origin::Tour, Recipe::Ready(script)) => report.coverage.count_calls(&script.steps),
+                (Origin::Tour | Origin::Exploration, Recipe::Ready(script)) => {
+                    report.coverage.count_calls(&script.steps)
+                }
                 _ => {}
             }
         }
@@ -182,7 +198,7 @@ fn users_scripts(
     probed: &Probed,
     report: &mut ReportBuilder<'_>,
 ) -> Vec<Assignment> {
-    let transport = probed.profile.transport;
+    let transport = probed.runner.transport();
     let locked_out = probed.obstacle.as_ref().filter(|it| matches!(it, Obstacle::Unauthorized(_)));
     let mut assignments = Vec::new();
     for (path, script) in inputs.scripts.drain(..) {

@@ -3,13 +3,30 @@
 use super::inputs::Inputs;
 use super::job::Mode;
 use crate::probe::{self, Probed};
-use crate::runner::Runner;
+use crate::runner::{Runner, of_the_other_server};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use mcp_lockstep_core::failure::Failure;
 
 /// Learns as much about the server as the job needs.
 pub async fn learn(
+    runner: &Runner,
+    settings: &Settings,
+    inputs: &Inputs,
+) -> Result<Probed, Failure> {
+    let own = learn_one(runner, settings, inputs);
+    let Some((runner, settings)) = runner.against().zip(settings.of_against()) else {
+        return own.await;
+    };
+    let usable = |probed: Result<Probed, Failure>| match probed? {
+        Probed { obstacle: Some(obstacle), .. } => Err(Failure::Untestable(obstacle.to_string())),
+        probed => Ok(probed),
+    };
+    let (own, other) = tokio::join!(own, learn_one(runner, &settings, inputs));
+    Ok(probe::join(usable(own)?, usable(other).map_err(of_the_other_server)?))
+}
+
+async fn learn_one(
     runner: &Runner,
     settings: &Settings,
     inputs: &Inputs,

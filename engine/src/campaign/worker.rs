@@ -1,5 +1,7 @@
 //! Runs one assignment, on a task of its own beside the event loop.
 
+use super::comparison::Comparer;
+use super::comparison_log::ComparisonLog;
 use super::exploration::Exploration;
 use super::harness_error::HarnessError;
 use super::job::Mode;
@@ -11,6 +13,7 @@ use mcp_lockstep_core::generate::{self, Goal};
 use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Script;
+use mcp_lockstep_core::tools::listing::Listing;
 use mcp_lockstep_core::unfinished::Unfinished;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -25,6 +28,7 @@ pub struct Worker {
     pub triage: Arc<Triage>,
     /// See [`Exploration::shares_store`].
     pub shares_store: Arc<AtomicBool>,
+    pub comparisons: Arc<ComparisonLog>,
 }
 
 impl Worker {
@@ -46,12 +50,27 @@ impl Worker {
             ..Client::default()
         };
         let mut evaluator = self.triage.evaluator.with(|options| options.client = client);
+        let writes =
+            |name: &String| Listing::find(&profile.facts, name).is_some_and(|it| !it.is_reader());
+        let comparer = |reference, may_shrink| Comparer {
+            origin: origin.clone(),
+            evaluator: evaluator.clone(),
+            reference,
+            log: &self.comparisons,
+            may_shrink,
+            may_write: !profile.setup.is_empty() || profile.callable.iter().any(writes),
+            finished,
+        };
+        let against = self.triage.against.as_ref();
         let explore = async |seed, index, goal| {
             let (origin, shares_store) = (origin.clone(), &*self.shares_store);
             let evaluator = evaluator.with(|options| options.client.may_abridge = false);
-            Exploration { origin, evaluator, profile, seed, index, goal, shares_store }
-                .run(finished)
-                .await
+            let exploration =
+                Exploration { origin, evaluator, profile, seed, index, goal, shares_store };
+            match against {
+                Some(reference) => comparer(reference, true).explore(exploration).await,
+                None => exploration.run(finished).await,
+            }
         };
         let script = match recipe {
             Recipe::Ready(script) => script,
@@ -62,9 +81,22 @@ impl Worker {
             Recipe::ReachEachTool => return explore(0, 0, Goal::ReachEachTool).await,
             Recipe::Drawn { seed, index } => match Goal::of_case(index, profile) {
                 Some(goal) => return explore(seed, index, goal).await,
-                None => Arc::new(generate::case(seed, index, profile)),
+                None => Arc::new(match against.map(|it| it.runner.transport()) {
+                    Some(other) => {
+                        let is_same = other == evaluator.runner.transport();
+                        generate::paired::case(seed, index, profile, is_same)
+                    }
+                    None => generate::case(seed, index, profile),
+                }),
             },
         };
+        let may_vary = origin.file().is_none()
+            || (self.mode != Mode::Replay && schedule::obeys(&script, profile));
+        let reference =
+            if self.mode == Mode::Replay { self.triage.reference_for(&script) } else { against };
+        if let Some(reference) = reference {
+            return comparer(reference, may_vary).run(script).await;
+        }
         evaluator.property = for_script(&script.header);
         let outcome = match trace {
             Some(trace) => Conformance::outcome(trace),
@@ -74,10 +106,7 @@ impl Worker {
             }
         };
         let trace = outcome.trace();
-        let may_shrink = origin.file().is_none()
-            || (self.mode != Mode::Replay
-                && trace.unmet.is_empty()
-                && schedule::obeys(&script, profile));
+        let may_shrink = may_vary && (origin.file().is_none() || trace.unmet.is_empty());
         let unfinished = Unfinished::of(&script, trace);
         let (property, links) = (evaluator.property, Links::default());
         finished(CaseResult {

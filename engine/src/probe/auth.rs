@@ -1,6 +1,7 @@
 //! Knocks without good credentials, and follows the 401 as a client would.
 
-use super::{Probed, questions};
+use super::probed::Probed;
+use super::questions;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_core::trace::Trace;

@@ -3,13 +3,17 @@
 mod auth;
 mod obstacle;
 mod permissions;
+mod probed;
 mod questions;
+mod reference;
 mod survey;
 
 pub use obstacle::Obstacle;
 pub use permissions::{unmatched_globs, unmatched_values};
+pub use probed::Probed;
+pub use reference::join;
 
-use crate::runner::{RunOptions, Runner};
+use crate::runner::Runner;
 use crate::secrets::{Secrets, sends_redacted};
 use crate::settings::{Settings, Target};
 use mcp_lockstep_core::failure::Failure;
@@ -20,18 +24,6 @@ use mcp_lockstep_core::transcript;
 use mcp_lockstep_model::{Credential, Event, Facts, judge};
 use mcp_lockstep_spec::Revision;
 use survey::Survey;
-
-pub struct Probed {
-    /// Speaks the transport that the probe found.
-    pub runner: Runner,
-    /// With the facts learned, and calibrated time-outs.
-    pub options: RunOptions,
-    pub profile: Profile,
-    /// The probe's own cases, judged again with all the facts.
-    pub cases: Vec<(Script, Trace)>,
-    /// Why no revision could be spoken. The profile is then only a guess.
-    pub obstacle: Option<Obstacle>,
-}
 
 /// Learns every revision, and how the server guards itself. An obstacle is left in the result
 /// when there is something to judge in spite of it.
@@ -88,7 +80,7 @@ async fn survey(
             cases.push((script, trace.without_fixture_path()));
         }
     }
-    Ok(Probed { runner: survey.runner, options, profile, cases, obstacle })
+    Ok(Probed { runner: survey.runner, options, profile, cases, obstacle, against: None })
 }
 
 /// The part of the profile that comes from the user.

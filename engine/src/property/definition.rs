@@ -1,11 +1,13 @@
 //! What a property is, and what comes of checking one.
 
 use crate::runner::{RunOptions, Runner};
+use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_core::tools::breach::Verdicts;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::Rule;
+use serde_json::Value;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,6 +24,11 @@ pub trait Property: Send + Sync {
     fn final_check(&self) -> Option<Arc<dyn Property>> {
         None
     }
+
+    /// If the property compares two servers, what each of them said where it was broken.
+    fn answers(&self, _traces: &[Trace], _violation: &Violation) -> Option<Arc<[Value; 2]>> {
+        None
+    }
 }
 
 /// Steps to send to one server.
@@ -30,6 +37,18 @@ pub struct Run<'a> {
     pub steps: Vec<Cow<'a, Step>>,
     pub runner: &'a Runner,
     pub options: Cow<'a, RunOptions>,
+}
+
+impl Run<'_> {
+    /// Fails only if the server cannot be started or reached at all.
+    pub async fn execute(&self) -> Result<Trace, Failure> {
+        let pause = self.options.client.pause_before_starting;
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
+        let steps: Vec<&Step> = self.steps.iter().map(AsRef::as_ref).collect();
+        self.runner.run_steps(&steps, &self.options).await
+    }
 }
 
 /// The result of checking a property on one script.

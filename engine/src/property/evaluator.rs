@@ -6,7 +6,6 @@ use crate::runner::{RunOptions, Runner};
 use futures_util::future::try_join_all;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
-use mcp_lockstep_core::trace::Trace;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -38,13 +37,8 @@ impl Evaluator {
             runner: &self.runner,
             options: Cow::Borrowed(&self.options),
         });
-        let traces = try_join_all(runs.iter().map(execute)).await?;
+        let traces = try_join_all(runs.iter().map(Run::execute)).await?;
         let verdicts = self.property.judge(&runs, &traces);
         Ok(Outcome::new(traces, verdicts))
     }
-}
-
-async fn execute(run: &Run<'_>) -> Result<Trace, Failure> {
-    let steps: Vec<&Step> = run.steps.iter().map(AsRef::as_ref).collect();
-    run.runner.run_steps(&steps, &run.options).await
 }

@@ -3,11 +3,13 @@
 //! A property says which runs it needs and judges their traces together. Confirming, shrinking,
 //! repros and reports are the same for every property.
 
+mod agreement;
 mod conformance;
 mod definition;
 mod evaluator;
 mod tools;
 
+pub use agreement::{Agreement, Reference};
 pub use conformance::Conformance;
 pub use definition::{Outcome, Property, Run};
 pub use evaluator::Evaluator;

@@ -39,6 +39,13 @@ pub struct Runner {
     http: Option<Arc<HttpTarget>>,
     shared: Arc<Shared>,
     transport: Transport,
+    /// For the server to compare with. It is counted and shut down with this one.
+    against: Option<Arc<Self>>,
+}
+
+/// Says which of the two servers a failure is about.
+pub fn of_the_other_server(failure: Failure) -> Failure {
+    failure.map(|text| format!("the server to compare with: {text}"))
 }
 
 impl Runner {
@@ -47,7 +54,9 @@ impl Runner {
         let pool = Pool::new(settings)?;
         let http = pool.address().map(|address| HttpTarget::new(settings, address));
         let http = http.transpose()?.map(Arc::new);
+        let against = settings.of_against().map(|it| Self::new(&it).map(Arc::new)).transpose();
         Ok(Self {
+            against: against.map_err(of_the_other_server)?,
             transport: if http.is_some() { Transport::Http } else { Transport::Stdio },
             pool: Arc::new(pool),
             http,
@@ -144,6 +153,10 @@ impl Runner {
         Ok(trace.without_fixture_path())
     }
 
+    pub fn against(&self) -> Option<&Self> {
+        self.against.as_deref()
+    }
+
     pub fn transport(&self) -> Transport {
         self.transport
     }
@@ -162,10 +175,11 @@ impl Runner {
     /// Keeps this many processes started ahead of need. None are by default.
     pub fn keep_ahead(&self, processes: usize) {
         self.pool.keep_ahead(processes);
+        self.against().into_iter().for_each(|other| other.keep_ahead(processes));
     }
 
     pub fn server_starts(&self) -> u64 {
-        self.pool.starts()
+        self.pool.starts() + self.against().map_or(0, Self::server_starts)
     }
 
     /// Ends every process that was started, and removes their fixtures.
@@ -174,5 +188,8 @@ impl Runner {
             target.sessions_deleted().await;
         }
         self.pool.shutdown().await;
+        if let Some(other) = self.against() {
+            Box::pin(other.shutdown()).await;
+        }
     }
 }

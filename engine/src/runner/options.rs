@@ -34,11 +34,14 @@ pub struct Client {
     pub stops_at_hang: bool,
     /// Unless it is zero, sends one step at a time and pauses this long before each.
     pub pace: Duration,
+    /// Waits this long before it starts the server.
+    pub pause_before_starting: Duration,
     /// Unless it is zero, waits for every answer and then this long before the last step.
     pub pause_before_last: Duration,
     /// The same before each run of steps that are marked `observe`.
     pub pause_before_observing: Duration,
-    /// Keeps stdin open this long after the last answer, for a server that dies just after it.
+    /// Keeps stdin and streams open this long after the last answer, for a death or a notification
+    /// that comes just after it.
     pub pause_before_closing: Duration,
     /// When memory runs short, long strings in answers that have been judged may be truncated.
     pub may_abridge: bool,

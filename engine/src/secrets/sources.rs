@@ -4,7 +4,7 @@ use super::allow_list::is_flag;
 use super::description::SafeCommand;
 use super::names::{TOKEN_VARIABLES, assignment, is_secret_key, is_secret_name};
 use super::parts::{Evidence, Part};
-use crate::settings::{Command, Settings};
+use crate::settings::{Against, Command, Settings};
 use serde_json::Value;
 
 /// All the values of this run. Where two have the same name, the first one fills that hole.
@@ -22,6 +22,11 @@ pub(super) fn of(settings: &Settings) -> Vec<Part> {
         sources.extend(of_command("argument", command));
     }
     sources.extend(settings.target.url().map(|url| part("url", url, Evidence::Withheld)));
+    if let Some(Against { target, credentials }) = &settings.against {
+        sources.extend(target.command().into_iter().flat_map(|it| of_command("against", it)));
+        sources.extend(target.url().map(|url| part("against.url", url, Evidence::Withheld)));
+        sources.extend(credentials.headers.iter().map(|(name, value)| header(name, value)));
+    }
     for (index, witness) in settings.witnesses.iter().enumerate() {
         sources.extend(of_command(&format!("witness.{}", index + 1), witness));
     }

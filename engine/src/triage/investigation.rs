@@ -7,13 +7,14 @@ use super::suspicion::{Moment, Suspicion};
 use super::{exchange, expectation, verdict};
 use crate::baseline::Erratum;
 use crate::confirm::{Budget, Confirmation, Goal, Reproduced, Task, confirm};
-use crate::property::Evaluator;
+use crate::property::{Evaluator, Reference};
 use crate::saved_trace::{KnownGood, SavedTrace};
 use crate::secrets::Secrets;
 use crate::witness::Witnesses;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::{Finding, Verdict};
 use mcp_lockstep_core::identity;
+use mcp_lockstep_core::report::side_by_side;
 use mcp_lockstep_core::script::{Kind, Script};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Excuse, Violation};
@@ -27,6 +28,8 @@ const EVIDENCE_CHARS: usize = 800;
 pub struct Triage {
     /// Checks conformance, with the time-outs that the probe calibrated.
     pub evaluator: Evaluator,
+    /// The server to compare with, if there is one.
+    pub against: Option<Reference>,
     pub witnesses: Witnesses,
     pub known_good: KnownGood,
     pub errata: Vec<Erratum>,
@@ -34,6 +37,13 @@ pub struct Triage {
 }
 
 impl Triage {
+    /// The server to compare a script's run with. A repro of another rule is judged by that rule.
+    pub fn reference_for(&self, script: &Script) -> Option<&Reference> {
+        let is_compared =
+            script.header.broken_rule().is_none_or(mcp_lockstep_core::diff::is_its_rule);
+        self.against.as_ref().filter(|_| is_compared)
+    }
+
     /// Gives the excuse instead, if the server turns out to have done no wrong.
     pub async fn investigate(
         &self,
@@ -161,6 +171,9 @@ impl Triage {
             make_repro(&mut script, violation, trace.transport);
         }
         let mut diagnosis = self.write_up(assessment, script, Some(trace), suspicion.seen);
+        if let Some(answers) = violation.and_then(|it| case.property.answers(&outcome.traces, it)) {
+            diagnosis.finding.answers = side_by_side::rows(&answers, |it| self.secrets.redact(it));
+        }
         diagnosis.finding.reproduced = [reproduced.failed, reproduced.runs];
         Diagnosis {
             violation: violation.cloned(),
@@ -206,6 +219,7 @@ impl Triage {
             why: assessment.why.map(|why| self.secrets.redact(&why)),
             evidence: assessment.evidence.iter().map(tidy).collect(),
             exchange: display.lines(assessment.event),
+            answers: Vec::new(),
             replay: String::new(),
         };
         Diagnosis {

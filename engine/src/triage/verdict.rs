@@ -78,6 +78,9 @@ fn authority(rule: &Rule) -> &'static str {
         Binds::Client | Binds::Nobody if rule.level == Level::Robustness => {
             "no sentence forbids this, but it leaves a client without a working server"
         }
+        _ if mcp_lockstep_core::diff::is_its_rule(rule.id) => {
+            "the target differed in every run, and the other server's runs agreed"
+        }
         _ if rule.level == Level::Contract => "the server contradicts itself",
         _ if rule.level == Level::Inferred => {
             "no sentence forbids this, but tools of this kind should not do it"

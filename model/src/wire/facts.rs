@@ -144,7 +144,7 @@ impl Offer {
     }
 
     /// Each list, and the member that tells its items apart.
-    fn keyed_lists(&mut self) -> [(&mut List, &'static str); 4] {
+    pub fn keyed_lists(&mut self) -> [(&mut List, &'static str); 4] {
         [
             (&mut self.tools, "name"),
             (&mut self.prompts, "name"),

@@ -1,6 +1,8 @@
 use crate::cli::flags::{Flags, values};
 use crate::cli::{Outcome, gate};
+use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_engine::campaign::Job;
+use mcp_lockstep_engine::settings::Settings;
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -22,11 +24,21 @@ pub struct Args {
     flags: Flags,
 }
 
+impl Args {
+    /// `resolve` makes the settings of the flags that every command has.
+    pub fn settings(
+        self,
+        resolve: impl FnOnce(Flags) -> Result<Settings, Failure>,
+    ) -> Result<Settings, Failure> {
+        let mut settings = resolve(self.flags)?;
+        settings.search.seed = self.seed;
+        settings.search.time = self.time;
+        settings.search.cases = self.cases;
+        settings.search.shard = self.shard;
+        Ok(settings)
+    }
+}
+
 pub fn run(args: Args) -> Outcome {
-    let mut settings = args.flags.settings()?;
-    settings.search.seed = args.seed;
-    settings.search.time = args.time;
-    settings.search.cases = args.cases;
-    settings.search.shard = args.shard;
-    gate::run(&settings, Job::Fuzz)
+    gate::run(&args.settings(Flags::settings)?, Job::Fuzz)
 }

@@ -1,6 +1,7 @@
 //! The commands, with a file for each that has flags or logic of its own.
 
 mod demo;
+mod diff;
 mod explain;
 mod export;
 mod fuzz;
@@ -47,6 +48,8 @@ pub enum Command {
     Check(Flags),
     /// Run the tour, then generated sequences
     Fuzz(fuzz::Args),
+    /// Run the same cases on two servers, and report where the target behaves differently
+    Diff(diff::Args),
     /// Run scripts or transcripts, judged by the model and by their own expectations
     Replay(replay::Args),
     /// Minimise a failing script or transcript
@@ -77,6 +80,7 @@ impl Command {
             Self::Demo(args) => demo::run(args),
             Self::Check(flags) => gate::run(&flags.settings()?, Job::Check),
             Self::Fuzz(args) => fuzz::run(args),
+            Self::Diff(args) => diff::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Shrink(args) => shrink::run(args),
             Self::Pin(args) => pin::run(args),

@@ -1,8 +1,10 @@
 use crate::cli::flags::ScriptFlags;
+use crate::cli::flags::against::{self, AgainstFlags};
 use crate::cli::{Outcome, console, runtime};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::files::{refuse_foreign, refuse_to_replace, write_atomically};
 use mcp_lockstep_core::report::{terminal, text};
+use mcp_lockstep_core::transcript;
 use mcp_lockstep_engine::campaign;
 use std::path::PathBuf;
 
@@ -16,11 +18,15 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     flags: ScriptFlags,
+    #[command(flatten)]
+    against: AgainstFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { input, output, flags } = args;
-    let (settings, script) = flags.load(&input)?;
+    let Args { input, output, flags, against } = args;
+    let settings = against.settings(flags.common)?;
+    let script = transcript::read_picking(&input, &flags.log_server)?;
+    against::require_for(&script, &input, &settings)?;
     refuse_to_replace(&input, &output)?;
     refuse_foreign(&output, "-o", mcp_lockstep_core::script::is_ours)?;
     let length = script.steps.len();

@@ -6,6 +6,7 @@ use serde_json::Value;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub mod against;
 mod resolve;
 mod target;
 pub mod values;

@@ -114,7 +114,7 @@ fn token(flag: &str, given: &Option<String>) -> Result<Option<String>, Failure> 
     }
 }
 
-fn header(line: &str) -> Result<(String, String), Failure> {
+pub(super) fn header(line: &str) -> Result<(String, String), Failure> {
     line.split_once(':')
         .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
         .filter(|(name, value)| HeaderName::try_from(name).is_ok() && HeaderValue::from_str(value).is_ok())

@@ -65,7 +65,10 @@ impl TargetFlags {
     }
 
     /// Checks that the folder exists. One below `{fixture}` is looked for in the original fixture.
-    fn working_directory(&self, given: Option<PathBuf>) -> Result<Option<PathBuf>, Failure> {
+    pub(super) fn working_directory(
+        &self,
+        given: Option<PathBuf>,
+    ) -> Result<Option<PathBuf>, Failure> {
         const ROLE: &str = "the server's working directory";
         // A configuration file puts its own folder in front of every relative path.
         let parts = given.iter().flat_map(|path| path.iter());
@@ -120,7 +123,10 @@ pub fn folder(flag: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>, Fail
 
 /// `NAME=VALUE`, or a bare `NAME`, which insists that the variable has a value already: among the
 /// `earlier` ones, as from lockstep.toml, or else in our own environment.
-fn variable(assignment: &str, earlier: &[(String, String)]) -> Result<(String, String), Failure> {
+pub(super) fn variable(
+    assignment: &str,
+    earlier: &[(String, String)],
+) -> Result<(String, String), Failure> {
     match assignment.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
         None if is_identifier(assignment) => {

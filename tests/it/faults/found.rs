@@ -35,8 +35,11 @@ const WITH_MANY_REPROS: [(&str, u64); 5] = [
 fn every_rule_has_a_fault_and_every_fault_a_rule() {
     // These are about a script's author and about us, so no server can break them unaided.
     let not_the_servers = ["script.expect", "harness.error"];
+    // These take two servers, and tests/it/diff breaks each.
+    let needs_two = mcp_lockstep_core::diff::is_its_rule;
     let rules = rules::ALL.iter().map(|rule| rule.id);
-    let rules: BTreeSet<_> = rules.filter(|id| !not_the_servers.contains(id)).collect();
+    let rules: BTreeSet<_> =
+        rules.filter(|id| !not_the_servers.contains(id) && !needs_two(id)).collect();
     let broken: BTreeSet<_> = FAULTS.iter().chain(NOTES_FAULTS).map(Fault::rule).collect();
     let unmatched: Vec<_> = rules.symmetric_difference(&broken).collect();
     assert!(unmatched.is_empty(), "{unmatched:?}");

@@ -5,5 +5,5 @@ mod found;
 mod legal;
 mod lists;
 mod notes;
-mod rig;
+pub mod rig;
 mod snapshot;

@@ -42,5 +42,17 @@ pub const FAMILIES: [&[Operation]; 16] = [
     lifecycle::OPERATIONS,
 ];
 
+/// The families whose legal operations mean the same on every transport.
+pub const PORTABLE: [&[Operation]; 8] = [
+    lists::OPERATIONS,
+    calls::OPERATIONS,
+    prompts::OPERATIONS,
+    resources::OPERATIONS,
+    methods::OPERATIONS,
+    ids::OPERATIONS,
+    logging::OPERATIONS,
+    framing::OPERATIONS,
+];
+
 /// The operations that get a listed prompt or read a listed resource. Each item is one variant.
 pub const ON_LISTED_ITEMS: [&Operation; 2] = [&prompts::GET_LISTED, &resources::READ_LISTED];

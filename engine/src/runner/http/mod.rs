@@ -272,6 +272,10 @@ impl Link for HttpLink {
                 if observer.options.fresh { TIME_TO_CRASH_WHEN_FRESH } else { TIME_TO_CRASH };
             observer.listen_until(self, Instant::now() + pause, |_| false).await?;
         }
+        let pause = observer.options.client.pause_before_closing;
+        if !pause.is_zero() && !observer.is_over() && self.exchanges.open().next().is_some() {
+            observer.listen_until(self, Instant::now() + pause, |_| false).await?;
+        }
         for exchange in self.exchanges.open().collect::<Vec<_>>() {
             self.close(observer, exchange);
         }

@@ -1,0 +1,139 @@
+//! Matches the ids that two servers made up by where they came from, since their values are opaque.
+
+use super::side::{Side, Turn};
+use super::values::{parsed, type_name};
+use crate::script::words_in;
+use crate::tools::listing::Listing;
+use crate::tools::names::{self, Verb};
+use crate::tools::reply::{self, Found};
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+
+/// The members that only wrap what a tool returns.
+const WRAPPERS: [&str; 2] = ["result", "data"];
+
+/// Each pair holds the target's id for a thing, and the reference's id for the same thing.
+#[derive(Default)]
+pub struct Handles(HashSet<[String; 2]>);
+
+impl Handles {
+    pub fn between([target, reference]: [&Side<'_>; 2]) -> Self {
+        let mut handles = Self::default();
+        for (step, old) in &reference.turns {
+            let Some(new) = target.turns.get(step) else { continue };
+            // One step gives two different requests only where it takes a value from a reply.
+            if new.request != old.request {
+                let [new, old] = [new, old].map(|turn| leaves(&turn.request["params"]));
+                handles.match_by_place(&new, &old);
+            }
+            let name = old.request["params"]["name"].as_str().unwrap_or_default();
+            let may_differ = old.method() == "tools/call" && new.reply() != old.reply();
+            let tool = may_differ.then(|| Listing::find(reference.facts, name)).flatten();
+            if let Some(tool) = tool.filter(|it| it.verb == Verb::Create) {
+                handles.match_by_place(&created(new, &tool), &created(old, &tool));
+            }
+        }
+        handles
+    }
+
+    /// Gives `new` the reference's id wherever `old` has the id of the same thing.
+    pub fn align(&self, new: &mut Value, old: &Value) {
+        if !self.0.is_empty() {
+            self.align_member(new, old, "");
+        }
+    }
+
+    fn match_by_place(&mut self, new: &HashMap<String, Value>, old: &HashMap<String, Value>) {
+        let pairs = new.iter().filter_map(|(place, new)| Some([new, old.get(place)?]));
+        self.0.extend(pairs.filter(|[new, old]| new != old).map(|pair| pair.map(bare)));
+    }
+
+    fn align_member(&self, new: &mut Value, old: &Value, name: &str) {
+        match (&mut *new, old) {
+            (Value::Object(members), Value::Object(others)) => {
+                for (name, member) in members {
+                    others.get(name).into_iter().for_each(|it| self.align_member(member, it, name));
+                }
+            }
+            (Value::Array(items), Value::Array(others)) => {
+                items.iter_mut().zip(others).for_each(|(it, old)| self.align_member(it, old, name));
+            }
+            (new, old) if new == old || type_name(new) != type_name(old) => {}
+            (Value::String(text), Value::String(other)) => {
+                if let Some((mut json, other)) = parsed(text).zip(parsed(other)) {
+                    self.align_member(&mut json, &other, name);
+                    *text = json.to_string();
+                } else if self.are_matched(text, other) {
+                    text.clone_from(other);
+                } else {
+                    *text = self.aligned_prose(text, other);
+                }
+            }
+            // Under any other name, a number may be a count that happens to equal an id.
+            (number, _) => {
+                let is_id = names::stems(name).last().is_some_and(|it| names::is_id(it));
+                if is_id && self.are_matched(&bare(number), &bare(old)) {
+                    new.clone_from(old);
+                }
+            }
+        }
+    }
+
+    fn aligned_prose(&self, text: &str, other: &str) -> String {
+        let (mut aligned, mut done) = (String::new(), 0);
+        for ((start, word), (_, old)) in words_in(text).zip(words_in(other)) {
+            if word != old && self.are_matched(word, old) {
+                aligned.extend([&text[done..start], old]);
+                done = start + word.len();
+            }
+        }
+        aligned + &text[done..]
+    }
+
+    fn are_matched(&self, new: &str, old: &str) -> bool {
+        self.0.contains(&[new, old].map(str::to_owned))
+    }
+}
+
+fn leaves(json: &Value) -> HashMap<String, Value> {
+    let mut leaves = HashMap::new();
+    reply::visit_leaves(json, &mut |leaf, at, _| drop(leaves.insert(at.to_owned(), leaf.clone())));
+    leaves
+}
+
+/// The id of what the call made, by each place where its reply gives it. `create_note` gives it as
+/// `id`, as `note_id` or after the word "note", but not as `owner_id`.
+fn created(turn: &Turn, tool: &Listing<'_>) -> HashMap<String, Value> {
+    let is_own = |word: &String| names::is_id(word) || tool.nouns.contains(word);
+    let is_its_id = |found: &Found| match found.name.last() {
+        None => found.context.last().is_some_and(is_own),
+        Some(last) => {
+            let mut around = found.context.iter().filter(|it| !WRAPPERS.contains(&it.as_str()));
+            names::is_id(last) && found.name.iter().all(is_own) && around.all(is_own)
+        }
+    };
+    let ids = reply::values(turn.reply()).into_iter().filter(is_its_id);
+    ids.map(|found| (found.locator.hole("").to_string(), found.value)).collect()
+}
+
+fn bare(json: &Value) -> String {
+    json.as_str().map_or_else(|| json.to_string(), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn only_the_id_of_the_same_thing_is_replaced() {
+        let handles = Handles([["0", "1"], ["f3", "n-2"]].map(|it| it.map(String::from)).into());
+        let old = json!({"id": 1, "count": 1, "note_ids": ["n-2", "n-3"], "text": "See n-2."});
+        let mut new = json!({"id": 0, "count": 0, "note_ids": ["f3", "f3"], "text": "See f3."});
+        handles.align(&mut new, &old);
+        assert_eq!(
+            new,
+            json!({"id": 1, "count": 0, "note_ids": ["n-2", "f3"], "text": "See n-2."})
+        );
+    }
+}
