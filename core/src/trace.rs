@@ -1,6 +1,7 @@
 //! What happened when one script ran.
 
 use crate::script::{Action, Answer};
+use mcp_lockstep_model::names::LAST_EVENT_HEADER;
 use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
@@ -76,6 +77,8 @@ pub fn answer_in(events: &[Event]) -> Answer {
     let id = message.json().and_then(|json| parts(json).find_map(request_id));
     // A reply that names no request is taken for this one's only while no other could own it.
     let (mut unnamed, mut is_latest) = (None, true);
+    // The GET with which the client has resumed the stream by itself.
+    let mut resumed = None;
     for event in later {
         match event {
             // It has been refused, so a reply with its id is for the request that reuses the id.
@@ -85,11 +88,25 @@ pub fn answer_in(events: &[Event]) -> Answer {
                 break;
             }
             Event::Sent { step: Some(_), .. } => is_latest = false,
+            Event::Sent { exchange: get, .. }
+                if resumed_from(event)
+                    .is_some_and(|id| answer.event_ids.iter().any(|it| it == id)) =>
+            {
+                resumed = Some(*get);
+            }
             Event::Head { exchange: of, status, headers } if of == exchange => {
                 (answer.status, answer.headers) = (Some(*status), headers.clone());
             }
-            Event::StreamEnd { exchange: of, .. } if of == exchange && channel.is_none() => break,
-            Event::Received { exchange: on, message, sse } if carries(sent, *on) => {
+            Event::StreamEnd { exchange: of, .. }
+                if of == exchange && channel.is_none() && answer.event_ids.is_empty() =>
+            {
+                break;
+            }
+            Event::Received { exchange: on, message, sse }
+                if carries(sent, *on) || (on.is_some() && *on == resumed) =>
+            {
+                let event_id = sse.as_ref().and_then(|sse| sse.id.clone());
+                answer.event_ids.extend(event_id.filter(|id| !id.is_empty()));
                 let Some(json) = message.json() else { continue };
                 let named = parts(json).find(|part| id.is_some() && response_id(part) == id);
                 answer.reply = answer.reply.take().or_else(|| named.cloned());
@@ -107,6 +124,14 @@ pub fn answer_in(events: &[Event]) -> Answer {
     }
     answer.reply = answer.reply.or_else(|| unnamed.cloned());
     answer
+}
+
+/// The event id, if this is a GET with which the client resumed a stream without being told to.
+pub fn resumed_from(event: &Event) -> Option<&str> {
+    match event {
+        Event::Sent { step: None, http: Some(http), .. } => http.headers.get(LAST_EVENT_HEADER),
+        _ => None,
+    }
 }
 
 /// Whether a reply to what was `sent` can come `on` this stream.

@@ -63,6 +63,7 @@ fn event(line: &[u8], transport: Transport, sent: &mut usize) -> Option<Event> {
             exchange: is_http.then_some(exchange),
             message: fields.body,
             sse: (is_http && *mark == b'=').then(|| SseFields {
+                retry: None,
                 id: fields.headers.get("id").map(str::to_owned),
                 event: fields.headers.get("event").map(str::to_owned),
             }),

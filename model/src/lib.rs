@@ -27,5 +27,5 @@ pub use wire::crash_report::crash_site;
 pub use wire::reads_as_failure;
 pub use wire::{
     Credential, Ending, Event, Exchange, Facts, Headers, HttpRequest, Limit, Message, Offer,
-    SseFields, concerns, event, facts, names,
+    SseFields, concerns, event, facts, names, tasks,
 };

@@ -8,17 +8,15 @@ use std::collections::BTreeSet;
 pub enum Reason {
     OtherParty,
     Unobservable,
-    NotModelled,
 }
 
 impl Reason {
-    pub const ALL: [Self; 3] = [Self::OtherParty, Self::Unobservable, Self::NotModelled];
+    pub const ALL: [Self; 2] = [Self::OtherParty, Self::Unobservable];
 
     pub const fn describe(self) -> &'static str {
         match self {
             Self::OtherParty => "bind another party",
             Self::Unobservable => "cannot be seen on the wire",
-            Self::NotModelled => "are not modelled",
         }
     }
 }

@@ -171,6 +171,9 @@ impl Session {
     }
 
     fn cancel(&mut self, id: &Value) -> Result<(), Exit> {
+        let number = id.as_str().and_then(|digits| digits.parse::<i64>().ok()).map(Value::from);
+        let id =
+            number.as_ref().filter(|_| self.config.fault("cancel.other-request")).unwrap_or(id);
         let cancelled: Vec<_> = self.open.extract_if(.., |call| call.id.is(id)).collect();
         if cancelled.is_empty() {
             self.crash_on_stray_cancel(id)?;

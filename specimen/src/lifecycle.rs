@@ -4,6 +4,7 @@ use super::Config;
 use super::call::Call;
 use super::meta::server_info;
 use super::session::{Phase, Session};
+use super::tasks;
 use super::wire::{INVALID_PARAMS, INVALID_REQUEST, RpcError};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
@@ -49,7 +50,7 @@ impl Session {
         }
         Ok(json!({
             "protocolVersion": if echo { asked } else { revision.as_str() },
-            "capabilities": capabilities(&self.config),
+            "capabilities": capabilities(&self.config, revision),
             "serverInfo": server_info(),
         }))
     }
@@ -92,7 +93,7 @@ fn negotiate(config: &Config, asked: &str) -> Result<Revision, RpcError> {
     })
 }
 
-pub fn capabilities(config: &Config) -> Value {
+pub fn capabilities(config: &Config, revision: Revision) -> Value {
     let hidden = |name| match name {
         "prompts" if config.fault("capability.undeclared") => true,
         "logging" if config.fault("logging.capability") => true,
@@ -106,5 +107,6 @@ pub fn capabilities(config: &Config) -> Value {
         ("completions", json!({})),
         ("logging", json!({})),
     ];
-    all.into_iter().filter(|(name, _)| !hidden(name)).collect()
+    let all = all.into_iter().chain(tasks::capability(config, revision));
+    all.filter(|(name, _)| !hidden(name)).collect()
 }

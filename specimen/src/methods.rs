@@ -15,6 +15,9 @@ impl Session {
             return Ok(None);
         }
         self.check_available(call)?;
+        if let Some(outcome) = self.serve_tasks(call) {
+            return outcome;
+        }
         let result = match (call.method.as_str(), call.is_modern()) {
             ("initialize", false) => self.initialize(call)?,
             ("ping", false) if call.fault("ping.answered:not-empty") => json!({"status": "pong"}),

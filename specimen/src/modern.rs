@@ -5,6 +5,7 @@ use super::lifecycle::capabilities;
 use super::logging;
 use super::meta::{CAPABILITIES, LOG_LEVEL, SUBSCRIPTION, VERSION};
 use super::session::{Phase, Session};
+use super::tasks;
 use super::wire::{INVALID_REQUEST, Request, RpcError, UNSUPPORTED_VERSION};
 use mcp_lockstep_spec::Revision;
 use serde_json::{Map, Value, json};
@@ -77,7 +78,7 @@ pub fn discover(call: &Call) -> Value {
         true => &[Revision::MODERN],
         false => &versions[..],
     };
-    json!({"supportedVersions": listed, "capabilities": capabilities(&call.config)})
+    json!({"supportedVersions": listed, "capabilities": capabilities(&call.config, Revision::MODERN)})
 }
 
 /// Opens a subscription. Everything that it watches changes once straight away, so that the client
@@ -86,6 +87,9 @@ pub fn listen(call: &Call) -> Outcome {
     let asked = &call.params["notifications"];
     if !asked.is_object() {
         return Err(call.malformed("/notifications", "an object"));
+    }
+    if asked.get("taskIds").is_some() && call.config.style("tasks") {
+        tasks::require_extension(call)?;
     }
     let (agreed, mut changes) = match call.config.style("no-capabilities") {
         true => Default::default(),

@@ -5,6 +5,7 @@ use super::call::{Call, Output, OutputSender, emit};
 use super::client_requests::ClientRequests;
 use super::history::History;
 use super::store::Store;
+use super::tasks::Tasks;
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -39,6 +40,7 @@ pub struct Session {
     /// The latest slow call, for a transport that serves one request at a time.
     pub running: Option<JoinHandle<()>>,
     pub history: History,
+    pub tasks: Arc<Tasks>,
     /// The state of the notes application.
     pub notes: Arc<Store>,
     /// Set by a fault, after which the process ends.

@@ -22,8 +22,8 @@ pub use preface::SIGNATURE;
 use encoder::Encoder;
 use fault::Fault;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::script::{Expect, Script};
-use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_core::script::{EVENT_IDS, Expect, Hole, Script};
+use mcp_lockstep_core::trace::{Trace, resumed_from};
 use mcp_lockstep_engine::confirm::RepeatedRuns;
 use mcp_lockstep_engine::secrets::{Secrets, sends_redacted};
 use mcp_lockstep_engine::settings::Settings;
@@ -147,8 +147,17 @@ fn test(traced: &TracedScript, name: &str, language: Language) -> Result<Exporte
 /// Why a pin's test has to run `replay`, as a repro's does.
 fn why_not_standalone(traced: &TracedScript) -> Option<&'static str> {
     let mut expectations = traced.script.steps.iter().flat_map(|step| &step.expect);
+    let is_event_id =
+        |hole| matches!(hole, Ok(Hole::From { pointer, .. }) if pointer.starts_with(EVENT_IDS));
+    let steps = || traced.script.steps.iter();
     if traced.settings.sandbox {
         Some("a standalone test has no sandbox")
+    } else if steps().any(|step| step.holes().any(is_event_id))
+        || traced.trace.events.iter().any(|event| resumed_from(event).is_some())
+    {
+        Some("a standalone test cannot resume a stream")
+    } else if steps().any(|step| step.poll) {
+        Some("a standalone test cannot poll a task")
     } else {
         expectations
             .any(Expect::has_operators)

@@ -80,13 +80,17 @@ class Expected:
 class Bug:
     name: str
     affected: str
-    clean: str
     rules: list[str]
+    clean: str = ""
     verdict: str = "server-bug"
     sends: str = ""
     transport: str = "stdio"
     flags: list[str] = field(default_factory=list)
     hangs_often: bool = False
+
+    @property
+    def servers(self) -> list[str]:
+        return [self.affected, self.clean] if self.clean else [self.affected]
 
     def among(self, out: Path) -> Finding | None:
         for f in findings(out):
@@ -108,8 +112,9 @@ class Bug:
         else:
             others = "".join(f"\n  {f.rule}: {f.summary}" for f in findings(out))
             raise Mismatch(f"not found; the findings were:{others}")
-        clean = lockstep.target(self.clean, self.transport)
-        lockstep.run(["replay", str(found.repro), *clean], out / "clean")
+        if self.clean:
+            clean = lockstep.target(self.clean, self.transport)
+            lockstep.run(["replay", str(found.repro), *clean], out / "clean")
         return found
 
 
@@ -134,7 +139,7 @@ def jobs(lockstep: Lockstep) -> dict[str, Job]:
         )
     for bug in BUGS:
         every[f"bug-{bug.name}"] = Job(
-            [bug.affected, bug.clean], partial(bug.find, lockstep)
+            bug.servers, partial(bug.find, lockstep)
         )
     return every
 

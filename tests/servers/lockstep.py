@@ -15,6 +15,8 @@ SHOWN_EVENTS = 12
 SHOWN_CHARS = 200
 # For a machine that is busy with other work.
 PATIENT = ["--startup-timeout", "3m"]
+# The servers that the rmcp-server example holds.
+RMCP_ARGUMENTS = {"rmcp": [], "tasks-rmcp": ["tasks"]}
 
 
 class Mismatch(Exception):
@@ -60,10 +62,10 @@ class Lockstep:
     rmcp: Path
 
     def target(self, server: str, transport: str) -> list[str]:
-        release = None if server == "rmcp" else RELEASES[server]
+        release = None if server in RMCP_ARGUMENTS else RELEASES[server]
         if release and release.registry == "pypi":
             warm_up(release.command())
-        command = release.command() if release else shlex.quote(str(self.rmcp))
+        command = release.command() if release else shlex.join([str(self.rmcp), *RMCP_ARGUMENTS[server]])
         if transport == "http":
             url = "http://127.0.0.1:{port}/mcp"
             return ["--http", url, "--spawn", f"{command} {{port}}"]

@@ -61,7 +61,7 @@ def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
     folder = emptied(ROOT / "corpus/bugs" / bug.name)
     repro = folder / "repro.jsonl"
     keep(lockstep, found, lockstep.target(bug.affected, bug.transport), repro)
-    for side, release, code in [("affected", bug.affected, 1), ("clean", bug.clean, 0)]:
+    for release, (side, code) in zip(bug.servers, [("affected", 1), ("clean", 0)]):
         words = ["replay", str(repro), "--save-traces"]
         lockstep.run(
             words + lockstep.target(release, bug.transport), out / side, (code,)
@@ -80,6 +80,6 @@ def jobs(lockstep: Lockstep) -> dict[str, Job]:
         )
     for bug in BUGS:
         every[f"traces-{bug.name}"] = Job(
-            [bug.affected, bug.clean], partial(traces, lockstep, bug)
+            bug.servers, partial(traces, lockstep, bug)
         )
     return every

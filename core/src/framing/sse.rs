@@ -7,7 +7,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SseEvent {
-    /// Empty for an event that only sets an id, as one that primes a stream does.
+    /// Empty for an event that only sets an id or `retry`, as one that primes a stream does.
     pub data: Vec<u8>,
     pub fields: SseFields,
 }
@@ -92,13 +92,16 @@ impl SseParser {
             }
             (b"event", _) => self.fields.event = text(),
             (b"id", _) if !line.contains(&0) => self.fields.id = text(),
+            (b"retry", _) if line[start..].iter().all(u8::is_ascii_digit) => {
+                self.fields.retry = text().and_then(|digits| digits.parse().ok())
+            }
             _ => {}
         }
     }
 
     fn end_event(&mut self) -> Option<SseEvent> {
         let (data, fields) = (self.data.take(), std::mem::take(&mut self.fields));
-        if data.is_none() && fields.id.is_none() {
+        if data.is_none() && fields.id.is_none() && fields.retry.is_none() {
             return None;
         }
         self.since_event = 0;
@@ -120,7 +123,8 @@ mod tests {
     }
 
     fn event(data: &str, id: Option<&str>, name: Option<&str>) -> SseEvent {
-        let fields = SseFields { id: id.map(str::to_owned), event: name.map(str::to_owned) };
+        let fields =
+            SseFields { id: id.map(str::to_owned), event: name.map(str::to_owned), retry: None };
         let data = data.into();
         SseEvent { data, fields }
     }
@@ -129,11 +133,12 @@ mod tests {
     fn events_do_not_depend_on_chunks_or_line_endings() {
         let stream = "\u{feff}event: endpoint\r\ndata: /a\r\n\r\n: idle\n\nid:7\r\r\
                       data:x\ndata\ndata:  y\nretry: 5\n\nevent: lone\n\ndata: cut short\n";
-        let expected = [
+        let mut expected = [
             event("/a", None, Some("endpoint")),
             event("", Some("7"), None),
             event("x\n\n y", None, None),
         ];
+        expected[2].fields.retry = Some(5);
         for chunk in 1..=stream.len() {
             assert_eq!(parse(stream, chunk, 100).unwrap(), expected);
         }

@@ -4,7 +4,7 @@ use super::arguments::{Arguments, KnownValues};
 use super::choices::Choices;
 use super::messages::{MISSING, MISSING_URI};
 use crate::profile::Profile;
-use mcp_lockstep_model::Offer;
+use mcp_lockstep_model::{Offer, tasks};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::cell::OnceCell;
@@ -99,6 +99,12 @@ impl<'a> Inventory<'a> {
     /// A server that was never probed is taken to declare everything.
     pub fn declares(&self, capability: &str) -> bool {
         self.offer.is_none_or(|offer| offer.capabilities.get(capability).is_some())
+    }
+
+    /// The server's capabilities in this revision, if it runs tool calls as tasks there.
+    pub fn tasks_offered(profile: &Profile, revision: Revision) -> Option<&Value> {
+        let declared = &profile.facts.offers.get(&revision)?.capabilities;
+        tasks::are_offered(declared, revision).then_some(declared)
     }
 
     /// The method of a list that the server declares, or `tools/list` if it declares none.

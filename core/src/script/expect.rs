@@ -112,7 +112,7 @@ mod tests {
 
     fn status(status: u16) -> Answer {
         let content_type = ("content-type".into(), "text/plain; charset=utf-8".into());
-        Answer { reply: None, status: Some(status), headers: Headers(vec![content_type]) }
+        Answer { status: Some(status), headers: Headers(vec![content_type]), ..Answer::default() }
     }
 
     #[test]

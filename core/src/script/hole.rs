@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 
 /// How a pointer to a response's header starts.
 pub const HEADERS: &str = "/headers/";
+/// How a pointer to the id of an event on a response's stream starts.
+pub const EVENT_IDS: &str = "/event-ids/";
 /// Bounds what one hole expands to, so that a typo does not exhaust memory.
 const MAX_BYTES: usize = 256 << 20;
 
@@ -89,8 +91,12 @@ fn count(value: &Value, bytes_each: usize) -> Option<usize> {
 }
 
 impl Answer {
-    /// `/headers/NAME` names a header of the HTTP response, and any other pointer a part of the reply.
+    /// `/headers/NAME` names a header of the HTTP response, `/event-ids/N` an event id on its stream,
+    /// and any other pointer a part of the reply.
     pub fn at(&self, pointer: &str) -> Option<Value> {
+        if let Some(index) = pointer.strip_prefix(EVENT_IDS) {
+            return self.event_ids.get(index.parse::<usize>().ok()?).map(|id| id.as_str().into());
+        }
         match pointer.strip_prefix(HEADERS) {
             Some(name) => self.headers.get(name).map(Value::from),
             None => self.reply.as_ref()?.pointer(pointer).cloned(),

@@ -15,8 +15,7 @@ pub mod read;
 mod texts;
 mod write;
 
-pub use hole::HEADERS;
-pub use hole::Hole;
+pub use hole::{EVENT_IDS, HEADERS, Hole};
 pub use locator::{Extraction, Locator, words_in};
 
 use mcp_lockstep_model::{Credential, Violation};
@@ -94,6 +93,8 @@ pub struct Step {
     pub follow: bool,
     /// Repeats the step until its `expect` is met (or, with none, until it succeeds).
     pub until: bool,
+    /// Repeats a `tasks/get` until the task has ended, and supplies the input that it asks for.
+    pub poll: bool,
     /// The step reads the server's state. Properties that compare runs compare its answers.
     pub observe: bool,
     /// The client's result for the server's requests from here on, by method.
@@ -147,6 +148,8 @@ pub struct Answer {
     pub reply: Option<Value>,
     pub status: Option<u16>,
     pub headers: mcp_lockstep_model::Headers,
+    /// The ids of the events on its stream, up to the reply.
+    pub event_ids: Vec<String>,
 }
 
 /// Whether `text` is a script that one of our commands wrote: its header names a kind or a finding.
@@ -175,6 +178,7 @@ impl Step {
             frame: Frame::default(),
             follow: false,
             until: false,
+            poll: false,
             observe: false,
             answers: Map::new(),
             expect: None,

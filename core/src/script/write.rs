@@ -55,6 +55,7 @@ impl Step {
             ("frame", non_empty(self.frame.members())),
             ("follow", flag(self.follow)),
             ("until", flag(self.until)),
+            ("poll", flag(self.poll)),
             ("observe", flag(self.observe)),
             ("answers", non_empty(self.answers.clone())),
             ("expect", self.expect.as_ref().map(Expect::to_json)),

@@ -58,7 +58,7 @@ fn request(step: &TrackedStep, method: &str, params: Option<Value>) -> TrackedSt
     if let Some(params) = params {
         request["params"] = params;
     }
-    step.sending(request)
+    step.sending(request).edited(|step| step.poll = false)
 }
 
 pub(super) fn versions_named(step: &TrackedStep) -> impl Iterator<Item = &str> {
@@ -96,7 +96,7 @@ pub(super) fn without_options(step: &TrackedStep) -> TrackedStep {
     without_pipelining(step).edited(|step| {
         step.headers.clear();
         step.answers.clear();
-        (step.token, step.follow) = (Credential::Configured, false);
+        (step.token, step.follow, step.poll) = (Credential::Configured, false, false);
     })
 }
 

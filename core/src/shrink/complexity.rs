@@ -74,6 +74,7 @@ fn irregularities(step: &TrackedStep) -> usize {
         step.frame.crlf,
         step.follow,
         step.until,
+        step.poll,
         step.observe,
     ];
     let listed = step.frame.split.len() + step.headers.len() + step.answers.len();

@@ -155,7 +155,7 @@ fn one_option_less(step: &TrackedStep) -> Vec<TrackedStep> {
         |step| step.frame.split.clear(),
         |step| step.frame.split.truncate(1),
         |step| step.token = Credential::Configured,
-        |step| (step.follow, step.until) = (false, false),
+        |step| (step.follow, step.until, step.poll) = (false, false, false),
         |step| step.observe = false,
         |step| {
             if let Action::Raw(bytes) = &step.action
@@ -168,7 +168,9 @@ fn one_option_less(step: &TrackedStep) -> Vec<TrackedStep> {
     let header = |name| step.edited(|step| drop(step.headers.shift_remove(name)));
     let answer = |method| step.edited(|step| drop(step.answers.shift_remove(method)));
     let resets = resets.into_iter().map(|reset| step.edited(reset));
-    let headers = step.headers.keys().map(header);
+    let constant = |(name, _): (&String, _)| step.edited(|step| step.headers[name] = "x".into());
+    let holes = step.headers.iter().filter(|(_, value)| value.is_object());
+    let headers = step.headers.keys().map(header).chain(holes.map(constant));
     let answers = step.answers.keys().map(answer);
     resets.chain(headers).chain(answers).collect()
 }

@@ -10,7 +10,7 @@ use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{Event, Excuse, Judgement, Service, ToolUse};
+use mcp_lockstep_model::{Event, Excuse, Judgement, Offer, Service, ToolUse, tasks};
 use mcp_lockstep_spec::{Rule, Transport, rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -229,6 +229,11 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
         feature.filter(|it| offers().all(|offer| offer.capabilities.get(it).is_none()))
     {
         return format!("the server declares no {feature} capability");
+    }
+    let has_tasks =
+        |(revision, offer): (&_, &Offer)| tasks::are_offered(&offer.capabilities, *revision);
+    if rule.id.starts_with("tasks.") && !profile.facts.offers.iter().any(has_tasks) {
+        return "the server declares no tasks".to_owned();
     }
     let has_barred_tools = || !uncalled_tools(profile).is_empty();
     match mode {

@@ -68,7 +68,13 @@ impl<'a> Survey<'a> {
     }
 
     fn new(runner: Runner, settings: &'a Settings, client: &'a Profile) -> Self {
-        let facts = Facts { remote: runner.is_remote(), ..Facts::default() };
+        let given = &settings.credentials;
+        let is_plain = |url: &str| !url.contains(['?', '@']);
+        let anonymous = settings.target.url().is_some_and(is_plain)
+            && !runner.is_remote()
+            && given.token.is_none()
+            && given.headers.is_empty();
+        let facts = Facts { remote: runner.is_remote(), anonymous, ..Facts::default() };
         Self { runner, cases: Vec::new(), settings, client, facts }
     }
 

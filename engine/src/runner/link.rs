@@ -58,6 +58,21 @@ pub trait Link: Source {
         async { Ok(()) }
     }
 
+    /// Opens a GET that resumes the exchange's stream after this event id.
+    fn resume_stream(
+        &mut self,
+        _watch: &mut Observer<'_>,
+        _exchange: Exchange,
+        _event_id: &str,
+    ) -> impl Future<Output = Result<Option<Exchange>, Failure>> + Send {
+        async { Ok(None) }
+    }
+
+    /// Whether the exchange's response has yet to end.
+    fn is_open(&self, _exchange: Exchange) -> bool {
+        false
+    }
+
     fn close_input(
         &mut self,
         _watch: &mut Observer<'_>,

@@ -84,6 +84,12 @@ impl<'a> Display<'a> {
                 let head = format!("HTTP {status}{}", listed(headers, &RESPONSE_HEADERS));
                 (Party::Server, self.tidy(&head, LINE_CHARS))
             }
+            Event::Received { message, sse: Some(sse), .. } if message.bytes().is_empty() => {
+                let id = sse.id.iter().map(|id| format!(", id: {id}"));
+                let retry = sse.retry.map(|retry| format!(", retry: {retry}"));
+                let fields: String = id.chain(retry).collect();
+                (Party::Server, self.tidy(&format!("(an event with no data{fields})"), LINE_CHARS))
+            }
             Event::Received { message, .. } => (Party::Server, self.body(message)),
             Event::StreamEnd { ending, .. } => match ending {
                 Ending::Finished | Ending::ClosedByClient if !divergent => return None,

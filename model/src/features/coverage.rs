@@ -5,13 +5,18 @@ use super::Feature;
 use crate::shapes;
 use crate::tracker::lifecycle::{Input, Phase};
 use crate::tracker::{Call, History, Http, Observation, Reply, Verb};
-use crate::verdicts::{Judgement, Verdicts};
+use crate::verdicts::{Judgement, ToolUse, Verdicts};
 use crate::wire::names::{self, INVALID_PARAMS, METHOD_NOT_FOUND};
-use crate::wire::reads_as_failure;
+use crate::wire::{Exchange, reads_as_failure};
+use fnv::FnvHashSet;
 use mcp_lockstep_spec::Revision;
 use std::hash::{Hash, Hasher};
 
-pub struct Coverage;
+#[derive(Default)]
+pub struct Coverage {
+    /// The calls that became tasks, until their outcome is first fetched.
+    tasks: FnvHashSet<Exchange>,
+}
 
 impl Feature for Coverage {
     fn observe(&mut self, seen: &Observation<'_>, history: &History, out: &mut Verdicts<'_>) {
@@ -26,7 +31,17 @@ impl Feature for Coverage {
             Observation::Answered(reply) => {
                 record_behaviour(reply, out.coverage());
                 record_service(reply, out.coverage());
-                record_tool_use(reply, out.coverage());
+                let Some(used) = tool_use(reply.call, out.coverage()) else { return };
+                used.calls += 1;
+                match reply.created_task() {
+                    Some(_) => _ = self.tasks.insert(reply.call.exchange),
+                    None => record_outcome(reply, used),
+                }
+            }
+            Observation::TaskFinished(reply) if self.tasks.remove(&reply.call.exchange) => {
+                if let Some(used) = tool_use(reply.call, out.coverage()) {
+                    record_outcome(reply, used);
+                }
             }
             Observation::Http(request, Http::Head { .. }) if request.verb == Verb::Delete => {
                 let channel = &history.channels[request.channel];
@@ -77,17 +92,15 @@ fn record_service(reply: &Reply<'_>, coverage: &mut Judgement) {
     }
 }
 
-fn record_tool_use(reply: &Reply<'_>, coverage: &mut Judgement) {
-    let call = reply.call;
-    let Some(tool) = call.target().filter(|_| call.method() == "tools/call" && !call.illegal)
-    else {
-        return;
-    };
-    let used = match coverage.tools.get_mut(tool) {
-        Some(used) => used,
-        None => coverage.tools.entry(tool.to_owned()).or_default(),
-    };
-    used.calls += 1;
+fn tool_use<'a>(call: &Call, coverage: &'a mut Judgement) -> Option<&'a mut ToolUse> {
+    let tool = call.target().filter(|_| call.method() == "tools/call" && !call.illegal)?;
+    if !coverage.tools.contains_key(tool) {
+        coverage.tools.insert(tool.to_owned(), ToolUse::default());
+    }
+    coverage.tools.get_mut(tool)
+}
+
+fn record_outcome(reply: &Reply<'_>, used: &mut ToolUse) {
     match reply.result {
         Some(result) if result["isError"] != true && !reads_as_failure(result) => {
             used.succeeded += 1

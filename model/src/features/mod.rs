@@ -20,8 +20,10 @@ mod progress;
 mod prompts;
 mod request_errors;
 mod resources;
+mod resumption;
 mod server_requests;
 mod subscriptions;
+mod tasks;
 mod tools;
 
 pub use list_changes::LIST_CHANGES_BY_ITSELF;
@@ -43,7 +45,7 @@ pub trait Feature: Send + Sync {
 /// A fresh instance of each feature, in the order in which they see an observation.
 pub fn all() -> Vec<Box<dyn Feature>> {
     vec![
-        Box::new(coverage::Coverage),
+        Box::<coverage::Coverage>::default(),
         Box::new(jsonrpc::JsonRpc),
         Box::<cancellation::Cancellation>::default(),
         Box::new(lifecycle::Lifecycle),
@@ -55,11 +57,13 @@ pub fn all() -> Vec<Box<dyn Feature>> {
         Box::<list_changes::ListChanges>::default(),
         Box::new(request_errors::RequestErrors),
         Box::<tools::Tools>::default(),
+        Box::<tasks::Tasks>::default(),
         Box::new(prompts::Prompts),
         Box::new(resources::Resources),
         Box::<logging::Logging>::default(),
         Box::<progress::Progress>::default(),
         Box::<http::HttpTransport>::default(),
+        Box::<resumption::Resumption>::default(),
         Box::<auth::Authorization>::default(),
         Box::new(liveness::Liveness),
         Box::new(limits::Limits),

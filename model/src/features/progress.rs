@@ -1,7 +1,9 @@
 //! Progress notifications.
 
 use super::Feature;
-use crate::tracker::{History, Incoming, Kind, Observation, PerChannel, UNATTRIBUTED};
+use crate::tracker::{
+    Call, Channel, History, Incoming, Kind, Observation, PerChannel, Task, UNATTRIBUTED,
+};
 use crate::verdicts::{Breach, Excuse, Verdicts, frozen_keys};
 use crate::wire::{Id, quote};
 use fnv::FnvHashMap;
@@ -82,8 +84,17 @@ impl Progress {
         if !is_ordered {
             out.excuse(UNORDERED_PROGRESS);
         }
-        out.require(&rules::PROGRESS_TOKEN, call.answer.is_none() || !is_ordered, || {
-            let summary = format!("progress was reported for {} after its reply", call.name());
+        let (is_over, end) = match task_of(call, channel) {
+            // A server may hold a task's messages back until `tasks/result` fetches them.
+            Some(task) => {
+                let is_fetching =
+                    history.open_calls(call.channel).any(|it| it.method() == "tasks/result");
+                (task.end.is_some() && !is_fetching, "its task had ended")
+            }
+            None => (call.answer.is_some(), "its reply"),
+        };
+        out.require(&rules::PROGRESS_TOKEN, !is_over || !is_ordered, || {
+            let summary = format!("progress was reported for {} after {end}", call.name());
             Breach::new(Cause::AfterReply, summary)
         });
         if let Some(progress) = notice.params["progress"].as_f64().filter(|_| is_ordered)
@@ -96,4 +107,10 @@ impl Progress {
             });
         }
     }
+}
+
+/// In 2025-11-25, the token of a call that became a task lasts as long as the task.
+fn task_of<'a>(call: &Call, channel: &'a Channel) -> Option<&'a Task> {
+    let created = call.task_created_by(&call.reply()?["result"]).filter(|_| !call.is_modern())?;
+    channel.tasks.get(created["taskId"].as_str()?)
 }

@@ -45,7 +45,7 @@ impl Monitor {
             call.form == Form::Legal
                 && call.id.is_some()
                 && call.revision.is_some()
-                && (names_work || call.method() == "completion/complete")
+                && (names_work || matches!(call.method(), "completion/complete" | "tasks/result"))
         })
     }
 
@@ -65,6 +65,15 @@ impl Monitor {
         let history = &self.tracker.history;
         let request = history.http.requests.get(&exchange).filter(|_| !history.is_server_gone);
         request.is_some_and(|request| history.channels[request.channel].may_have_ended())
+    }
+
+    /// If the server closed the exchange's stream before the response and expects the client back:
+    /// the event id to resume from, and the milliseconds to wait first if it named any.
+    pub fn resumption_point(&self, exchange: Exchange) -> Option<(&str, Option<u64>)> {
+        let history = &self.tracker.history;
+        let request = history.http.requests.get(&exchange).filter(|it| it.was_closed_early)?;
+        let id = request.last_event_id.as_deref().filter(|_| !history.is_fully_answered(exchange));
+        Some((id?, request.retry))
     }
 
     /// Whether the server has turned a request away with an HTTP status, and served none since.

@@ -12,6 +12,7 @@ mod observation;
 mod outgoing;
 mod silence;
 mod state;
+mod tasks;
 
 pub use answers::Tracker;
 pub use exits::VANISHED;
@@ -21,9 +22,11 @@ pub use observation::{
     UNATTRIBUTED,
 };
 pub use state::{
-    Arrival, Call, Channel, Flaw, Form, History, Kind, Listing, MAIN, Manner, Oddity, PerChannel,
-    Request, Verb,
+    Arrival, Call, Channel, ExtraGet, Flaw, Form, History, Kind, Listing, MAIN, Manner, Oddity,
+    PerChannel, Request, Task, Verb,
 };
+
+pub use tasks::support as task_support;
 
 use crate::verdicts::Subject;
 use crate::wire::{Ending, Event, Limit, PAGE_LIMIT};

@@ -26,6 +26,9 @@ pub struct Facts {
     pub sessions: bool,
     /// It runs on another machine than ours. This is given, and not learned from a trace.
     pub remote: bool,
+    /// It is on HTTP on this machine, and nothing in our requests says who we are. This too is given.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub anonymous: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

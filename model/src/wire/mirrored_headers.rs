@@ -2,6 +2,7 @@
 
 use super::event::Headers;
 use super::names::{self, META_VERSION, VERSION_HEADER};
+use super::tasks;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
@@ -58,6 +59,11 @@ pub fn compare(
     }
     if received(headers, "mcp-method") != Some(method) {
         return Agreement::Differs("Mcp-Method");
+    }
+    // The tasks extension has clients send this header, but does not have servers check it.
+    let task = tasks::named_by(method, params);
+    if task.is_some_and(|id| id.is_empty() || decoded(headers, "mcp-name").as_deref() != Some(id)) {
+        return Agreement::Unclear;
     }
     match names::target_member(method).and_then(|member| params[member].as_str()) {
         // An empty header is commonly taken for a missing one, and the reverse.

@@ -9,6 +9,7 @@ mod message;
 pub mod mirrored_headers;
 pub mod names;
 mod quote;
+pub mod tasks;
 mod unmarked_failure;
 
 pub(crate) use event::PAGE_LIMIT;

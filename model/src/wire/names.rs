@@ -11,6 +11,7 @@ pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
+pub const LAST_EVENT_HEADER: &str = "last-event-id";
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
 
@@ -47,6 +48,8 @@ pub const HEADER_MISMATCH: i64 = -32020;
 pub const MISSING_CAPABILITY: i64 = -32021;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 pub const URL_ELICITATION_REQUIRED: i64 = -32042;
+/// The Language Server Protocol's code for a cancelled request, which some SDKs have adopted.
+pub const REQUEST_CANCELLED: i64 = -32800;
 
 /// Least severe first.
 pub const LOG_LEVELS: [&str; 8] =

@@ -134,7 +134,7 @@ fn old_stream(events: &[(&str, &str)]) -> Trace {
         trace.then(Event::Received {
             exchange: Some(0),
             message: Arc::new(Message::parse(data.as_bytes().to_vec())),
-            sse: Some(SseFields { id: None, event: Some(name.to_string()) }),
+            sse: Some(SseFields { id: None, event: Some(name.to_string()), retry: None }),
         })
     })
 }

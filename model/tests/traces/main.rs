@@ -12,5 +12,7 @@ mod modern;
 mod one_cause;
 mod portability;
 mod schemas;
+mod streams;
+mod tasks;
 mod tools;
 mod trace;

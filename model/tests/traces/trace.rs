@@ -223,7 +223,8 @@ impl Trace {
         trace.then(Event::StreamEnd { exchange, ending: Ending::Finished })
     }
 
-    /// An event stream in answer to the last request, left open. Its events have ids.
+    /// An event stream in answer to the last request, left open. If it has events, they have ids
+    /// and follow a priming event.
     pub fn stream(self, messages: &[Value]) -> Self {
         let exchange = self.exchanges - 1;
         let head = Event::Head {
@@ -234,9 +235,18 @@ impl Trace {
         let events = messages.iter().enumerate().map(|(at, message)| Event::Received {
             exchange: Some(exchange),
             message: Arc::new(Message::from_json(message.clone())),
-            sse: Some(SseFields { id: Some(format!("{exchange}.{at}")), event: None }),
+            sse: Some(SseFields { id: Some(format!("{exchange}.{at}")), ..SseFields::default() }),
         });
-        events.fold(self.then(head), Self::then)
+        let opened = self.then(head);
+        events.fold(if messages.is_empty() { opened } else { opened.prime() }, Self::then)
+    }
+
+    /// An event with an id and no data, on the stream of the last request.
+    pub fn prime(self) -> Self {
+        let exchange = self.exchanges - 1;
+        let sse =
+            Some(SseFields { id: Some(format!("{exchange}.primed")), ..SseFields::default() });
+        self.then(Event::Received { exchange: Some(exchange), message: Arc::default(), sse })
     }
 
     pub fn end_stream(self) -> Self {

@@ -1,20 +1,10 @@
 //! Every statement is accounted for, and every rule has a source.
 
 use crate::index::{Index, Statement, adopted_level};
-use mcp_lockstep_spec::coverage::{Group, Reason};
+use mcp_lockstep_spec::coverage::Group;
 use mcp_lockstep_spec::errata::Erratum;
 use mcp_lockstep_spec::{Binds, Citation, Level, Rule};
 use std::collections::BTreeSet;
-
-/// Tasks and stream resumption may go unmodelled. Their statements are in these sections.
-const MAY_GO_UNMODELLED: [&str; 6] = [
-    "/basic/utilities/tasks#",
-    "/2025-11-25/basic/utilities/cancellation#behavior-requirements",
-    "/2025-11-25/basic/utilities/progress#behavior-requirements",
-    "/basic/transports#resumability-and-redelivery",
-    "/basic/transports#sending-messages-to-the-server",
-    "/basic/transports#listening-for-messages-from-the-server",
-];
 
 pub fn problems(
     index: &Index,
@@ -23,7 +13,6 @@ pub fn problems(
     errata: &[Erratum],
 ) -> Vec<String> {
     let mut problems = statement_problems(index, rules, set_aside);
-    problems.extend(unmodelled_problems(index, set_aside));
     for rule in rules {
         let found = rule_problems(index, rule).into_iter();
         problems.extend(found.map(|problem| format!("{}: {problem}", rule.id)));
@@ -53,19 +42,6 @@ fn statement_problems(index: &Index, rules: &[&Rule], set_aside: &[Group]) -> Ve
     let unknown = accounted.difference(&known);
     problems.extend(unknown.map(|id| format!("statement {id} does not exist")));
     problems
-}
-
-fn unmodelled_problems(index: &Index, set_aside: &[Group]) -> impl Iterator<Item = String> {
-    let allowed = |id: &str| {
-        let mut places = index.statements.iter().filter(|it| it.id == id);
-        places.any(|place| MAY_GO_UNMODELLED.iter().any(|it| place.url.contains(it)))
-    };
-    set_aside
-        .iter()
-        .filter(|group| group.reason == Reason::NotModelled)
-        .flat_map(|group| group.statements)
-        .filter(move |id| !allowed(id))
-        .map(|id| format!("statement {id} is not about tasks or stream resumption"))
 }
 
 fn rule_problems(index: &Index, rule: &Rule) -> Vec<String> {
@@ -103,6 +79,7 @@ fn is_backed(index: &Index, rule: &Rule, citation: &Citation) -> bool {
 mod tests {
     use super::*;
     use mcp_lockstep_spec::Revision;
+    use mcp_lockstep_spec::coverage::Reason;
 
     const STATEMENTS: &str = "id\tlevel\trevision\tpage\tanchor\n\
         strong\tmust\t2025-06-18\tbasic/index\tone\n\
@@ -178,11 +155,5 @@ mod tests {
             audit(rule, Reason::OtherParty, &["strong", "weak"]).len()
         };
         assert_eq!((with("Result"), with("Nothing")), (0, 1));
-    }
-
-    #[test]
-    fn only_tasks_and_resumption_may_go_unmodelled() {
-        let found = audit(rule("one", &["strong"]), Reason::NotModelled, &["weak"]);
-        assert_eq!(found, ["statement weak is not about tasks or stream resumption"]);
     }
 }

@@ -13,6 +13,19 @@ const ADOPTED: [(&str, Level); 5] = [
     ("https://www.rfc-editor.org/rfc/rfc8414#section-3.3", Level::Must),
 ];
 
+/// The tasks extension, and those of its sections that rules cite, with the strongest duty in each.
+const TASKS: &str = "https://github.com/modelcontextprotocol/ext-tasks/blob/4345978be1f6/specification/draft/tasks.md#";
+const TASKS_SECTIONS: [(&str, Level); 8] = [
+    ("capability-negotiation", Level::Must),
+    ("task-status", Level::Must),
+    ("task-creation", Level::Must),
+    ("task-polling", Level::Must),
+    ("task-update-requests", Level::Must),
+    ("protocol-errors", Level::Must),
+    ("task-execution-errors", Level::Must),
+    ("security-considerations", Level::Must),
+];
+
 /// One place where a statement occurs.
 pub struct Statement {
     pub id: String,
@@ -61,7 +74,10 @@ impl Index {
 }
 
 pub fn adopted_level(citation: &Citation) -> Option<Level> {
-    let section = ADOPTED.iter().find(|(url, _)| *url == citation.url);
+    let section = match citation.url.strip_prefix(TASKS) {
+        Some(anchor) => TASKS_SECTIONS.iter().find(|(known, _)| *known == anchor),
+        None => ADOPTED.iter().find(|(url, _)| *url == citation.url),
+    };
     section.map(|(_, level)| *level)
 }
 

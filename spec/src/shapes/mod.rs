@@ -26,6 +26,10 @@ pub enum Shape<'a> {
     Notification(&'a str),
     /// A whole request with this method.
     Request(&'a str),
+    /// A `result` that hands the client a task.
+    TaskCreated,
+    /// A task with its outcome, as the extension for 2026-07-28 reports it.
+    TaskDetailed,
     /// The `data` of an error with this code.
     ErrorData(i64),
 }
@@ -60,6 +64,8 @@ pub fn of_server(revision: Revision, shape: Shape<'_>) -> Option<&'static Defini
         Shape::InputRequired => find(revision, "input_required", ""),
         Shape::Notification(method) => find(revision, "notification", method),
         Shape::Request(method) => find(revision, "request", method),
+        Shape::TaskCreated => find(revision, "task", "created"),
+        Shape::TaskDetailed => find(revision, "task", "detailed"),
         Shape::ErrorData(code) => find(revision, "error", &code.to_string()),
     }
 }

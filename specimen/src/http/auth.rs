@@ -30,6 +30,8 @@ impl Authorization {
         let in_session = header(head, "mcp-session-id").is_some();
         let is_admitted = given == Some(required)
             || (given.is_some() && self.config.fault("auth.invalid-token"))
+            || (header(head, "mcp-method") == Some("tasks/get")
+                && self.config.fault("auth.task-access"))
             || (in_session && self.config.fault("auth.invalid-token:session"));
         (!is_admitted).then(|| self.refuse(given.is_some()))
     }

@@ -23,6 +23,9 @@ pub fn check(head: &Parts, request: &Request, config: &Config) -> Result<(), Rpc
     }
     match request.method.as_str() {
         "resources/read" => mirrors(head, "mcp-name", &params["uri"])?,
+        "tasks/get" | "tasks/update" | "tasks/cancel" if config.style("tasks") => {
+            mirrors(head, "mcp-name", &params["taskId"])?
+        }
         "prompts/get" | "tools/call" => mirrors(head, "mcp-name", &params["name"])?,
         _ => {}
     }

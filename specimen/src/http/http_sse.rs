@@ -3,7 +3,7 @@
 use super::responses::{Response, empty};
 use super::server::{Server, endpoint};
 use super::sessions::Shared;
-use super::streams;
+use super::streams::{self, Numbering};
 use crate::wire::Input;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
@@ -38,7 +38,7 @@ impl Server {
             sender.closed().await;
             sessions.close(&id, &config).await;
         });
-        self.event_stream(opening, streams::messages(None, outputs), false)
+        self.event_stream(opening, streams::messages(None, outputs), Numbering::None)
     }
 
     async fn take_message(&self, head: &Parts, body: &[u8]) -> Response {

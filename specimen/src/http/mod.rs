@@ -3,7 +3,9 @@
 mod auth;
 mod headers;
 mod http_sse;
+mod recordings;
 mod responses;
+mod resumption;
 mod server;
 mod sessions;
 mod streamable;
@@ -21,6 +23,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use mcp_lockstep_spec::Transport;
+use recordings::Recordings;
 use responses::Response;
 use server::Server;
 use std::sync::Arc;
@@ -44,6 +47,8 @@ pub async fn listen(
         requests: AtomicU64::new(0),
         is_stuck: AtomicBool::new(false),
         events: Arc::default(),
+        recordings: Recordings::default(),
+        tasks: Arc::default(),
         exit,
     });
     loop {

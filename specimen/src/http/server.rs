@@ -1,12 +1,14 @@
 //! The state that all HTTP requests share, and the checks that both HTTP transports make.
 
 use super::auth::Authorization;
+use super::recordings::Recordings;
 use super::responses::{self, Response, header, plain, with_header};
 use super::sessions::Sessions;
 use crate::Config;
 use crate::call::OutputSender;
 use crate::crashes::Exit;
 use crate::session::Session;
+use crate::tasks::Tasks;
 use crate::wire::Input;
 use hyper::StatusCode;
 use hyper::http::request::Parts;
@@ -29,6 +31,9 @@ pub struct Server {
     pub is_stuck: AtomicBool,
     /// Numbers SSE events across all streams.
     pub events: Arc<AtomicU64>,
+    pub recordings: Recordings,
+    /// The tasks of 2026-07-28, which belong to no session.
+    pub tasks: Arc<Tasks>,
     pub exit: UnboundedSender<Exit>,
 }
 
@@ -83,7 +88,11 @@ impl Server {
     }
 
     pub fn new_session(&self, server_stream: Option<OutputSender>) -> Session {
-        Session::new(self.config.clone(), server_stream)
+        let mut session = Session::new(self.config.clone(), server_stream);
+        if self.config.fault("tasks.list-exposed") {
+            session.tasks = self.tasks.clone();
+        }
+        session
     }
 
     pub fn fails_to_parse(&self, input: &Input) -> bool {

@@ -3,6 +3,7 @@
 use super::responses::{Response, body, empty, header, holding, json, with_header};
 use super::server::Server;
 use super::sessions::Shared;
+use super::streams::Numbering;
 use super::{headers, streams};
 use crate::call::{Output, emit};
 use crate::modern;
@@ -25,6 +26,8 @@ struct Posted {
     method: Option<String>,
     modern: bool,
     wants_answer: bool,
+    /// Whether its revision has streams begin with a priming event.
+    is_primed: bool,
 }
 
 impl Server {
@@ -60,7 +63,7 @@ impl Server {
                 return Ok(self.bad_request(&refusal, request));
             }
             let mut session = self.new_session(None);
-            session.phase = Phase::ModernOnly;
+            (session.phase, session.tasks) = (Phase::ModernOnly, self.tasks.clone());
             let session = Shared::new(session.into());
             let response = self.exchange(&session, input).await;
             // A subscription lasts as long as its session, so the response has to hold on to that.
@@ -87,7 +90,7 @@ impl Server {
             && request.is_some_and(|request| request.method == "prompts/get")
         {
             self.sessions.close(header(head, SESSION).unwrap_or_default(), &self.config).await;
-            return Ok(self.event_stream(String::new(), stream::empty(), false));
+            return Ok(self.event_stream(String::new(), stream::empty(), Numbering::None));
         }
         Ok(self.exchange(&session, input).await)
     }
@@ -151,13 +154,31 @@ impl Server {
         if self.config.fault("http.get-stream") {
             return Ok(body(StatusCode::OK, "text/html", "<p>It works.</p>".into()));
         }
+        let is_listening =
+            session.lock().await.server_stream.as_ref().is_some_and(|it| !it.is_closed());
+        let (response, fault) = match header(head, "last-event-id").filter(|_| self.is_resumable())
+        {
+            Some(id) => (self.resume(&session, id).await, "http.session-survives:resuming"),
+            None if is_listening && self.config.fault("http.session-survives") => {
+                (Err(StatusCode::CONFLICT), "http.session-survives")
+            }
+            None => return Ok(self.listen(&session).await),
+        };
+        if response.is_err() && self.config.fault(fault) {
+            self.sessions.close(header(head, SESSION).unwrap_or_default(), &self.config).await;
+        }
+        response
+    }
+
+    /// Opens the stream for messages that belong to no request. It replaces any earlier one.
+    async fn listen(&self, session: &Shared) -> Response {
         let (sender, outputs) = unbounded_channel();
         if self.config.fault("http.get-no-response") {
             let keep_alive = r#"{"jsonrpc":"2.0","id":"keep-alive","result":{}}"#;
             emit(&sender, Output::Reply(keep_alive.into(), None));
         }
         session.lock().await.server_stream = Some(sender);
-        Ok(self.event_stream(String::new(), streams::messages(None, outputs), true))
+        self.event_stream(String::new(), streams::messages(None, outputs), Numbering::Plain)
     }
 
     async fn delete(&self, head: &Parts) -> Result<Response, StatusCode> {
@@ -176,7 +197,7 @@ impl Server {
         let (sender, mut outputs) = unbounded_channel();
         let posted = {
             let mut session = session.lock().await;
-            let posted = Posted::of(&input, session.phase == Phase::ModernOnly);
+            let posted = Posted::of(&input, &session);
             self.exit_on_crash(session.receive(input, &sender)).await;
             posted
         };
@@ -187,16 +208,18 @@ impl Server {
         };
         let lost =
             self.config.fault("http.stream-reply") && !posted.modern && posted.is("prompts/get");
-        let streamed = self.config.style("sse-replies") || !outputs.is_empty();
+        let is_poll = posted.is("tasks/get") && !self.config.fault("tasks.get-json");
+        let prefers_streams = self.config.style("sse-replies") || self.is_resumable();
+        let streamed = (prefers_streams && !is_poll) || !outputs.is_empty();
         match first {
-            None if posted.wants_answer => self.reply_stream(None, outputs, &posted),
+            None if posted.wants_answer => self.reply_stream(session, None, outputs, &posted),
             None if self.config.fault("http.accepted") => json(StatusCode::OK, "{}".into()),
             None => empty(StatusCode::ACCEPTED),
-            Some(_) if lost => self.event_stream(String::new(), stream::empty(), false),
+            Some(_) if lost => self.event_stream(String::new(), stream::empty(), Numbering::None),
             Some(Output::Reply(text, code)) if code.is_some() || !streamed => {
                 self.reply(text, code, &posted)
             }
-            first => self.reply_stream(first, outputs, &posted),
+            first => self.reply_stream(session, first, outputs, &posted),
         }
     }
 
@@ -222,22 +245,34 @@ impl Server {
 
     fn reply_stream(
         &self,
+        session: &Shared,
         first: Option<Output>,
         rest: UnboundedReceiver<Output>,
         posted: &Posted,
     ) -> Response {
         let lingering = stream::pending().take(self.config.fault("http.stream-closes").into());
+        let takes_a_while = first.is_none();
         let messages = streams::messages(first, rest).chain(lingering);
-        self.event_stream(String::new(), messages, !posted.modern)
+        let numbering = match posted {
+            Posted { modern: true, .. } => Numbering::None,
+            _ if self.is_resumable() => {
+                return self.resumable_stream(session, messages, posted.is_primed, takes_a_while);
+            }
+            Posted { is_primed: true, .. } => Numbering::Primed,
+            _ => Numbering::Plain,
+        };
+        self.event_stream(String::new(), messages, numbering)
     }
 }
 
 impl Posted {
-    fn of(input: &Input, modern: bool) -> Self {
+    fn of(input: &Input, session: &Session) -> Self {
         let asks = |message: &Message| matches!(message, Message::Request(_));
         Self {
             method: input.request().map(|request| request.method.clone()),
-            modern,
+            modern: session.phase == Phase::ModernOnly,
+            is_primed: session.revision == Some(Revision::V2025_11_25)
+                && !session.config.fault("http.priming"),
             wants_answer: match input {
                 Input::One(message) => asks(message),
                 Input::Batch(members) => members.iter().any(asks),

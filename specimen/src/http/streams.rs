@@ -11,6 +11,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+/// Whether a stream's events have ids.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Numbering {
+    None,
+    Plain,
+    /// The first event has an id and no data.
+    Primed,
+}
+
 /// The text of each output, until nothing more can be sent.
 pub fn messages(
     first: Option<Output>,
@@ -25,13 +34,14 @@ pub fn messages(
 }
 
 impl Server {
-    /// `opening` is sent as it is. `numbered` gives each event an id.
+    /// `opening` is sent as it is.
     pub(super) fn event_stream(
         &self,
         mut opening: String,
         messages: impl Stream<Item = String> + Send + 'static,
-        numbered: bool,
+        numbering: Numbering,
     ) -> Response {
+        let numbered = numbering != Numbering::None;
         let config = self.config.clone();
         let counter = match config.fault("http.event-id") {
             true => Arc::default(),
@@ -43,15 +53,18 @@ impl Server {
         };
         if config.style("odd-sse") {
             opening.insert_str(0, ": hello\n\n");
-            if numbered {
-                opening += &format!("{}retry: 1000\ndata:\n\n", id_line());
-            }
         }
-        let line_end = if config.style("crlf") { "\r\n" } else { "\n" };
+        if numbering == Numbering::Primed || (numbered && config.style("odd-sse")) {
+            opening += &format!("{}retry: 1000\ndata:\n\n", id_line());
+        }
         let events = messages.map(move |message| id_line() + &event(&config, &message));
-        let frames = stream::iter([opening])
-            .chain(events)
-            .map(move |text| Ok(Frame::data(text.replace('\n', line_end).into())));
+        self.framed(stream::iter([opening]).chain(events))
+    }
+
+    /// The response that carries these pieces of an event stream.
+    pub(super) fn framed(&self, pieces: impl Stream<Item = String> + Send + 'static) -> Response {
+        let line_end = if self.config.style("crlf") { "\r\n" } else { "\n" };
+        let frames = pieces.map(move |text| Ok(Frame::data(text.replace('\n', line_end).into())));
         let response = Response::new(StreamBody::new(frames).boxed_unsync());
         let response = with_header(response, "content-type", "text/event-stream");
         match self.config.fault("http.no-buffering") {
@@ -61,7 +74,7 @@ impl Server {
     }
 }
 
-fn event(config: &Config, message: &str) -> String {
+pub fn event(config: &Config, message: &str) -> String {
     match message.split_at_checked(1).filter(|_| config.style("odd-sse")) {
         Some((bracket, rest)) => format!("data:{bracket}\n: still here\ndata: {rest}\n\n"),
         None => format!("event: message\ndata: {message}\n\n"),

@@ -1,6 +1,7 @@
 //! The tools on offer. One table gives both their schemas and the checks on their arguments.
 
 use crate::call::Call;
+use crate::tasks;
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -91,6 +92,9 @@ impl Tool {
             let properties = json!({"sum": {"type": "integer"}});
             definition["outputSchema"] =
                 json!({"type": "object", "properties": properties, "required": ["sum"]});
+        }
+        if let Some(support) = tasks::listed_support(call, self.name) {
+            definition["execution"] = json!({"taskSupport": support});
         }
         if self.name == "profile" && call.fault("tools.own-result-rejected") {
             definition["outputSchema"] = json!({"type": "object", "required": ["name"]});

@@ -22,6 +22,8 @@ use std::time::Duration;
 const PAGE_SIZE: usize = 6;
 /// Even the shortest wait is long enough to be cancelled.
 const SHORTEST_WAIT: Duration = Duration::from_millis(4);
+/// Long enough for a client to disconnect and come back, even on a busy machine.
+const LONG_WAIT: Duration = Duration::from_millis(200);
 
 pub fn list(call: &Call, history: &History) -> Result<Value, RpcError> {
     if call.config.style("notes") {
@@ -156,8 +158,9 @@ fn media(call: &Call) -> Value {
 
 async fn wait(call: Arc<Call>) {
     let asked = integer(&call.params["arguments"]["ms"]).unwrap_or_default();
+    let shortest = if call.fault("http.disconnect") { LONG_WAIT } else { SHORTEST_WAIT };
     report_progress(&call, 1);
-    tokio::time::sleep(Duration::from_millis(asked.unsigned_abs()).max(SHORTEST_WAIT)).await;
+    tokio::time::sleep(Duration::from_millis(asked.unsigned_abs()).max(shortest)).await;
     report_progress(&call, if call.fault("progress.increases") { 1 } else { 2 });
     call.reply(Ok(text("Waited.")));
 }

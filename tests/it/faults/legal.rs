@@ -10,8 +10,10 @@ const CASES: u64 = 4;
 
 /// Styles that do not mask each other share a run, since a run for each costs three times as much.
 #[rustfmt::skip]
-const MIXES: [(&str, &[&str]); 8] = [
+const MIXES: [(&str, &[&str]); 10] = [
     ("plain", &[]),
+    ("tasks", &["tasks"]),
+    ("resumable", &["legacy-only", "resumable", "polling"]),
     ("legacy", &["legacy-only", "code-zero", "absent-id", "crlf", "delete-204", "sse-replies", "odd-sse", "pings-client"]),
     ("modern", &["modern-only", "extra-members", "ascii-only", "html-errors", "redirect", "serial"]),
     ("oldest", &["only-2024-11-05", "error-for-unknown-version", "noisy-stderr", "well-known-alone"]),

@@ -40,6 +40,9 @@ fn each_reported_bug_shows_in_its_trace_and_not_in_the_clean_releases() {
     for (name, bug) in table("tests/servers/bugs.toml") {
         let (rules, affected) = (strings(&bug["rules"]), rules_broken(&name, "affected"));
         assert!(!affected.is_disjoint(&rules), "{name}: {affected:?}");
+        if bug.get("clean").is_none() {
+            continue;
+        }
         let clean = rules_broken(&name, "clean");
         assert!(clean.is_disjoint(&rules), "{name}: {clean:?}");
         assert!(clean.is_subset(&affected), "{name}: {clean:?}");

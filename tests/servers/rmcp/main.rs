@@ -1,10 +1,13 @@
-//! Serves [`server::Server`] on stdio, or on Streamable HTTP when given a port.
+//! Serves [`server::Server`] on stdio, or on Streamable HTTP when given a port. With `tasks`
+//! as its first argument, it serves [`tasks::Server`] instead.
 
 mod server;
+mod tasks;
 
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use rmcp::{ServerHandler, ServiceExt};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use std::error::Error;
@@ -14,16 +17,21 @@ use tokio::net::TcpListener;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    match std::env::args().nth(1) {
-        Some(port) => serve_http(port.parse()?).await?,
-        None => server::serve(tokio::io::join(tokio::io::stdin(), tokio::io::stdout())).await,
+    let mut arguments = std::env::args().skip(1).peekable();
+    let has_tasks = arguments.next_if_eq("tasks").is_some();
+    let stdio = tokio::io::join(tokio::io::stdin(), tokio::io::stdout());
+    match (has_tasks, arguments.next()) {
+        (true, Some(port)) => serve_http(tasks::Server::default(), port.parse()?).await?,
+        (false, Some(port)) => serve_http(server::Server::default(), port.parse()?).await?,
+        (true, None) => drop(tasks::Server::default().serve(tokio::io::split(stdio)).await?.waiting().await),
+        (false, None) => server::serve(stdio).await,
     }
     Ok(())
 }
 
-async fn serve_http(port: u16) -> std::io::Result<()> {
+async fn serve_http(handler: impl ServerHandler + Clone, port: u16) -> std::io::Result<()> {
     let service = StreamableHttpService::new(
-        || Ok(server::Server::default()),
+        move || Ok(handler.clone()),
         Arc::new(LocalSessionManager::default()),
         StreamableHttpServerConfig::default(),
     );

@@ -56,6 +56,7 @@ impl<'a> TreeBuilder<'a> {
                 return Node::Scalar {
                     samples: samples.concat(),
                     cancellable: Some(range.cancellable()),
+                    is_duration: range.is_duration(),
                 };
             }
             Kind::Null => return scalar(vec![(SampleKind::Plain, Value::Null)]),
@@ -124,7 +125,7 @@ impl Node {
 }
 
 fn scalar(samples: Vec<Sample>) -> Node {
-    Node::Scalar { samples, cancellable: None }
+    Node::Scalar { samples, cancellable: None, is_duration: false }
 }
 
 fn either(options: Vec<Node>) -> Node {

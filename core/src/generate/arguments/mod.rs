@@ -58,6 +58,11 @@ impl Arguments {
         self.root.draw(choices)
     }
 
+    /// Whether one of them seems to say how long the tool takes.
+    pub fn has_duration(&self) -> bool {
+        self.root.has_duration()
+    }
+
     /// The simplest arguments, with numbers that keep a sleeping tool in flight.
     pub fn cancellable(&self) -> Value {
         let mut arguments = self.simplest();

@@ -58,6 +58,10 @@ impl Range {
         all.map(|(kind, value)| (kind, number(value))).collect()
     }
 
+    pub fn is_duration(&self) -> bool {
+        self.quantity.is_time()
+    }
+
     /// Keeps a tool that sleeps by it busy just long enough to be cancelled.
     pub fn cancellable(&self) -> Value {
         number(self.nearest(match self.quantity {

@@ -13,6 +13,8 @@ pub enum Node {
         samples: Vec<Sample>,
         /// For a number: a value that keeps a sleeping tool busy long enough to be cancelled.
         cancellable: Option<Value>,
+        /// It is a number that says how long the tool takes.
+        is_duration: bool,
     },
     Either(Vec<Node>),
     Array {
@@ -38,6 +40,15 @@ pub struct Member {
 impl Node {
     pub fn simplest(&self) -> Value {
         self.draw(&mut Choices::simplest())
+    }
+
+    pub fn has_duration(&self) -> bool {
+        match self {
+            Self::Scalar { is_duration, .. } => *is_duration,
+            Self::Either(options) => options.iter().any(Self::has_duration),
+            Self::Object { members, .. } => members.iter().any(|it| it.node.has_duration()),
+            Self::Array { .. } => false,
+        }
     }
 
     pub fn cancellable(&self) -> Option<&Value> {

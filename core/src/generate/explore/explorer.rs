@@ -71,7 +71,7 @@ impl<'a> Explorer<'a> {
         (!tools.is_empty()).then(|| Self {
             tries: vec![0; tools.len()],
             errors: vec![String::new(); tools.len()],
-            slow_tools: (0..tools.len()).filter(|it| draft.inventory.tools[*it].is_slow).collect(),
+            slow_tools: (0..tools.len()).filter(|it| draft.answers_late(*it)).collect(),
             queue: first_requests(&draft),
             draft,
             tools,

@@ -116,8 +116,9 @@ fn without_arguments(draft: &mut ScriptDraft<'_>) {
     let is_safe = |tool: &usize| draft.inventory.arguments(*tool).simplest() == json!({});
     let safe: Vec<_> = tools.filter(is_safe).collect();
     if let Some(tool) = safe.get(draft.variant(safe.len())) {
-        let params = json!({"name": draft.inventory.tools[*tool].name});
-        draft.send_request("call.no-arguments", "tools/call", params);
+        let mut request = draft.tool_call(*tool, Pick::Simplest);
+        remove(&mut request["params"], "arguments");
+        draft.send("call.no-arguments", request);
     }
 }
 

@@ -75,11 +75,28 @@ fn after(draft: &mut ScriptDraft<'_>) {
 }
 
 fn never_sent(draft: &mut ScriptDraft<'_>) {
-    let id = match draft.variant(2) {
+    let variant = draft.variant(2);
+    if has_tools(draft) && draft.choices.one_in(2) {
+        return look_alike(draft);
+    }
+    let id = match variant {
         0 => json!(draft.next_serial()),
         _ => json!(NEVER_ISSUED),
     };
     notify(draft, "cancel.unknown", id);
+}
+
+/// Cancels `"07"` while the call `7` is in flight. The tour leaves this out, since it costs a whole
+/// time-out on a server that confuses the two.
+fn look_alike(draft: &mut ScriptDraft<'_>) {
+    let request = draft.lasting_call();
+    draft.send("cancel.look-alike", request.clone()).wait = false;
+    if !draft.is_stdio() {
+        // Otherwise the cancellation may overtake the call.
+        draft.check_liveness();
+    }
+    notify(draft, "cancel.look-alike", json!(format!("0{}", request["id"])));
+    draft.outlast(&request);
 }
 
 fn before(draft: &mut ScriptDraft<'_>) {

@@ -17,13 +17,15 @@ mod params;
 mod prompts;
 mod resources;
 mod sessions;
+mod streams;
 mod subscriptions;
+mod tasks;
 
 pub use operation::{Legality, Operation, Toured};
 
 /// The tour plays them in this order: operations that change the state of a session come after
-/// those that only read it.
-pub const FAMILIES: [&[Operation]; 16] = [
+/// those that only read it. A new family goes last, so that a seed keeps its choice of the others.
+pub const FAMILIES: [&[Operation]; 18] = [
     lists::OPERATIONS,
     calls::OPERATIONS,
     prompts::OPERATIONS,
@@ -40,6 +42,8 @@ pub const FAMILIES: [&[Operation]; 16] = [
     batches::OPERATIONS,
     envelopes::OPERATIONS,
     lifecycle::OPERATIONS,
+    streams::OPERATIONS,
+    tasks::OPERATIONS,
 ];
 
 /// The families whose legal operations mean the same on every transport.

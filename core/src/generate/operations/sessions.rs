@@ -5,7 +5,7 @@ use crate::generate::draft::ScriptDraft;
 use crate::generate::messages::NEVER_ISSUED;
 use crate::generate::opening::newest;
 use crate::script::{Action, Step};
-use mcp_lockstep_model::names::SESSION_HEADER;
+use mcp_lockstep_model::names::{LAST_EVENT_HEADER, SESSION_HEADER};
 use serde_json::json;
 
 pub const OPERATIONS: &[Operation] = &[
@@ -20,7 +20,7 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::illegal(2, legacy_traffic).when(|draft| is_modern(draft) && draft.is_streamable()),
 ];
 
-fn has_sessions(draft: &ScriptDraft<'_>) -> bool {
+pub fn has_sessions(draft: &ScriptDraft<'_>) -> bool {
     draft.is_streamable() && is_legacy(draft)
 }
 
@@ -102,8 +102,9 @@ fn resumed_from_nowhere(draft: &mut ScriptDraft<'_>) {
     draft.in_new_session(|draft| {
         draft.handshake();
         let step = draft.send_http("session.resume", "GET");
-        step.headers.insert("last-event-id".to_owned(), json!(NEVER_ISSUED));
+        step.headers.insert(LAST_EVENT_HEADER.to_owned(), json!(NEVER_ISSUED));
         let label = draft.label_last_step();
+        draft.check_liveness();
         draft.push("session.resume", Action::Close(label));
     });
 }

@@ -14,9 +14,9 @@ use std::collections::HashSet;
 
 const HEADER_KEYS: [&str; 7] = ["lockstep", "kind", "why", "cites", "rule", "finding", "transport"];
 const ACTIONS: [&str; 6] = ["send", "raw", "raw_base64", "http", "await", "close"];
-const OPTIONS: [&str; 14] = [
-    "url", "label", "wait", "session", "headers", "token", "frame", "follow", "until", "observe",
-    "answers", "expect", "why", "cites",
+const OPTIONS: [&str; 15] = [
+    "url", "label", "wait", "session", "headers", "token", "frame", "follow", "until", "poll",
+    "observe", "answers", "expect", "why", "cites",
 ];
 const MESSAGE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 const HTTP_METHODS: [&str; 3] = ["GET", "DELETE", "OPTIONS"];
@@ -76,6 +76,9 @@ pub fn step(json: &str) -> Result<Step, String> {
             return Err(r#"not a message or a step; to send it as it is, use {"send": ...}"#.into());
         }
     };
+    if step.poll && step.message().is_none_or(|message| message["method"] != "tasks/get") {
+        return Err(r#""poll" goes only with a tasks/get request"#.into());
+    }
     let malformed = step.holes().find_map(Result::err);
     malformed.map_or(Ok(step), |advice| Err(format!("malformed hole: {advice}")))
 }
@@ -114,6 +117,7 @@ fn step_with_options(members: &Members) -> Result<Step, String> {
         frame: members.json("frame").map(frame).transpose()?.unwrap_or_default(),
         follow: members.get("follow")?.unwrap_or_default(),
         until: members.get("until")?.unwrap_or_default(),
+        poll: members.get("poll")?.unwrap_or_default(),
         observe: members.get("observe")?.unwrap_or_default(),
         answers: members.get("answers")?.unwrap_or_default(),
         expect: members.json("expect").map(expect).transpose()?,

@@ -16,14 +16,16 @@ struct Handle {
     per_method: bool,
 }
 
-const HANDLES: [Handle; 3] = [
+const HANDLES: [Handle; 4] = [
     Handle { param: "cursor", pointer: "/result/nextCursor", per_method: true },
     Handle { param: "requestState", pointer: "/result/requestState", per_method: true },
     Handle { param: "taskId", pointer: "/result/task/taskId", per_method: false },
+    Handle { param: "taskId", pointer: "/result/taskId", per_method: false },
 ];
 
 /// Where replies hold the values that a client copies.
-pub const HANDLE_POINTERS: [&str; 3] = [HANDLES[0].pointer, HANDLES[1].pointer, HANDLES[2].pointer];
+pub const HANDLE_POINTERS: [&str; 4] =
+    [HANDLES[0].pointer, HANDLES[1].pointer, HANDLES[2].pointer, HANDLES[3].pointer];
 
 #[derive(Default)]
 pub struct IssuedHandles {
@@ -34,13 +36,13 @@ pub struct IssuedHandles {
     made_by_tools: ToolHandles,
 }
 
-/// The parameter, the method if it matters, and the value.
+/// The pointer, the method if it matters, and the value.
 type ValueKey = (&'static str, String, String);
 
 impl Handle {
     fn key(&self, method: &str, value: &str) -> ValueKey {
         let scope = if self.per_method { method } else { "" };
-        (self.param, scope.to_owned(), value.to_owned())
+        (self.pointer, scope.to_owned(), value.to_owned())
     }
 }
 

@@ -5,7 +5,7 @@ use super::in_flight::ids;
 use mcp_lockstep_core::shrink::{
     Oracle, OutOfBudget, Pass, Shrinker, TrackedStep, preferred_revision,
 };
-use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_core::trace::{Trace, resumed_from};
 use mcp_lockstep_model::{Event, Exchange, Facts, Violation, judge};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
@@ -95,7 +95,9 @@ fn causes(events: &[Event], showed: usize) -> Vec<Option<usize>> {
                 latest
             }
             // The client opens a session's GET stream because of the step that comes next.
-            Event::Sent { http: Some(http), .. } if http.method == "GET" => {
+            Event::Sent { http: Some(http), .. }
+                if http.method == "GET" && resumed_from(event).is_none() =>
+            {
                 events[index..].iter().find_map(|later| match later {
                     Event::Sent { step, .. } => *step,
                     _ => None,

@@ -1,6 +1,8 @@
 //! Runs a script's steps over a link.
 
 mod expectations;
+mod polling;
+mod resumption;
 mod retries;
 
 use super::answers::{self, Answers};
@@ -34,6 +36,8 @@ pub struct Execution<'a, L> {
     exchanges: Vec<Option<Exchange>>,
     fresh_ids: Option<FreshIds>,
     last_refusals: HashMap<&'static str, usize>,
+    /// While this is set, a request that belongs to a task is not answered.
+    holds_task_requests: bool,
 }
 
 impl<'a, L: Link> Execution<'a, L> {
@@ -47,6 +51,7 @@ impl<'a, L: Link> Execution<'a, L> {
             labels: HashMap::new(),
             exchanges: Vec::with_capacity(steps.len()),
             fresh_ids: None,
+            holds_task_requests: false,
         }
     }
 
@@ -159,6 +164,7 @@ impl<'a, L: Link> Execution<'a, L> {
             }
             (_, None) => Ok(None),
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
+            (_, Some(outgoing)) if step.poll => self.poll(step, outgoing).await,
             (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
             (_, Some(outgoing)) if waits => self.ask(step, &outgoing).await,
             (_, Some(outgoing)) => self.send(&outgoing).await,
@@ -263,7 +269,7 @@ impl<'a, L: Link> Execution<'a, L> {
     }
 
     async fn answer_requests(&mut self) -> Result<(), Failure> {
-        while let Some((stream, asked)) = self.observer.asked.pop_front() {
+        while let Some((stream, asked)) = self.next_request() {
             let requests: Vec<_> = answers::requests_in(&asked).collect();
             for request in requests {
                 if self.observer.is_over() {

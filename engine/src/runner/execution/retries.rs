@@ -58,6 +58,7 @@ impl<L: Link> Execution<'_, L> {
             };
             last = Some(exchange);
             self.wait(exchange, is_single).await?;
+            self.resume(exchange).await?;
             if is_expected || !self.link.is_throttled(exchange) {
                 self.wait_for_expected(step, exchange).await?;
                 return Ok(last);

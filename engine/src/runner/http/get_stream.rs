@@ -8,7 +8,7 @@ use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
 use mcp_lockstep_core::trace::parts;
 use mcp_lockstep_model::Credential;
-use mcp_lockstep_model::names::SESSION_HEADER;
+use mcp_lockstep_model::names::{LAST_EVENT_HEADER, SESSION_HEADER};
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -20,12 +20,14 @@ const MAX_OPENINGS: usize = 8;
 const SHORT_WAIT: Duration = Duration::from_millis(100);
 
 /// The names of the sessions in which a script has a GET of its own. Servers commonly allow one
-/// stream in a session, so ours would change what that step gets.
+/// stream in a session, so ours would change what that step gets. A GET that resumes an earlier
+/// step's stream is no such GET.
 pub fn sessions_with_a_get(steps: &[&Step]) -> HashSet<Option<String>> {
     let is_own_get = |step: &&&Step| {
         matches!(&step.action, Action::Http { method, url }
             if method == "GET" && !url.as_ref().is_some_and(|url| url.contains("/.well-known/")))
             && is_in_own_session(step)
+            && !step.headers.get(LAST_EVENT_HEADER).is_some_and(|id| id.is_object())
     };
     steps.iter().filter(is_own_get).map(|step| step.session.clone()).collect()
 }

@@ -1,8 +1,8 @@
 //! The headers that a correct client would send with a message.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcp_lockstep_model::Facts;
 use mcp_lockstep_model::names::{META_VERSION, SESSION_HEADER, VERSION_HEADER, target_member};
+use mcp_lockstep_model::{Facts, tasks};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -93,7 +93,8 @@ impl ToolHeaders {
         headers.push(header("mcp-method", method));
         let params = &message["params"];
         let name = target_member(method).and_then(|member| params[member].as_str());
-        headers.extend(name.map(|name| header("mcp-name", encoded(name))));
+        let routed = name.or(tasks::named_by(method, params));
+        headers.extend(routed.map(|name| header("mcp-name", encoded(name))));
         if let Some(schema) =
             name.filter(|_| method == "tools/call").and_then(|name| self.schema(name))
         {

@@ -19,7 +19,7 @@ use crate::transport::http::exchanges::OpenExchanges;
 use headers::ToolHeaders;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Step};
-use mcp_lockstep_model::names::SESSION_HEADER;
+use mcp_lockstep_model::names::{LAST_EVENT_HEADER, SESSION_HEADER};
 use mcp_lockstep_model::{Credential, Ending, Event, Exchange, Facts};
 use mcp_lockstep_spec::Transport;
 use request::{Destination, RequestDraft, fill_origin};
@@ -255,6 +255,23 @@ impl Link for HttpLink {
         observer.listen_until(self, Instant::now() + CLOSE_GRACE, has_arrived).await?;
         self.close(observer, exchange);
         Ok(())
+    }
+
+    async fn resume_stream(
+        &mut self,
+        observer: &mut Observer<'_>,
+        exchange: Exchange,
+        event_id: &str,
+    ) -> Result<Option<Exchange>, Failure> {
+        let Some(session) = self.sessions.of(exchange) else { return Ok(None) };
+        let mut draft = RequestDraft::new("GET");
+        self.sessions[session].negotiated.add_headers(&mut draft.headers);
+        draft.headers.push(headers::header(LAST_EVENT_HEADER, event_id));
+        self.launch(observer, None, session, draft).await
+    }
+
+    fn is_open(&self, exchange: Exchange) -> bool {
+        self.exchanges.open().any(|open| open == exchange)
     }
 
     fn is_throttled(&self, exchange: Exchange) -> bool {

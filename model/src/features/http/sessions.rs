@@ -74,7 +74,8 @@ fn check_isolation(request: &Request, status: u16, history: &History, out: &mut 
     let is_healthy = !channel.had_illegal_input && !channel.is_state_unknown;
     if is_after_other && is_healthy && channel.phases().is(Phase::Ready) {
         out.require(&rules::HTTP_SESSION_ISOLATION, status != 404, || {
-            let summary = "a session got HTTP 404 right after another one was opened or deleted";
+            let summary =
+                "a session got HTTP 404 right after another one was opened, deleted or broken off";
             Breach::new(Cause::EndedByAnother, summary)
                 .allowing("the request served in its own session")
         });

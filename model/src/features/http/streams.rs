@@ -3,7 +3,7 @@
 use crate::tracker::{History, Http, Kind, PerChannel, Request, Verb};
 use crate::verdicts::{Breach, Excuse, Subject, Verdicts, frozen_keys};
 use crate::wire::quote;
-use fnv::FnvHashSet;
+
 use mcp_lockstep_spec::{Revision, Transport, rules};
 
 const GET_NOT_FOUND: Excuse = Excuse {
@@ -24,7 +24,6 @@ frozen_keys! {
 
 #[derive(Default)]
 pub struct Streams {
-    event_ids: PerChannel<FnvHashSet<String>>,
     /// A GET that got 404. That says that the session has ended, unless a later POST is served.
     unrouted_get: PerChannel<Option<Subject>>,
 }
@@ -60,13 +59,12 @@ impl Streams {
                 }
             }
             // A stream that is resumed repeats the ids of the events that it replays.
-            Http::EventId(id)
+            Http::EventId { id, is_new, .. }
                 if !request.resumes
                     && channel.kind == Kind::Session
                     && history.facts.sessions
                     && !channel.is_state_unknown =>
             {
-                let is_new = self.event_ids.of(request.channel).insert(id.to_owned());
                 out.require(&rules::HTTP_EVENT_ID, is_new, || {
                     let id = quote(format_args!("{id:?}"));
                     Breach::new(

@@ -12,7 +12,7 @@ const FAILED_ON_SHUTDOWN: Excuse = Excuse {
 };
 const STILL_AT_WORK: Excuse = Excuse {
     key: "still-at-work",
-    reason: "The server kept running after its input closed, while a call was unanswered.",
+    reason: "The server kept running after its input closed, while a call or a task was unfinished.",
 };
 
 frozen_keys! {
@@ -96,7 +96,8 @@ pub fn check_shutdown(history: &History, out: &mut Verdicts<'_>, has_exited: boo
         return;
     };
     let is_working =
-        history.open_calls(last.channel).any(|call| call.target().is_some() && !call.cancelled);
+        history.open_calls(last.channel).any(|call| call.target().is_some() && !call.cancelled)
+            || history.channels[last.channel].tasks.values().any(|task| task.end.is_none());
     if is_working && !has_exited {
         return out.excuse(STILL_AT_WORK);
     }

@@ -2,14 +2,8 @@
 
 use super::blame;
 use crate::tracker::{Call, Dropped, Form, History, Manner};
-use crate::verdicts::{Breach, Excuse, SharedCause, Verdicts, frozen_keys};
+use crate::verdicts::{Breach, SharedCause, Verdicts, frozen_keys};
 use mcp_lockstep_spec::{Rule, rules};
-
-const RESUMABLE: Excuse = Excuse {
-    key: "closed-for-resumption",
-    reason: "The server closed a stream after an event id and before its response, as it may. \
-             Streams are not resumed, so that response was never seen.",
-};
 
 frozen_keys! {
     enum Cause {
@@ -43,7 +37,8 @@ pub fn dropped(history: &History, index: usize, how: Dropped, out: &mut Verdicts
                 Breach::new(Cause::StreamWithoutResponse, summary),
             );
         }
-        Dropped::ClosedForResumption => out.leave_unverified(&rules::HTTP_STREAM_REPLY, RESUMABLE),
+        // The response may yet come, once the stream is resumed.
+        Dropped::ClosedForResumption => {}
         // It is the same mistake as dropping the parts in silence.
         Dropped::SplitLineRefused => {
             let what = "got an error without an id, as if each part were a message";

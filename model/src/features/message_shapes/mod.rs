@@ -45,7 +45,11 @@ pub struct MessageShapes;
 impl Feature for MessageShapes {
     fn observe(&mut self, seen: &Observation<'_>, _: &History, out: &mut Verdicts<'_>) {
         match *seen {
-            Observation::Answered(reply) => check_reply(reply, out),
+            // The result that creates a task has a rule of its own.
+            Observation::Answered(reply) if reply.created_task().is_some() => {}
+            Observation::Answered(reply) | Observation::TaskFinished(reply) => {
+                check_reply(reply, out)
+            }
             Observation::Notified(incoming @ &Incoming { method, json, params, .. }) => {
                 let Some(revision) = incoming.revision() else { return };
                 check_shape(

@@ -42,14 +42,7 @@ pub fn check(
         return check_unlisted(reply, name, success.is_some(), out);
     };
     if let Some(result) = success {
-        check_text(name, result, out);
-        match &schemas.output {
-            Some(_) if !reply.is_exact => {
-                out.leave_unverified(&rules::TOOLS_STRUCTURED_CONTENT, INEXACT)
-            }
-            Some(output) => check_structured(name, result, output, out),
-            None => {}
-        }
+        check_output(reply, name, result, schemas, out);
     }
     if call.extreme {
         return out.excuse(EXTREME_ARGUMENTS);
@@ -74,6 +67,24 @@ pub fn check(
         (Fit::Harmless, _) if success.is_some() => out.excuse(LENIENT_TOOL),
         (Fit::Undecided(why), _) => out.leave_unverified(&rules::TOOLS_ACCEPTS_INVALID, why),
         (Fit::Valid | Fit::Harmless, _) => {}
+    }
+}
+
+/// For the result of a call that succeeded.
+pub fn check_output(
+    reply: &Reply<'_>,
+    name: &str,
+    result: &Value,
+    schemas: &ToolSchemas,
+    out: &mut Verdicts<'_>,
+) {
+    check_text(name, result, out);
+    match &schemas.output {
+        Some(_) if !reply.is_exact => {
+            out.leave_unverified(&rules::TOOLS_STRUCTURED_CONTENT, INEXACT)
+        }
+        Some(output) => check_structured(name, result, output, out),
+        None => {}
     }
 }
 

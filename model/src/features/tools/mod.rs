@@ -8,7 +8,7 @@ mod refusals;
 mod schema_boundaries;
 
 use super::Feature;
-use crate::tracker::{Form, History, Observation, PerChannel};
+use crate::tracker::{Form, History, Observation, PerChannel, Reply};
 use crate::verdicts::Verdicts;
 
 #[derive(Default)]
@@ -28,8 +28,17 @@ impl Feature for Tools {
                 if reply.call.method() == "tools/call" && reply.reached_handler =>
             {
                 let (definitions, refusals) = self.0.of(reply.call.channel);
-                if let Some(name) = reply.call.target().filter(|_| reply.call.form == Form::Legal) {
+                if let Some(name) = reply.call.target().filter(|_| is_plain_call(reply)) {
                     calls::check(reply, name, definitions.schemas_of(name, reply), refusals, out);
+                }
+            }
+            Observation::TaskFinished(reply) => {
+                let (definitions, _) = self.0.of(reply.call.channel);
+                if let Some(name) = reply.call.target()
+                    && let Some(schemas) = definitions.schemas_of(name, reply)
+                    && let Some(result) = reply.complete_result().filter(|it| it["isError"] != true)
+                {
+                    calls::check_output(reply, name, result, schemas, out);
                 }
             }
             Observation::Notified(notice) if notice.method.ends_with("/list_changed") => {
@@ -38,4 +47,9 @@ impl Feature for Tools {
             _ => {}
         }
     }
+}
+
+/// A call that asks for a task may be refused for that, whatever its arguments are.
+fn is_plain_call(reply: &Reply<'_>) -> bool {
+    reply.call.form == Form::Legal && !reply.call.asks_for_task()
 }

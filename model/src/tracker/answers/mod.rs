@@ -9,6 +9,7 @@ mod obligation;
 use super::lifecycle::{Input, Phase};
 use super::observation::{GENERAL_CODE, Obligation, Observation, Observer, Reply, Standing};
 use super::state::{Form, History, PerChannel, Wait};
+use super::tasks;
 use crate::lenient::Fidelity;
 use crate::verdicts::{Excuse, Subject};
 use crate::wire::names::{self, MISSING_CAPABILITY};
@@ -111,8 +112,15 @@ impl Tracker {
         evidence.refusals.set_obligation(&mut reply);
         to.observe(history, call.subject(), Observation::Answered(&reply));
 
+        if let Some(outcome) = reply.task_outcome(&history.calls) {
+            to.observe(history, call.subject(), Observation::TaskFinished(&outcome));
+        }
+        let (reports, creator) =
+            (reply.reported_tasks().to_vec(), reply.created_task().map(|_| index));
+        let channel = call.channel;
         let effect = listing::Effect::of(&reply);
         effect.apply(history, to, index);
+        reports.iter().for_each(|report| tasks::reported(history, channel, report, creator));
         handshake::advance(history, index, result);
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the messages out of the body or the events of an HTTP response.
 
-use super::refusal;
+use super::{refusal, streams};
 use crate::tracker::answers::Tracker;
 use crate::tracker::incoming;
 use crate::tracker::observation::{Http, Observation, Observer};
@@ -41,17 +41,17 @@ pub fn body(
     sse: Option<&SseFields>,
 ) {
     let history = &mut tracker.history;
-    let Some(request) =
-        history.http.requests.get_mut(&exchange).filter(|it| it.verb != Verb::Other)
-    else {
+    let Some(request) = history.http.mcp_request(exchange) else {
         return;
     };
-    request.resumable |=
-        sse.is_some_and(|fields| fields.id.as_ref().is_some_and(|id| !id.is_empty()));
+
     if !request.is_success() {
         return refusal::refused(tracker, to, exchange, Some(message));
     }
-    if sse.is_some_and(|fields| !carries_message(history, to, exchange, fields, message)) {
+    if let Some(fields) = sse
+        && (streams::event(history, to, exchange, fields, message)
+            || !carries_message(history, to, exchange, fields, message))
+    {
         return;
     }
     let (request, calls) = (&history.http.requests[&exchange], history.calls_of(exchange));
@@ -79,7 +79,7 @@ pub fn body(
     incoming::received(tracker, to, arrival, message);
 }
 
-/// Observes the name and id of an event, and says whether its data is meant as a message.
+/// Observes the name of an event, and says whether its data is meant as a message.
 fn carries_message(
     history: &mut History,
     to: &mut dyn Observer,
@@ -109,9 +109,7 @@ fn carries_message(
     } else if name != "message" && has_data {
         to.excuse(OTHER_EVENT);
     }
-    if let Some(id) = fields.id.as_deref().filter(|id| !id.is_empty()) {
-        to.observe(history, request.subject, Observation::Http(request, Http::EventId(id)));
-    }
+
     name == "message" && has_data
 }
 
@@ -142,6 +140,7 @@ fn on_get_stream(
         let id = Id::in_message(message, 0);
         let mut open = history.channels[channel].open.iter().copied();
         if let Some(index) = open.find(|index| id.is_some() && history.calls[*index].id == id) {
+            tracker.history.channels[channel].losses.retain(|loss| loss.call != index);
             tracker.answer(to, index, Some((message, 0)));
         }
     } else {

@@ -3,7 +3,7 @@
 //! What a missing response means often shows only with the session's next request, since a server
 //! may end a session at any time and then owes no more replies in it. So each loss is remembered.
 
-use super::{outage, refusal};
+use super::{outage, refusal, streams};
 use crate::tracker::answers::Tracker;
 use crate::tracker::observation::{Dropped, Http, Observation, Observer};
 use crate::tracker::state::{History, LostReply, Manner, Request, Verb, Wait};
@@ -43,7 +43,7 @@ pub fn ended(tracker: &mut Tracker, to: &mut dyn Observer, exchange: Exchange, e
         _ if request.status.is_some() && !request.is_success() => {
             refusal::refused(tracker, to, exchange, None)
         }
-        Ending::ClosedByClient => {}
+        Ending::ClosedByClient => streams::closed_by_client(history, exchange),
         // On HTTP+SSE, the replies to a POST come on the GET stream.
         Ending::Finished if sse_verb == Some(Verb::Post) => return,
         Ending::Finished | Ending::Broken(_) => {
@@ -51,6 +51,12 @@ pub fn ended(tracker: &mut Tracker, to: &mut dyn Observer, exchange: Exchange, e
             if sse_verb == Some(Verb::Get) {
                 pipe_closed(history, to, channel);
             } else if let Some((call, manner)) = lost_reply(history, to, request, is_orderly) {
+                let is_early = manner == Manner::ClosedForResumption;
+                history
+                    .http
+                    .requests
+                    .entry(exchange)
+                    .and_modify(|it| it.was_closed_early = is_early);
                 remember_loss(history, call, manner);
             }
         }
@@ -104,7 +110,7 @@ fn lost_reply(
         violation.exchange == Some(exchange) || violation.has_cause(SharedCause::WrongMediaType)
     };
     let manner = if is_orderly { Manner::Closed } else { Manner::Broken };
-    if request.resumable && !call.is_modern() {
+    if request.last_event_id.is_some() && !call.is_modern() {
         to.observe(
             history,
             call.subject(),

@@ -1,6 +1,6 @@
 //! What the status and headers of a response do to its session.
 
-use super::outage;
+use super::{outage, streams};
 use crate::tracker::lifecycle::{Input, Phase, Phases};
 use crate::tracker::observation::{Dropped, Http, Observation, Observer};
 use crate::tracker::state::{Call, Channel, Form, History, Kind, LostReply, Manner, Verb};
@@ -45,6 +45,9 @@ pub fn head(
     );
     let (verb, channel, is_success) = (request.verb, request.channel, request.is_success());
     let is_in_session = history.is_in_session(request);
+    if is_in_session {
+        streams::head(history, to, exchange, status);
+    }
     if status == 404 && verb == Verb::Post {
         history.channels[channel].is_ending = false;
     }

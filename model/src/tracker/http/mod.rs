@@ -5,6 +5,7 @@ mod end;
 mod head;
 mod outage;
 mod refusal;
+mod streams;
 
 pub use body::body;
 pub use end::{deadline, ended};

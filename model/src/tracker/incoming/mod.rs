@@ -8,6 +8,8 @@ pub use strays::{resolve_strays, wrong_id};
 use super::answers::Tracker;
 use super::observation::{Incoming, Observation, Observer};
 use super::state::{Arrival, Call, Form, History, Kind};
+use super::tasks;
+use crate::wire::tasks::is_status_notification;
 use crate::wire::{Id, Message};
 use std::sync::Arc;
 
@@ -38,6 +40,9 @@ pub fn received(
         }
         subscriptions::attribute(history, to, incoming);
         to.observe(history, arrival.subject, Observation::Notified(incoming));
+        if is_status_notification(method, incoming.revision()) {
+            tasks::reported(history, arrival.channel, incoming.params, None);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::excuses::NO_REVISION;
 use super::reply::Reply;
 use super::standing::Standing;
-use crate::tracker::state::{Arrival, Call, Listing, Manner, Request};
+use crate::tracker::state::{Arrival, Call, ExtraGet, Listing, Manner, Request};
 use crate::wire::{Event, Exchange, Headers, Id, IdDamage, Limit, Message};
 use mcp_lockstep_spec::{Revision, Rule};
 use serde_json::Value;
@@ -29,6 +29,8 @@ pub enum Observation<'a> {
         was_owed: bool,
     },
     Answered(&'a Reply<'a>),
+    /// A later request has fetched the result of a call that became a task.
+    TaskFinished(&'a Reply<'a>),
     Notified(&'a Incoming<'a>),
     /// The server sent a request of its own, with this id.
     Requested(&'a Incoming<'a>, &'a Id),
@@ -187,8 +189,13 @@ pub enum Http<'a> {
     SessionUsed { status: u16 },
     /// Its response opens a session. `is_unique` is none for the first session.
     SessionIssued { id: &'a str, is_unique: Option<bool> },
-    /// An event with this id came on its stream.
-    EventId(&'a str),
+    /// An event with this id came on its stream. `is_new` says that its session had not used the
+    /// id, and `is_first` that its stream had given none.
+    EventId { id: &'a str, is_new: bool, is_first: bool, has_data: bool },
+    /// It resumes a stream, and a message came on it that belongs to the stream of `owner`.
+    Replayed { message: &'a Message, owner: &'a Request },
+    /// It is the first plain request of its session after an extra GET, and was served or not.
+    AfterExtraGet { get: &'a Request, kind: ExtraGet, is_served: bool },
     /// On HTTP+SSE, its stream named this address to post to.
     Endpoint { address: &'a str, is_uri: bool },
     /// A message came on its GET stream. `is_misplaced` says that it is a response which belongs

@@ -5,6 +5,7 @@ mod kinds;
 mod presence;
 mod reply;
 mod standing;
+mod tasks;
 
 pub use excuses::{DECLINED, GENERAL_CODE, INEXACT, NO_CURRENT_LISTING, OTHER_FLAW, UNATTRIBUTED};
 pub use kinds::{Awaited, Dropped, Http, Incoming, Observation, Stray, Subscription};

@@ -86,11 +86,11 @@ impl<'a> Reply<'a> {
         });
     }
 
-    /// The result, unless it only asks for more input.
+    /// The result, unless it only asks for more input or hands over a task.
     pub fn complete_result(&self) -> Option<&'a Value> {
         let is_complete =
             |result: &&Value| result.get("resultType").is_none_or(|kind| kind == "complete");
-        self.result.filter(|result| result.is_object()).filter(is_complete)
+        self.result.filter(|it| it.is_object() && self.created_task().is_none()).filter(is_complete)
     }
 
     /// The result, if the request can only be read as a complete one of 2026-07-28.

@@ -2,10 +2,12 @@
 
 use super::routing;
 use crate::tracker::lifecycle::Phase;
-use crate::tracker::state::{Call, Flaw, History, Kind, MAIN, Oddity, Request, Verb, Wait};
+use crate::tracker::state::{
+    Call, ExtraGet, Flaw, History, Kind, MAIN, Oddity, Request, Verb, Wait,
+};
 use crate::verdicts::Subject;
 use crate::wire::mirrored_headers::{self, Agreement};
-use crate::wire::names::{EVENT_STREAM, JSON, SESSION_HEADER, VERSION_HEADER};
+use crate::wire::names::{EVENT_STREAM, JSON, LAST_EVENT_HEADER, SESSION_HEADER, VERSION_HEADER};
 use crate::wire::{Credential, Exchange, HttpRequest, Message};
 use mcp_lockstep_spec::Transport;
 
@@ -34,8 +36,12 @@ pub fn open(
         _ => routing::route(history, message, http, &mut flaws),
     };
     let revision = routing::revision(history, index, message, http, &mut flaws);
+    let last_event_id = http.headers.get(LAST_EVENT_HEADER);
+    let resumes = last_event_id.is_some();
+    if verb == Verb::Get && step.is_some() && flaws.is_empty() {
+        note_extra_get(history, index, exchange, resumes);
+    }
     let channel = &mut history.channels[index];
-    let resumes = http.headers.get("last-event-id").is_some();
     let is_listener = verb == Verb::Get && step.is_none() && history.transport == Transport::Http;
     let is_first_get =
         verb == Verb::Get && !is_listener && !std::mem::replace(&mut channel.has_listened, true);
@@ -46,6 +52,7 @@ pub fn open(
         channel: index,
         flaws,
         has_session_id: http.headers.get(SESSION_HEADER).is_some(),
+        credential: http.credential,
         may_be_live: channel.is_ending,
         is_listener,
         is_first_get: is_first_get && !resumes && channel.phases().is(Phase::Ready),
@@ -53,7 +60,10 @@ pub fn open(
         status: None,
         is_stream: false,
         names_endpoint: false,
-        resumable: false,
+        resumed: last_event_id.and_then(|id| channel.events.get(id)?.stream),
+        last_event_id: None,
+        retry: None,
+        was_closed_early: false,
         is_done: false,
     };
     history.http.requests.insert(exchange, request);
@@ -64,6 +74,16 @@ pub fn open(
         history.abandon_open(index);
     }
     (verb != Verb::Other).then_some(index)
+}
+
+fn note_extra_get(history: &mut History, channel: usize, exchange: Exchange, resumes: bool) {
+    let is_listening = |other: &Request| {
+        (other.channel, other.verb) == (channel, Verb::Get) && other.is_stream && !other.is_done
+    };
+    if resumes || history.http.requests.values().any(is_listening) {
+        let kind = if resumes { ExtraGet::Resuming } else { ExtraGet::Second };
+        history.channels[channel].extra_get = Some((exchange, kind));
+    }
 }
 
 fn header_flaws(verb: Verb, http: &HttpRequest) -> Vec<Flaw> {

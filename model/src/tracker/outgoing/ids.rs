@@ -53,9 +53,13 @@ pub fn cancel(history: &mut History, notice: &mut Call) {
     let exact = latest(&id);
     let twin = id.twin();
     for index in exact.into_iter().chain(twin.as_ref().and_then(latest)) {
-        if channel.open.contains(&index) {
-            history.calls[index].cancelled = true;
-            history.calls[index].wait = Wait::Abandoned;
+        let call = &mut history.calls[index];
+        if !channel.open.contains(&index) {
+            continue;
+        } else if call.id.as_ref().is_some_and(|own| own.bare() == id.bare()) {
+            (call.cancelled, call.wait) = (true, Wait::Abandoned);
+        } else if call.wait == Wait::Owed {
+            (call.look_alike_cancelled, call.wait) = (true, Wait::Hoped);
         }
     }
     match exact.map(|index| &history.calls[index]) {

@@ -8,6 +8,7 @@ mod routing;
 
 use super::lifecycle::{Duty, Input, Phase};
 use super::state::{Call, Channel, Form, History, Kind, MAIN, Oddity, Unanswerable, Wait};
+use super::tasks;
 use crate::shapes;
 use crate::wire::{Exchange, Facts, HttpRequest, Id, Message, names};
 use mcp_lockstep_spec::Revision;
@@ -94,6 +95,7 @@ fn enter(
             ambiguous: false,
             mismatch: None,
             cancelled: false,
+            look_alike_cancelled: false,
             acknowledged: false,
             answer: None,
         };
@@ -170,8 +172,8 @@ fn classify_params(call: &mut Call, channel: &Channel, facts: &Facts) {
     if call.method() != "resources/read" && call.target().is_some_and(names::is_made_up) {
         call.oddities.push(Oddity::UnknownName);
     }
-    // Tasks are not modelled, and they change what a request returns.
-    if call.params().get("task").is_some() {
+    // Only 2025-11-25 defines this member, but a server may act on it in any revision.
+    if call.params().get("task").is_some() && !call.asks_for_task() {
         call.ambiguous = true;
         call.revision = None;
     }
@@ -218,6 +220,7 @@ fn misplacement(call: &Call, channel: &Channel) -> Option<Oddity> {
 fn register(history: &mut History, mut call: Call) {
     let index = history.calls.len();
     ids::track(history, &mut call, index);
+    tasks::sent(history, &mut call);
     match call.method() {
         "notifications/cancelled" if call.id.is_none() => ids::cancel(history, &mut call),
         // The client's own answers belong to no step.

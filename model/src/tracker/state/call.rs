@@ -3,7 +3,7 @@
 use super::oddity::{Flaw, Oddity};
 use crate::tracker::lifecycle::{Input, Phases};
 use crate::verdicts::{METHOD_TRAIT, PLAIN_TRAIT, Subject};
-use crate::wire::{Exchange, Id, Message, names, quote};
+use crate::wire::{Exchange, Id, Message, names, quote, tasks};
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -66,6 +66,9 @@ pub struct Call {
     /// An HTTP header that should mirror the body, and does not.
     pub mismatch: Option<&'static str>,
     pub cancelled: bool,
+    /// While it was open, the client cancelled another id that spells the same number, as `"07"`
+    /// does for `7`.
+    pub look_alike_cancelled: bool,
     /// It is a subscription, and the server has sent a first notification for it.
     pub acknowledged: bool,
     /// The message and part that answered it.
@@ -93,6 +96,25 @@ impl Call {
     pub fn target(&self) -> Option<&str> {
         let member = names::target_member(&self.method)?;
         self.params()[member].as_str()
+    }
+
+    /// The id of the task that it is about.
+    pub fn task_id(&self) -> Option<&str> {
+        tasks::named_by(&self.method, self.params())
+    }
+
+    /// Whether it asks to be run as a task, as 2025-11-25 has a client do.
+    pub fn asks_for_task(&self) -> bool {
+        self.revision == Some(Revision::V2025_11_25) && self.params().get("task").is_some()
+    }
+
+    /// The task that this result of the call hands to the client.
+    pub fn task_created_by<'a>(&self, result: &'a Value) -> Option<&'a Value> {
+        if self.is_modern() {
+            (result["resultType"] == "task" && !self.method.starts_with("tasks/")).then_some(result)
+        } else {
+            result.get("task").filter(|task| task.is_object() && self.asks_for_task())
+        }
     }
 
     /// The published handshake revision that an `initialize` asks for.

@@ -2,8 +2,10 @@
 
 use super::call::Call;
 use super::listings::Listings;
+use super::request::{ExtraGet, SeenEvent};
+use super::task::Task;
 use crate::tracker::lifecycle::{Duty, Phase, Phases};
-use crate::wire::{Facts, Id, Message};
+use crate::wire::{Exchange, Facts, Id, Message};
 use fnv::{FnvHashMap, FnvHashSet};
 use mcp_lockstep_spec::{Revision, rules};
 use serde_json::Value;
@@ -51,6 +53,8 @@ pub struct Channel {
     /// From each `initialize` that was sent.
     pub client_capabilities: Vec<Value>,
     pub listings: Listings,
+    /// The tasks that were created here, by id.
+    pub tasks: FnvHashMap<String, Task>,
 
     /// The client has broken a rule here.
     pub had_illegal_input: bool,
@@ -73,6 +77,10 @@ pub struct Channel {
     pub(in crate::tracker) last_notification: Option<usize>,
     /// A script has opened a GET stream.
     pub(in crate::tracker) has_listened: bool,
+    /// A script's latest extra GET, until a later request shows whether the session outlived it.
+    pub(in crate::tracker) extra_get: Option<(Exchange, ExtraGet)>,
+    /// By event id.
+    pub(in crate::tracker) events: FnvHashMap<String, SeenEvent>,
     /// The last thing that the server did was to refuse a step of the lifecycle.
     pub(in crate::tracker) refused_last: bool,
     pub(in crate::tracker) deadlines: MissedDeadlines,

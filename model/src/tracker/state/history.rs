@@ -94,6 +94,11 @@ impl History {
             .filter(|open| open.target().is_some())
     }
 
+    /// The exchange of the latest call. Any call with a greater one is sent after this moment.
+    pub fn now(&self) -> Exchange {
+        self.calls.last().map_or(0, |call| call.exchange)
+    }
+
     /// The latest call to have been answered on any channel.
     pub fn last_answered(&self) -> Option<usize> {
         self.channels.iter().filter_map(|channel| channel.last_answered).max()

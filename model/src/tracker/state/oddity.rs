@@ -25,6 +25,7 @@ frozen_keys! {
         Batch = "batch",
         UnsolicitedResponse = "unsolicited response",
         Cancellation = "cancellation",
+        Disconnected = "client disconnected",
 
         NullId = "null id",
         IdOfWrongType = "id of a wrong type",

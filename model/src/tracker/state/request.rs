@@ -2,7 +2,7 @@
 
 use super::oddity::Flaw;
 use crate::verdicts::Subject;
-use crate::wire::{Exchange, names};
+use crate::wire::{Credential, Exchange, names};
 use fnv::FnvHashMap;
 
 #[derive(Default)]
@@ -10,7 +10,7 @@ pub struct HttpState {
     pub requests: FnvHashMap<Exchange, Request>,
     /// The channel of each session id that the server issued.
     pub sessions: FnvHashMap<String, usize>,
-    /// The last exchange that opened or deleted a session.
+    /// The last exchange that opened or deleted a session, or that the client broke off.
     pub last_session_change: Option<Exchange>,
     /// Some request has had a response.
     pub has_responded: bool,
@@ -59,6 +59,7 @@ pub struct Request {
     pub channel: usize,
     pub flaws: Vec<Flaw>,
     pub has_session_id: bool,
+    pub credential: Credential,
     /// Its session's DELETE got 202, and no 404 had shown the end by the time it was sent.
     pub may_be_live: bool,
     /// It is the GET that the client opens by itself, to hear the server's requests.
@@ -67,12 +68,19 @@ pub struct Request {
     pub is_first_get: bool,
     /// It has a `Last-Event-ID`.
     pub resumes: bool,
+    /// The request that began the stream which it resumes, if that id is of exactly one stream.
+    pub resumed: Option<Exchange>,
     pub status: Option<u16>,
     pub is_stream: bool,
     /// On HTTP+SSE, the stream has said where to post.
     pub names_endpoint: bool,
-    /// An event had an id, so the server may close the connection and expect the client back.
-    pub resumable: bool,
+    /// The latest event id of the stream that it began. Once there is one, the server may close the
+    /// connection and expect the client back.
+    pub last_event_id: Option<String>,
+    /// The latest `retry` of that stream.
+    pub retry: Option<u64>,
+    /// The server closed the connection properly, after an event id and before the response.
+    pub was_closed_early: bool,
     /// It ended, or the client stopped waiting.
     pub is_done: bool,
 }
@@ -86,4 +94,20 @@ impl Request {
     pub fn has_telling_status(&self) -> bool {
         self.flaws.is_empty() && !self.status.is_some_and(names::is_general_status)
     }
+}
+
+/// A GET that asks for more than a session's one ordinary stream.
+#[derive(Clone, Copy)]
+pub enum ExtraGet {
+    /// Another GET stream of the session is open.
+    Second,
+    Resuming,
+}
+
+/// An event that had an id.
+pub struct SeenEvent {
+    /// The request that began its stream. None if the id came on several streams.
+    pub stream: Option<Exchange>,
+    /// Of its data, if that is a request or a notification.
+    pub digest: Option<u64>,
 }
