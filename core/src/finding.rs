@@ -39,6 +39,16 @@ pub struct Report {
     /// Why the run proves less than was asked, which makes a passed gate exit 3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
+    /// What to run once the author's own findings are fixed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<NextStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NextStep {
+    /// A sentence that ends in a colon.
+    pub reason: String,
+    pub command: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +65,8 @@ pub struct Finding {
     pub rule: String,
     pub level: Level,
     pub verdict: Verdict,
+    #[serde(flatten)]
+    pub attribution: Attribution,
     pub summary: String,
     /// The tools, prompts and resources that have this mistake, such as `tool search`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -69,6 +81,9 @@ pub struct Finding {
     pub found_after_messages: u64,
     pub fails_gate: bool,
     pub baselined: bool,
+    /// The flag that keeps it from failing the gate: `--ignore` or `--accept-inherited`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted_by: Option<String>,
     pub allowed: String,
     /// The reasoning of the pin or script that it breaks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -91,6 +106,30 @@ pub enum Verdict {
     Underspecified,
     Unconfirmed,
     HarnessError,
+}
+
+/// Whose code holds a finding's bug.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attribution {
+    pub origin: Origin,
+    /// The package that it is inherited from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<String>,
+    /// A release that we have seen to be without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// A bare server on the same SDK fails in the same way.
+    Sdk,
+    /// It is in what the author wrote: a tool, a prompt, a resource or their output.
+    Server,
+    #[default]
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -184,6 +223,34 @@ impl Verdict {
             Self::Unconfirmed => "unconfirmed",
             Self::HarnessError => "harness-error",
         }
+    }
+}
+
+impl Origin {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Sdk => "sdk",
+            Self::Server => "server",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl ToolRow {
+    /// Whether it was called, and always failed.
+    pub fn never_succeeded(&self) -> bool {
+        self.calls > 0 && self.succeeded == 0
+    }
+}
+
+impl Finding {
+    pub fn is_inherited(&self) -> bool {
+        self.attribution.origin == Origin::Sdk
+    }
+
+    /// Whether the user has said that it need not fail the gate.
+    pub fn is_accepted(&self) -> bool {
+        self.baselined || self.accepted_by.is_some()
     }
 }
 

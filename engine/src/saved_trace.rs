@@ -30,10 +30,10 @@ pub const SHIPPED: &[(&str, &str)] =
 #[serde(deny_unknown_fields)]
 pub struct SavedTrace {
     lockstep_trace: u64,
-    transport: Transport,
+    pub transport: Transport,
     facts: Arc<Facts>,
     #[serde(skip)]
-    events: Vec<Event>,
+    pub events: Vec<Event>,
 }
 
 /// What the rules say against traces of correct behaviour. Each such violation is a wrong rule.

@@ -47,6 +47,10 @@ pub struct Settings {
     pub out: Option<PathBuf>,
     pub strict: bool,
     pub deny: Vec<String>,
+    /// The rules whose findings do not fail the gate.
+    pub ignore: Vec<String>,
+    /// Whether findings that come from the server's SDK pass the gate.
+    pub accept_inherited: bool,
     pub allow_tools: Vec<String>,
     /// Tools that generated cases never call, whatever allows them.
     pub deny_tools: Vec<String>,
@@ -65,6 +69,8 @@ pub struct Settings {
     pub base_corpus: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub update_baseline: bool,
+    /// Whether that update adds only the findings that come from the server's SDK.
+    pub adds_only_inherited: bool,
     /// Whether to save the trace of each of the user's scripts below `out`.
     pub save_traces: bool,
     /// The flags that name the target in a replay command, if they are not those that it implies.
@@ -185,6 +191,8 @@ impl Settings {
             out: None,
             strict: false,
             deny: Vec::new(),
+            ignore: Vec::new(),
+            accept_inherited: false,
             allow_tools: Vec::new(),
             deny_tools: Vec::new(),
             sandbox: false,
@@ -197,6 +205,7 @@ impl Settings {
             base_corpus: None,
             baseline: None,
             update_baseline: false,
+            adds_only_inherited: false,
             save_traces: false,
             target_flags: None,
             has_trailing_command: false,

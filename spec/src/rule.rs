@@ -80,7 +80,7 @@ impl SdkBehaviour {
 
 /// The short name and the release of each SDK whose behaviour the rules record.
 pub const SDKS: [(&str, &str); 7] = [
-    ("go", "go-sdk at commit 3d6450f"),
+    ("go", "Go modelcontextprotocol/go-sdk 3d6450f"),
     ("ts1", "npm @modelcontextprotocol/sdk 1.32.3"),
     ("ts2", "npm @modelcontextprotocol/server 2.6.0"),
     ("py1", "PyPI mcp 1.30.0"),

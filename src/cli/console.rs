@@ -1,14 +1,50 @@
 //! Writes to stdout and stderr. A closed pipe, as after `| head`, is not an error.
 
 use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::finding::Report;
 use mcp_lockstep_core::report::terminal::BAD;
-use mcp_lockstep_core::report::text;
+use mcp_lockstep_core::report::{self, text};
 use mcp_lockstep_engine::secrets::Secrets;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
 /// The first write to stdout that failed. The command goes on, so that it still saves its files.
 static STDOUT_FAILURE: OnceLock<Failure> = OnceLock::new();
+
+static DETAIL: OnceLock<Detail> = OnceLock::new();
+
+/// How much a command that makes a report prints of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Json,
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+pub fn set_detail(detail: Detail) {
+    DETAIL.get_or_init(|| detail);
+}
+
+pub fn detail() -> Detail {
+    DETAIL.get().copied().unwrap_or(Detail::Normal)
+}
+
+/// Like [`say`], for all that comes before a run's last line.
+pub fn narrate(text: &str) {
+    if matches!(detail(), Detail::Normal | Detail::Verbose) {
+        say(text);
+    }
+}
+
+/// Ends a run's output with `closing`, with its last line alone, or with the report instead.
+pub fn close(closing: &str, report: &Report) {
+    match detail() {
+        Detail::Json => print_verbatim(&report::to_json(report)),
+        Detail::Quiet => say(closing.lines().next_back().unwrap_or_default()),
+        Detail::Normal | Detail::Verbose => say(closing),
+    }
+}
 
 /// Writes a line of the command's result to stdout, with its colours if stdout shows them.
 pub fn say(text: &str) {

@@ -6,6 +6,8 @@ mod config;
 mod console;
 mod flags;
 mod gate;
+mod invocation;
+mod next_step;
 mod parse;
 mod placeholders;
 mod report_folder;

@@ -12,7 +12,7 @@ pub fn of(words: &[OsString]) -> Option<PathBuf> {
     let has = |flag: &str| flags.iter().any(|word| word == flag) || value(flags, flag).is_some();
     let reads_configuration = match command.to_str()? {
         _ if has("--help") || has("-h") || has("--shipped") => return None,
-        "check" | "fuzz" | "replay" | "shrink" | "pin" => true,
+        "init" | "check" | "fuzz" | "replay" | "shrink" | "pin" => true,
         "demo" | "merge" => false,
         _ => return None,
     };
@@ -24,7 +24,8 @@ pub fn of(words: &[OsString]) -> Option<PathBuf> {
     (command != "merge" || !(0..flags.len()).any(is_shard)).then_some(out)
 }
 
-fn configured(flags: &[OsString]) -> Option<PathBuf> {
+/// The `out` of the configuration file that these flags select.
+pub fn configured(flags: &[OsString]) -> Option<PathBuf> {
     let path = value(flags, "--config").unwrap_or("lockstep.toml".into());
     let text = read_text(&path).ok()?;
     // Line by line, so that a mistake elsewhere in the file does not hide the key.

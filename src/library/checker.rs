@@ -80,6 +80,18 @@ impl Checker {
         self
     }
 
+    /// Like `--ignore`.
+    pub fn ignore(mut self, rule: impl Into<String>) -> Self {
+        self.settings.ignore.push(rule.into());
+        self
+    }
+
+    /// Like `--accept-inherited`.
+    pub fn accept_inherited(mut self) -> Self {
+        self.settings.accept_inherited = true;
+        self
+    }
+
     /// Like `--allow-tool`.
     pub fn allow_tool(mut self, glob: impl Into<String>) -> Self {
         self.settings.allow_tools.push(glob.into());

@@ -181,7 +181,7 @@ impl FuzzTarget {
         for finding in &report.0.findings {
             let is_confirmed =
                 matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified);
-            if is_confirmed && !finding.baselined {
+            if is_confirmed && !finding.is_accepted() {
                 passed.rules.insert(finding.rule.clone());
             } else if (is_confirmed || finding.verdict == Verdict::ModelError)
                 && family(&finding.rule) == violation.family()

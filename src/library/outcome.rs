@@ -1,6 +1,6 @@
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding;
-use mcp_lockstep_core::report::terminal;
+use mcp_lockstep_core::report::{ending, terminal};
 use std::fmt;
 
 /// The outcome of a run. It displays as the command line would print it.
@@ -37,8 +37,12 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = terminal::opening(&self.0.target, self.0.seed);
-        text.extend(self.0.findings.iter().map(|finding| terminal::finding(finding, None)));
-        text.push_str(&terminal::summary(&self.0, None, None));
+        // A caller that gave no `out` has no other way to see why the gate failed.
+        let shown =
+            self.0.findings.iter().filter(|it| it.fails_gate || terminal::needs_attention(it));
+        text.extend(shown.map(|finding| terminal::finding(finding, None)));
+        text +=
+            &[ending::overview(&self.0, None, None, false), ending::outcome(&self.0)].join("\n");
         write!(out, "{}", anstream::adapter::strip_str(&text))
     }
 }
@@ -55,6 +59,11 @@ impl<'a> Finding<'a> {
 
     pub fn summary(self) -> &'a str {
         &self.0.summary
+    }
+
+    /// Whether a bare server on the same SDK fails in the same way.
+    pub fn is_inherited(self) -> bool {
+        self.0.is_inherited()
     }
 
     pub fn fails_gate(self) -> bool {

@@ -38,6 +38,7 @@ CLAIMS = {
     "each phase's inputs fit its row": (
         "all('.lifecycle li').every(row => row.scrollHeight <= row.clientHeight)"
     ),
+    "the tools are listed": "all('#tools tbody tr').length > 1",
     "the rules are listed": "all('#rules tbody tr').length > 50",
     "links within the page lead somewhere": (
         "all('a[href^=\"#\"]').every(a => document.getElementById(a.hash.slice(1)))"

@@ -8,6 +8,7 @@ mod faults;
 mod gate;
 mod generate;
 mod library;
+mod origin;
 mod sandbox;
 mod scripts;
 mod secrets;

@@ -136,6 +136,9 @@ def with_npm(author: Author, packages: Path) -> list[str]:
         "a missing binary is not explained",
     )
     author.run(0, "npm", "install", "--save-dev", launcher, binary)
+    faulty = ["--", NAME, "specimen", "--fault", FAULT]
+    printed = author.run(1, "npx", NAME, "replay", "script.jsonl", *faulty)
+    expect(f"npx {NAME} replay" in printed, "the replay command does not use npx")
     return [NAME]
 
 

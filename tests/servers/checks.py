@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import origins
 from lockstep import Finding, Lockstep, Mismatch, findings
 from releases import HERE, HOME
 
@@ -52,6 +53,11 @@ class Expected:
         found = [f for f in findings(out) if f.verdict != "unconfirmed"]
         rules = {f.rule for f in found}
         problems = [f"missed {rule}" for rule in {*self.gate, *self.also} - rules]
+        inherited = {f.rule for f in found if f.origin == "sdk"}
+        problems += [
+            f"{rule} is not called inherited"
+            for rule in rules & {*self.gate, *self.also} - inherited
+        ]
         for f in found:
             accused = f.level in GATE and f.rule not in self.gate + self.may
             accused = accused and not self.is_the_race(lockstep, f, target)
@@ -80,6 +86,7 @@ class Expected:
 class Bug:
     name: str
     affected: str
+    origin: str
     rules: list[str]
     clean: str = ""
     verdict: str = "server-bug"
@@ -112,6 +119,8 @@ class Bug:
         else:
             others = "".join(f"\n  {f.rule}: {f.summary}" for f in findings(out))
             raise Mismatch(f"not found; the findings were:{others}")
+        if (found.origin == "sdk") != (self.origin == "sdk"):
+            raise Mismatch(f"the origin is {found.origin}, not {self.origin}")
         if self.clean:
             clean = lockstep.target(self.clean, self.transport)
             lockstep.run(["replay", str(found.repro), *clean], out / "clean")
@@ -136,6 +145,10 @@ def jobs(lockstep: Lockstep) -> dict[str, Job]:
     for e in EXPECTED:
         every[f"fuzz-{e.server}-{e.transport}"] = Job(
             [e.server], partial(e.fuzz, lockstep)
+        )
+    for server in origins.PLANTED:
+        every[f"origin-{server}"] = Job(
+            [server], partial(origins.check, lockstep, server)
         )
     for bug in BUGS:
         every[f"bug-{bug.name}"] = Job(

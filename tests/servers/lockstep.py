@@ -32,6 +32,9 @@ class Finding:
     repro: Path
     exchange: list[str]
     evidence: list[str]
+    origin: str
+    concerns: list[str]
+    fails_gate: bool
 
     def grounds(self) -> str:
         """Enough to judge the finding from a CI log, when its folder is gone."""
@@ -51,6 +54,9 @@ def findings(out: Path) -> list[Finding]:
             out / f["repro"],
             [f"{event['from']}: {event['text']}" for event in f["exchange"]],
             f["evidence"],
+            f["origin"],
+            f.get("concerns", []),
+            f["fails_gate"],
         )
         for f in listed
     ]
@@ -79,13 +85,16 @@ class Lockstep:
         out: Path,
         exits: tuple[int, ...] = (0,),
         enough: Callable[[], bool] = lambda: False,
+        folder: Path | None = None,
     ) -> None:
         """Runs a command to its end, or stops it once it has done `enough`."""
         out.mkdir(parents=True, exist_ok=True)
         log = out / "log"
         with log.open("w") as sink:
             command = [str(self.binary), *words, *PATIENT, "--out", str(out)]
-            with subprocess.Popen(command, stdout=sink, stderr=sink) as process:
+            with subprocess.Popen(
+                command, stdout=sink, stderr=sink, cwd=folder
+            ) as process:
                 while not has_ended(process):
                     if enough():
                         process.terminate()

@@ -11,22 +11,20 @@ from lockstep import Finding, Lockstep
 from releases import HERE, HOME, TABLE
 
 ROOT = HERE.parents[1]
-CASES_FOR_ANSWERS = 3
+CASES_FOR_ANSWERS = 20
 # The checks stop at a first guess. A repro with more lines than this is shrunk further.
 SHORT = 5
 KEPT_LEVELS = ("must", "robustness", "should")
 
 
 def answers(lockstep: Lockstep, server: str, out: Path) -> None:
-    sdk = TABLE["sdks"][server]
     words = [
         "witness",
         "-o",
         str(ROOT / f"spec/sdk/{server}.toml"),
         "--sdk",
-        sdk["name"],
+        TABLE["sdks"][server],
     ]
-    words += [f"--mark={mark}" for mark in sdk["marks"]]
     words += ["--cases", str(CASES_FOR_ANSWERS)]
     for transport in ("stdio", "http"):
         lockstep.run(words + lockstep.target(server, transport), out)

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use std::path::Path;
 
 pub fn render(report: &Report) -> Rendered {
-    Ok(serde_json::to_string_pretty(report)? + "\n")
+    Ok(to_json(report))
+}
+
+pub fn to_json(report: &Report) -> String {
+    serde_json::to_string_pretty(report).expect("a report holds only what JSON can") + "\n"
 }
 
 pub fn read(path: &Path) -> Result<Report, Failure> {

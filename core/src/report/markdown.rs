@@ -2,7 +2,7 @@
 //! written goes into code, where neither markup, links nor mentions take effect.
 
 use super::wording::{self, Weight};
-use super::{Rendered, terminal, text};
+use super::{Rendered, summary, terminal, text};
 use crate::finding::{Report, Status};
 use std::fmt::{self, Write};
 
@@ -11,9 +11,7 @@ pub fn render(report: &Report) -> Rendered {
     writeln!(page, "# mcp-lockstep {}: {}\n", wording::outcome(report), wording::headline(report))?;
     writeln!(page, "- Target: {}", code(&report.target))?;
     writeln!(page, "- Seed: {}", report.seed)?;
-    writeln!(page, "- Ran: {}", wording::effort(&report.stats))?;
-    writeln!(page, "- Rules: {}", wording::tally(report))?;
-    for (label, entries) in wording::remarks(report) {
+    for (label, entries) in summary::summary(report) {
         writeln!(page, "- {}{}:", label[..1].to_uppercase(), &label[1..])?;
         for entry in entries {
             writeln!(page, "  - {}", code(&entry))?;
@@ -29,15 +27,16 @@ fn findings(page: &mut String, report: &Report) -> fmt::Result {
     if findings.is_empty() {
         return Ok(());
     }
-    writeln!(page, "\n| | Finding | Level | Verdict | Gate | What happened |")?;
-    writeln!(page, "| --- | --- | --- | --- | --- | --- |")?;
+    writeln!(page, "\n| | Finding | Level | Verdict | Origin | Gate | What happened |")?;
+    writeln!(page, "| --- | --- | --- | --- | --- | --- | --- |")?;
     for finding in &findings {
         let cells = [
             Weight::of(finding).mark(),
             &cell(&finding.id),
             finding.level.as_str(),
             finding.verdict.as_str(),
-            wording::effect(finding),
+            finding.attribution.origin.as_str(),
+            &cell(&wording::effect(finding)),
             &cell(&text::clip(&finding.summary, 200)),
         ];
         writeln!(page, "| {} |", cells.join(" | "))?;

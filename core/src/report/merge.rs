@@ -39,6 +39,7 @@ pub fn merge(shards: &[Report]) -> (Report, Vec<usize>) {
         excuses: excuses(shards),
         notes,
         incomplete: (!causes.is_empty()).then(|| causes.join("; ")),
+        next: None,
     };
     merged.passed = merged.exit_code() == 0;
     (merged, sources)

@@ -71,6 +71,7 @@ fn result(finding: &Finding, out: &Path) -> Value {
     };
     let mut paragraphs = vec![format!("{} ({})", finding.summary, wording::standing(finding))];
     paragraphs.extend(finding.why.clone());
+    paragraphs.extend(wording::origin(finding));
     paragraphs.push(format!("Allowed: {}", finding.allowed));
     paragraphs.push(format!("Replay: {}", finding.replay));
     let file = if finding.repro.is_empty() { JSON_FILE } else { &finding.repro };
@@ -84,7 +85,7 @@ fn result(finding: &Finding, out: &Path) -> Value {
         }}],
         // GitHub uses only the first of these to match an alert from run to run.
         "partialFingerprints": {"primaryLocationLineHash": finding.id, "findingId/v1": finding.id},
-        "properties": {"level": finding.level, "verdict": finding.verdict, "evidence": finding.evidence},
+        "properties": {"level": finding.level, "verdict": finding.verdict, "origin": finding.attribution.origin, "evidence": finding.evidence},
     })
 }
 

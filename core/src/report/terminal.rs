@@ -1,18 +1,17 @@
-//! Findings and summaries for a terminal. The text holds colour codes, which the caller strips if
+//! Findings for a terminal. The text holds colour codes, which the caller strips if
 //! the output is not a terminal.
 
 use super::text::{self, clip, wrap_words};
 use super::wording::{self, Weight};
-use crate::finding::{Finding, Line, Party, Report, Stats, Status};
+use crate::finding::{Finding, Line, Party, Stats, Verdict};
 use anstyle::{AnsiColor, Style};
-use std::path::Path;
 
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
-const COMMAND: Style = AnsiColor::Cyan.on_default();
+pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 
 /// How many characters are shown of a correct result, of any other message, and of the message at
 /// fault.
@@ -93,7 +92,7 @@ fn wrap_characters(line: &str, room: usize) -> Vec<String> {
     rows
 }
 
-fn style(finding: &Finding) -> Style {
+pub(super) fn style(finding: &Finding) -> Style {
     match Weight::of(finding) {
         Weight::Failure => BAD,
         Weight::Warning => NOTABLE,
@@ -115,6 +114,11 @@ pub fn progress(stats: &Stats, findings: usize, activity: &str) -> String {
     format!("{} · {}", counts.join(" · "), text::line(activity))
 }
 
+/// Whether a finding is shown in full without being asked for: the author has to act on it.
+pub fn needs_attention(finding: &Finding) -> bool {
+    (finding.fails_gate && !finding.is_inherited()) || finding.verdict == Verdict::HarnessError
+}
+
 pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     const COLUMN: usize = "evidence".len();
     let finding = &text::displayable(finding);
@@ -132,6 +136,7 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
     page.line("");
     super::side_by_side::print(&mut page, &finding.answers, width);
     page.field("allowed", COLUMN, [&finding.allowed]);
+    page.field("origin", COLUMN, wording::origin(finding));
     page.field("evidence", COLUMN, &finding.evidence);
     page.field("spec", COLUMN, [&finding.citation.url]);
     // The command is never wrapped, so that it can be pasted.
@@ -145,62 +150,6 @@ pub fn finding(finding: &Finding, width: Option<usize>) -> String {
 /// A finding without colours, for the formats that quote one.
 pub(super) fn plain(one: &Finding) -> String {
     anstream::adapter::strip_str(finding(one, None).trim_end()).to_string()
-}
-
-/// What the run covered, a line for each finding, and then the outcome. The outcome comes last,
-/// where it stays on the screen.
-pub fn summary(report: &Report, out: Option<&Path>, width: Option<usize>) -> String {
-    let report = &text::displayable(report);
-    let mut page = Page::new(width);
-    page.line(format!("{STRONG}Summary{STRONG:#}"));
-    coverage(&mut page, report, out);
-    page.line("");
-    for finding in wording::by_weight(report) {
-        let (style, mark) = (style(finding), Weight::of(finding).mark());
-        page.line(format!(
-            "  {style}{mark} {}{style:#}  {FAINT}{}{FAINT:#}",
-            finding.id,
-            wording::standing(finding)
-        ));
-        page.hanging("    ", 4, &clip(&finding.summary, 200));
-    }
-    if !report.findings.is_empty() {
-        page.line("");
-    }
-    let style = if report.exit_code() == 0 { GOOD } else { BAD };
-    let outcome = wording::outcome(report).to_uppercase();
-    page.line(format!(
-        "{style}{outcome}{style:#}  {} (seed {})",
-        wording::headline(report),
-        report.seed
-    ));
-    page.finish()
-}
-
-fn coverage(page: &mut Page, report: &Report, out: Option<&Path>) {
-    const COLUMN: usize = "stale baseline".len();
-    page.field("ran", COLUMN, [wording::effort(&report.stats)]);
-    let revisions: Vec<_> = report.revisions.iter().map(|one| one.as_str()).collect();
-    page.field("revisions", COLUMN, listed(&revisions));
-    page.field("rules", COLUMN, [wording::tally(report)]);
-    let unverified = wording::rules_with(report, Status::NotVerified);
-    let unverified: Vec<_> = unverified.iter().map(|rule| rule.id.as_str()).collect();
-    page.field("not verified", COLUMN, listed(&unverified));
-    for (label, entries) in wording::remarks(report) {
-        page.field(label, COLUMN, entries);
-    }
-    let page_path = out.map(|out| text::line(&out.join(super::HTML_FILE).to_string_lossy()));
-    page.field("report", COLUMN, page_path);
-}
-
-fn listed(names: &[&str]) -> Option<String> {
-    const MOST_NAMES: usize = 12;
-    match names.split_at_checked(MOST_NAMES) {
-        Some((first, rest)) if !rest.is_empty() => {
-            Some(format!("{} and {} more", first.join(", "), rest.len()))
-        }
-        _ => (!names.is_empty()).then(|| names.join(", ")),
-    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The phrases and orderings that the formats share, so that they all say the same.
 
-use crate::finding::{Finding, Party, Report, RuleOutcome, Stats, Status, Verdict};
+use crate::finding::{
+    Attribution, Finding, Origin, Party, Report, RuleOutcome, Stats, Status, Verdict,
+};
 use mcp_lockstep_spec::Level;
 
 /// How much a finding matters to this run, most first.
@@ -13,7 +15,7 @@ pub enum Weight {
 
 impl Weight {
     pub fn of(finding: &Finding) -> Self {
-        match (finding.fails_gate, finding.baselined) {
+        match (finding.fails_gate, finding.is_accepted()) {
             (true, _) => Self::Failure,
             (_, false) => Self::Warning,
             (_, true) => Self::Accepted,
@@ -29,30 +31,48 @@ impl Weight {
     }
 }
 
-/// The findings, gate failures first.
+/// The findings, with the inherited ones last and otherwise gate failures first.
 pub fn by_weight(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<_> = report.findings.iter().collect();
-    findings.sort_by_key(|finding| Weight::of(finding));
+    findings.sort_by_key(|finding| (finding.is_inherited(), Weight::of(finding)));
     findings
 }
 
 /// What the finding does to the gate, and what would make it fail.
-pub fn effect(finding: &Finding) -> &'static str {
+pub fn effect(finding: &Finding) -> String {
     let blames_server = matches!(finding.verdict, Verdict::ServerBug | Verdict::Underspecified);
-    match (Weight::of(finding), finding.level) {
-        (Weight::Failure, _) => "fails the gate",
-        (Weight::Accepted, _) => "accepted in the baseline",
-        (_, Level::Inferred | Level::Should | Level::Reference) if blames_server => {
+    let effect = match (Weight::of(finding), finding.level, &finding.accepted_by) {
+        (Weight::Failure, ..) => "fails the gate",
+        (Weight::Accepted, _, Some(flag)) => return format!("accepted by {flag}"),
+        (Weight::Accepted, ..) => "accepted in the baseline",
+        (_, Level::Inferred | Level::Should | Level::Reference, _) if blames_server => {
             "fails with --strict"
         }
-        (_, Level::Advice) if blames_server => "fails with --deny",
+        (_, Level::Advice, _) if blames_server => "fails with --deny",
         _ => "does not fail the gate",
-    }
+    };
+    effect.to_owned()
 }
 
 /// The finding's level, its verdict and its effect on the gate, on one line.
 pub fn standing(finding: &Finding) -> String {
-    [finding.level.as_str(), finding.verdict.as_str(), effect(finding)].join(" · ")
+    [finding.level.as_str(), finding.verdict.as_str(), &effect(finding)].join(" · ")
+}
+
+/// Whose code holds the bug, if there is one.
+pub fn origin(finding: &Finding) -> Option<String> {
+    let Attribution { origin, sdk, fixed_in } = &finding.attribution;
+    let told = match origin {
+        Origin::Sdk => format!(
+            "It is inherited from {}: even a bare server on it does this.{}",
+            sdk.as_deref().unwrap_or("the SDK"),
+            fixed_in.as_ref().map(|it| format!(" It is fixed in {it}.")).unwrap_or_default()
+        ),
+        Origin::Server => "It is in the server's own code, not in an SDK.".to_owned(),
+        Origin::Unknown => "It may be in the server's own code or in its SDK.".to_owned(),
+    };
+    let is_a_bug = !matches!(finding.verdict, Verdict::ModelError | Verdict::HarnessError);
+    is_a_bug.then_some(told)
 }
 
 pub fn arrow(from: Party) -> &'static str {
@@ -75,13 +95,20 @@ pub fn outcome(report: &Report) -> &'static str {
 pub fn headline(report: &Report) -> String {
     let failures = report.findings.iter().filter(|found| found.fails_gate);
     let findings = counted(report.findings.len(), "finding");
-    match (failures.count(), report.findings.len()) {
+    let inherited = failures.clone().filter(|found| found.is_inherited()).count();
+    let whose = match (inherited, failures.clone().count()) {
+        (0, _) => String::new(),
+        (some, all) if some == all => ", inherited from the SDK".to_owned(),
+        (some, _) => format!(", {some} of those inherited from the SDK"),
+    };
+    let counts = match (failures.count(), report.findings.len()) {
         (_, 0) => "no findings".to_owned(),
         (0, _) => format!("{findings}, none failing the gate"),
         (1, 1) => format!("{findings} fails the gate"),
         (failures, all) if failures == all => format!("{findings} fail the gate"),
         (failures, _) => format!("{findings}, {failures} failing the gate"),
-    }
+    };
+    counts + &whose
 }
 
 pub fn effort(stats: &Stats) -> String {
@@ -119,71 +146,6 @@ pub fn status(status: Status) -> &'static str {
 
 pub fn rules_with(report: &Report, status: Status) -> Vec<&RuleOutcome> {
     report.rules.iter().filter(|rule| rule.status == status).collect()
-}
-
-/// Such as `2 broken, 61 held, 14 not verified, 30 not applicable`.
-pub fn tally(report: &Report) -> String {
-    STATUSES.map(|one| format!("{} {}", rules_with(report, one).len(), status(one))).join(", ")
-}
-
-/// What a reader needs besides the findings and the rules, as a label and its lines.
-pub fn remarks(report: &Report) -> Vec<(&'static str, Vec<String>)> {
-    const MOST_LINES: usize = 12;
-    let tools = report.tools_not_called.iter();
-    let stale = report.stale_baseline.iter();
-    let mut remarks = vec![
-        (
-            "not called",
-            tools
-                .map(|tool| {
-                    format!("{} (allow it with --sandbox, or with {})", tool.name, tool.flag)
-                })
-                .collect(),
-        ),
-        ("tools", tool_use(report)),
-        ("stale baseline", stale.map(|id| format!("{id} no longer reproduces")).collect()),
-        ("excused", Vec::from_iter(excuses(report))),
-        ("notes", report.notes.clone()),
-        ("incomplete", Vec::from_iter(report.incomplete.clone())),
-    ];
-    remarks.retain(|(_, lines)| !lines.is_empty());
-    for (_, lines) in &mut remarks {
-        if lines.len() > MOST_LINES + 1 {
-            let more = lines.split_off(MOST_LINES).len();
-            lines.push(format!("and {more} more, listed in report.json"));
-        }
-    }
-    remarks
-}
-
-/// How many tools succeeded, and the commonest error of each that never did.
-fn tool_use(report: &Report) -> Vec<String> {
-    let tools = &report.tools;
-    let failing: Vec<_> = tools.iter().filter(|it| it.calls > 0 && it.succeeded == 0).collect();
-    let uncalled = tools.iter().filter(|it| it.calls == 0).count();
-    let succeeded = tools.len() - failing.len() - uncalled;
-    let mut summary = format!("{succeeded} of {} succeeded", tools.len());
-    if uncalled > 0 {
-        summary += &format!(", {uncalled} never called");
-    }
-    if !failing.is_empty() {
-        summary += &format!(
-            ", {} never succeeded (--value NAME=VALUE gives a parameter a value that works)",
-            failing.len()
-        );
-    }
-    let errors = failing
-        .iter()
-        .map(|it| format!("{}: {}", it.name, it.commonest_error.as_deref().unwrap_or("no result")));
-    (!tools.is_empty()).then_some(summary).into_iter().chain(errors).collect()
-}
-
-/// Such as `hurried 3, late 1`, the commonest first.
-fn excuses(report: &Report) -> Option<String> {
-    let mut excuses: Vec<_> = report.excuses.iter().collect();
-    excuses.sort_by_key(|excuse| std::cmp::Reverse(excuse.times));
-    let counts: Vec<_> = excuses.iter().map(|it| format!("{} {}", it.key, it.times)).collect();
-    (!counts.is_empty()).then(|| format!("{} (report.json has the reasons)", counts.join(", ")))
 }
 
 #[cfg(test)]

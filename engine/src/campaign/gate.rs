@@ -40,9 +40,26 @@ impl Gate<'_> {
         }
         finding.baselined =
             self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis));
-        finding.fails_gate = self.fails_a_script(diagnosis)
-            || (is_established(&finding) && !finding.baselined && self.level_fails(&finding));
+        finding.accepted_by = self.accepting_flag(&finding).map(str::to_owned);
+        finding.fails_gate = match finding.accepted_by {
+            // The user's own expectation outranks a flag that names only the rule behind it.
+            Some(_) => {
+                self.fails_a_script(diagnosis) && self.claims_on(diagnosis).any(|it| !it.by_repro)
+            }
+            None => {
+                self.fails_a_script(diagnosis)
+                    || (is_established(&finding)
+                        && !finding.baselined
+                        && self.level_fails(&finding))
+            }
+        };
         finding
+    }
+
+    fn accepting_flag(&self, finding: &Finding) -> Option<&'static str> {
+        let is_ignored = self.settings.ignore.contains(&finding.rule);
+        let is_inherited = self.settings.accept_inherited && finding.is_inherited();
+        is_ignored.then_some("--ignore").or(is_inherited.then_some("--accept-inherited"))
     }
 
     /// Under `replay`, a repro that still diverges and any unmet `expect`. Otherwise a broken pin.
@@ -124,6 +141,7 @@ impl Gate<'_> {
         let new = diagnoses.iter().filter(|diagnosis| {
             is_established(&diagnosis.finding)
                 && !diagnosis.is_regression
+                && (diagnosis.finding.is_inherited() || !self.settings.adds_only_inherited)
                 && !self.baseline.entries.iter().any(|entry| self.accepts(entry, diagnosis))
         });
         let mut added: Vec<_> = new.map(|diagnosis| entry_for(diagnosis, &self.secrets)).collect();
@@ -156,8 +174,10 @@ fn entry_for(diagnosis: &Diagnosis, secrets: &Secrets) -> Entry {
     let is_steady = failed == runs && runs > 0;
     let is_telling =
         violation.is_some() && is_steady && diagnosis.repro.len() <= LARGEST_STORED_REPRO;
+    let sdk = finding.attribution.sdk.as_ref();
     Entry {
         id: finding.id.clone(),
+        reason: sdk.map(|sdk| format!("Inherited from {sdk}.")).unwrap_or_default(),
         rule: Some(finding.rule.clone()),
         unshrunk: violation.is_some() && !diagnosis.minimal,
         repro: is_telling.then(|| diagnosis.repro.clone()),

@@ -86,7 +86,7 @@ impl Inputs {
         Triage {
             evaluator: Evaluator::conformance(&probed.runner, &probed.options),
             against: probed.against.clone(),
-            witnesses: Witnesses::new(settings, &probed.options.facts),
+            witnesses: Witnesses::new(settings, probed),
             known_good: self.known_good.clone(),
             errata: self.baseline.errata.clone(),
             secrets: Secrets::of(settings).except_listed(&probed.options.facts),

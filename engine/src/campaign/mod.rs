@@ -24,7 +24,7 @@ mod worker;
 
 pub use job::{Job, RunEvent};
 pub use minimise::{Minimised, minimise};
-pub use replay_command::replay_flags;
+pub use replay_command::{own_command, replay_flags};
 
 use crate::probe::Obstacle;
 use crate::settings::Settings;

@@ -10,8 +10,18 @@ const AGAINST_FLAGS: [&str; 5] =
 
 /// Ready to paste in the folder that the run was started from.
 pub fn replay_command(settings: &Settings, repro: &Path) -> String {
-    let start = ["mcp-lockstep", "replay", &repro.display().to_string()].map(String::from);
-    join_command(start.into_iter().chain(replay_flags(settings)))
+    let start = ["replay".to_owned(), repro.display().to_string()];
+    join_command(own_command().into_iter().chain(start).chain(replay_flags(settings)))
+}
+
+/// The words that start this program in the user's shell. An npm project's dependency is on `PATH`
+/// only while npm runs it. A copy in npx's own cache is no dependency, so npx would not find it again.
+pub fn own_command() -> Vec<String> {
+    let program = std::env::current_exe().unwrap_or_default();
+    let is_in = |folder: &str| program.iter().any(|part| part == folder);
+    let is_run_by_npm = std::env::var_os("npm_command").is_some();
+    let launcher = (is_run_by_npm && is_in("node_modules") && !is_in("_npx")).then_some("npx");
+    launcher.into_iter().chain(["mcp-lockstep"]).map(String::from).collect()
 }
 
 /// The words after the script's path in a `replay` of it on the same target. They hold no secret.

@@ -354,6 +354,7 @@ impl<'a> ReportBuilder<'a> {
             excuses: self.coverage.excuses(),
             notes: self.notes.iter().cloned().collect(),
             incomplete: self.incomplete.clone(),
+            next: None,
         };
         report.passed = report.exit_code() == 0;
         report

@@ -12,7 +12,7 @@ use crate::saved_trace::{KnownGood, SavedTrace};
 use crate::secrets::Secrets;
 use crate::witness::Witnesses;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::finding::{Finding, Verdict};
+use mcp_lockstep_core::finding::{Attribution, Finding, Verdict};
 use mcp_lockstep_core::identity;
 use mcp_lockstep_core::report::side_by_side;
 use mcp_lockstep_core::script::{Kind, Script};
@@ -83,6 +83,9 @@ impl Triage {
         if !confirmation.is_gone() && violation.is_some_and(Violation::is_hung_call) {
             let waited = humantime::format_duration(self.evaluator.options.hang_timeout);
             evidence.push(format!("no reply came in {waited}; --hang-timeout waits longer"));
+        }
+        if let Some(violation) = violation {
+            budget.stop.run_until_cancelled(self.witnesses.recognise_sdk(violation)).await;
         }
         let compared =
             self.witnesses.evidence(&confirmation.script, confirmation.outcome.trace(), violation);
@@ -155,7 +158,9 @@ impl Triage {
                 expectation::assess(case, &script, trace, *step, &self.evaluator.options.facts)
             }
         };
-        assessment.evidence.extend(evidence);
+        let attributed = goal.violation().map(|it| self.witnesses.attribute(it, trace));
+        let (attribution, compared) = attributed.unwrap_or_default();
+        assessment.evidence.extend(evidence.into_iter().chain(compared));
         if is_confirmed && !minimal && case.may_shrink {
             let caveat =
                 "shrinking ran out of budget, so a shorter repro may exist: try `shrink` on it";
@@ -175,6 +180,7 @@ impl Triage {
             diagnosis.finding.answers = side_by_side::rows(&answers, |it| self.secrets.redact(it));
         }
         diagnosis.finding.reproduced = [reproduced.failed, reproduced.runs];
+        diagnosis.finding.attribution = attribution;
         Diagnosis {
             violation: violation.cloned(),
             trace: (!is_confirmed).then(|| self.saved(trace)),
@@ -205,6 +211,7 @@ impl Triage {
             rule: assessment.rule.id.to_owned(),
             level: assessment.rule.level,
             verdict: assessment.verdict,
+            attribution: Attribution::default(),
             summary: display.tidy(&assessment.summary, SUMMARY_CHARS),
             concerns: Vec::new(),
             citation: assessment.citation,
@@ -215,6 +222,7 @@ impl Triage {
             found_after_messages: seen.messages,
             fails_gate: false,
             baselined: false,
+            accepted_by: None,
             allowed: tidy(&assessment.allowed),
             why: assessment.why.map(|why| self.secrets.redact(&why)),
             evidence: assessment.evidence.iter().map(tidy).collect(),

@@ -1,8 +1,6 @@
 //! A server's answer in a few words that do not vary from run to run.
 
 use mcp_lockstep_core::script::Answer;
-use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::{Event, Violation};
 
 pub(super) fn describe(answer: &Answer) -> String {
     let reply = answer.reply.as_ref().map(|reply| match reply.get("error") {
@@ -15,13 +13,5 @@ pub(super) fn describe(answer: &Answer) -> String {
         (Some(status), Some(reply)) => format!("HTTP {status} with {reply}"),
         (Some(status), None) => format!("HTTP {status}"),
         (None, None) => "no reply".to_owned(),
-    }
-}
-
-/// The message of the error that showed the violation, if an error did.
-pub(super) fn wording<'a>(violation: &Violation, trace: &'a Trace) -> Option<&'a str> {
-    match trace.events.get(violation.event)? {
-        Event::Received { message, .. } => message.json()?.pointer("/error/message")?.as_str(),
-        _ => None,
     }
 }

@@ -1,15 +1,16 @@
 //! Records what a server does where each rule applies.
 
-use super::outcome;
+use super::sighting::Sighting;
+use super::{fingerprint, outcome};
 use crate::probe::{Probed, probe};
 use crate::runner::Runner;
 use crate::settings::Settings;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::generate;
 use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_model::judgement::UNDECODABLE_TRAIT;
 use mcp_lockstep_model::{Violation, rulings};
-use mcp_lockstep_spec::Transport;
-use mcp_lockstep_spec::sdk::{Breach, Conduct};
+use mcp_lockstep_spec::sdk::{Breach, Conduct, Recording};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -19,13 +20,13 @@ const SEED: u64 = 1;
 /// Nothing here is confirmed later, so a deadline has to be beyond doubt at once.
 const PATIENCE: u32 = 4;
 const MOST_OUTCOMES: usize = 2;
-const LONGEST_WORDING: usize = 200;
 
-/// The transport that the server spoke, and its conduct by rule id.
+/// Replaces what `recording` holds of the server's transport, and gives the number of rules in that.
 pub async fn record(
     runner: &Runner,
     settings: &Settings,
-) -> Result<(Transport, BTreeMap<String, Conduct>), Failure> {
+    recording: &mut Recording,
+) -> Result<usize, Failure> {
     let mut probed = probe(runner, settings).await?;
     probed.options.timeout *= PATIENCE;
     let mut tally = Tally::default();
@@ -38,7 +39,11 @@ pub async fn record(
         let trace = probed.runner.run(&case, &probed.options).await?;
         tally.add(&trace, &probed);
     }
-    Ok((probed.runner.transport(), tally.conducts()))
+    let (transport, rules) = (probed.runner.transport(), tally.0.len());
+    let fingerprint = fingerprint::take(&probed.runner, &probed.options).await?;
+    recording.fingerprints.insert(transport, fingerprint);
+    recording.answers.insert(transport, tally.conducts());
+    Ok(rules)
 }
 
 #[derive(Default)]
@@ -47,7 +52,7 @@ struct Tally(BTreeMap<&'static str, Sightings>);
 #[derive(Default)]
 struct Sightings {
     outcomes: BTreeMap<String, usize>,
-    breaches: BTreeMap<String, Breach>,
+    breaches: Vec<Breach>,
 }
 
 impl Tally {
@@ -55,9 +60,14 @@ impl Tally {
         for rule in trace.judgement.held.keys() {
             self.0.entry(rule).or_default();
         }
-        for violation in &trace.judgement.violations {
+        // Nothing is shrunk here, so any input may be blamed for a death that left no report. Such
+        // a breach would later be matched by the authors' own crashes.
+        let is_explained = |it: &&Violation| {
+            !it.is_death() || it.is_located() || it.traits.contains(UNDECODABLE_TRAIT)
+        };
+        for violation in trace.judgement.violations.iter().filter(is_explained) {
             let sightings = self.0.entry(violation.rule.id).or_default();
-            sightings.add_breach(violation, trace);
+            sightings.add_breach(Sighting::new(violation, trace.transport, &trace.events).breach());
         }
         for ruling in rulings(trace.transport, probed.options.facts.clone(), &trace.events) {
             if let Some(sightings) = self.0.get_mut(ruling.rule.id) {
@@ -74,18 +84,17 @@ impl Tally {
 }
 
 impl Sightings {
-    fn add_breach(&mut self, violation: &Violation, trace: &Trace) {
-        let first = || Breach {
-            cause: violation.cause.clone(),
-            traits: violation.traits.clone(),
-            summary: violation.summary.clone(),
-            wording: outcome::wording(violation, trace)
-                .filter(|wording| wording.len() <= LONGEST_WORDING)
-                .map(str::to_owned),
+    /// Keeps only the plainest inputs that show each failure.
+    fn add_breach(&mut self, new: Breach) {
+        let covers = |plain: &Breach, other: &Breach| {
+            (&plain.cause, &plain.wording, &plain.site)
+                == (&other.cause, &other.wording, &other.site)
+                && plain.traits.is_subset(&other.traits)
         };
-        let breach = self.breaches.entry(violation.cause.clone());
-        let traits = &mut breach.or_insert_with(first).traits;
-        traits.retain(|known| violation.traits.contains(known));
+        if !self.breaches.iter().any(|old| covers(old, &new)) {
+            self.breaches.retain(|old| !covers(&new, old));
+            self.breaches.push(new);
+        }
     }
 
     fn conduct(self) -> Conduct {
@@ -94,7 +103,7 @@ impl Sightings {
         let most = if self.breaches.is_empty() { MOST_OUTCOMES } else { 0 };
         Conduct {
             outcomes: outcomes.into_iter().take(most).map(|(outcome, _)| outcome).collect(),
-            breaches: self.breaches.into_values().collect(),
+            breaches: self.breaches,
         }
     }
 }

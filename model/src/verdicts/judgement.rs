@@ -40,14 +40,14 @@ pub struct Violation {
 /// Begins the traits that name a method rather than something odd.
 pub const METHOD_TRAIT: &str = "method ";
 /// The trait of a request that is sent only to see whether the server still serves.
-pub(crate) const PLAIN_TRAIT: &str = "plain request";
+pub const PLAIN_TRAIT: &str = "plain request";
 /// The trait of a line on stdio that went out in several writes.
 pub(crate) const SPLIT_TRAIT: &str = "line written in parts";
 /// The trait of input that is not JSON. Any trait that says why it is not takes precedence.
 pub(crate) const UNPARSEABLE_TRAIT: &str = "unparseable input";
 /// Marks a death on a line that is no message. A server that gives up on one gives up on them all,
 /// so how the line was malformed tells no two such deaths apart.
-pub(crate) const UNDECODABLE_TRAIT: &str = "a line that is no message";
+pub const UNDECODABLE_TRAIT: &str = "a line that is no message";
 
 /// Pairs of rules for one failure: the first applies after illegal input, and the second when the
 /// client kept every rule. In the last two pairs, the second is the stronger form of 2026-07-28.

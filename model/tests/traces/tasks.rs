@@ -71,7 +71,8 @@ fn a_server_may_limit_the_rate_of_polls() {
 
 #[test]
 fn a_result_is_owed_only_once_the_task_has_ended() {
-    let silent = |status| polled(created(HOUR_MS), 2, status).send(about(3, "tasks/result")).deadline();
+    let silent =
+        |status| polled(created(HOUR_MS), 2, status).send(about(3, "tasks/result")).deadline();
     assert_eq!(silent("working").broken(), NONE);
     assert_eq!(silent("working").excuses(), ["task-still-running"]);
     assert_eq!(silent("completed").broken(), ["jsonrpc.reply"]);
@@ -101,8 +102,7 @@ fn with_extension(id: i64, method: &str, params: Value) -> Value {
 }
 
 fn detailed(status: &str, ttl: u64) -> Value {
-    let mut task =
-        json!({"taskId": ID, "status": status, "statusMessage": "x", "createdAt": TIME, "lastUpdatedAt": TIME, "ttlMs": ttl});
+    let mut task = json!({"taskId": ID, "status": status, "statusMessage": "x", "createdAt": TIME, "lastUpdatedAt": TIME, "ttlMs": ttl});
     match status {
         "completed" => task["result"] = json!({"content": []}),
         "failed" => task["error"] = json!({"code": -32603, "message": "x"}),
@@ -123,7 +123,9 @@ fn created_in_extension(ttl: u64) -> Trace {
 }
 
 fn polled_in_extension(trace: Trace, id: i64, report: Value) -> Trace {
-    trace.send(with_extension(id, "tasks/get", json!({"taskId": ID}))).get(modern_result(id, report))
+    trace
+        .send(with_extension(id, "tasks/get", json!({"taskId": ID})))
+        .get(modern_result(id, report))
 }
 
 #[test]
@@ -155,7 +157,10 @@ fn a_subscription_may_report_a_task() {
         .send(with_extension(2, "subscriptions/listen", filter.clone()))
         .get(on_stream("notifications/subscriptions/acknowledged", filter));
     let mut report = detailed("completed", HOUR_MS);
-    assert_eq!(listening.clone().get(on_stream("notifications/tasks", report.clone())).broken(), NONE);
+    assert_eq!(
+        listening.clone().get(on_stream("notifications/tasks", report.clone())).broken(),
+        NONE
+    );
     report.as_object_mut().unwrap().remove("result");
     assert_eq!(listening.get(on_stream("notifications/tasks", report)).broken(), ["tasks.shape"]);
 }

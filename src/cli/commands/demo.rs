@@ -1,4 +1,5 @@
-use crate::cli::{Outcome, console, gate};
+use crate::cli::flags::OutputFlags;
+use crate::cli::{Outcome, gate};
 use clap::ValueHint;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
@@ -22,28 +23,28 @@ pub struct Args {
     /// Write the reports and repros here
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, default_value = "lockstep-out")]
     out: PathBuf,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.output.apply();
     let mut settings = Settings::new(Target::Stdio(faulty_specimen()?));
     settings.out = Some(args.out);
     settings.search.seed = Some(args.seed);
     settings.search.cases = Some(CASES);
     settings.search.shrink_time = Some(SHRINK_TIME);
-    let mut report = gate::campaign(&settings, Job::Fuzz)?;
+    let mut report = gate::campaign_showing(&settings, Job::Fuzz, &|_| true)?;
     let missed = missed(&report).join(", ");
     if !missed.is_empty() {
         gate::mark_incomplete(&mut report, format!("the demo missed planted faults: {missed}"));
     }
-    gate::conclude(report, settings.out.as_deref())?;
-    if !missed.is_empty() {
-        return Ok(1);
-    }
-    console::say(&format!(
-        "\n{GOOD}The demo found all {} planted faults.{GOOD:#} Now try your own server:\n  mcp-lockstep fuzz --stdio 'node server.js'",
+    let found = format!(
+        "{GOOD}The demo found all {} planted faults.{GOOD:#} Now try yours: mcp-lockstep check -- node server.js",
         DEMO_FAULTS.len()
-    ));
-    Ok(0)
+    );
+    gate::conclude_with(report, settings.out.as_deref(), missed.is_empty().then_some(&found))?;
+    Ok(u8::from(!missed.is_empty()))
 }
 
 fn faulty_specimen() -> Result<Command, Failure> {

@@ -1,18 +1,28 @@
 use super::rules;
-use crate::cli::{Outcome, console};
-use mcp_lockstep_core::report::terminal::{Page, STRONG};
+use crate::cli::{Outcome, console, report_folder};
+use clap::ValueHint;
+use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::report::terminal::{self, Page, STRONG};
+use mcp_lockstep_core::report::{self, JSON_FILE, text};
 use mcp_lockstep_engine::witness;
 use mcp_lockstep_spec::{Binds, Level, SDKS, SdkBehaviour, errata};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rule's id, or a finding's
-    rule: String,
+    /// A finding's id, or a rule's
+    id: String,
+    /// Look for the finding in this folder's report [default: as in lockstep.toml, or lockstep-out]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    out: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Outcome {
     const COLUMN: usize = "transports".len();
-    let rule = rules::named(&args.rule)?;
+    let rule = rules::named(&args.id)?;
+    if args.id != rule.id {
+        console::say(&finding(args)?);
+    }
     let mut page = Page::new(console::width());
     page.line(format!("{STRONG}{}{STRONG:#}", rule.id));
     page.hanging("  ", 2, rule.text);
@@ -28,6 +38,21 @@ pub fn run(args: Args) -> Outcome {
     page.field("recorded", COLUMN, witness::recorded(rule.id));
     console::say(&page.finish());
     Ok(0)
+}
+
+/// The finding in full, or else why only its rule is shown.
+fn finding(args: Args) -> Result<String, Failure> {
+    let out = args.out.or_else(|| report_folder::configured(&[]));
+    let path = out.unwrap_or("lockstep-out".into()).join(JSON_FILE);
+    let report = path.exists().then(|| report::read(&path)).transpose()?;
+    let found = report.iter().flat_map(|it| &it.findings).find(|it| it.id == args.id);
+    Ok(found.map(|it| terminal::finding(it, console::width())).unwrap_or_else(|| {
+        let path = text::line(&path.to_string_lossy());
+        format!(
+            "{} is not in {path}, so this is only its rule. --out names another folder.\n",
+            args.id
+        )
+    }))
 }
 
 fn behaviour(seen: &SdkBehaviour) -> String {

@@ -1,3 +1,4 @@
+use crate::cli::flags::OutputFlags;
 use crate::cli::{Outcome, console, gate};
 use clap::ValueHint;
 use mcp_lockstep_core::corpus;
@@ -23,9 +24,12 @@ pub struct Args {
     /// Add the shards' kept sequences to this corpus [default: `corpus` in --out]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     corpus: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.output.apply();
     let is_shard = |folder: &PathBuf| {
         args.corpus.is_none() || folder.join(JSON_FILE).exists() || !holds_corpus(folder)
     };
@@ -46,9 +50,9 @@ pub fn run(args: Args) -> Outcome {
         let kept = corpus::merge(&corpora, &into)?;
         merged.notes.push(format!("kept sequences in {}: {kept}", into.display()));
     }
-    console::say(&terminal::opening(&merged.target, merged.seed));
-    for finding in merged.findings.iter().filter(|finding| !finding.baselined) {
-        console::say(&terminal::finding(finding, console::width()));
+    console::narrate(&terminal::opening(&merged.target, merged.seed));
+    for finding in merged.findings.iter().filter(|it| gate::is_shown_in_full(it)) {
+        console::narrate(&terminal::finding(finding, console::width()));
     }
     gate::conclude(merged, Some(&args.out))
 }

@@ -5,6 +5,7 @@ mod diff;
 mod explain;
 mod export;
 mod fuzz;
+mod init;
 mod merge;
 mod pin;
 mod record;
@@ -46,6 +47,8 @@ pub enum Command {
     Demo(demo::Args),
     /// Run the quick, deterministic gate: a tour of the model's transitions, plus --corpus
     Check(Flags),
+    /// Set up a gate for CI: write lockstep.toml, and a baseline that accepts only the SDK's bugs
+    Init(Flags),
     /// Run the tour, then generated sequences
     Fuzz(fuzz::Args),
     /// Run the same cases on two servers, and report where the target behaves differently
@@ -62,7 +65,7 @@ pub enum Command {
     Export(export::Args),
     /// List the rules, and how much of the specification they cover
     Rules(rules::Args),
-    /// Show one rule with its reasoning, its citations and what each SDK does
+    /// Show a finding of the last run in full, or a rule with its reasoning and citations
     Explain(explain::Args),
     /// Join the reports, repros and corpora of several shards
     Merge(merge::Args),
@@ -79,6 +82,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args),
             Self::Check(flags) => gate::run(&flags.settings()?, Job::Check),
+            Self::Init(flags) => init::run(flags),
             Self::Fuzz(args) => fuzz::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Replay(args) => replay::run(args),

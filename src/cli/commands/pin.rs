@@ -38,11 +38,9 @@ pub fn run(args: Args) -> Outcome {
     let job = Job::Replay(vec![(input.clone(), pin::unpinned(&script))]);
     let mut report = gate::campaign(&settings, job)?;
     if report.exit_code() != 0 {
-        let code = gate::conclude(report, settings.out.as_deref())?;
-        console::say(
-            "Nothing was pinned: only the answers of a run that passes are known to be right.",
-        );
-        return Ok(code);
+        let closing =
+            "Nothing was pinned: only the answers of a run that passes are known to be right.";
+        return gate::conclude_with(report, settings.out.as_deref(), Some(closing));
     }
     let outcome = write_pin(&settings, &input, script, &args.output);
     if outcome != Ok(0) {
@@ -57,7 +55,7 @@ fn write_pin(settings: &Settings, input: &Path, mut script: Script, output: &Pat
     secrets.fill(input.display(), &mut script)?;
     let pinned = runtime::run(settings, async |stop| pin::pin(settings, &script, stop).await)?;
     for note in &pinned.notes {
-        console::say(&text::block(&secrets.redact(note)));
+        console::narrate(&text::block(&secrets.redact(note)));
     }
     match pinned.script.filter(|script| script.steps.iter().any(|step| step.expect.is_some())) {
         Some(script) => save(output, &secrets.mask(&script).to_jsonl()),
@@ -65,7 +63,7 @@ fn write_pin(settings: &Settings, input: &Path, mut script: Script, output: &Pat
             Err(Failure::Usage(format!("no step of {} gets an answer to pin", input.display())))
         }
         None => {
-            console::say("Nothing was pinned.");
+            console::narrate("Nothing was pinned.");
             Ok(1)
         }
     }
@@ -73,7 +71,7 @@ fn write_pin(settings: &Settings, input: &Path, mut script: Script, output: &Pat
 
 fn save(output: &Path, pin: &str) -> Outcome {
     write_atomically(output, pin.as_bytes())?;
-    console::say(&format!(
+    console::narrate(&format!(
         "Wrote {}. `check` and `fuzz` run it when its folder is their --corpus.",
         output.display()
     ));

@@ -37,12 +37,12 @@ pub fn run(args: Args) -> Outcome {
     if let Some(repro) = &minimised.repro {
         write_atomically(&output, repro.as_bytes())?;
     }
-    console::say(&terminal::opening(&report.target, report.seed));
+    console::narrate(&terminal::opening(&report.target, report.seed));
     for finding in &report.findings {
-        console::say(&terminal::finding(finding, console::width()));
+        console::narrate(&terminal::finding(finding, console::width()));
     }
     for note in &report.notes {
-        console::say(&format!("Note: {}", text::line(note)));
+        console::narrate(&format!("Note: {}", text::line(note)));
     }
     if let Some(out) = &settings.out {
         mcp_lockstep_core::report::write(report, out)?;
@@ -50,18 +50,18 @@ pub fn run(args: Args) -> Outcome {
     match (&minimised.repro, &report.incomplete) {
         (Some(repro), _) => {
             let steps = repro.lines().count().saturating_sub(1);
-            console::say(&format!(
-                "Wrote {}: {steps} of {length} steps are left.",
-                output.display()
-            ));
+            console::close(
+                &format!("Wrote {}: {steps} of {length} steps are left.", output.display()),
+                report,
+            );
             Ok(0)
         }
         (None, Some(cause)) => Err(Failure::Untestable(cause.clone())),
         (None, None) => {
-            console::say(&format!(
-                "Nothing failed in {}, so there is nothing to shrink.",
-                input.display()
-            ));
+            console::close(
+                &format!("Nothing failed in {}, so there is nothing to shrink.", input.display()),
+                report,
+            );
             Ok(1)
         }
     }

@@ -6,7 +6,6 @@ use mcp_lockstep_engine::runner::Runner;
 use mcp_lockstep_engine::secrets::Secrets;
 use mcp_lockstep_engine::witness;
 use mcp_lockstep_spec::sdk::{FORMAT, Recording};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -17,9 +16,6 @@ pub struct Args {
     /// The package and version that the server is built on
     #[arg(long, value_name = "NAME")]
     sdk: String,
-    /// Text in a server's source, manifest or name that shows it to be built on this SDK
-    #[arg(long, value_name = "TEXT")]
-    mark: Vec<String>,
     /// Run this many generated cases after the tour [default: 40]
     #[arg(long, value_name = "N")]
     cases: Option<u64>,
@@ -32,24 +28,17 @@ pub fn run(args: Args) -> Outcome {
     let earlier = std::fs::read_to_string(&args.output).ok();
     let earlier = earlier.as_deref().map(Recording::parse).transpose();
     let earlier = earlier.map_err(|cause| Failure::bad_file(&args.output, cause))?;
-    let mut recording = Recording {
-        format: FORMAT,
-        answers: (earlier.filter(|earlier| earlier.sdk == args.sdk))
-            .map_or_else(BTreeMap::new, |earlier| earlier.answers),
-        sdk: args.sdk,
-        marks: args.mark,
-    };
+    let earlier = earlier.filter(|earlier| earlier.sdk == args.sdk && earlier.format == FORMAT);
+    let mut recording = Recording { format: FORMAT, sdk: args.sdk, ..earlier.unwrap_or_default() };
     let mut settings = args.flags.settings()?;
     settings.search.cases = args.cases;
     runtime::run(&settings, async |stop| {
         let runner = Runner::new(&settings)?;
-        let recorded = witness::record(&runner, &settings);
+        let recorded = witness::record(&runner, &settings, &mut recording);
         let recorded = stop.run_until_cancelled(recorded).await;
         runner.shutdown().await;
         let stopped = || Failure::Untestable("stopped; nothing was written".into());
-        let (transport, answers) = recorded.ok_or_else(stopped)??;
-        let rules = answers.len();
-        recording.answers.insert(transport, answers);
+        let rules = recorded.ok_or_else(stopped)??;
         let text = toml::to_string(&recording).map_err(|e| Failure::Untestable(e.to_string()))?;
         write_atomically(
             &args.output,

@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
 
-const DEFAULT_FILE: &str = "lockstep.toml";
+pub const DEFAULT_FILE: &str = "lockstep.toml";
 const FORMAT: i64 = 1;
 
 /// The ids of the flags that each name a target.

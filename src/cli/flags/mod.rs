@@ -7,9 +7,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub mod against;
+mod output;
 mod resolve;
 mod target;
 pub mod values;
+
+pub use output::OutputFlags;
 
 #[derive(Args)]
 pub struct Flags {
@@ -23,6 +26,8 @@ pub struct Flags {
     pub credentials: CredentialFlags,
     #[command(flatten)]
     pub limits: LimitFlags,
+    #[command(flatten)]
+    pub output: OutputFlags,
 }
 
 // For the commands that read scripts or transcripts.
@@ -85,6 +90,12 @@ pub struct GateFlags {
     /// Fail on this rule, whatever its level
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = values::rule)]
     pub deny: Vec<String>,
+    /// Report this rule's findings, but do not fail on them
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = values::rule)]
+    pub ignore: Vec<String>,
+    /// Report the findings that come from the server's SDK, but do not fail on them
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set)]
+    pub accept_inherited: Option<bool>,
     /// Run these pins, repros and kept sequences first; `fuzz` adds to them
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub corpus: Option<PathBuf>,

@@ -18,6 +18,7 @@ impl ScriptFlags {
 
 impl Flags {
     pub fn settings(self) -> Result<Settings, Failure> {
+        self.output.apply();
         let (gate, client, limits) = (self.gate, self.client, self.limits);
         let update_baseline = gate.update_baseline.unwrap_or_default();
         if update_baseline && gate.baseline.is_none() {
@@ -34,6 +35,8 @@ impl Flags {
             out: Some(gate.out),
             strict: gate.strict.unwrap_or_default(),
             deny: gate.deny,
+            ignore: gate.ignore,
+            accept_inherited: gate.accept_inherited.unwrap_or_default(),
             allow_tools: globs("--allow-tool", client.allow_tool)?,
             deny_tools: globs("--deny-tool", client.deny_tool)?,
             sandbox: self.target.sandbox.unwrap_or_default(),

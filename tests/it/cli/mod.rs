@@ -1,6 +1,7 @@
 mod catalogue;
 mod client_files;
 mod config;
+mod detail;
 mod docs;
 mod merge;
 mod pasted_files;

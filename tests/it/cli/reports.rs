@@ -22,7 +22,7 @@ fn sarif_run(sandbox: &Sandbox) -> Value {
 }
 
 #[test]
-fn the_terminal_shows_new_findings_in_full_and_ends_with_the_outcome() {
+fn the_terminal_shows_the_authors_failures_in_full_and_ends_with_the_outcome() {
     assert_snapshot!("terminal", rendered(&sample::typical()).1.exits(1).stdout);
 }
 
@@ -39,7 +39,7 @@ fn markdown_lists_gate_failures_first() {
 #[test]
 fn sarif_locates_each_result_at_its_repro_and_leaves_out_the_accepted() {
     let run = sarif_run(&rendered(&sample::typical()).0);
-    let [failure, warning] = &run["results"].as_array().unwrap()[..] else {
+    let [failure, warning, inherited] = &run["results"].as_array().unwrap()[..] else {
         panic!("{run}");
     };
     let id = "lifecycle.version-negotiation-3fa2";
@@ -47,11 +47,12 @@ fn sarif_locates_each_result_at_its_repro_and_leaves_out_the_accepted() {
     assert_eq!(location["artifactLocation"]["uri"], format!("out/repros/{id}.jsonl"));
     assert_eq!(failure["partialFingerprints"]["primaryLocationLineHash"], id);
     assert_eq!([&failure["level"], &warning["level"]], ["error", "warning"]);
+    assert_eq!(inherited["properties"]["origin"], "sdk");
     assert_eq!(run["properties"]["accepted"].as_array().map(Vec::len), Some(1));
     let described = run["tool"]["driver"]["rules"].as_array().unwrap();
     assert_eq!(
         Vec::from_iter(described.iter().map(|rule| &rule["id"])),
-        [&warning["ruleId"], &failure["ruleId"]]
+        [&inherited["ruleId"], &warning["ruleId"], &failure["ruleId"]]
     );
 }
 
@@ -69,6 +70,18 @@ fn an_incomplete_run_passes_in_no_format() {
     assert_eq!(sarif_run(&sandbox)["invocations"][0]["executionSuccessful"], false);
 }
 
+#[test]
+fn the_page_draws_a_box_for_each_source_and_a_curve_for_each_link() {
+    let mut report = sample::report(&[]);
+    let link =
+        |to| json!({"from": "create", "value": "id", "to": to, "parameter": "key", "successes": 2});
+    report["links"] = json!([link("get"), link("delete")]);
+    let page = rendered(&report).0.read("out/report.html");
+    let counts =
+        [">create <tspan>id<", "<tspan>key<", r#"class="link""#].map(|it| page.matches(it).count());
+    assert_eq!(counts, [1, 2, 2]);
+}
+
 fn hostile_report() -> Value {
     let mut finding = sample::finding("server.crash-0001", "must", HOSTILE);
     for text in ["/allowed", "/evidence/0", "/exchange/1/text", "/exchange/2/text", "/replay"] {
@@ -78,6 +91,10 @@ fn hostile_report() -> Value {
     finding["citation"]["url"] = "javascript:void(0)".into();
     let mut report = sample::report(&[finding]);
     report["notes"] = json!([HOSTILE]);
+    report["next"] = json!({"reason": HOSTILE, "command": HOSTILE});
+    report["tools"] =
+        json!([{"name": HOSTILE, "calls": 1, "succeeded": 0, "commonest_error": HOSTILE}]);
+    report["links"] = json!([{"from": HOSTILE, "value": HOSTILE, "to": HOSTILE, "parameter": HOSTILE, "successes": 1}]);
     for text in ["/target", "/rules/4/reason", "/tools_not_called/0/name", "/stale_baseline/0"] {
         *report.pointer_mut(text).unwrap() = HOSTILE.into();
     }

@@ -47,7 +47,12 @@ pub fn typical() -> Value {
     let mut accepted = finding("lifecycle.version-negotiation-0b0b", "must", "an old fault");
     accepted["fails_gate"] = false.into();
     accepted["baselined"] = true.into();
+    let mut inherited = finding("jsonrpc.batch-41c4", "must", "a batch got no reply");
+    inherited["origin"] = "sdk".into();
+    inherited["sdk"] = "PyPI mcp".into();
+    inherited["fixed_in"] = "PyPI mcp 9.0.0".into();
     report(&[
+        inherited,
         accepted,
         finding(
             "lifecycle.version-negotiation-3fa2",

@@ -1,8 +1,5 @@
 //! What needs no installation of tests/servers: the recorded traces, and rmcp in this process.
 
-#[path = "../../servers/rmcp/server.rs"]
-mod rmcp_server;
-
 use crate::support::*;
 use mcp_lockstep_core::finding::Verdict;
 use mcp_lockstep_core::transcript;

@@ -28,16 +28,6 @@ fn live_witnesses_inform_and_do_not_vote() {
 }
 
 #[test]
-fn a_violation_that_the_servers_sdk_shares_is_called_inherited() {
-    let sandbox = Sandbox::new();
-    let source = format!("# from fastmcp import FastMCP\nexec {}", faulty(&[RULE]));
-    sandbox.write("server.py", source);
-    let evidence = evidence(&sandbox, &["--stdio", "sh server.py"]);
-    let line = evidence.lines().find(|line| line.contains("inherited"));
-    assert!(line.is_some_and(|line| line.contains("PyPI fastmcp")), "{evidence}");
-}
-
-#[test]
 fn a_recorded_pass_is_not_claimed_for_input_that_was_never_recorded() {
     let (sandbox, server) = (Sandbox::new(), faulty(&["server.keeps-serving"]));
     let mut steps = opening();

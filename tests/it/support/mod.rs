@@ -3,6 +3,8 @@
 mod guide;
 mod http;
 mod messages;
+#[path = "../../servers/rmcp/server.rs"]
+pub mod rmcp_server;
 mod sandbox;
 
 pub use guide::run_guide;

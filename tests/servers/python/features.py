@@ -29,11 +29,11 @@ def summarise(text: str) -> str:
     return f"Summarise: {text}"
 
 
-def offer(server: Any) -> None:
+def offer(server: Any, *more_tools: Any) -> None:
     hints = {"readOnlyHint": True, "openWorldHint": False}
     # The earliest releases have no annotations.
     annotated = "annotations" in inspect.signature(server.tool).parameters
-    for tool in (echo, wait):
+    for tool in (echo, wait, *more_tools):
         (server.tool(annotations=hints) if annotated else server.tool())(tool)
     server.resource("note://greeting")(greeting)
     server.prompt()(summarise)

@@ -20,7 +20,8 @@ pub struct Server {
 }
 
 async fn confirm(task: &TaskContext) -> Result<(), TaskExit> {
-    let params = json!({"message": "Go on?", "requestedSchema": {"type": "object", "properties": {}}});
+    let params =
+        json!({"message": "Go on?", "requestedSchema": {"type": "object", "properties": {}}});
     let request = serde_json::from_value(json!({"method": "elicitation/create", "params": params}))
         .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
     task.request_input("go-on", request).await.map(drop)

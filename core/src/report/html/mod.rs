@@ -1,10 +1,11 @@
 //! `report.html`: a self-contained page, with no script and no external resource.
 
 mod lifecycle;
+mod links;
 mod sequence;
 
-use super::Rendered;
 use super::wording::{self, Weight};
+use super::{Rendered, summary};
 use crate::finding::{Finding, Report, RuleOutcome, Status};
 use askama::Template;
 use mcp_lockstep_spec::{Rule, rules};
@@ -15,6 +16,7 @@ struct Page<'a> {
     report: &'a Report,
     findings: Vec<Card<'a>>,
     lifecycle: lifecycle::Diagram,
+    links: links::Drawing,
     groups: Vec<RuleGroup<'a>>,
 }
 
@@ -43,6 +45,7 @@ pub fn render(report: &Report) -> Rendered {
         report,
         findings: wording::by_weight(report).into_iter().map(Card::of).collect(),
         lifecycle: lifecycle::Diagram::covering(&report.transitions),
+        links: links::Drawing::of(&report.links),
         groups: wording::STATUSES.map(group).into(),
     };
     Ok(page.render()?)
