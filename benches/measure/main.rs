@@ -16,6 +16,7 @@ mod rmcp;
 mod runs;
 mod shrinking;
 mod speed;
+mod tool_faults;
 
 use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
@@ -39,7 +40,7 @@ struct Options {
     /// How many seeds each fault is searched for with
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
-    /// Search only for the faults whose names hold this text
+    /// Try only the faults and variants whose names hold this text
     #[arg(long, default_value = "")]
     fault: String,
     /// How many cases run at once in the search for a fault [default: as in `fuzz`]
@@ -76,6 +77,10 @@ enum Section {
     SlowServer,
     /// Messages until each specimen fault is first seen
     Faults,
+    /// Whether each bug in the notes application's tools is found, shrunk, and gone when fixed
+    ToolFaults,
+    /// Whether any legal variant of the notes application is accused
+    LegalVariants,
     /// Server starts and memory for shrinking a long transcript, and one ten times as long
     Shrink,
     /// Memory early and late in a long run
@@ -105,6 +110,8 @@ fn main() -> Measured {
             Section::Check => resources::check(&options)?,
             Section::SlowServer => resources::slow_server(&options)?,
             Section::Faults => faults::first_seen(&options)?,
+            Section::ToolFaults => tool_faults::faults(&options)?,
+            Section::LegalVariants => tool_faults::legal_variants(&options)?,
             Section::Shrink => shrinking::scattered_crash(&options)?,
             Section::Memory => resources::long_run(&options)?,
         }

@@ -43,8 +43,12 @@ pub(super) const WEB: &[Transport] = &[Transport::Http, Transport::Sse];
 pub(super) const CURRENT: &[Transport] = &[Transport::Stdio, Transport::Http];
 pub(super) const ALL: &[Transport] = &[Transport::Stdio, Transport::Http, Transport::Sse];
 
-pub const DEMO_FAULTS: &[&str] =
-    &["lifecycle.version-negotiation", "server.crash", "jsonrpc.reply-id", "lifecycle.init-once"];
+pub const DEMO_FAULTS: &[&str] = &[
+    "lifecycle.version-negotiation",
+    "server.crash",
+    "tools.concurrent-writes",
+    "lifecycle.init-once",
+];
 
 #[rustfmt::skip]
 pub const FAULTS: &[Fault] = &[

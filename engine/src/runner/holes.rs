@@ -3,7 +3,7 @@
 use super::event_log::EventLog;
 use crate::target::FIXTURE_HOLE;
 use mcp_lockstep_core::script::pattern::{EXACTLY, Operator};
-use mcp_lockstep_core::script::{Expect, Hole, Step};
+use mcp_lockstep_core::script::{Expect, Extraction, Hole, Step};
 use mcp_lockstep_model::{Exchange, Message};
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
@@ -64,8 +64,11 @@ impl HoleFiller<'_> {
     /// Puts `$exactly` around each `$from` whose value would otherwise be read as an operator.
     fn with_data_quoted(&self, pattern: &Value) -> Value {
         match (Hole::of(pattern), pattern) {
-            (Some(Hole::From { label, pointer, .. }), _)
-                if self.look_up(label, pointer).as_ref().is_some_and(Operator::is_in) =>
+            (Some(Hole::From { label, pointer, extraction, .. }), _)
+                if self
+                    .look_up(label, pointer, extraction)
+                    .as_ref()
+                    .is_some_and(Operator::is_in) =>
             {
                 json!({EXACTLY: pattern})
             }
@@ -119,7 +122,7 @@ impl HoleFiller<'_> {
     fn write_hole(&self, hole: Hole<'_>, out: &mut Vec<u8>) -> Option<()> {
         match hole {
             Hole::From { label, pointer, extraction, fallback } => {
-                match self.look_up(label, pointer).and_then(|it| extraction.apply(it)) {
+                match self.look_up(label, pointer, extraction) {
                     Some(found) => serde_json::to_writer(out, &found).ok(),
                     None => self.write(fallback?, out),
                 }
@@ -141,8 +144,8 @@ impl HoleFiller<'_> {
         }
     }
 
-    fn look_up(&self, label: &str, pointer: &str) -> Option<Value> {
-        self.log.answer(*self.labels.get(label)?).at(pointer)
+    fn look_up(&self, label: &str, pointer: &str, extraction: Extraction<'_>) -> Option<Value> {
+        extraction.apply(self.log.answer(*self.labels.get(label)?).at(pointer)?)
     }
 }
 

@@ -26,7 +26,7 @@ fn created(ttl: u64) -> Trace {
     let mut trace = Trace::stdio();
     trace.facts.offers.get_mut(&Revision::V2025_11_25).unwrap().tools = vec![
         json!({"name": "sleep", "inputSchema": {"type": "object"}, "execution": {"taskSupport": "optional"}}),
-    ];
+    ].into();
     let mut call = slow_call(1);
     call["params"]["task"] = json!({});
     let opened = trace.send(initialize(0, LATEST)).get(answer).send(initialized());
@@ -116,7 +116,7 @@ fn created_in_extension(ttl: u64) -> Trace {
     let mut trace = Trace::stdio();
     let offer = trace.facts.offers.get_mut(&Revision::MODERN).unwrap();
     offer.capabilities["extensions"] = json!({EXTENSION: {}});
-    offer.tools = vec![json!({"name": "sleep", "inputSchema": {"type": "object"}})];
+    offer.tools = vec![json!({"name": "sleep", "inputSchema": {"type": "object"}})].into();
     let mut handle = modern_result(1, detailed("working", ttl));
     handle["result"]["resultType"] = json!("task");
     trace.send(with_extension(1, "tools/call", json!({"name": "sleep"}))).get(handle)

@@ -7,11 +7,12 @@ use mcp_lockstep_core::report::terminal::GOOD;
 use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_engine::platform::{real_path, search_path};
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
-use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS};
+use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS, NOTES_FAULTS};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const CASES: u64 = 16;
+const CASES: u64 = 2;
+const TOOLS: &str = "*_{stock,job}";
 /// This limit is never reached, so a slow machine shows the same repros as a fast one.
 const SHRINK_TIME: Duration = Duration::from_secs(600);
 
@@ -31,6 +32,8 @@ pub fn run(args: Args) -> Outcome {
     args.output.apply();
     let mut settings = Settings::new(Target::Stdio(faulty_specimen()?));
     settings.out = Some(args.out);
+    // The specimen's tools keep their state in memory, so any of them is safe to call.
+    settings.allow_tools.push(TOOLS.into());
     settings.search.seed = Some(args.seed);
     settings.search.cases = Some(CASES);
     settings.search.shrink_time = Some(SHRINK_TIME);
@@ -75,6 +78,7 @@ fn shortest_name(program: &Path) -> String {
 fn missed(report: &Report) -> Vec<&'static str> {
     let is_found =
         |rule| report.findings.iter().any(|found| found.rule == rule && found.reproduced[0] > 0);
-    let planted = FAULTS.iter().filter(|fault| DEMO_FAULTS.contains(&fault.name));
+    let planted =
+        FAULTS.iter().chain(NOTES_FAULTS).filter(|fault| DEMO_FAULTS.contains(&fault.name));
     planted.filter(|fault| !is_found(fault.rule())).map(|fault| fault.name).collect()
 }

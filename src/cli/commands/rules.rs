@@ -77,7 +77,6 @@ fn catalogue() -> Value {
         "claimed": coverage::claimed(),
         "other_party": coverage::set_aside(Reason::OtherParty),
         "unobservable": coverage::set_aside(Reason::Unobservable),
-        "not_modelled": coverage::set_aside(Reason::NotModelled),
     });
     json!({"format": 1, "rules": Vec::from_iter(rules::ALL.iter().map(entry)), "statements": statements})
 }

@@ -3,6 +3,7 @@
 mod command;
 mod found;
 mod legal;
+mod links;
 mod lists;
 mod notes;
 pub mod rig;

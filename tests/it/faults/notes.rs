@@ -12,76 +12,62 @@ use mcp_lockstep_specimen::{Fault, NOTES_FAULTS, NOTES_STYLES};
 
 /// Far more than any fault needs: a run ends at its finding.
 const CASES: u64 = 150;
-/// Every third case explores the tools.
-const LEGAL_CASES: u64 = 7;
+/// Enough for one exploration with awkward values, after that of the tour.
+const LEGAL_CASES: u64 = 1;
 
-/// `LOCKSTEP_SEEDS=20` tries more seeds than the first.
-fn seeds() -> impl Iterator<Item = u64> {
-    1..=std::env::var("LOCKSTEP_SEEDS").map_or(1, |count| count.parse().unwrap())
+/// An unoptimised build takes minutes to find every fault among all the tools, so each search here
+/// gets one part of the application. The benchmark `tool-faults` searches the whole.
+fn tools_for(fault: &Fault) -> Vec<&'static str> {
+    let notes = |more: &[&'static str]| [&["create_note*", "get_note"], more].concat();
+    match fault.name.trim_start_matches("tools.") {
+        "read-only" | "concurrent-writes" => vec!["*_stock", "get_stats"],
+        "concurrent-writes:handed-out-twice" | "exception-leaked" => vec!["*_job"],
+        "idempotent" | "optional-required:arguments" => vec!["*_notebook*"],
+        "text-changed:dollar" => notes(&["edit_note"]),
+        "text-changed:proto" => notes(&["tag_note"]),
+        "arguments-kept" => vec!["search_notes"],
+        "structured-content:deep" => notes(&["*_comment"]),
+        _ => notes(&["list_notes", "delete_note"]),
+    }
 }
 
-fn settings(faults: &[&str], styles: &[&str], seed: u64, cases: u64) -> Settings {
+fn settings(faults: &[&str], styles: &[&str], tools: &[&str], cases: u64) -> Settings {
     let specimen =
         Specimen { faults, styles, transport: Transport::Stdio, process: false, token: false };
     let mut settings = specimen.settings(cases);
-    settings.allow_tools.push("*".into());
+    settings.allow_tools = tools.iter().map(ToString::to_string).collect();
     settings.revisions.push(Revision::LATEST_LEGACY);
-    settings.search.seed = Some(seed);
     settings
 }
 
 #[tokio::test(start_paused = true)]
 async fn each_fault_is_found_and_shrunk() {
-    let trials = seeds().flat_map(|seed| {
-        NOTES_FAULTS
-            .iter()
-            .filter(|it| it.name.contains(&std::env::var("F").unwrap_or_default()))
-            .map(move |it| (it.name, find(it, seed)))
-    });
-    expect_all(trials).await;
+    expect_all(NOTES_FAULTS.iter().map(|fault| (fault.name, find(fault)))).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_legal_variant_is_accused() {
-    let trials = seeds()
-        .flat_map(|seed| NOTES_STYLES.iter().map(move |it| (it.name, passes(it.name, seed))));
-    expect_all(trials).await;
+    expect_all(NOTES_STYLES.iter().map(|style| (style.name, passes(style.name)))).await;
 }
 
-async fn find(fault: &Fault, seed: u64) -> Result<(), String> {
+async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
-    let faulty =
-        Settings { out: Some(sandbox.path("out")), ..settings(&[fault.name], &[], seed, CASES) };
-    let is_it = |finding: &Finding| finding.rule == fault.rule();
+    let mut faulty = settings(&[fault.name], &[], &tools_for(fault), CASES);
+    faulty.out = Some(sandbox.path("out"));
+    let is_it = |finding: &Finding| finding.rule == fault.rule() && finding.reproduced[0] > 0;
     let report = run_until(&faulty, Job::Fuzz, |found| found.iter().any(is_it)).await?;
-    let finding = report.findings.iter().find(|it| is_it(it) && it.reproduced[0] > 0);
-    let finding =
-        finding.ok_or_else(|| format!("seed {seed} found only{}", describe(&report.findings)))?;
+    let finding = report.findings.iter().find(|it| is_it(it));
+    let finding = finding.ok_or_else(|| format!("found only{}", describe(&report.findings)))?;
     let path = sandbox.path("out").join(&finding.repro);
     let repro = transcript::read(&path).map_err(|failure| failure.to_string())?;
-    eprintln!(
-        "{} {} {}/{} after {} msgs: {}\n{}",
-        fault.name,
-        finding.id,
-        finding.steps,
-        fault.steps,
-        finding.found_after_messages,
-        finding.summary,
-        repro
-            .to_jsonl()
-            .lines()
-            .skip(3)
-            .map(|it| it.chars().take(260).collect::<String>())
-            .collect::<Vec<_>>()
-            .join("\n")
-    ); //TEMP
-    let script = vec![(path, repro)];
-    if run(&settings(&[fault.name], &[], seed, 0), Job::Replay(script.clone())).await?.exit_code()
-        != 1
-    {
-        return Err(format!("seed {seed}: the repro does not show the fault"));
+    if finding.steps != fault.steps {
+        return Err(format!("the minimum is {} steps, not\n{}", fault.steps, repro.to_jsonl()));
     }
-    let fixed = run(&settings(&[], &["notes"], seed, 0), Job::Replay(script)).await?;
+    let replay = || Job::Replay(vec![(path.clone(), repro.clone())]);
+    if run(&settings(&[fault.name], &[], &[], 0), replay()).await?.exit_code() != 1 {
+        return Err("the repro does not show the fault".into());
+    }
+    let fixed = run(&settings(&[], &["notes"], &[], 0), replay()).await?;
     match fixed.exit_code() {
         0 => Ok(()),
         _ => Err(format!(
@@ -92,8 +78,8 @@ async fn find(fault: &Fault, seed: u64) -> Result<(), String> {
     }
 }
 
-async fn passes(style: &str, seed: u64) -> Result<(), String> {
-    let report = run(&settings(&[], &[style], seed, LEGAL_CASES), Job::Fuzz).await?;
+async fn passes(style: &str) -> Result<(), String> {
+    let report = run(&settings(&[], &[style], &["*"], LEGAL_CASES), Job::Fuzz).await?;
     let unreached: Vec<_> = report.tools.iter().filter(|tool| tool.succeeded == 0).collect();
     let concurrency =
         report.rules.iter().find(|rule| rule.id == "tools.concurrent-writes").unwrap();
@@ -106,7 +92,7 @@ async fn passes(style: &str, seed: u64) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "seed {seed}: {:?} {unreached:?} {concurrency:?}{}",
+        "{:?} {unreached:?} {concurrency:?}{}",
         report.incomplete,
         describe(&report.findings)
     ))

@@ -21,6 +21,6 @@ fn rmcp_over_http() -> (tokio::runtime::Runtime, String) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    runtime.spawn(rmcp_server::serve_http(rmcp_server::Server::default(), listener));
+    runtime.spawn(rmcp_http::serve(rmcp_server::Server::default(), listener));
     (runtime, url)
 }

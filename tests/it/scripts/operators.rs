@@ -57,10 +57,15 @@ fn replay_and_an_exported_test_both_hold_a_server_to_them() {
 fn a_value_from_the_server_is_never_an_operator() {
     let sandbox = Sandbox::new();
     let earlier = json!({"$from": "1", "pointer": "/result/filter"});
-    let same = [json!({"filter": earlier}), json!({"$exactly": {"filter": earlier}})];
+    let in_text = json!({"$from": "1", "pointer": "/result/text", "json": ""});
+    let same = [
+        json!({"filter": earlier}),
+        json!({"filter": in_text}),
+        json!({"$exactly": {"filter": earlier, "text": r#"{"$not":{}}"#}}),
+    ];
     let steps = [json!({})].into_iter().chain(same).zip(1..);
     write_session(&sandbox, &Vec::from_iter(steps.map(|(it, id)| step(id, json!({"result": it})))));
-    let server = answering(json!({"filter": {"$not": {}}}));
+    let server = answering(json!({"filter": {"$not": {}}, "text": r#"{"$not":{}}"#}));
     sandbox.run(&["replay", "in.jsonl", "--http", &server.url]).exits(0);
 }
 

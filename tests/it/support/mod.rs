@@ -3,6 +3,8 @@
 mod guide;
 mod http;
 mod messages;
+#[path = "../../servers/rmcp/http.rs"]
+pub mod rmcp_http;
 #[path = "../../servers/rmcp/server.rs"]
 pub mod rmcp_server;
 mod sandbox;

@@ -1,6 +1,7 @@
 //! Serves [`server::Server`] on stdio, or on Streamable HTTP when given a port. With `tasks`
 //! as its first argument, it serves [`tasks::Server`] instead.
 
+mod http;
 mod server;
 mod tasks;
 
@@ -24,9 +25,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     };
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port.parse()?)).await?;
     if has_tasks {
-        server::serve_http(tasks::Server::default(), listener).await?;
+        http::serve(tasks::Server::default(), listener).await?;
     } else {
-        server::serve_http(server::Server::default(), listener).await?;
+        http::serve(server::Server::default(), listener).await?;
     }
     Ok(())
 }

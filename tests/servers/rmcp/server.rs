@@ -1,8 +1,5 @@
 //! A small server on the official Rust SDK: two tools, a resource and a prompt.
 
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use rmcp::handler::server::router::{prompt::PromptRouter, tool::ToolRouter};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{
@@ -11,14 +8,10 @@ use rmcp::model::{
     ResourceContents, Role, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{RoleServer, ServerHandler, ServiceExt, schemars};
 use rmcp::{prompt, prompt_handler, prompt_router, tool, tool_handler, tool_router};
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
 
 const GREETING: &str = "note://greeting";
 const LONGEST_WAIT_MS: u64 = 2000;
@@ -50,23 +43,6 @@ pub async fn serve(stream: impl AsyncRead + AsyncWrite + Send + 'static) {
     match Server::default().serve(tokio::io::split(stream)).await {
         Ok(running) => drop(running.waiting().await),
         Err(refusal) => eprintln!("{refusal}"),
-    }
-}
-
-pub async fn serve_http(
-    handler: impl ServerHandler + Clone,
-    listener: TcpListener,
-) -> std::io::Result<()> {
-    let service = StreamableHttpService::new(
-        move || Ok(handler.clone()),
-        Arc::new(LocalSessionManager::default()),
-        StreamableHttpServerConfig::default(),
-    );
-    loop {
-        let (socket, _) = listener.accept().await?;
-        socket.set_nodelay(true)?;
-        let service = TowerToHyperService::new(service.clone());
-        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
     }
 }
 
