@@ -25,6 +25,7 @@ mod session;
 mod stdio;
 mod store;
 mod styles;
+mod task_store;
 mod tasks;
 mod tool_result;
 mod tools;

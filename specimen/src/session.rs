@@ -5,7 +5,7 @@ use super::call::{Call, Output, OutputSender, emit};
 use super::client_requests::ClientRequests;
 use super::history::History;
 use super::store::Store;
-use super::tasks::Tasks;
+use super::task_store::Tasks;
 use mcp_lockstep_spec::Revision;
 use serde_json::Value;
 use std::collections::BTreeSet;

@@ -2,7 +2,7 @@
 
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
-use mcp_lockstep_core::report::terminal::BAD;
+use mcp_lockstep_core::report::page::BAD;
 use mcp_lockstep_core::report::{self, text};
 use mcp_lockstep_engine::secrets::Secrets;
 use std::io::{self, Write};

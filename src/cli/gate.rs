@@ -1,6 +1,7 @@
 //! Runs a campaign for `check`, `fuzz`, `replay` and `demo`, showing and saving what it finds.
 
 use super::console::{self, Detail};
+use super::invocation::Typed;
 use super::{Outcome, next_step, runtime};
 use indicatif::{ProgressBar, ProgressStyle};
 use mcp_lockstep_core::failure::Failure;
@@ -15,8 +16,13 @@ use std::time::Duration;
 type Choice<'a> = &'a (dyn Fn(&Finding) -> bool + Sync);
 
 pub fn run(settings: &Settings, job: Job) -> Outcome {
+    conclude(campaign(settings, job)?, settings.out.as_deref())
+}
+
+/// The same, and ends by suggesting a command like the one that was typed.
+pub fn run_and_suggest(settings: &Settings, job: Job, typed: &Typed) -> Outcome {
     let mut report = campaign(settings, job)?;
-    report.next = next_step::after(&report, settings);
+    report.next = next_step::after(&report, settings, typed);
     conclude(report, settings.out.as_deref())
 }
 

@@ -1,9 +1,8 @@
 //! The command that the user typed, without its credentials, so that it can be suggested again or
 //! written to `lockstep.toml`.
 
-use super::commands::Cli;
 use clap::parser::ValueSource;
-use clap::{Arg, CommandFactory};
+use clap::{Arg, ArgMatches};
 use mcp_lockstep_engine::campaign::{own_command, replay_flags};
 use mcp_lockstep_engine::platform::join_command;
 use mcp_lockstep_engine::secrets::Secrets;
@@ -17,9 +16,16 @@ const TARGETS: [&str; 5] = ["stdio", "http", "server", "mcp_config", "trailing_c
 /// The flags that are about one run, and not about how to test the server.
 const OF_ONE_RUN: [&str; 5] = ["seed", "update_baseline", "quiet", "verbose", "json"];
 
-#[derive(Clone, Default)]
+/// A command as the user typed it, before `lockstep.toml` added to it.
+#[derive(Default)]
+pub struct Typed {
+    pub command: clap::Command,
+    pub given: ArgMatches,
+}
+
+#[derive(Default)]
 pub struct Invocation {
-    pub command: String,
+    pub command: clap::Command,
     /// Each flag's long name, with its value. A switch has `true` or `false`.
     pub flags: Vec<(String, String)>,
     /// The names of the headers, whose values are withheld.
@@ -29,18 +35,15 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// `settings` are those that this process's arguments gave.
-    pub fn current(settings: &Settings) -> Self {
-        let cli = Cli::command();
-        let matches = cli.clone().try_get_matches().unwrap_or_default();
-        let Some((name, given)) = matches.subcommand() else { return Self::default() };
-        let arguments = cli.find_subcommand(name).into_iter().flat_map(|it| it.get_arguments());
+    /// `settings` are those that the command gave.
+    pub fn new(typed: &Typed, settings: &Settings) -> Self {
+        let Typed { command, given } = typed;
         let is_typed = |flag: &&Arg| {
             given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
         };
-        let typed = Vec::from_iter(arguments.filter(is_typed));
+        let typed = Vec::from_iter(command.get_arguments().filter(is_typed));
         let is_among = |ids: &[&str], flag: &Arg| ids.contains(&flag.get_id().as_str());
-        let mut invocation = Self { command: name.to_owned(), ..Self::default() };
+        let mut invocation = Self { command: command.clone(), ..Self::default() };
         if typed.iter().any(|flag| is_among(&TARGETS, flag)) {
             invocation.add_target(replay_flags(settings));
         }
@@ -75,8 +78,10 @@ impl Invocation {
     /// The same flags, and then `more`, under another command or the same.
     pub fn line(&self, command: &str, more: &[&str]) -> String {
         let flags = self.flags.iter().flat_map(|(name, value)| match value.as_str() {
-            "true" if is_switch(name) => vec![format!("--{name}")],
-            _ if is_switch(name) || value.starts_with('-') => vec![format!("--{name}={value}")],
+            "true" if self.is_switch(name) => vec![format!("--{name}")],
+            _ if self.is_switch(name) || value.starts_with('-') => {
+                vec![format!("--{name}={value}")]
+            }
             _ => vec![format!("--{name}"), value.clone()],
         });
         let mut words = [own_command(), vec![command.to_owned()]].concat();
@@ -86,16 +91,14 @@ impl Invocation {
         }
         join_command(words)
     }
-}
 
-/// The flag of `fuzz` with this long name.
-pub fn flag_named(long: &str) -> Option<Arg> {
-    let cli = Cli::command();
-    cli.find_subcommand("fuzz")?.get_arguments().find(|it| it.get_long() == Some(long)).cloned()
-}
+    pub fn flag_named(&self, long: &str) -> Option<&Arg> {
+        self.command.get_arguments().find(|flag| flag.get_long() == Some(long))
+    }
 
-pub fn is_switch(long: &str) -> bool {
-    flag_named(long).is_some_and(|flag| kind(&flag) == "BOOL")
+    pub fn is_switch(&self, long: &str) -> bool {
+        self.flag_named(long).is_some_and(|flag| kind(flag) == "BOOL")
+    }
 }
 
 fn is_sensitive(flag: &Arg) -> bool {

@@ -28,7 +28,7 @@ pub fn main() -> ExitCode {
     let withdraw_pass = || out.as_deref().map_or(Ok(()), mcp_lockstep_core::report::withdraw_pass);
     let run = || {
         withdraw_pass()?;
-        parse::command(words)?.map_or(Ok(0), commands::Command::run)
+        parse::command(words)?.map_or(Ok(0), |(command, typed)| command.run(&typed))
     };
     let outcome = std::panic::catch_unwind(run)
         .unwrap_or_else(|_| Err(Failure::Untestable("stopped by an internal error".into())));

@@ -1,19 +1,19 @@
 //! Chooses the command that a run ends by suggesting, when the author has no bug of their own to fix.
 
-use super::config;
-use super::invocation::Invocation;
+use super::flags;
+use super::invocation::{Invocation, Typed};
 use mcp_lockstep_core::finding::{NextStep, Report, ToolRow};
 use mcp_lockstep_engine::settings::Settings;
 use std::path::Path;
 
-pub fn after(report: &Report, settings: &Settings) -> Option<NextStep> {
-    let typed = Invocation::current(settings);
-    let same = typed.command.as_str();
-    if !["check", "fuzz"].contains(&same) || report.exit_code() == 3 {
+pub fn after(report: &Report, settings: &Settings, typed: &Typed) -> Option<NextStep> {
+    let typed = Invocation::new(typed, settings);
+    let same = typed.command.get_name();
+    if report.exit_code() == 3 {
         return None;
     }
     let is_set_up =
-        Path::new(config::DEFAULT_FILE).exists() || typed.has("config") || typed.has("baseline");
+        Path::new(flags::CONFIG_FILE).exists() || typed.has("config") || typed.has("baseline");
     let may_sandbox = cfg!(target_os = "linux") && settings.target.command().is_some();
     let (reason, command, more): (_, _, &[&str]) = match same {
         "check" if !report.passed && !is_set_up => {

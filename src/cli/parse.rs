@@ -1,6 +1,7 @@
 //! Parses the command line, together with the flags that `lockstep.toml` adds to it.
 
 use super::commands::{Cli, Command};
+use super::invocation::Typed;
 use super::{config, console};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
@@ -9,9 +10,9 @@ use mcp_lockstep_engine::secrets::{Secrets, is_secret_name, safe_argument};
 use std::ffi::OsString;
 
 /// None if the user asked only for help or the version, which has then been printed.
-pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
+pub fn command(mut words: Vec<OsString>) -> Result<Option<(Command, Typed)>, Failure> {
     if let Some(args) = specimen(&words) {
-        return Ok(Some(Command::Specimen(args)));
+        return Ok(Some((Command::Specimen(args), Typed::default())));
     }
     let mut matches = match Cli::command().try_get_matches_from(&words) {
         Ok(matches) => matches,
@@ -27,7 +28,10 @@ pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
         }
         Err(error) => return Err(usage(&error, &words)),
     };
+    let mut typed = Typed::default();
     if let Some((name, given)) = matches.subcommand() {
+        typed.command = Cli::command().find_subcommand(name).cloned().unwrap_or_default();
+        typed.given = given.clone();
         let is_last = |at| at + 1 == words.len();
         if words.iter().position(|word| word == "--").is_some_and(is_last) && takes_target(&words) {
             return Err(Failure::usage("nothing follows `--`; put the server's command there"));
@@ -37,7 +41,7 @@ pub fn command(mut words: Vec<OsString>) -> Result<Option<Command>, Failure> {
         matches = Cli::command().try_get_matches_from(&words).map_err(|it| usage(&it, &words))?;
     }
     let cli = Cli::from_arg_matches(&matches).map_err(|error| usage(&error, &words))?;
-    Ok(Some(cli.command))
+    Ok(Some((cli.command, typed)))
 }
 
 /// A fast path for `specimen`, which a run starts thousands of times: it skips building the parsers

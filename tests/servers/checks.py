@@ -20,7 +20,7 @@ JOBS_AT_ONCE = 3
 QUICK = ["--seed", "1", "--shrink-time", "0s"]
 CASES = 3
 FUZZ = ["fuzz", *QUICK, "--cases", "300"]
-GATE = {"must", "robustness"}
+GATE = {"must", "robustness", "contract"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Expected:
         for f in found:
             accused = f.level in GATE and f.rule not in self.gate + self.may
             accused = accused and not self.is_the_race(lockstep, f, target)
-            legal = f.level in ("reference", "advice")
+            legal = f.level in ("inferred", "reference", "advice")
             verdict = "underspecified" if legal else "server-bug"
             if accused or f.rule in self.never or f.verdict != verdict:
                 problems.append(

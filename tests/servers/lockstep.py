@@ -69,6 +69,10 @@ class Lockstep:
 
     def target(self, server: str, transport: str) -> list[str]:
         release = None if server in RMCP_ARGUMENTS else RELEASES[server]
+        if release and release.sandbox:
+            env = [word for pair in release.env for word in ("--env", pair)]
+            fixture = ["--fixture", str(HERE / "fixture")]
+            return ["--stdio", release.command(), "--sandbox", *fixture, *env]
         if release and release.registry == "pypi":
             warm_up(release.command())
         command = release.command() if release else shlex.join([str(self.rmcp), *RMCP_ARGUMENTS[server]])

@@ -12,6 +12,7 @@ import checks
 import differences
 import isolation
 import recording
+import tools
 from lockstep import Lockstep
 from releases import RELEASES
 
@@ -62,7 +63,7 @@ def main() -> int:
         args.binary.resolve(strict=True), args.rmcp.resolve(strict=True)
     )
     if args.job == "check":
-        jobs = checks.jobs(lockstep) | differences.jobs(lockstep)
+        jobs = checks.jobs(lockstep) | differences.jobs(lockstep) | tools.jobs(lockstep)
     else:
         jobs = recording.jobs(lockstep)
     chosen = choose(jobs, args.only)

@@ -1,5 +1,6 @@
 """Installs the releases in releases.toml, and says how to start each."""
 
+import compileall
 import json
 import os
 import shlex
@@ -7,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -26,6 +27,10 @@ class Release:
     packages: list[str]
     early: bool = False
     fixture: bool = False
+    sandbox: bool = False
+    """It runs with --sandbox, which allows all of its tools."""
+    arguments: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:
@@ -33,6 +38,8 @@ class Release:
 
     def command(self) -> str:
         """Serves stdio, or HTTP when a port is appended."""
+        if self.sandbox:
+            return shlex.join([str(self.folder / self.program), *self.arguments])
         if self.registry == "pypi":
             words = [self.folder / "bin/python", HERE / "python" / self.program]
             return shlex.join(map(str, words))
@@ -51,6 +58,9 @@ class Release:
             shutil.rmtree(self.folder, ignore_errors=True)
             install = install_pypi if self.registry == "pypi" else install_npm
             install(self.folder, packages)
+            if self.sandbox and self.registry == "pypi":
+                # The sandbox would throw away the bytecode that each start compiles.
+                compileall.compile_dir(self.folder / "lib", quiet=2)
             stamp.write_text(wanted)
         if self.registry == "npm":
             # Node looks for packages beside the file that imports them.

@@ -4,13 +4,11 @@ use super::side::{Side, Turn};
 use super::values::{parsed, type_name};
 use crate::script::words_in;
 use crate::tools::listing::Listing;
-use crate::tools::names::{self, Verb};
-use crate::tools::reply::{self, Found};
+use crate::tools::names;
+use crate::tools::reply::{self, Document, Found};
+use crate::trace::parts;
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
-
-/// The members that only wrap what a tool returns.
-const WRAPPERS: [&str; 2] = ["result", "data"];
 
 /// Each pair holds the target's id for a thing, and the reference's id for the same thing.
 #[derive(Default)]
@@ -18,7 +16,8 @@ pub struct Handles(HashSet<[String; 2]>);
 
 impl Handles {
     pub fn between([target, reference]: [&Side<'_>; 2]) -> Self {
-        let mut handles = Self::default();
+        let (mut handles, mut has_written) = (Self::default(), false);
+        let mut seen = [HashSet::new(), HashSet::new()];
         for (step, old) in &reference.turns {
             let Some(new) = target.turns.get(step) else { continue };
             // One step gives two different requests only where it takes a value from a reply.
@@ -26,11 +25,20 @@ impl Handles {
                 let [new, old] = [new, old].map(|turn| leaves(&turn.request["params"]));
                 handles.match_by_place(&new, &old);
             }
-            let name = old.request["params"]["name"].as_str().unwrap_or_default();
-            let may_differ = old.method() == "tools/call" && new.reply() != old.reply();
-            let tool = may_differ.then(|| Listing::find(reference.facts, name)).flatten();
-            if let Some(tool) = tool.filter(|it| it.verb == Verb::Create) {
-                handles.match_by_place(&created(new, &tool), &created(old, &tool));
+            let called = parts(&old.request).filter_map(|it| it["params"]["name"].as_str());
+            let tools = Vec::from_iter(called.filter_map(|it| Listing::find(reference.facts, it)));
+            has_written |= tools.iter().any(|tool| !tool.is_reader());
+            // An id that shows before any write was not made up, and has to be the same on both.
+            if let Some(tool) = tools.first() {
+                let [new, old] = [(0, new), (1, old)].map(|(side, turn)| {
+                    let mut ids = ids_in(turn, tool);
+                    ids.retain(|_, id| !seen[side].contains(id));
+                    seen[side].extend(ids.values().cloned());
+                    ids
+                });
+                if has_written {
+                    handles.match_by_place(&new, &old);
+                }
             }
         }
         handles
@@ -101,19 +109,26 @@ fn leaves(json: &Value) -> HashMap<String, Value> {
     leaves
 }
 
-/// The id of what the call made, by each place where its reply gives it. `create_note` gives it as
-/// `id`, as `note_id` or after the word "note", but not as `owner_id`.
-fn created(turn: &Turn, tool: &Listing<'_>) -> HashMap<String, Value> {
-    let is_own = |word: &String| names::is_id(word) || tool.nouns.contains(word);
-    let is_its_id = |found: &Found| match found.name.last() {
-        None => found.context.last().is_some_and(is_own),
-        Some(last) => {
-            let mut around = found.context.iter().filter(|it| !WRAPPERS.contains(&it.as_str()));
-            names::is_id(last) && found.name.iter().all(is_own) && around.all(is_own)
-        }
+/// Each id in the reply, by its place: a member such as `id` or `note_id`, or in prose a word with a
+/// digit that follows "id" or a word of the tool's name.
+fn ids_in(turn: &Turn, tool: &Listing<'_>) -> HashMap<String, Value> {
+    let is_id = |found: &Found| found.name.last().is_some_and(|last| names::is_id(last));
+    let members = reply::values(turn.reply()).into_iter().filter(is_id);
+    let mut ids: HashMap<_, _> =
+        members.map(|found| (found.locator.hole("").to_string(), found.value)).collect();
+    let is_label = |word: &str| {
+        names::stems(word).last().is_some_and(|it| names::is_id(it) || tool.nouns.contains(it))
     };
-    let ids = reply::values(turn.reply()).into_iter().filter(is_its_id);
-    ids.map(|found| (found.locator.hole("").to_string(), found.value)).collect()
+    for (pointer, document) in reply::documents(turn.reply()) {
+        let Document::Prose(text) = document else { continue };
+        let words = Vec::from_iter(words_in(text).map(|(_, word)| word));
+        for (index, pair) in words.windows(2).enumerate() {
+            if pair[1].contains(|letter: char| letter.is_ascii_digit()) && is_label(pair[0]) {
+                ids.insert(format!("{pointer} {index}"), pair[1].into());
+            }
+        }
+    }
+    ids
 }
 
 fn bare(json: &Value) -> String {

@@ -25,7 +25,8 @@ const NO_HANDLE: Excuse = Excuse {
 };
 const BY_TIMING: Excuse = Excuse {
     key: "decided-by-timing",
-    reason: "A request was not compared, since it was cancelled, or met a limit on load.",
+    reason: "A request was not compared, since it was cancelled, shared its id with another, or met \
+             a limit on load.",
 };
 const NOT_PORTABLE: Excuse = Excuse {
     key: "other-transports",
@@ -88,7 +89,7 @@ impl Pair<'_> {
         };
         let turns = [new, old];
         let is_throttled = |turn: &Turn| matches!(turn.outcome, Outcome::Refusal { status: Some(it), .. } if TRY_LATER.contains(&it));
-        if turns.iter().any(|turn| turn.was_cancelled || is_throttled(turn)) {
+        if turns.iter().any(|turn| turn.was_cancelled || turn.shares_its_id || is_throttled(turn)) {
             return self.skip(step, BY_TIMING);
         }
         if !old.is_sound && !self.share_a_transport() {

@@ -31,6 +31,8 @@ pub struct Turn {
     /// The params of its progress notifications, without the token.
     pub progress: Vec<Value>,
     pub was_cancelled: bool,
+    /// Another request in flight had the same id, so either may have got the reply.
+    pub shares_its_id: bool,
 }
 
 pub struct Unprompted {
@@ -61,17 +63,26 @@ impl<'a> Side<'a> {
     pub fn of(trace: &'a Trace, facts: &'a Facts) -> Self {
         let mut side = Self { trace, facts, turns: BTreeMap::new(), unprompted: Vec::new() };
         let (mut exchanges, mut tokens, mut latest) = (HashMap::new(), HashMap::new(), 0);
+        let mut in_flight = HashMap::new();
         for (index, event) in trace.events.iter().enumerate() {
             match event {
                 Event::Sent { step: Some(step), exchange, .. } => {
                     let request = &side.read_exchange(*step, &trace.events[index..]).request;
                     tokens.insert(request["params"]["_meta"]["progressToken"].clone(), *step);
+                    let id = request.get("id").filter(|_| request.get("method").is_some());
+                    let earlier = id.and_then(|id| in_flight.insert(id.clone(), *step));
+                    for step in earlier.filter(|it| it != step).iter().flat_map(|it| [it, step]) {
+                        side.turns.entry(*step).and_modify(|turn| turn.shares_its_id = true);
+                    }
                     exchanges.insert(*exchange, *step);
                     latest = *step;
                 }
                 Event::Received { message, .. } => {
                     for part in message.json().into_iter().flat_map(parts) {
                         side.read_unprompted(part, latest, &tokens);
+                        if part.get("method").is_none() {
+                            in_flight.remove(&part["id"]);
+                        }
                     }
                 }
                 Event::Deadline { exchange } | Event::StreamEnd { exchange, .. } => {

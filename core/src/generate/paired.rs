@@ -14,6 +14,7 @@ use super::tour::{play_variants, remaining_items};
 use crate::profile::Profile;
 use crate::script::{Action, Hole, Script};
 use crate::tools::listing::Listing;
+use mcp_lockstep_model::names::META_LOG_LEVEL;
 use mcp_lockstep_spec::Revision;
 use serde_json::{Value, json};
 
@@ -25,7 +26,7 @@ const CALLS_AT_ONCE: usize = 24;
 const WITH_PROGRESS: usize = 6;
 
 /// What often breaks in a gateway. Each takes the index of a tool.
-const STRESSES: [fn(&mut ScriptDraft<'_>, usize); 4] = [progress, long_text, twins, burst];
+const STRESSES: [fn(&mut ScriptDraft<'_>, usize); 5] = [logs, progress, long_text, twins, burst];
 
 /// The opening and the lists of each revision that the reference serves, of those that are wanted.
 pub fn surfaces(profile: &Profile, wanted: &[Revision]) -> Vec<Script> {
@@ -107,6 +108,21 @@ fn ordinary_use(profile: &Profile, revision: Revision) -> Script {
         }
     }
     draft.finish()
+}
+
+/// A call for which the server is asked to log all that it can.
+fn logs(draft: &mut ScriptDraft<'_>, tool: usize) {
+    if !draft.inventory.declares("logging") {
+        return;
+    }
+    if !draft.is_modern() {
+        draft.send_request("log.level", "logging/setLevel", json!({"level": "debug"})).wait = true;
+    }
+    let mut request = draft.tool_call(tool, Pick::Simplest);
+    if draft.is_modern() {
+        request["params"]["_meta"][META_LOG_LEVEL] = json!("debug");
+    }
+    draft.send_with_rounds("call.logged", request);
 }
 
 /// Many tools report progress only for some arguments, such as a count above zero.

@@ -1,6 +1,7 @@
 //! The end of a run on a terminal: a line for each finding, the summary, and the outcome.
 
-use super::terminal::{BAD, COMMAND, FAINT, GOOD, Page, STRONG, style};
+use super::page::{BAD, COMMAND, FAINT, GOOD, Page, STRONG};
+use super::terminal::style;
 use super::text::{self, clip};
 use super::wording::{self, Weight};
 use super::{HTML_FILE, summary};

@@ -7,6 +7,7 @@ mod json;
 mod junit;
 mod markdown;
 mod merge;
+pub mod page;
 mod sarif;
 pub mod side_by_side;
 mod summary;

@@ -1,6 +1,6 @@
 //! Lays out the answers of two servers in two columns.
 
-use super::terminal::{BAD, FAINT, GOOD, Page, STRONG};
+use super::page::{BAD, FAINT, GOOD, Page, STRONG};
 use crate::finding::AnswerRow;
 use serde_json::Value;
 

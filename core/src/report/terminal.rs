@@ -1,17 +1,11 @@
 //! Findings for a terminal. The text holds colour codes, which the caller strips if
 //! the output is not a terminal.
 
-use super::text::{self, clip, wrap_words};
+use super::page::{BAD, COMMAND, FAINT, NOTABLE, Page, STRONG};
+use super::text::{self, clip};
 use super::wording::{self, Weight};
 use crate::finding::{Finding, Line, Party, Stats, Verdict};
 use anstyle::{AnsiColor, Style};
-
-pub const STRONG: Style = Style::new().bold();
-pub const FAINT: Style = Style::new().dimmed();
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
-pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 
 /// How many characters are shown of a correct result, of any other message, and of the message at
 /// fault.
@@ -19,50 +13,7 @@ const REPLY_LENGTH: usize = 110;
 const MESSAGE_LENGTH: usize = 400;
 const DIVERGENT_LENGTH: usize = 1600;
 
-/// Text laid out for a terminal.
-pub struct Page {
-    /// None leaves long lines whole, so that a log can be searched.
-    width: Option<usize>,
-    lines: Vec<String>,
-}
-
 impl Page {
-    pub fn new(width: Option<usize>) -> Self {
-        Self { width, lines: Vec::new() }
-    }
-
-    pub fn line(&mut self, text: impl Into<String>) {
-        self.lines.push(text.into());
-    }
-
-    /// Prose after a prefix that takes up `indent` columns.
-    pub fn hanging(&mut self, prefix: &str, indent: usize, prose: &str) {
-        let wrapped = wrap_words(prose, self.room(indent)).join(&format!("\n{:indent$}", ""));
-        self.line(format!("{prefix}{wrapped}"));
-    }
-
-    /// A label that is `column` wide, with each entry on a line of its own beside it.
-    pub fn field(
-        &mut self,
-        label: &str,
-        column: usize,
-        entries: impl IntoIterator<Item = impl AsRef<str>>,
-    ) {
-        for (index, entry) in entries.into_iter().enumerate() {
-            let label = if index == 0 { label } else { "" };
-            let prefix = format!("  {FAINT}{label:column$}{FAINT:#}  ");
-            self.hanging(&prefix, column + 4, entry.as_ref());
-        }
-    }
-
-    pub fn finish(self) -> String {
-        self.lines.join("\n")
-    }
-
-    fn room(&self, indent: usize) -> usize {
-        self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30))
-    }
-
     fn message(&mut self, message: &Line) {
         let (mark, style, length) = match message.from {
             _ if message.divergent => ("✗", AnsiColor::Red.on_default(), DIVERGENT_LENGTH),

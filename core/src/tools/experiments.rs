@@ -13,6 +13,15 @@ use std::collections::{BTreeSet, HashMap};
 const FINAL_READS: usize = 24;
 const SUBJECTS_OF_A_TOOL: usize = 6;
 
+/// The second of two writes that are sent at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Twin {
+    /// It has markers of its own where the first sent new ones, so the two add different items.
+    Renamed,
+    /// It has the same arguments, so the two change the same item.
+    Equal,
+}
+
 /// Some of the session's reading calls become the calls in question, and its latest reads are sent
 /// again at the end.
 pub fn read_only(session: &Script, facts: &Facts) -> Script {
@@ -81,12 +90,17 @@ pub fn restricted(script: &Script, contract: Contract, tools: &[String], facts: 
 }
 
 /// The session up to this write, then the write and a twin of it at once, then the reads of both.
-/// The twin has markers of its own where the write sent new ones.
-pub fn concurrent_writes(session: &Script, write: &Call<'_>, calls: &[Call<'_>]) -> Option<Script> {
+pub fn concurrent_writes(
+    session: &Script,
+    write: &Call<'_>,
+    calls: &[Call<'_>],
+    twin: Twin,
+) -> Option<Script> {
     let (before, rest) = session.steps.split_at_checked(write.step)?;
     let (first, label) = (rest.first()?, rest.first()?.label.clone()?);
     let is_new = |it: &&String| {
-        calls.iter().all(|call| call.step >= write.step || !call.markers_sent.contains(*it))
+        twin == Twin::Renamed
+            && calls.iter().all(|call| call.step >= write.step || !call.markers_sent.contains(*it))
     };
     // This renames both a marker and its closing word.
     let rename = |it: &String| {

@@ -8,9 +8,10 @@ use mcp_lockstep_core::generate::{Explorer, Goal};
 use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{Script, Step};
+use mcp_lockstep_core::tools::behaviour;
 use mcp_lockstep_core::tools::call::Call;
 use mcp_lockstep_core::tools::comparison::{Contract, called_tool};
-use mcp_lockstep_core::tools::{behaviour, experiments};
+use mcp_lockstep_core::tools::experiments::{self, Twin};
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_model::Excuse;
@@ -118,8 +119,9 @@ impl Exploration<'_> {
         let most = if self.goal == Goal::ReachEachTool { 2 } else { CONCURRENT_TOOLS };
         let skipped = (self.index as usize / 2 * most) % by_tool.len().max(1);
         let writes = by_tool.values().cycle().skip(skipped).take(by_tool.len().min(most));
+        let twin = if self.index % 6 == 2 { Twin::Equal } else { Twin::Renamed };
         let at_once =
-            writes.filter_map(|write| experiments::concurrent_writes(session, write, calls));
+            writes.filter_map(|write| experiments::concurrent_writes(session, write, calls, twin));
         planned.extend(at_once.map(|script| (Contract::ConcurrentWrites, script)));
         planned
     }

@@ -58,7 +58,7 @@ impl Witnesses {
             let seen = fingerprint::take(&self.runner, &self.options).await;
             seen.map(|seen| fingerprint::recognise(sdk::recordings(), &seen))
         };
-        if !is_about_tools_alone(violation.rule.level) {
+        if !is_about_tools_alone(violation) {
             self.own_sdk.get_or_try_init(ask).await.ok();
         }
     }

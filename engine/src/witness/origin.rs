@@ -3,6 +3,7 @@
 
 use super::sighting::{Sighting, is_distinctive};
 use mcp_lockstep_core::finding::{Attribution, Origin};
+use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::{METHOD_TRAIT, PLAIN_TRAIT};
 use mcp_lockstep_spec::sdk::{self, Breach, Recording};
 use mcp_lockstep_spec::{Level, Transport, rules};
@@ -27,7 +28,7 @@ pub struct Suspect {
 pub fn attribute(suspect: Suspect, seen: &Sighting<'_>) -> Attribution {
     let rule = seen.violation.rule;
     let is_own_cursor = suspect.paginates && rule.id == rules::PAGINATION_INVALID_CURSOR.id;
-    let may_be_inherited = !is_about_tools_alone(rule.level) && !is_own_cursor;
+    let may_be_inherited = !is_about_tools_alone(seen.violation) && !is_own_cursor;
     let inherited = suspect.sdk.filter(|_| may_be_inherited).and_then(|sdk| inherited(sdk, seen));
     inherited.unwrap_or_else(|| {
         let origin = if is_the_authors(suspect, seen) { Origin::Server } else { Origin::Unknown };
@@ -35,9 +36,13 @@ pub fn attribute(suspect: Suspect, seen: &Sighting<'_>) -> Attribution {
     })
 }
 
-/// Rules of these levels judge what the author's tools do, in which an SDK has no part.
-pub fn is_about_tools_alone(level: Level) -> bool {
-    matches!(level, Level::Contract | Level::Inferred)
+/// Whether it is about what the author's tools do, in which an SDK has no part. A call without
+/// `arguments` is an exception, since an SDK may refuse it before the tool sees it.
+pub fn is_about_tools_alone(violation: &Violation) -> bool {
+    matches!(violation.rule.level, Level::Contract | Level::Inferred)
+        && violation.rule.id.starts_with("tools.")
+        && (violation.rule.id != rules::TOOLS_OPTIONAL_REQUIRED.id
+            || !violation.concerns.is_empty())
 }
 
 fn inherited(sdk: &Recording, seen: &Sighting<'_>) -> Option<Attribution> {
@@ -94,6 +99,5 @@ fn is_the_authors(suspect: Suspect, seen: &Sighting<'_>) -> bool {
     // No SDK prints to stdout or reports progress by itself.
     let is_output =
         [rules::STDIO_ONLY_MESSAGES.id, rules::PROGRESS_INCREASES.id].contains(&violation.rule.id);
-    is_about_tools_alone(violation.rule.level)
-        || (!an_sdk_does_it && (is_in_a_handler || is_output))
+    is_about_tools_alone(violation) || (!an_sdk_does_it && (is_in_a_handler || is_output))
 }

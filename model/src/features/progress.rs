@@ -86,9 +86,10 @@ impl Progress {
         }
         let (is_over, end) = match task_of(call, channel) {
             // A server may hold a task's messages back until `tasks/result` fetches them.
-            Some(task) => {
-                let is_fetching =
-                    history.open_calls(call.channel).any(|it| it.method() == "tasks/result");
+            Some((id, task)) => {
+                let is_fetching = history
+                    .open_calls(call.channel)
+                    .any(|it| it.method() == "tasks/result" && it.task_id() == Some(id));
                 (task.end.is_some() && !is_fetching, "its task had ended")
             }
             None => (call.answer.is_some(), "its reply"),
@@ -110,7 +111,7 @@ impl Progress {
 }
 
 /// In 2025-11-25, the token of a call that became a task lasts as long as the task.
-fn task_of<'a>(call: &Call, channel: &'a Channel) -> Option<&'a Task> {
+fn task_of<'a>(call: &Call, channel: &'a Channel) -> Option<(&'a String, &'a Task)> {
     let created = call.task_created_by(&call.reply()?["result"]).filter(|_| !call.is_modern())?;
-    channel.tasks.get(created["taskId"].as_str()?)
+    channel.tasks.get_key_value(created["taskId"].as_str()?).filter(|(_, it)| !it.shares_its_id)
 }

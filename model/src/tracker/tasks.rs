@@ -61,6 +61,7 @@ pub fn reported(history: &mut History, channel: usize, report: &Value, creator: 
             ended_by: None,
             is_long_lived: true,
             may_be_cancelled: false,
+            shares_its_id: known.contains_key(id),
         };
         known.insert(id.to_owned(), task);
     }

@@ -8,7 +8,7 @@ use crate::Config;
 use crate::call::OutputSender;
 use crate::crashes::Exit;
 use crate::session::Session;
-use crate::tasks::Tasks;
+use crate::task_store::Tasks;
 use crate::wire::Input;
 use hyper::StatusCode;
 use hyper::http::request::Parts;

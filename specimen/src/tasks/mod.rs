@@ -2,8 +2,6 @@
 
 mod negotiation;
 mod serving;
-mod store;
 mod work;
 
 pub use negotiation::{capability, listed_support, require_extension};
-pub use store::Tasks;

@@ -1,9 +1,9 @@
 //! The `tasks/` methods.
 
 use super::negotiation::{are_served, is_task, require_extension};
-use super::store::{RELATED, Task};
 use crate::call::{Call, Outcome};
 use crate::session::Session;
+use crate::task_store::{RELATED, Task};
 use crate::tool_result::text;
 use crate::wire::{INTERNAL_ERROR, INVALID_REQUEST, RpcError};
 use serde_json::{Value, json};
@@ -49,6 +49,7 @@ impl Session {
             return unknown(call).map(Some);
         };
         let task = &mut all[index];
+        let is_wait = task.work.params["name"] == "wait";
         Ok(Some(match call.method.as_str() {
             "tasks/get" => {
                 let report = task.report();
@@ -59,7 +60,7 @@ impl Session {
                 }
                 report
             }
-            "tasks/result" if task.outcome.is_none() && call.fault("tasks.result") => {
+            "tasks/result" if task.outcome.is_none() && is_wait && call.fault("tasks.result") => {
                 task.related(text("Not ready."))
             }
             "tasks/result" => {

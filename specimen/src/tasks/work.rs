@@ -1,8 +1,8 @@
 //! Runs a tool for a task, and turns what the tool sends into the task's state.
 
-use super::store::{RELATED, Task, Tasks};
 use crate::call::{Call, Output, OutputSender, emit};
 use crate::session::Session;
+use crate::task_store::{RELATED, Task, Tasks};
 use crate::wire::{Request, RpcError, notification};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -120,11 +120,12 @@ impl Task {
         let is_modern = self.work.is_modern();
         let overwrites =
             self.work.fault(if is_modern { "tasks.status-kept" } else { "tasks.status-final" });
-        if self.outcome.is_some() && !overwrites {
+        let asks_for_input = response["result"]["resultType"] == "input_required";
+        if self.outcome.is_some() && (!overwrites || asks_for_input) {
             return;
         }
         match response.get("result") {
-            Some(result) if result["resultType"] == "input_required" => {
+            Some(result) if asks_for_input => {
                 self.input_requests = result["inputRequests"].clone();
                 self.set_status("input_required");
             }

@@ -36,10 +36,14 @@ fn repro_of(fault: &str) -> Repro {
             data(&r[0])["notebooks"] != json!([{"name": "work", "note_count": 0}])
         }),
         "tools.non-destructive" => {
-            repro(&[notebook(), note("a"), note("b")], &get, |r| data(&r[0])["text"] != "a")
+            repro(&[notebook(), note("a"), on_first_note("get_note"), note("b")], &get, |r| {
+                data(&r[0])["text"] != "a"
+            })
         }
         "tools.non-destructive:removes" => {
-            repro(&[notebook(), note("a"), notebook()], &get, |r| failed(&r[0]))
+            repro(&[notebook(), note("a"), on_first_note("get_note"), notebook()], &get, |r| {
+                failed(&r[0])
+            })
         }
         "tools.concurrent-writes" => {
             repro(&[], &[add_stock(), add_stock()], |r| data(&r[0]) == data(&r[1]))

@@ -3,7 +3,7 @@ use crate::cli::{Outcome, gate};
 use clap::ValueHint;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
-use mcp_lockstep_core::report::terminal::GOOD;
+use mcp_lockstep_core::report::page::GOOD;
 use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_engine::platform::{real_path, search_path};
 use mcp_lockstep_engine::settings::{Command, Settings, Target};
@@ -11,8 +11,8 @@ use mcp_lockstep_specimen::{DEMO_FAULTS, FAULTS, NOTES_FAULTS};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const CASES: u64 = 2;
-const TOOLS: &str = "*_{stock,job}";
+const CASES: u64 = 3;
+const TOOLS: &str = "add_stock";
 /// This limit is never reached, so a slow machine shows the same repros as a fast one.
 const SHRINK_TIME: Duration = Duration::from_secs(600);
 

@@ -1,4 +1,5 @@
 use crate::cli::flags::{Flags, values};
+use crate::cli::invocation::Typed;
 use crate::cli::{Outcome, gate};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_engine::campaign::Job;
@@ -39,6 +40,6 @@ impl Args {
     }
 }
 
-pub fn run(args: Args) -> Outcome {
-    gate::run(&args.settings(Flags::settings)?, Job::Fuzz)
+pub fn run(args: Args, typed: &Typed) -> Outcome {
+    gate::run_and_suggest(&args.settings(Flags::settings)?, Job::Fuzz, typed)
 }

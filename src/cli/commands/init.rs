@@ -1,11 +1,10 @@
-use crate::cli::config::DEFAULT_FILE;
-use crate::cli::flags::Flags;
-use crate::cli::invocation::{Invocation, flag_named, is_switch};
+use crate::cli::flags::{CONFIG_FILE, Flags};
+use crate::cli::invocation::{Invocation, Typed};
 use crate::cli::{Outcome, gate};
 use clap::ArgAction;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::finding::Report;
-use mcp_lockstep_core::report::terminal::{COMMAND, STRONG};
+use mcp_lockstep_core::report::page::{COMMAND, STRONG};
 use mcp_lockstep_core::report::{counted, text};
 use mcp_lockstep_engine::campaign::{Job, own_command};
 use mcp_lockstep_engine::secrets::REDACTED;
@@ -17,12 +16,12 @@ use toml::{Table, Value};
 const DEFAULT_BASELINE: &str = "lockstep-baseline.toml";
 const HEADING: &str = "# The settings of mcp-lockstep. Each key is a flag: see `mcp-lockstep fuzz --help`.\nformat = 1\n";
 
-pub fn run(mut flags: Flags) -> Outcome {
+pub fn run(mut flags: Flags, typed: &Typed) -> Outcome {
     if flags.target.config.is_some() {
-        return Err(Failure::Usage(format!("init writes {DEFAULT_FILE}, so it takes no --config")));
+        return Err(Failure::Usage(format!("init writes {CONFIG_FILE}, so it takes no --config")));
     }
     let baseline = flags.gate.baseline.get_or_insert(DEFAULT_BASELINE.into()).clone();
-    for path in [Path::new(DEFAULT_FILE), &baseline] {
+    for path in [Path::new(CONFIG_FILE), &baseline] {
         if path.symlink_metadata().is_ok() {
             return Err(Failure::Usage(format!(
                 "{} exists, and init overwrites nothing; run `mcp-lockstep check`, or move the file",
@@ -32,11 +31,11 @@ pub fn run(mut flags: Flags) -> Outcome {
     }
     let mut settings = flags.settings()?;
     (settings.update_baseline, settings.adds_only_inherited) = (true, true);
-    let configuration = Configuration::of(&settings, &baseline);
+    let configuration = Configuration::of(Invocation::new(typed, &settings), &settings, &baseline);
     let outcome = gate::campaign(&settings, Job::Check).and_then(|report| {
         // A baseline from half a run would leave the first `check` red for the SDK's bugs.
         let is_whole = report.incomplete.is_none() && report.exit_code() != 3;
-        is_whole.then(|| create(Path::new(DEFAULT_FILE), &configuration.text)).transpose()?;
+        is_whole.then(|| create(Path::new(CONFIG_FILE), &configuration.text)).transpose()?;
         Ok((report, is_whole))
     });
     if !matches!(outcome, Ok((_, true))) {
@@ -65,8 +64,7 @@ struct Configuration {
 }
 
 impl Configuration {
-    fn of(settings: &Settings, baseline: &Path) -> Self {
-        let mut typed = Invocation::current(settings);
+    fn of(mut typed: Invocation, settings: &Settings, baseline: &Path) -> Self {
         let withheld = typed.flags.iter().filter(|(flag, it)| flag == "env" && !it.contains('='));
         let mut variables = Vec::from_iter(withheld.map(|(_, name)| name.clone()));
         let given = &settings.credentials;
@@ -89,12 +87,16 @@ impl Configuration {
         if !typed.server.is_empty() {
             table.insert("stdio".into(), typed.server.clone().into());
         }
-        for (flag, value) in typed.flags {
-            if flag_named(&flag).is_some_and(|it| matches!(it.get_action(), ArgAction::Append)) {
+        for (flag, value) in typed.flags.clone() {
+            if typed
+                .flag_named(&flag)
+                .is_some_and(|it| matches!(it.get_action(), ArgAction::Append))
+            {
                 let list = table.entry(flag).or_insert(Value::Array(Vec::new()));
                 list.as_array_mut().into_iter().for_each(|list| list.push(value.as_str().into()));
             } else {
-                let value = if is_switch(&flag) { (value == "true").into() } else { value.into() };
+                let value =
+                    if typed.is_switch(&flag) { (value == "true").into() } else { value.into() };
                 table.insert(flag, value);
             }
         }
@@ -121,11 +123,11 @@ impl Configuration {
         lines.push(format!("{COMMAND:#}"));
         if !self.variables.is_empty() {
             let names = self.variables.join(", ");
-            lines.push(format!("{DEFAULT_FILE} holds no credentials, so set {names} here too."));
+            lines.push(format!("{CONFIG_FILE} holds no credentials, so set {names} here too."));
         }
         if self.text.contains(REDACTED) {
             lines.push(format!(
-                "Fill in each {REDACTED} in {DEFAULT_FILE}. It stands for a value that may be a credential."
+                "Fill in each {REDACTED} in {CONFIG_FILE}. It stands for a value that may be a credential."
             ));
         }
         let accepted = report.findings.iter().filter(|finding| finding.baselined).count();
@@ -134,7 +136,7 @@ impl Configuration {
             failing => format!("still fails on {}", counted(failing, "other finding")),
         };
         lines.push(format!(
-            "Wrote {DEFAULT_FILE}, and {baseline} with {}. `{check}` {gate}.",
+            "Wrote {CONFIG_FILE}, and {baseline} with {}. `{check}` {gate}.",
             counted(accepted, "inherited finding")
         ));
         lines.join("\n")

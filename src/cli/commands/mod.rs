@@ -17,6 +17,7 @@ mod tests;
 mod witness;
 
 use super::flags::Flags;
+use super::invocation::Typed;
 use super::{Outcome, console, gate};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
@@ -78,12 +79,12 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, typed: &Typed) -> Outcome {
         match self {
             Self::Demo(args) => demo::run(args),
-            Self::Check(flags) => gate::run(&flags.settings()?, Job::Check),
-            Self::Init(flags) => init::run(flags),
-            Self::Fuzz(args) => fuzz::run(args),
+            Self::Check(flags) => gate::run_and_suggest(&flags.settings()?, Job::Check, typed),
+            Self::Init(flags) => init::run(flags, typed),
+            Self::Fuzz(args) => fuzz::run(args, typed),
             Self::Diff(args) => diff::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Shrink(args) => shrink::run(args),

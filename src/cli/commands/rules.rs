@@ -1,7 +1,7 @@
 use crate::cli::suggest::unknown_rule;
 use crate::cli::{Outcome, console};
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::report::terminal::{FAINT, Page, STRONG};
+use mcp_lockstep_core::report::page::{FAINT, Page, STRONG};
 use mcp_lockstep_spec::coverage::{self, Reason};
 use mcp_lockstep_spec::{Revision, Rule, Transport, rules};
 use serde_json::{Value, json};

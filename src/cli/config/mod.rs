@@ -3,6 +3,7 @@
 mod values;
 
 use super::commands::Cli;
+use super::flags::CONFIG_FILE;
 use super::suggest::did_you_mean;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory};
@@ -14,7 +15,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
 
-pub const DEFAULT_FILE: &str = "lockstep.toml";
 const FORMAT: i64 = 1;
 
 /// The ids of the flags that each name a target.
@@ -47,7 +47,7 @@ pub fn flags_for(command: &str, given: &ArgMatches) -> Result<Vec<OsString>, Fai
     }
     let mut entries = match given.get_one::<PathBuf>("config") {
         Some(path) => read(path)?,
-        None if Path::new(DEFAULT_FILE).exists() => read(Path::new(DEFAULT_FILE))?,
+        None if Path::new(CONFIG_FILE).exists() => read(Path::new(CONFIG_FILE))?,
         None => Vec::new(),
     };
     if names_another_target(given, &entries) {

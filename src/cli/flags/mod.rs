@@ -14,6 +14,9 @@ pub mod values;
 
 pub use output::OutputFlags;
 
+/// The file of flags that is read if `--config` names no other.
+pub const CONFIG_FILE: &str = "lockstep.toml";
+
 #[derive(Args)]
 pub struct Flags {
     #[command(flatten)]

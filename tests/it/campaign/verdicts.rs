@@ -163,12 +163,13 @@ fn a_users_erratum_makes_a_model_error_with_their_citation() {
     );
     sandbox.write("accepted.toml", erratum);
     let args = ["check", "--stdio", &small(&[ECHOES_VERSION]), "--baseline", "accepted.toml"];
-    sandbox.run(&args).exits(0).says("A gateway.");
+    sandbox.run(&args).exits(0).says("(model-error)");
     let finding = only_finding(sandbox.report());
+    sandbox.run(&["explain", &finding.id]).exits(0).says("A gateway.");
     assert_eq!((finding.verdict, &*finding.citation.url), (Verdict::ModelError, url));
 }
 
 #[test]
 fn the_guide_to_triage_works_as_written() {
-    run_guide("docs/triage.md");
+    run_guide("docs/verdicts.md");
 }

@@ -24,7 +24,8 @@ fn explain_takes_a_rule_or_a_finding() {
     let explained =
         sandbox.run(&["explain", rule.id]).exits(0).says("reference").says(rule.why).says("rmcp");
     assert!(rule.citations.iter().all(|cited| explained.stdout.contains(cited.url)));
-    assert_eq!(sandbox.run(&["explain", "lifecycle.init-once-3fa2"]).stdout, explained.stdout);
+    let unknown = sandbox.run(&["explain", "lifecycle.init-once-3fa2"]).says("only its rule");
+    assert!(unknown.stdout.ends_with(&explained.stdout));
 }
 
 #[test]

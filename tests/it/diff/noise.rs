@@ -19,7 +19,7 @@ fn on_notes(faults: &[&str], styles: &[&str]) -> Settings {
 async fn random_ids_and_order_are_no_difference_and_are_named() {
     let report = diff(&on_notes(&[], &NOISY)).await;
     assert_findings(&report, &[]);
-    assert_notes(&report, &["tool create_note (at "]);
+    assert_notes(&report, &["tool list_notes (at "]);
     let reads = report.tools.iter().find(|it| it.name == "get_note").unwrap();
     assert!(reads.succeeded > 0, "the target never got an id of its own");
 }
@@ -29,6 +29,8 @@ async fn ids_of_another_form_are_matched_by_where_they_came_from() {
     for style in ["notes", "notes-prose"] {
         let mut settings = on_notes(&[], &[style]);
         settings.target = specimen(&[], &[style, "notes-random-ids"]);
+        // Any small number is a comment's id on one side only, which is a true difference.
+        settings.deny_tools = vec!["resolve_comment".into()];
         let report = diff(&settings).await;
         assert_findings(&report, &[]);
         assert!(report.notes.iter().all(|it| !it.contains("not compared")), "{:#?}", report.notes);

@@ -49,5 +49,5 @@ fn nothing_is_overwritten_and_nothing_is_left_by_a_failure() {
 #[cfg(unix)]
 #[test]
 fn the_guide_runs() {
-    assert!(run_guide("docs/origin.md").report().passed);
+    assert!(run_guide("docs/ci.md").report().passed);
 }

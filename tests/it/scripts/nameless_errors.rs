@@ -133,8 +133,9 @@ fn set_up_steps_wait_for_each_others_refusals() {
     let refused = json!({"raw": "[]", "expect": {"error": {"code": -32600}}});
     let sandbox = Sandbox::new();
     sandbox.write("setup.jsonl", lines([json!({"raw": "{"}), refused]));
-    let run = sandbox.run(&["check", "--setup", "setup.jsonl", "--stdio", &specimen(&[])]).exits(0);
-    assert!(!run.stdout.contains("--setup"), "{}", run.stdout);
+    sandbox.run(&["check", "--setup", "setup.jsonl", "--stdio", &specimen(&[])]).exits(0);
+    let notes = sandbox.report().notes;
+    assert!(notes.iter().all(|note| !note.contains("--setup")), "{notes:?}");
 }
 
 #[test]

@@ -35,7 +35,9 @@ fn a_recorded_pass_is_not_claimed_for_input_that_was_never_recorded() {
     sandbox.write("deaf.jsonl", lines(&steps));
     sandbox.run(&["replay", "deaf.jsonl", "--timeout=300ms", "--stdio", &server]).exits(1);
     let evidence = sandbox.report().findings[0].evidence.join("\n");
-    assert!(evidence.contains("in the recorded cases, which may lack this one"), "{evidence}");
+    let mut claims = evidence.lines().filter(|line| line.contains("kept the rule"));
+    assert!(evidence.contains("SDKs that"), "{evidence}");
+    assert!(claims.all(|line| line.contains("which may lack this one")), "{evidence}");
 }
 
 #[test]

@@ -16,7 +16,7 @@ const MAY_HAVE_EXPIRED: Excuse = Excuse {
 
 frozen_keys! {
     enum Cause {
-        Timestamp { member: &'static str } = "{member}",
+        Timestamp = "timestamp",
         ResultType = "resultType",
         Reopened = "reopened",
         EndChanged = "other end",
@@ -115,7 +115,7 @@ fn check_timestamps(report: &Value, out: &mut Verdicts<'_>) {
                 "a task's {member} is {}, which is no ISO 8601 timestamp",
                 quote(&report[member])
             );
-            Breach::new(Cause::Timestamp { member }, summary)
+            Breach::new(Cause::Timestamp, summary)
         });
     }
 }
@@ -134,7 +134,7 @@ fn check_status(report: &Value, source: &Source<'_>, history: &History, out: &mu
     let task =
         report["taskId"].as_str().and_then(|id| history.channels[source.channel].tasks.get(id));
     let Some((task, status)) = task.zip(report["status"].as_str()) else { return };
-    let Some(end) = &task.end else { return };
+    let Some(end) = task.end.as_ref().filter(|_| !task.shares_its_id) else { return };
     let is_modern = out.subject().revision.is_some_and(Revision::is_modern);
     let cause = match source.exchange {
         _ if status == end => None,

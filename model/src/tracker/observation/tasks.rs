@@ -39,7 +39,7 @@ impl<'a> Reply<'a> {
 
     /// The task that the request is about, if it was created on this channel.
     pub fn task(&self) -> Option<&'a Task> {
-        self.channel.tasks.get(self.call.task_id()?)
+        self.channel.tasks.get(self.call.task_id()?).filter(|task| !task.shares_its_id)
     }
 
     /// Each task whose state the result reports.

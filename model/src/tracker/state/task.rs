@@ -17,6 +17,8 @@ pub struct Task {
     pub is_long_lived: bool,
     /// We have asked to cancel it, after which the server may delete it.
     pub may_be_cancelled: bool,
+    /// An earlier task had the same id, so a report with that id may be about either.
+    pub shares_its_id: bool,
 }
 
 impl Task {
