@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 /// Confirming a finding is mostly waiting, so several seeds share the machine.
-const SEEDS_AT_ONCE: usize = 5;
+const SEEDS_AT_ONCE: usize = 3;
 
 /// What one seed made of one fault.
 struct Found {
@@ -23,15 +23,24 @@ struct Found {
 
 pub fn faults(options: &Options) -> Measured {
     let columns =
-        ["Fault", "Found", "Shortest repro", "Passes when fixed", "Median, s", "Slowest, s"];
+        ["Fault", "In", "Found", "Shortest repro", "Passes when fixed", "Median, s", "Slowest, s"];
     table(&format!("Bugs in tools, under {} seeds", options.seeds), &columns);
     let runtime = Runtime::new()?;
     for fault in NOTES_FAULTS.iter().filter(|fault| fault.name.contains(&options.fault)) {
-        let found = runtime.block_on(each_seed(options, |seed| search(fault, seed, options)))?;
+        // Every run begins with the tour, which takes no seed. So one run tells what that finds.
+        let toured = runtime.block_on(search(fault, Job::Check, 0, options))?;
+        let (place, found) = match toured {
+            Some(found) => ("the tour", vec![Some(found)]),
+            None => {
+                let trials = each_seed(options, |seed| search(fault, Job::Fuzz, seed, options));
+                ("the search", runtime.block_on(trials)?)
+            }
+        };
+        let runs = found.len();
         let found = Vec::from_iter(found.into_iter().flatten());
         let seconds = Vec::from_iter(found.iter().map(|it| it.seconds));
         println!(
-            "| {} | {} | {} | {} | {:.1} | {:.1} |",
+            "| {} | {place} | {} of {runs} | {} | {} | {:.1} | {:.1} |",
             fault.name,
             found.len(),
             found.iter().filter(|it| it.steps <= fault.steps).count(),
@@ -72,14 +81,13 @@ async fn each_seed<T, F: Future<Output = Measured<T>>>(
     stream::iter(1..=options.seeds).map(trial).buffer_unordered(SEEDS_AT_ONCE).try_collect().await
 }
 
-async fn search(fault: &Fault, seed: u64, options: &Options) -> Measured<Option<Found>> {
+async fn search(fault: &Fault, job: Job, seed: u64, options: &Options) -> Measured<Option<Found>> {
     let out = tempfile::tempdir()?;
     let mut faulty = settings(&[format!("--fault={}", fault.name)], seed, options)?;
     faulty.out = Some(out.path().into());
     let is_it = |finding: &Finding| finding.rule == fault.rule() && finding.reproduced[0] > 0;
-    let report = run(&faulty, Job::Fuzz, is_it).await?;
+    let report = run(&faulty, job, is_it).await?;
     let Some(finding) = report.findings.iter().find(|it| is_it(it)) else {
-        eprintln!("seed {seed} missed {}", fault.name);
         return Ok(None);
     };
     let path = out.path().join(&finding.repro);

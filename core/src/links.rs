@@ -4,6 +4,8 @@ use crate::finding::LinkRow;
 use crate::tools::names::{Verb, verb_and_nouns};
 use std::collections::BTreeMap;
 
+/// The source that stands for leaving an optional parameter out.
+pub const LEFT_OUT: &str = "left out";
 /// Bounds what a server that keeps changing its replies can make us remember.
 const MAX_LINKS: usize = 20_000;
 
@@ -72,6 +74,14 @@ impl Links {
 
     pub fn score(&self, link: &Link) -> Score {
         self.by_source.get(link).copied().unwrap_or_default()
+    }
+
+    /// Each tool, with an optional parameter that it has succeeded without.
+    pub fn needless(&self) -> impl Iterator<Item = (&str, &str)> {
+        let worked = self.by_source.iter().filter(|(_, score)| score.successes > 0);
+        let left_out =
+            worked.filter(|(it, _)| matches!(&it.source, Source::Own(how) if how == LEFT_OUT));
+        left_out.map(|(link, _)| (link.tool.as_str(), link.parameter.as_str()))
     }
 
     pub fn count_call(&mut self, tool: &str, score: Score) {

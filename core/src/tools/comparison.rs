@@ -188,10 +188,11 @@ impl Contract {
         // What a tool shows of its own earlier calls is `tools.arguments-kept`.
         let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
         let is_change = |it: &Difference| !is_counter(it) && !is_about_calls(it) && !is_own(it);
-        let change =
-            without.into_iter().filter(is_change).min_by_key(|it| !it.is_about_a_marker())?;
-        let (tools, place, with, without) =
-            (names(subjects), change.location(), &change.left, &change.right);
+        let change = without
+            .into_iter()
+            .filter(is_change)
+            .min_by_key(|it| (!it.is_about_a_marker(), it.place.request.is_none()))?;
+        let (tools, place, (with, without)) = (names(subjects), change.location(), change.sides());
         let summary = match self {
             Self::ReadOnly => format!(
                 "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
@@ -233,20 +234,19 @@ fn no_order_matches(
     for order in &mut found {
         order.retain(counts);
         order.sort_by_key(|it| {
-            (!it.is_about_a_marker(), writes.iter().any(|write| is_reply_to(it, write)))
+            let is_own_reply = writes.iter().any(|write| is_reply_to(it, write));
+            (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
         });
     }
     let (first, second) = (found.first()?.first()?, found.get(1)?.first()?);
-    let (tool, place, seen) = (names(writes), first.location(), &first.left);
+    let (tool, place) = (names(writes), first.location());
+    let ((seen, as_sent), (seen_there, reversed)) = (first.sides(), second.sides());
     let orders = match (first.place == second.place, first.right == second.right) {
-        (true, true) => format!("either order gives {}", first.right),
-        (true, false) => format!("one order gives {} and the other {}", first.right, second.right),
+        (true, true) => format!("either order gives {as_sent}"),
+        (true, false) => format!("one order gives {as_sent} and the other {reversed}"),
         (false, _) => format!(
-            "the order as sent gives {}; {} {}, where the other order gives {}",
-            first.right,
-            second.location(),
-            second.left,
-            second.right
+            "the order as sent gives {as_sent}; {} {seen_there}, where the other order gives {reversed}",
+            second.location()
         ),
     };
     let summary = format!("after two calls of {tool} at once, {place} {seen}, but {orders}");

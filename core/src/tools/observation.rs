@@ -59,10 +59,12 @@ impl Observation {
         for (path, bytes) in files {
             let place = Place { source: path.clone(), request: None, path: String::new() };
             observation.at(&place, "exists").words.push("the file".into());
-            match std::str::from_utf8(bytes) {
-                Ok(text) => observation.add_text(&place, "", text),
-                // A database counts its writes in its header, and keeps old pages.
-                Err(_) => continue,
+            // Binary files are left out: a database counts its writes, and keeps old pages.
+            let Ok(text) = std::str::from_utf8(bytes) else { continue };
+            let documents = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+            match documents.collect::<Result<Vec<_>, _>>() {
+                Ok(documents) => documents.iter().for_each(|it| observation.add_json(&place, it)),
+                Err(_) => observation.add_text(&place, "", text),
             }
         }
         for contents in observation.0.values_mut() {
@@ -169,6 +171,11 @@ impl Difference {
             && left.iter().zip(right).all(|(a, b)| (0.0..=calls as f64).contains(&(a - b)))
     }
 
+    /// What each side has, for a summary.
+    pub fn sides(&self) -> (String, String) {
+        (self.left.beside(&self.right), self.right.beside(&self.left))
+    }
+
     pub fn is_about_a_marker(&self) -> bool {
         !marker::all_in(&self.place.path).is_empty()
     }
@@ -187,21 +194,32 @@ impl Difference {
     }
 }
 
-impl std::fmt::Display for Contents {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Contents {
+    /// Describes them for a summary. Of a long list, it shows what `other` lacks.
+    pub fn beside(&self, other: &Self) -> String {
         const MOST_SHOWN: usize = 6;
+        let (mut own, others) = (self.counted(), other.counted());
+        let all = own.len();
+        if all > MOST_SHOWN {
+            own.retain(|it| !others.contains(it));
+            own.truncate(MOST_SHOWN);
+        }
+        match (all, own.len()) {
+            (0, _) => "nothing".to_owned(),
+            (_, 0) => format!("only {all} values"),
+            (_, shown) if shown < all => format!("{all} values with [{}]", own.join(", ")),
+            _ => format!("[{}]", own.join(", ")),
+        }
+    }
+
+    fn counted(&self) -> Vec<String> {
         let numbers = self.numbers.iter().map(f64::to_string);
         let all: Vec<_> = self.words.iter().cloned().chain(numbers).collect();
         let counted = all.chunk_by(|one, next| one == next).map(|equal| match equal {
             [only] => only.clone(),
             _ => format!("{} ×{}", equal[0], equal.len()),
         });
-        let shown: Vec<_> = counted.take(MOST_SHOWN).collect();
-        if shown.is_empty() {
-            out.write_str("nothing")
-        } else {
-            write!(out, "[{}]", shown.join(", "))
-        }
+        counted.collect()
     }
 }
 

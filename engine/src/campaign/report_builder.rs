@@ -20,6 +20,7 @@ use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
 use mcp_lockstep_model::{DECLINED, Excuse, Facts, Violation};
+use mcp_lockstep_spec::rules;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -33,6 +34,11 @@ const SIDE_EFFECT: Excuse = Excuse {
     key: "during-an-outage",
     reason: "A fault showed only now and then, while another finding kept making the same server \
              fail. Fix that one first, or use --spawn to give each case a server of its own.",
+};
+
+const WORKS_WITHOUT: Excuse = Excuse {
+    key: "needed-only-sometimes",
+    reason: "A tool failed without an optional parameter, but other calls of it succeeded without.",
 };
 
 pub struct ReportBuilder<'a> {
@@ -258,6 +264,10 @@ impl<'a> ReportBuilder<'a> {
         let provisional = !new.minimal;
         self.diagnoses.push(new);
         self.drop_side_effects();
+        self.drop_parameters_that_are_optional();
+        if self.diagnoses.iter().all(|it| it.finding.id != finding.id) {
+            return;
+        }
         let so_far = Report {
             passed: false,
             incomplete: Some("the run had not finished when this report was written".to_owned()),
@@ -284,6 +294,19 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
+    /// One case can show that a parameter made a difference, but only the whole run whether the tool
+    /// can do without it.
+    fn drop_parameters_that_are_optional(&mut self) {
+        let needless = self.coverage.links.needless();
+        let causes = BTreeSet::from_iter(needless.map(|(tool, name)| format!("{tool} {name}")));
+        let is_refuted = |it: &Violation| {
+            it.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id && causes.contains(&it.cause)
+        };
+        let refuted =
+            self.diagnoses.extract_if(.., |it| it.violation.as_ref().is_some_and(is_refuted));
+        self.coverage.excuse(WORKS_WITHOUT, refuted.count() as u64);
+    }
+
     /// Whether the run is sure to end with an exit code other than 0.
     pub fn cannot_pass(&self) -> bool {
         // An update of the baseline will accept the findings that fail the gate now.
@@ -300,6 +323,7 @@ impl<'a> ReportBuilder<'a> {
 
     /// The final report of a run that got past its probe.
     pub fn close(mut self) -> Report {
+        self.drop_parameters_that_are_optional();
         if self.coverage.messages == 0 {
             self.mark_incomplete("nothing was judged");
         }

@@ -24,9 +24,10 @@ pub(super) async fn shrink(task: &Task<'_>, long_wait: LongWait) -> Result<Confi
         Goal::Violation(seen) if task.outcome.is_from_the_model(seen) => {
             guesses::of(truncated, task.outcome.trace(), facts, seen).await
         }
-        Goal::Violation(seen) => Vec::from_iter(
-            task.outcome.steps_behind(seen).map(|steps| Vec::from_iter(steps.iter().copied())),
-        ),
+        Goal::Violation(seen) => match task.outcome.steps_behind(seen) {
+            Some(steps) => guesses::around(steps, task.outcome.trace(), facts),
+            None => Vec::new(),
+        },
     };
     let symptom = Symptom::of(task.goal, task.outcome.trace());
     let oracle = LiveOracle::new(BudgetedRuns::new(task), symptom, long_wait);

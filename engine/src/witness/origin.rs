@@ -1,7 +1,7 @@
 //! Decides whose code holds a bug. Calling an author's bug inherited would let it pass the gate, and
 //! calling an SDK's bug theirs sends them hunting, so in doubt the origin is unknown.
 
-use super::sighting::{Sighting, is_distinctive};
+use super::sighting::{Sighting, is_distinctive, lacks_arguments};
 use mcp_lockstep_core::finding::{Attribution, Origin};
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::{METHOD_TRAIT, PLAIN_TRAIT};
@@ -41,8 +41,7 @@ pub fn attribute(suspect: Suspect, seen: &Sighting<'_>) -> Attribution {
 pub fn is_about_tools_alone(violation: &Violation) -> bool {
     matches!(violation.rule.level, Level::Contract | Level::Inferred)
         && violation.rule.id.starts_with("tools.")
-        && (violation.rule.id != rules::TOOLS_OPTIONAL_REQUIRED.id
-            || !violation.concerns.is_empty())
+        && !lacks_arguments(violation)
 }
 
 fn inherited(sdk: &Recording, seen: &Sighting<'_>) -> Option<Attribution> {
@@ -95,6 +94,7 @@ fn is_the_authors(suspect: Suspect, seen: &Sighting<'_>) -> bool {
         mark == PLAIN_TRAIT || mark.starts_with(METHOD_TRAIT) || ODD_VALUES.contains(&&**mark)
     };
     let is_in_a_handler = !violation.concerns.is_empty()
+        && !lacks_arguments(violation)
         && (!seen.is_about_a_lost_reply() || violation.marks().iter().all(is_ordinary));
     // No SDK prints to stdout or reports progress by itself.
     let is_output =

@@ -1,10 +1,10 @@
 //! A violation in the terms in which the SDKs' breaches are recorded, so that the two can be compared.
 
-use mcp_lockstep_core::trace::parts;
+use mcp_lockstep_core::trace::{answer_in, parts};
 use mcp_lockstep_model::judgement::{METHOD_TRAIT, PLAIN_TRAIT, family};
 use mcp_lockstep_model::{Event, Violation};
-use mcp_lockstep_spec::Transport;
 use mcp_lockstep_spec::sdk::{Breach, Recording};
+use mcp_lockstep_spec::{Transport, rules};
 use serde_json::Value;
 
 /// The trait of a request whose id, such as `96`, was also sent as the other type, `"96"`.
@@ -23,6 +23,7 @@ impl<'a> Sighting<'a> {
     /// `events` are those of the trace that showed the violation.
     pub fn new(violation: &'a Violation, transport: Transport, events: &[Event]) -> Self {
         let wording = match events.get(violation.event) {
+            _ if lacks_arguments(violation) => refusal_by_tool(violation, events),
             Some(Event::Received { message, .. }) => message.json().and_then(wording),
             _ => None,
         };
@@ -104,6 +105,19 @@ pub(super) fn is_distinctive(breach: &Breach) -> bool {
     breach.site.is_some()
         || breach.wording.is_some()
         || breach.traits.iter().any(|it| !it.starts_with(METHOD_TRAIT))
+}
+
+/// Whether it is the refusal of a call that had no `arguments` member.
+pub(super) fn lacks_arguments(violation: &Violation) -> bool {
+    violation.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id
+        && violation.cause == "arguments left out"
+}
+
+/// The opening of the text with which the step at fault failed, if that was a tool's result.
+fn refusal_by_tool(violation: &Violation, events: &[Event]) -> Option<String> {
+    let is_sent = |event: &Event| matches!(event, Event::Sent { exchange, .. } if Some(*exchange) == violation.exchange);
+    let reply = answer_in(&events[events.iter().position(is_sent)?..]).reply?;
+    Some(reply["result"]["content"][0]["text"].as_str()?.split(':').next()?.to_owned())
 }
 
 /// The part of an error or a log message that does not depend on the request.

@@ -144,3 +144,19 @@ fn the_schema_of_every_listed_tool_is_checked() {
     let violations = Trace::opened(LATEST).send(list(1)).get(result(1, page)).violations();
     assert_eq!(Vec::from_iter(violations.iter().flat_map(|it| &it.concerns)), ["tool t550"]);
 }
+
+#[test]
+fn a_failure_that_only_lacks_its_mark_is_no_success() {
+    let mut unmarked = failed(3);
+    unmarked["result"]["isError"] = false.into();
+    let trace = listing(vec![tool("t", json!({"p": {}}))]).send(call(2, json!({}))).get(failed(2));
+    assert_eq!(trace.send(call(3, json!({"p": 1}))).get(unmarked).violations(), []);
+}
+
+#[test]
+fn a_call_without_arguments_blames_no_one_parameter() {
+    let bare = request(2, "tools/call", json!({"name": "t"}));
+    let trace = listing(vec![tool("t", json!({"p": {}}))]).send(bare).get(failed(2));
+    let served = result(3, json!({"content": []}));
+    assert_eq!(trace.send(call(3, json!({"p": 1}))).get(served).violations(), []);
+}

@@ -42,7 +42,8 @@ fn every_link_between_pages_leads_somewhere() {
     let (mut broken, mut count) = (Vec::new(), 0);
     for page in pages.chain(["README.md", "CHANGELOG.md"].map(repository)) {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            let file = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let file =
+                if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
             let has = |anchor: regex::Match<'_>| anchors(&file).contains(&anchor.as_str().into());
             if !file.exists() || !found.get(2).is_none_or(has) {
                 broken.push(format!("{}: {}", page.display(), &found[0]));

@@ -154,8 +154,12 @@ impl Context<'_> {
             .has_fixture
             .then(|| ("new path".to_owned(), weight, format!("{{fixture}}/{name}")));
         let is_relative = !self.has_fixture || has_any(&self.wanted.description, &["relative"]);
+        // A parameter such as `fileName` may refuse any path. All calls share this one name.
+        let is_bare_name = self.wanted.name.last().is_some_and(|word| word.ends_with("name"));
+        let bare = (is_bare_name && !is_relative).then(|| name.replacen(stem, "a", 1));
         inside
             .into_iter()
+            .chain(bare.map(|name| ("bare name".to_owned(), 15, name)))
             .chain(is_relative.then(|| ("new relative path".to_owned(), weight, name)))
             .collect()
     }

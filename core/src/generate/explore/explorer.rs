@@ -4,7 +4,7 @@
 //! [`crate::tools`] can see what it did.
 
 use super::blame;
-use super::filler::{Filler, Used};
+use super::filler::{Filler, Oddity, Used};
 use super::goal::Goal;
 use super::harvest::Answered;
 use super::planned::{Planned, PlannedCall, first_requests};
@@ -26,6 +26,7 @@ use std::collections::{BTreeSet, VecDeque};
 const READS_IN_A_ROUND: usize = 6;
 const RESOURCES_IN_A_ROUND: usize = 2;
 const STEPS_FOR_EACH_TOOL: usize = 40;
+const MOST_REPETITIONS: usize = 8;
 const MAX_STEPS: usize = 1500;
 /// A tool is given up when it has had this many turns since any tool first succeeded.
 const TRIES_TO_REACH: usize = 10;
@@ -48,6 +49,9 @@ pub struct Explorer<'a> {
     focus: Vec<Value>,
     /// That call, if it worked.
     last_write: Option<PlannedCall>,
+    /// The first call that worked of each tool that says it only adds. The session ends by sending
+    /// these again, now that there is something for them to overwrite.
+    first_additions: Vec<PlannedCall>,
     /// The latest error of each tool.
     errors: Vec<String>,
     /// Each tool's turns since any tool first succeeded.
@@ -86,6 +90,7 @@ impl<'a> Explorer<'a> {
             latest_tool: None,
             focus: Vec::new(),
             last_write: None,
+            first_additions: Vec::new(),
             calls: 0,
         })
     }
@@ -109,8 +114,8 @@ impl<'a> Explorer<'a> {
                 Some(Planned::ReadsAfter { earlier }) => self.plan_reads_after(earlier),
                 Some(Planned::Call(call)) if self.slow_tools.contains(&call.tool) => {}
                 Some(planned) => break planned,
-                None if self.draft.steps.len() >= most_steps => return None,
-                None => self.plan_call()?,
+                None if self.draft.steps.len() >= most_steps => self.plan_repetition()?,
+                None => self.plan_call().or_else(|| self.plan_repetition())?,
             }
         };
         let (method, params, observe) = match &planned {
@@ -163,6 +168,9 @@ impl<'a> Explorer<'a> {
         let answered = answered.by(&tool);
         if worked && !tool.is_reader() && self.learned.tool(tool.name).successes == 0 {
             self.tries.fill(0);
+            if tool.says_non_destructive() && self.first_additions.len() < MOST_REPETITIONS {
+                self.first_additions.push(call.clone());
+            }
         }
         self.count(&call, reply, worked, &answered);
         let mut values = if worked { answered.values_returned(reply) } else { Vec::new() };
@@ -255,15 +263,27 @@ impl<'a> Explorer<'a> {
             self.queue.push_back(Planned::Call(call));
             return Some(());
         }
+        self.queue_between_reads(call);
+        Some(())
+    }
+
+    /// None if no call is left to repeat.
+    fn plan_repetition(&mut self) -> Option<()> {
+        let call = self.first_additions.pop()?;
+        self.latest_tool = Some(call.tool);
+        self.queue_between_reads(call);
+        Some(())
+    }
+
+    fn queue_between_reads(&mut self, call: PlannedCall) {
         let mut earlier = Vec::new();
-        if self.tools[tool].says_non_destructive() {
+        if self.tools[call.tool].says_non_destructive() {
             let offered = call.used.iter().filter_map(|it| it.offered.as_ref());
             let focus = self.pool.with_related(offered.map(|it| it.value.clone()).collect());
             earlier = self.reads(&focus, |tool| tool.verb == Verb::Get);
             self.queue.extend(earlier.iter().cloned());
         }
         self.queue.extend([Planned::Call(call), Planned::ReadsAfter { earlier }]);
-        Some(())
     }
 
     fn is_unreached(&self, tool: usize) -> bool {
@@ -292,7 +312,13 @@ impl<'a> Explorer<'a> {
         let is_awkward = focus.is_none()
             && has_succeeded
             && self.goal != Goal::ReachEachTool
-            && choices.one_in(2);
+            && !choices.one_in(3);
+        let oddity = is_awkward.then(|| match listing.is_reader() {
+            true => choices.one_of([Oddity::PrototypeKey, Oddity::Handles]),
+            false => {
+                choices.one_of([Oddity::Text, Oddity::Text, Oddity::PrototypeKey, Oddity::Handles])
+            }
+        });
         let mut filler = Filler {
             tool: listing,
             profile: self.draft.profile,
@@ -302,7 +328,8 @@ impl<'a> Explorer<'a> {
             next_marker: &mut self.next_marker,
             error: &self.errors[tool],
             focus,
-            is_awkward,
+            oddity,
+            has_odd_text: false,
             used: Vec::new(),
             lacks_id: false,
         };

@@ -5,7 +5,7 @@ use super::kinds::{self, AWKWARD_TEXTS};
 use super::pool::{Pool, Wanted};
 use crate::generate::arguments::{Chooser, Parameter};
 use crate::generate::choices::Choices;
-use crate::links::{Link, Links, Source};
+use crate::links::{LEFT_OUT, Link, Links, Source};
 use crate::profile::Profile;
 use crate::script::words_in;
 use crate::tools::listing::Listing;
@@ -24,6 +24,17 @@ pub struct Used {
     pub offered: Option<Offered>,
 }
 
+/// What is unusual about a call. It has one such thing, so that the rest can make it succeed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Oddity {
+    /// One parameter gets text that breaks common code.
+    Text,
+    /// One parameter gets a key that every JavaScript object has, and none is left out.
+    PrototypeKey,
+    /// Its handles may be old, deleted or of the wrong kind.
+    Handles,
+}
+
 pub struct Filler<'a> {
     pub tool: &'a Listing<'a>,
     pub profile: &'a Profile,
@@ -35,8 +46,9 @@ pub struct Filler<'a> {
     pub error: &'a str,
     /// For a call that reads back what another did: the values of that call, which it prefers.
     pub focus: Option<&'a [Value]>,
-    /// Whether to send text that breaks common code, and handles that are old or of the wrong kind.
-    pub is_awkward: bool,
+    pub oddity: Option<Oddity>,
+    /// Set once a parameter has been given the odd text.
+    pub has_odd_text: bool,
     pub used: Vec<Used>,
     /// Set if a parameter needs an id, and no likely one is known yet.
     pub lacks_id: bool,
@@ -61,8 +73,9 @@ impl Filler<'_> {
         let in_focus = newest_first().filter_map(|it| Some((self.place_in_focus(it)?, it)));
         let in_focus = in_focus.min_by_key(|(place, _)| *place).map(|(_, it)| it);
         let related = newest_first().find(|it| self.is_related(it));
-        let odds = if self.is_awkward && related.is_none() { 2 } else { 5 };
-        let is_any = self.focus.is_none() && self.choices.one_in(odds);
+        let odds = if self.oddity == Some(Oddity::Handles) && related.is_none() { 2 } else { 5 };
+        let is_any =
+            self.focus.is_none() && self.oddity != Some(Oddity::Text) && self.choices.one_in(odds);
         let any = self.choices.pick(&candidate.values).filter(|_| is_any);
         let newest = &candidate.values[candidate.values.len() - 1];
         in_focus.or(any).or(related).unwrap_or(newest).clone()
@@ -94,34 +107,40 @@ impl Filler<'_> {
         }
     }
 
-    /// Text that breaks common code, and its source, if this parameter should get it. Only one
-    /// parameter of a call does, so that the others can make the call succeed.
+    /// Text that breaks common code, and its source, if this parameter should get it.
     fn awkward(
         &mut self,
         parameter: &Parameter<'_>,
         wanted: &Wanted,
         marker: &str,
     ) -> Option<(Source, String)> {
-        if !self.is_awkward || parameter.location.is_some() || parameter.is_choice() {
+        if self.has_odd_text || parameter.location.is_some() || parameter.is_choice() {
             return None;
         }
-        let source = |index| Source::Own(format!("awkward {index}"));
-        let is_stored = kinds::is_free_text(wanted) && !kinds::is_search_term(wanted);
-        let (index, text) = if is_stored && !self.tool.is_reader() {
-            let is_untried = |index: &usize| {
-                let score = self.links.score(&self.link(parameter.path, source(*index)));
-                score.successes == 0 && score.failures < 3
-            };
-            let untried = (0..kinds::COMBINED_TEXTS).find(is_untried);
-            let any = self.choices.one_in(3).then(|| self.choices.below(AWKWARD_TEXTS.len()));
-            let index = untried.or(any)?;
-            (index, marker::enclose(marker, &AWKWARD_TEXTS[index]))
-        } else {
-            let key = self.choices.one_in(6).then(|| self.choices.one_of(PROTOTYPE_KEYS))?;
-            (0, key.to_owned())
+        let source = |name: &str| Source::Own(format!("awkward {name}"));
+        // A call may succeed and still store nothing, so each text gets a second turn.
+        let is_due = |filler: &Self, name: &str| {
+            let score = filler.links.score(&filler.link(parameter.path, source(name)));
+            score.successes < 2 && score.failures < 8
         };
-        self.is_awkward = !parameter.admits(&text);
-        (!self.is_awkward).then(|| (source(index), text))
+        let is_stored = kinds::is_free_text(wanted) && !kinds::is_search_term(wanted);
+        let (name, text) = match self.oddity? {
+            Oddity::Text if is_stored => {
+                let due = (0..kinds::COMBINED_TEXTS).filter(|it| is_due(self, &it.to_string()));
+                let due = Vec::from_iter(due);
+                let any = self.choices.one_in(2).then(|| self.choices.below(AWKWARD_TEXTS.len()));
+                let index = self.choices.pick(&due).copied().or(any)?;
+                (index.to_string(), marker::enclose(marker, &AWKWARD_TEXTS[index]))
+            }
+            Oddity::PrototypeKey if !is_stored => {
+                let odds = if is_due(self, "key") { 2 } else { 6 };
+                let key = self.choices.one_in(odds).then(|| self.choices.one_of(PROTOTYPE_KEYS))?;
+                ("key".to_owned(), key.to_owned())
+            }
+            _ => return None,
+        };
+        self.has_odd_text = parameter.admits(&text);
+        self.has_odd_text.then(|| (source(&name), text))
     }
 }
 
@@ -136,16 +155,18 @@ impl Chooser for Filler<'_> {
             words_in(self.error).any(|(_, word)| path.rsplit('.').next() == Some(word));
         let left_out = match self.links.tool(self.tool.name).successes {
             _ if self.focus.is_some() => 30,
+            _ if self.oddity == Some(Oddity::PrototypeKey) => 0,
             0 if !is_asked_for => 8,
-            _ => 2 - usize::from(self.is_awkward || is_asked_for),
+            _ => 2 - usize::from(is_asked_for),
         };
-        let guesses = [("left out", left_out), ("put in", 1)];
+        let guesses = [(LEFT_OUT, left_out), ("put in", 1)];
         let options =
             guesses.map(|(source, guess)| (self.link(path, Source::Own(source.into())), guess));
         // What a tool can do without is tried with it now and then, however well it went so far.
         let weigh = |(link, guess): &(Link, usize)| self.links.weigh(link, *guess).max(guess * 128);
         let weights = options.each_ref().map(weigh);
-        let is_included = self.choices.below(weights[0] + weights[1]) >= weights[0];
+        let is_included =
+            left_out == 0 || self.choices.below(weights[0] + weights[1]) >= weights[0];
         self.used.push(Used { link: options[usize::from(is_included)].0.clone(), offered: None });
         is_included
     }
@@ -159,6 +180,7 @@ impl Chooser for Filler<'_> {
             self.used.push(Used { link, offered: Some(Offered::literal(text.clone())) });
             return text.into();
         }
+        let has_odd_handles = self.oddity == Some(Oddity::Handles);
         let context = Context {
             tool: self.tool,
             parameter,
@@ -166,7 +188,7 @@ impl Chooser for Filler<'_> {
             pool: self.pool,
             marker: &marker,
             has_fixture: !self.profile.fixture_paths.is_empty(),
-            may_be_stale: self.focus.is_some() || (self.is_awkward && self.choices.one_in(3)),
+            may_be_stale: self.focus.is_some() || (has_odd_handles && self.choices.one_in(2)),
         };
         let weighed = context
             .candidates()
@@ -174,7 +196,7 @@ impl Chooser for Filler<'_> {
             .map(|it| (self.weight(parameter.path, &it, &wanted), it));
         let weighed: Vec<_> = weighed.collect();
         self.lacks_id |= wanted.is_id() && weighed.iter().all(|(weight, _)| *weight < LIKELY);
-        let is_wild = self.is_awkward && wanted.is_id() && self.choices.one_in(4);
+        let is_wild = has_odd_handles && wanted.is_id() && self.choices.one_in(3);
         let chosen =
             self.choices.weighted(&weighed, |(weight, _)| if is_wild { 1 } else { *weight });
         let Some((_, candidate)) = chosen else {

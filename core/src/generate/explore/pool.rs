@@ -95,6 +95,7 @@ impl Pool {
         let known = values.iter().filter_map(|it| Some((it, self.groups.get(it)?.len())));
         if let Some((rarest, _)) = known.min_by_key(|(_, groups)| *groups) {
             let related = self.values.iter().filter(|it| self.are_related(rarest, &it.value));
+            let related = related.filter(|it| !self.deleted.contains(&it.value));
             values.extend(Vec::from_iter(related.map(|it| it.value.clone())));
         }
         values

@@ -5,8 +5,10 @@ mod in_flight;
 mod trace_slice;
 
 use mcp_lockstep_core::shrink::TrackedStep;
+use mcp_lockstep_core::tools::call::Call;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_model::{Event, Facts, Violation};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Sets of steps that may be enough to show the violation, likeliest first.
@@ -36,5 +38,21 @@ pub(super) async fn of(
     if let Some(step) = violation.step.filter(|_| violation.timed_out) {
         guesses.extend(in_flight::suspects(events, step + 1));
     }
+    guesses
+}
+
+/// The steps that a property names, and then those with ever more of the writes before them. A call
+/// can depend on state that no handle names, such as the document that was opened last.
+pub(super) fn around(named: &BTreeSet<usize>, trace: &Trace, facts: &Facts) -> Vec<Vec<usize>> {
+    let mut writes = Call::all_in(trace, facts);
+    writes.retain(|call| call.worked && !call.is_reader() && Some(&call.step) < named.last());
+    let mut tools = BTreeSet::new();
+    let first_of_each = Vec::from_iter(writes.iter().filter(|call| tools.insert(call.name())));
+    let with =
+        |more: &[&Call<'_>]| Vec::from_iter(named | &more.iter().map(|call| call.step).collect());
+    let first = &first_of_each[..first_of_each.len().min(1)];
+    let mut guesses =
+        vec![with(&[]), with(first), with(&first_of_each), with(&Vec::from_iter(&writes))];
+    guesses.dedup();
     guesses
 }

@@ -41,7 +41,7 @@ struct Refusal {
     is_bare: bool,
     /// The error's code says that the arguments are to blame.
     is_invalid_params: bool,
-    /// What the server said. It is quoted in the summary, and never decides anything.
+    /// What the server said. It is quoted in the summary, and its wording decides nothing.
     text: String,
 }
 
@@ -111,6 +111,15 @@ impl Refusals {
             out.held(rule_for(boundary))
         });
         if let Some(kept) = self.0.get_mut(tool) {
+            // A reply that says just what a refusal said is that failure again, without `isError`.
+            let said =
+                reply.result.map(|result| quote(texts(result).collect::<Vec<_>>().join(" ")));
+            if kept
+                .iter()
+                .any(|refusal| !refusal.text.is_empty() && Some(&refusal.text) == said.as_ref())
+            {
+                return;
+            }
             // A tool that also refused empty arguments failed for another reason.
             let mut same = kept.iter().filter(|refusal| refusal.arguments == *arguments);
             if let Some(last) = same.clone().next_back()
@@ -120,7 +129,8 @@ impl Refusals {
                 last.blame_missing_arguments(tool, &mut out.about(last.subject));
             }
             kept.retain(|refusal| refusal.arguments != *arguments);
-            for refusal in &*kept {
+            // A call without `arguments` may have been refused for that alone.
+            for refusal in kept.iter().filter(|refusal| !refusal.is_bare) {
                 refusal.compare(tool, schema, arguments, &mut out.about(refusal.subject));
             }
         }
