@@ -23,13 +23,13 @@ pub fn learn(blamed: &Used, used: &[Used], error: &str, answered: &Answered<'_>,
     let Some(sent) = blamed.offered.as_ref() else { return };
     let words = names::stems(name(blamed));
     if is_quoted(blamed, error) {
-        pool.refused.insert((words.clone(), sent.value.clone()));
+        pool.note_refusal(answered.name, words.clone(), sent.value.clone());
     }
     let group = (answered.step, String::new());
     let others = used.iter().filter(|it| it.link != blamed.link);
     others.filter_map(|it| it.offered.as_ref()).for_each(|it| pool.relate(&it.value, &group));
     for text in kinds::examples_in(error).filter(|it| !plain(&sent.value).contains(it)) {
-        pool.refused.remove(&(words.clone(), text.into()));
+        pool.forget_refusals(&text.into());
         pool.add(Known {
             value: text.into(),
             template: text.into(),

@@ -52,6 +52,8 @@ pub struct Explorer<'a> {
     /// The first call that worked of each tool that says it only adds. The session ends by sending
     /// these again, now that there is something for them to overwrite.
     first_additions: Vec<PlannedCall>,
+    /// The values of the latest write that stored new text, and said or was told where.
+    stored: Vec<Value>,
     /// The latest error of each tool.
     errors: Vec<String>,
     /// Each tool's turns since any tool first succeeded.
@@ -90,6 +92,7 @@ impl<'a> Explorer<'a> {
             latest_tool: None,
             focus: Vec::new(),
             last_write: None,
+            stored: Vec::new(),
             first_additions: Vec::new(),
             calls: 0,
         })
@@ -179,6 +182,9 @@ impl<'a> Explorer<'a> {
         if !call.observe && !is_repeat {
             self.focus = values.iter().map(|it| it.value.clone()).collect();
             self.last_write = worked.then(|| call.clone());
+            if worked && !tool.is_reader() && self.focus.len() > 1 && call.stores_text(&tool) {
+                self.stored.clone_from(&self.focus);
+            }
         }
         if worked {
             for known in values {
@@ -319,6 +325,11 @@ impl<'a> Explorer<'a> {
                 choices.one_of([Oddity::Text, Oddity::Text, Oddity::PrototypeKey, Oddity::Handles])
             }
         });
+        let is_aimed = focus.is_none()
+            && !listing.is_reader()
+            && listing.verb != Verb::Create
+            && oddity != Some(Oddity::Handles)
+            && !choices.one_in(3);
         let mut filler = Filler {
             tool: listing,
             profile: self.draft.profile,
@@ -328,6 +339,7 @@ impl<'a> Explorer<'a> {
             next_marker: &mut self.next_marker,
             error: &self.errors[tool],
             focus,
+            aim: is_aimed.then_some(&self.stored),
             oddity,
             has_odd_text: false,
             used: Vec::new(),

@@ -46,6 +46,8 @@ pub struct Filler<'a> {
     pub error: &'a str,
     /// For a call that reads back what another did: the values of that call, which it prefers.
     pub focus: Option<&'a [Value]>,
+    /// For a call that writes: the values of an earlier write, whose item it is to work on.
+    pub aim: Option<&'a [Value]>,
     pub oddity: Option<Oddity>,
     /// Set once a parameter has been given the odd text.
     pub has_odd_text: bool,
@@ -82,7 +84,11 @@ impl Filler<'_> {
     }
 
     fn place_in_focus(&self, offered: &Offered) -> Option<usize> {
-        self.focus.filter(|_| offered.is_from_pool)?.iter().position(|it| *it == offered.value)
+        self.focus
+            .or(self.aim)
+            .filter(|_| offered.is_from_pool)?
+            .iter()
+            .position(|it| *it == offered.value)
     }
 
     fn is_related(&self, offered: &Offered) -> bool {
@@ -96,10 +102,11 @@ impl Filler<'_> {
         let learned = self.links.weigh(&link, candidate.weight);
         let needs_existing =
             wanted.is_id() || kinds::is_search_term(wanted) || candidate.weight >= LIKELY_GUESS;
+        let is_in_focus = candidate.values.iter().any(|it| self.place_in_focus(it).is_some());
         match () {
-            () if candidate.values.iter().any(|it| self.place_in_focus(it).is_some()) => {
-                learned * 30
-            }
+            () if is_in_focus && self.focus.is_some() => learned * 30,
+            () if is_in_focus && wanted.is_address() && !wanted.is_id() => learned.max(LIKELY) * 30,
+            () if is_in_focus && needs_existing => learned * 30,
             () if needs_existing && candidate.values.iter().any(|it| self.is_related(it)) => {
                 learned * 20
             }
@@ -118,22 +125,20 @@ impl Filler<'_> {
             return None;
         }
         let source = |name: &str| Source::Own(format!("awkward {name}"));
+        let score = |name: &str| self.links.score(&self.link(parameter.path, source(name)));
         // A call may succeed and still store nothing, so each text gets a second turn.
-        let is_due = |filler: &Self, name: &str| {
-            let score = filler.links.score(&filler.link(parameter.path, source(name)));
-            score.successes < 2 && score.failures < 8
-        };
+        let is_due = |name: &str| score(name).successes < 2 && score(name).failures < 8;
         let is_stored = kinds::is_free_text(wanted) && !kinds::is_search_term(wanted);
         let (name, text) = match self.oddity? {
             Oddity::Text if is_stored => {
-                let due = (0..kinds::COMBINED_TEXTS).filter(|it| is_due(self, &it.to_string()));
-                let due = Vec::from_iter(due);
+                let due = (0..kinds::COMBINED_TEXTS).filter(|it| is_due(&it.to_string()));
+                let due = due.min_by_key(|it| score(&it.to_string()).successes);
                 let any = self.choices.one_in(2).then(|| self.choices.below(AWKWARD_TEXTS.len()));
-                let index = self.choices.pick(&due).copied().or(any)?;
+                let index = due.or(any)?;
                 (index.to_string(), marker::enclose(marker, &AWKWARD_TEXTS[index]))
             }
             Oddity::PrototypeKey if !is_stored => {
-                let odds = if is_due(self, "key") { 2 } else { 6 };
+                let odds = if is_due("key") { 2 } else { 6 };
                 let key = self.choices.one_in(odds).then(|| self.choices.one_of(PROTOTYPE_KEYS))?;
                 ("key".to_owned(), key.to_owned())
             }
@@ -157,6 +162,7 @@ impl Chooser for Filler<'_> {
             _ if self.focus.is_some() => 30,
             _ if self.oddity == Some(Oddity::PrototypeKey) => 0,
             0 if !is_asked_for => 8,
+            _ if self.oddity == Some(Oddity::Text) && !is_asked_for => 4,
             _ => 2 - usize::from(is_asked_for),
         };
         let guesses = [(LEFT_OUT, left_out), ("put in", 1)];

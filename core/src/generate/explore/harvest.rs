@@ -67,7 +67,9 @@ impl<'a> Answered<'a> {
     fn known(&self, found: reply::Found) -> Known {
         let path = found.value.as_str().zip(self.fixture);
         let in_fixture = path.and_then(|(text, copy)| text.strip_prefix(copy));
-        let in_fixture = in_fixture.filter(|rest| !rest.contains(".."));
+        // Text such as "PATH: not found" only begins with a path.
+        let in_fixture =
+            in_fixture.filter(|rest| !rest.contains("..") && !rest.contains([':', '\n']));
         let in_fixture = in_fixture.map(|rest| json!(format!("{{fixture}}{rest}")));
         let place = match found.name.is_empty() {
             true => found.context.last().cloned().unwrap_or_default(),

@@ -1,7 +1,10 @@
 //! The steps that an exploration has decided on, but has yet to send.
 
 use super::filler::Used;
+use super::kinds;
+use super::pool::Wanted;
 use crate::generate::draft::ScriptDraft;
+use crate::tools::listing::Listing;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
 
@@ -49,6 +52,12 @@ impl Planned {
 impl PlannedCall {
     pub fn again(&self) -> Self {
         Self { used: Vec::new(), arguments: self.arguments.clone(), ..*self }
+    }
+
+    /// Whether it sends a new marker as free text, which a later call could look for.
+    pub fn stores_text(&self, tool: &Listing<'_>) -> bool {
+        let mut new = self.used.iter().filter(|it| it.new_marker().is_some());
+        new.any(|it| kinds::is_free_text(&Wanted::new(tool, &it.link.parameter, "")))
     }
 
     /// The same call, with another word in place of a marker.

@@ -37,8 +37,16 @@ pub struct Pool {
     groups: HashMap<Value, BTreeSet<Group>>,
     /// The handles of things that a tool has deleted.
     deleted: HashSet<Value>,
-    /// The values that an error has named, each with the words of the parameter that it was sent for.
-    pub refused: HashSet<(Vec<String>, Value)>,
+    /// The values that an error has named, each with where it was sent.
+    refused: HashMap<Value, Vec<Refusal>>,
+    /// The values with which a write has worked.
+    written: HashSet<Value>,
+}
+
+struct Refusal {
+    tool: String,
+    /// The words of the parameter's name.
+    name: Vec<String>,
 }
 
 impl Pool {
@@ -70,7 +78,8 @@ impl Pool {
     /// Takes in the arguments of a write that worked. A deletion is taken to be of the last one, since
     /// those before it usually say where that is.
     pub fn note_write(&mut self, verb: Verb, mut sent: Vec<Value>) {
-        self.refused.retain(|(_, value)| !sent.contains(value));
+        self.refused.retain(|value, _| !sent.contains(value));
+        self.written.extend(sent.iter().cloned());
         match verb {
             Verb::Delete => self.deleted.extend(sent.pop()),
             Verb::Create => self.deleted.retain(|value| !sent.contains(value)),
@@ -78,10 +87,21 @@ impl Pool {
         }
     }
 
-    /// Whether the value is known to name nothing that this parameter could take.
+    pub fn note_refusal(&mut self, tool: &str, name: Vec<String>, value: Value) {
+        self.refused.entry(value).or_default().push(Refusal { tool: tool.to_owned(), name });
+    }
+
+    pub fn forget_refusals(&mut self, value: &Value) {
+        self.refused.remove(value);
+    }
+
+    /// Whether the value is known to name nothing that this parameter could take. What a write has
+    /// used does exist, though one tool may refuse it, as a tool for folders refuses a file.
     pub fn is_stale(&self, value: &Value, wanted: &Wanted) -> bool {
-        self.deleted.contains(value)
-            || self.refused.iter().any(|(name, it)| it == value && *name == wanted.name)
+        let counts = |it: &Refusal| {
+            it.name == wanted.name && (it.tool == wanted.tool || !self.written.contains(value))
+        };
+        self.deleted.contains(value) || self.refused.get(value).into_iter().flatten().any(counts)
     }
 
     /// Whether the two were seen together, as the id of a note and its text are.
@@ -104,6 +124,7 @@ impl Pool {
 
 /// What a parameter is called, and what the tool around it is about.
 pub struct Wanted {
+    pub tool: String,
     pub name: Vec<String>,
     /// The words for the kind of thing that it names.
     pub subject: Vec<String>,
@@ -119,11 +140,16 @@ impl Wanted {
         if subject.is_empty() {
             subject = members.flatten().chain(tool.nouns.iter().cloned()).collect();
         }
-        Self { name, subject, description: names::stems(description) }
+        Self { tool: tool.name.to_owned(), name, subject, description: names::stems(description) }
     }
 
     pub fn is_id(&self) -> bool {
         self.name.last().is_some_and(|word| names::is_id(word))
+    }
+
+    /// Whether it says which thing is meant, as an id, a name or a path does.
+    pub fn is_address(&self) -> bool {
+        self.name.last().is_some_and(|word| names::is_identifier(word))
     }
 
     /// How likely the value is to suit the parameter, from 0 to 100.
