@@ -214,9 +214,13 @@ def main() -> None:
                 # A terminal sends Ctrl-C to the whole group. A supervisor signals only its child.
                 # npx runs us in a shell, which may die of either signal without passing it on.
                 codes = [3, -signal.SIGINT] if install is with_npx else [3]
-                check_stopping(author, lambda group: os.killpg(group, signal.SIGINT), *codes)
+                check_stopping(
+                    author, lambda group: os.killpg(group, signal.SIGINT), *codes
+                )
                 if install is not with_npx:
-                    check_stopping(author, lambda child: os.kill(child, signal.SIGTERM), 3)
+                    check_stopping(
+                        author, lambda child: os.kill(child, signal.SIGTERM), 3
+                    )
         print(f"ok {install.__name__.replace('_', ' ')}", flush=True)
 
 

@@ -151,9 +151,7 @@ def jobs(lockstep: Lockstep) -> dict[str, Job]:
             [server], partial(origins.check, lockstep, server)
         )
     for bug in BUGS:
-        every[f"bug-{bug.name}"] = Job(
-            bug.servers, partial(bug.find, lockstep)
-        )
+        every[f"bug-{bug.name}"] = Job(bug.servers, partial(bug.find, lockstep))
     return every
 
 

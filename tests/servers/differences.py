@@ -14,14 +14,18 @@ def against(target: list[str]) -> list[str]:
     """The flags that name the same server as the one to compare with."""
     renamed = {f"--{name}": f"--against-{name}" for name in ("stdio", "http", "spawn")}
     pairs = zip(target[::2], target[1::2], strict=True)
-    return [w for flag, value in pairs if flag in renamed for w in (renamed[flag], value)]
+    return [
+        w for flag, value in pairs if flag in renamed for w in (renamed[flag], value)
+    ]
 
 
 def listed(found: list[Finding]) -> str:
     return "".join(f"\n  {f.rule}: {f.summary}{f.grounds()}" for f in found)
 
 
-def search(lockstep: Lockstep, words: list[str], out: Path, rule: str, tool: str) -> str:
+def search(
+    lockstep: Lockstep, words: list[str], out: Path, rule: str, tool: str
+) -> str:
     """Runs `diff` until it finds that the tool breaks the rule, and returns the repro."""
 
     def repros() -> list[str]:

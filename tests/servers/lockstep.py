@@ -75,7 +75,11 @@ class Lockstep:
             return ["--stdio", release.command(), "--sandbox", *fixture, *env]
         if release and release.registry == "pypi":
             warm_up(release.command())
-        command = release.command() if release else shlex.join([str(self.rmcp), *RMCP_ARGUMENTS[server]])
+        command = (
+            release.command()
+            if release
+            else shlex.join([str(self.rmcp), *RMCP_ARGUMENTS[server]])
+        )
         if transport == "http":
             url = "http://127.0.0.1:{port}/mcp"
             return ["--http", url, "--spawn", f"{command} {{port}}"]

@@ -13,7 +13,7 @@ from releases import HERE, HOME, TABLE
 ROOT = HERE.parents[1]
 CASES_FOR_ANSWERS = 20
 # The checks stop at a first guess. A repro with more lines than this is shrunk further.
-SHORT = 5
+SHORT = 6
 KEPT_LEVELS = ("must", "robustness", "should")
 
 
@@ -60,7 +60,7 @@ def traces(lockstep: Lockstep, bug: Bug, out: Path) -> None:
     repro = folder / "repro.jsonl"
     keep(lockstep, found, lockstep.target(bug.affected, bug.transport), repro)
     for release, (side, code) in zip(bug.servers, [("affected", 1), ("clean", 0)]):
-        words = ["replay", str(repro), "--save-traces"]
+        words = ["replay", str(repro), "--save-traces", *bug.flags]
         lockstep.run(
             words + lockstep.target(release, bug.transport), out / side, (code,)
         )
@@ -77,7 +77,5 @@ def jobs(lockstep: Lockstep) -> dict[str, Job]:
             [e.server], partial(repros, lockstep, e)
         )
     for bug in BUGS:
-        every[f"traces-{bug.name}"] = Job(
-            bug.servers, partial(traces, lockstep, bug)
-        )
+        every[f"traces-{bug.name}"] = Job(bug.servers, partial(traces, lockstep, bug))
     return every

@@ -29,7 +29,9 @@ class ToolBug:
     def among(self, out: Path) -> Finding | None:
         found = (f for f in findings(out) if f.verdict != "unconfirmed")
         same_rule = (f for f in found if f.rule == self.rule)
-        return next((f for f in same_rule if re.search(self.sends, f.repro.read_text())), None)
+        return next(
+            (f for f in same_rule if re.search(self.sends, f.repro.read_text())), None
+        )
 
 
 # Named for their reports on GitHub.

@@ -15,7 +15,11 @@ def tool(name: str, support: str, **members: str) -> types.Tool:
     return types.Tool(
         name=name,
         description=f"The task {name}.",
-        inputSchema={"type": "object", "properties": properties, "required": [*members]},
+        inputSchema={
+            "type": "object",
+            "properties": properties,
+            "required": [*members],
+        },
         annotations=HINTS,
         execution=types.ToolExecution(taskSupport=support),
     )
