@@ -71,6 +71,9 @@ pub const NOTES_STYLES: &[Style] = &[
     style("notes-soft-delete", ALL, "still serves a deleted note by its id, marked as deleted"),
     style("notes-lagging-search", ALL, "lets search see a write only after 200 ms"),
     style("notes-busy", ALL, "refuses a write that overlaps another, and says to try again"),
+    style("notes-throttled", ALL, "refuses every seventh call, reads too, and says to try again"),
+    style("notes-averages", ALL, "works figures out from its count of calls"),
+    style("notes-last-comment", ALL, "shows only a note's last comment, and how many it has"),
     style("notes-no-annotations", ALL, "gives its tools no annotations"),
     style("notes-shared-store", STDIO, "shares one store between all its processes (needs --store)"),
 ];

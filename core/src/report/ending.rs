@@ -99,7 +99,7 @@ fn reasons(page: &mut Page, report: &Report) {
     });
     for (heading, lines) in [
         ("Rules that were not verified", Vec::from_iter(unverified)),
-        ("Why the server got the benefit of the doubt", summary::excuses(report)),
+        ("Why answers were left unjudged", summary::excuses(report)),
         ("Tools", tools.collect()),
     ] {
         if !lines.is_empty() {

@@ -75,9 +75,8 @@ fn rules_untested(report: &Report) -> Option<String> {
     let answers: u64 = report.excuses.iter().fold(0, |sum, it| sum.saturating_add(it.times));
     let parts = [
         (rules > 0).then(|| format!("{} not verified", were(rules, "rule"))),
-        (answers > 0).then(|| {
-            format!("the server got the benefit of the doubt {}", counted(answers, "time"))
-        }),
+        (answers > 0)
+            .then(|| format!("{} left unjudged as unclear", were(answers as usize, "answer"))),
     ];
     let told = Vec::from_iter(parts.into_iter().flatten()).join(", and ");
     let (first, rest) = told.split_at_checked(1)?;

@@ -105,6 +105,7 @@ pub(super) fn plain(one: &Finding) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::text::wrap_words;
     use super::*;
 
     #[test]

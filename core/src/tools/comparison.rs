@@ -3,12 +3,29 @@
 use super::breach::{Accusation, Verdicts};
 use super::call::Call;
 use super::listing::Listing;
+use super::names;
 use super::observation::{Difference, Observation, differences};
 use crate::script::{Action, Step};
 use crate::trace::Trace;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::{Rule, rules};
 use std::collections::BTreeSet;
+
+/// Words for figures that depend on how often a server is called.
+const STATISTICS_OF_CALLS: [&str; 12] = [
+    "call",
+    "request",
+    "quota",
+    "remaining",
+    "usage",
+    "hit",
+    "rate",
+    "served",
+    "latency",
+    "uptime",
+    "elapsed",
+    "memory",
+];
 
 /// Something that a server promises of its tools, and that one run cannot decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,12 +204,21 @@ impl Contract {
         };
         // What a tool shows of its own earlier calls is `tools.arguments-kept`.
         let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
-        let is_change = |it: &Difference| !is_counter(it) && !is_about_calls(it) && !is_own(it);
+        // A share, an average or what is left of a quota is worked out from such a counter.
+        let counting = without.iter().filter(|it| is_counter(it)).map(|it| it.place.source.clone());
+        let counting = BTreeSet::from_iter(counting);
+        let is_statistic = |it: &Difference| {
+            it.is_only_in_numbers()
+                && (counting.contains(&it.place.source)
+                    || names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS))
+        };
+        let is_change = |it: &Difference| !is_statistic(it) && !is_about_calls(it) && !is_own(it);
         let change = without
             .into_iter()
             .filter(is_change)
             .min_by_key(|it| (!it.is_about_a_marker(), it.place.request.is_none()))?;
-        let (tools, place, (with, without)) = (names(subjects), change.location(), change.sides());
+        let (tools, place, (with, without)) =
+            (tool_names(subjects), change.location(), change.sides());
         let summary = match self {
             Self::ReadOnly => format!(
                 "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
@@ -238,8 +264,13 @@ fn no_order_matches(
             (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
         });
     }
-    let (first, second) = (found.first()?.first()?, found.get(1)?.first()?);
-    let (tool, place) = (names(writes), first.location());
+    // A place in which both orders differ from the run makes the plainest evidence.
+    let (as_sent, reversed) = (found.first()?, found.get(1)?);
+    let in_both = as_sent
+        .iter()
+        .find_map(|one| Some((one, reversed.iter().find(|it| it.place == one.place)?)));
+    let (first, second) = in_both.or(as_sent.first().zip(reversed.first()))?;
+    let (tool, place) = (tool_names(writes), first.location());
     let ((seen, as_sent), (seen_there, reversed)) = (first.sides(), second.sides());
     let orders = match (first.place == second.place, first.right == second.right) {
         (true, true) => format!("either order gives {as_sent}"),
@@ -283,7 +314,7 @@ fn are_awaited(steps: &[&Step], first: usize, second: usize) -> bool {
         && is_awaited(steps[second])
 }
 
-fn names(calls: &[&Call<'_>]) -> String {
+fn tool_names(calls: &[&Call<'_>]) -> String {
     let names: BTreeSet<_> = calls.iter().map(|call| format!("`{}`", call.name())).collect();
     Vec::from_iter(names).join(" or ")
 }

@@ -82,6 +82,8 @@ impl Observation {
         // The wording of an error is no part of the state.
         for (_, document) in reply::documents(&call.reply).iter().filter(|_| call.worked) {
             match document {
+                // Structured content usually comes again as text.
+                Document::Parsed(json) if *json == call.reply["result"]["structuredContent"] => {}
                 Document::Structured(json) => self.add_json(&place, json),
                 Document::Parsed(json) => self.add_json(&place, json),
                 Document::Prose(text) => self.add_text(&place, "", text),
@@ -166,9 +168,12 @@ impl Difference {
     /// or a serial id does that.
     pub fn may_be_counter(&self, calls: usize) -> bool {
         let (left, right) = (&self.left.numbers, &self.right.numbers);
-        self.left.words == self.right.words
-            && left.len() == right.len()
+        self.is_only_in_numbers()
             && left.iter().zip(right).all(|(a, b)| (0.0..=calls as f64).contains(&(a - b)))
+    }
+
+    pub fn is_only_in_numbers(&self) -> bool {
+        self.left.words == self.right.words && self.left.numbers.len() == self.right.numbers.len()
     }
 
     /// What each side has, for a summary.

@@ -7,6 +7,7 @@ use crate::triage::{CaseResult, Origin};
 use mcp_lockstep_core::generate;
 use mcp_lockstep_core::script::Kind;
 use mcp_lockstep_core::unfinished::Unfinished;
+use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_model::{DECLINED, Excuse};
 
 const SAME_KIND_OF_STEP: Excuse = Excuse {
@@ -85,6 +86,9 @@ impl Completion {
         }
         if !is_optional && !is_drawn && was_declined_at_times(case, report) {
             slow_down(case, schedule, report);
+        }
+        if let Some(cause) = why_no_tool_ran(case) {
+            report.mark_incomplete(&format!("{} tested no tool: {cause}", case.name()));
         }
         // A repro has done its job once its failure shows.
         let cut_short = cut_short(case).filter(|_| case.divergences().next().is_none());
@@ -192,6 +196,32 @@ fn was_declined_at_times(case: &CaseResult, report: &ReportBuilder<'_>) -> bool 
     let mut refused = judgement.service.iter().filter(|(_, it)| it.refusal.is_some());
     judgement.excuses.contains_key(&DECLINED)
         && refused.any(|(method, _)| method != "tools/call" && (is_asked_for || is_served(method)))
+}
+
+/// For a user's script or log that expects nothing, and so is there to have its calls judged. A repro
+/// is exempt, since a server that has been fixed may well refuse its call.
+fn why_no_tool_ran(case: &CaseResult) -> Option<String> {
+    let (script, trace) = (&case.script, case.trace());
+    let is_plain = script.header.kind.is_none_or(|kind| kind == Kind::Recording)
+        && script.header.rule.is_none()
+        && !script.has_expectations();
+    if !matches!(case.origin, Origin::File(_)) || !is_plain || case.divergences().next().is_some() {
+        return None;
+    }
+    if let Some(service) = trace.judgement.service.get("tools/call") {
+        let refusal = service.refusal.as_ref().filter(|_| !service.was_served)?;
+        return Some(format!("every tools/call was refused; the first {refusal}"));
+    }
+    let messages =
+        || script.steps.iter().enumerate().filter_map(|(at, it)| Some((at, it.message()?)));
+    let mut calls = messages().filter(|(_, it)| it["method"] == "tools/call").peekable();
+    let is_unopened = messages().all(|(_, it)| {
+        it["method"] != "initialize" && it["params"]["_meta"][META_VERSION].is_null()
+    });
+    let is_refused = |(at, _)| trace.answer(at).reply.is_none_or(|it| it.get("result").is_none());
+    (is_unopened && calls.peek().is_some() && calls.all(is_refused)).then(|| {
+        "its calls were refused, as no handshake comes first; start it with `initialize`".into()
+    })
 }
 
 /// For a case in which the server limited its load, so that some steps were never judged.

@@ -40,7 +40,7 @@ pub struct Effort {
     pub is_repeatable: bool,
     /// Unlike variants of one cause are investigated side by side.
     pub overlaps_variants: bool,
-    /// The runs that each finding gets when thrifty; fixed at the first.
+    /// The runs that each finding gets when server starts are limited; fixed at the first.
     share: Option<usize>,
     /// The starts that went into testing the tools. They come on top of [`QUICK_STARTS`].
     starts_for_tools: usize,

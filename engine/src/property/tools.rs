@@ -21,7 +21,7 @@ pub enum Rigour {
     Quick,
     /// Two runs of each, which shows what varies by itself.
     Controlled,
-    /// Five runs of each, and a pause before reading.
+    /// Five runs of each, a pause before reading, and a second try of each call that fails.
     Final,
 }
 
@@ -64,6 +64,7 @@ impl Rigour {
         options.client.may_abridge = false;
         if self == Self::Final {
             options.client.pause_before_observing = TIME_TO_SETTLE;
+            options.client.repeats_failed_calls = true;
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct Client {
     pub pause_before_last: Duration,
     /// The same before each run of steps that are marked `observe`.
     pub pause_before_observing: Duration,
+    /// Whether a call that fails is made once more, in case the server was only busy.
+    pub repeats_failed_calls: bool,
     /// Keeps stdin and streams open this long after the last answer, for a death or a notification
     /// that comes just after it.
     pub pause_before_closing: Duration,

@@ -131,6 +131,11 @@ fn safe_value(name: &str, value: &str, folder: &Path) -> String {
     }
 }
 
+/// After such a flag even a word that looks like another flag is its value.
+fn takes_a_credential(flag: &str) -> bool {
+    ["password", "secret", "token", "api-key"].contains(&flag.trim_start_matches('-'))
+}
+
 /// The words of a command as they may be shown, one for each of `words`.
 fn safe_words(words: &[String], folder: &Path) -> Vec<String> {
     // Whether the next operand names what is run: the program itself, or the package that a
@@ -146,7 +151,8 @@ fn safe_words(words: &[String], folder: &Path) -> Vec<String> {
         expects_name &= is_operand || follows(VALUE_FLAGS) || follows(NAMING_FLAGS);
         let is_named = follows(PROGRAM_FLAGS) || (expects_name && follows(NAMING_FLAGS));
         let is_known_name = (is_named && is_name(flag, word)) || is_specimen_choice(words, index);
-        if is_flag(word) || (is_shell && word == "/c") || is_known_name {
+        let is_own_flag = is_flag(word) && !takes_a_credential(flag);
+        if is_own_flag || (is_shell && word == "/c") || is_known_name {
             shown.push(word.clone());
             continue;
         }

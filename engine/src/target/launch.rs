@@ -42,7 +42,7 @@ impl Launcher {
         if words.map(String::as_str).chain(settings.target.url()).any(|it| it.contains(REDACTED)) {
             return Err(Failure::Usage(format!(
                 "the target holds {REDACTED}: reports leave out whatever may be a secret, so put \
-                 the real value in its place"
+                 the real value in its place, on the command line or in lockstep.toml"
             )));
         }
         let mut launcher = Self {

@@ -25,6 +25,9 @@ impl Feature for Coverage {
                 let is_judged = out.subject().step.is_some() && !history.is_server_gone;
                 let coverage = out.coverage();
                 coverage.messages += u64::from(is_judged);
+                for call in calls.iter().filter(|_| !history.is_server_gone) {
+                    tool_use(call, coverage).into_iter().for_each(|used| used.calls += 1);
+                }
                 let notifications = calls.iter().filter(|call| call.is_notification());
                 coverage.transitions.extend(notifications.filter_map(transition));
             }
@@ -32,7 +35,6 @@ impl Feature for Coverage {
                 record_behaviour(reply, out.coverage());
                 record_service(reply, out.coverage());
                 let Some(used) = tool_use(reply.call, out.coverage()) else { return };
-                used.calls += 1;
                 match reply.created_task() {
                     Some(_) => _ = self.tasks.insert(reply.call.exchange),
                     None => record_outcome(reply, used),

@@ -101,7 +101,10 @@ fn check_replay(
         _ if !request.flaws.is_empty() || history.channels[request.channel].is_state_unknown => {
             return out.excuse(STREAM_IN_DOUBT);
         }
-        _ if owner.channel != request.channel => (Cause::OtherSession, "session"),
+        // A server without sessions cannot tell our two clients apart.
+        _ if owner.channel != request.channel && history.facts.sessions => {
+            (Cause::OtherSession, "session")
+        }
         Some(stream) if stream == owner.exchange => return out.held(rule),
         Some(_) => (Cause::OtherStream, "stream"),
         None => return out.excuse(STREAM_IN_DOUBT),

@@ -14,7 +14,7 @@ const ADOPTED: [(&str, Level); 5] = [
 ];
 
 /// The tasks extension, and those of its sections that rules cite, with the strongest duty in each.
-const TASKS: &str = "https://github.com/modelcontextprotocol/ext-tasks/blob/4345978be1f6/specification/draft/tasks.md#";
+const TASKS: &str = "https://github.com/modelcontextprotocol/ext-tasks/blob/e4345978be1f/specification/draft/tasks.md#";
 const TASKS_SECTIONS: [(&str, Level); 8] = [
     ("capability-negotiation", Level::Must),
     ("task-status", Level::Must),
@@ -25,6 +25,9 @@ const TASKS_SECTIONS: [(&str, Level); 8] = [
     ("task-execution-errors", Level::Must),
     ("security-considerations", Level::Must),
 ];
+
+const SCHEMA_SOURCES: &str =
+    "https://github.com/modelcontextprotocol/modelcontextprotocol/blob/main/schema";
 
 /// One place where a statement occurs.
 pub struct Statement {
@@ -65,7 +68,19 @@ impl Index {
     }
 
     pub fn has_section(&self, citation: &Citation) -> bool {
-        self.sections.contains(citation.url) || adopted_level(citation).is_some()
+        self.sections.contains(citation.url)
+            || adopted_level(citation).is_some()
+            || self.is_in_schema(citation)
+    }
+
+    /// The index leaves out the schema's reference page, which has a section for each definition.
+    /// Before 2025-06-18 there is no such page, and the schema's source is cited.
+    fn is_in_schema(&self, citation: &Citation) -> bool {
+        let section = |(revision, name): &(Revision, String)| {
+            format!("{}#{}", revision.url("schema"), name.to_lowercase())
+        };
+        citation.url == format!("{SCHEMA_SOURCES}/{}/schema.ts", citation.revision)
+            || self.definitions.iter().any(|definition| section(definition) == citation.url)
     }
 
     pub fn defines(&self, revision: Revision, name: &str) -> bool {

@@ -39,6 +39,10 @@ pub fn serve(name: &str, call: &Arc<Call>, store: &Arc<Store>) -> Served {
         return Served::UnknownTool;
     };
     *store.transient().calls.entry(tool.name).or_default() += 1;
+    let calls: u64 = store.transient().calls.values().sum();
+    if call.config.style("notes-throttled") && calls.is_multiple_of(7) {
+        return Served::Now(failure("The server is busy, try again."));
+    }
     if let Some(error) = parameters::argument_error(tool.parameters, call) {
         return Served::Now(failure(error));
     }

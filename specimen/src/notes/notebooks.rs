@@ -78,6 +78,10 @@ pub fn get_note(context: &Context, data: &mut Data) -> Answer {
     shown["text"] = json!(note.text);
     shown["tags"] = json!(note.tags);
     shown["comments"] = json!(note.comments);
+    if context.style("notes-last-comment") {
+        shown["comments"] = json!(Vec::from_iter(note.comments.last()));
+        shown["comment_count"] = json!(note.comments.len());
+    }
     if shows_trash && !forgets_filter {
         shown["deleted"] = json!(note.deleted);
     }

@@ -21,6 +21,12 @@ pub fn get(context: &Context, data: &mut Data) -> Answer {
         stats["total_calls"] = json!(calls.values().sum::<u64>());
         stats["calls_by_tool"] = json!(calls);
     }
+    if context.style("notes-averages") {
+        let total: u64 = context.store.transient().calls.values().sum();
+        stats["handled"] = json!(total);
+        stats["notes_for_each"] = json!(data.notes.len() as f64 / total as f64);
+        stats["quota_remaining"] = json!(1_000_000 - total.min(1_000_000));
+    }
     if context.style("notes-timestamps") {
         stats["generated_at"] = json!(now());
     }

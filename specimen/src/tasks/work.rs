@@ -12,7 +12,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 /// Even the quickest task can be seen at work.
 const SHORTEST_WORK: Duration = Duration::from_millis(5);
 /// How long the fault lets a task stay `input_required` after it has its answer.
-const STUCK: Duration = Duration::from_secs(1);
+const STUCK: Duration = Duration::from_secs(3);
 
 /// A copy of the call with these params, whose output the task reads.
 fn work_for(call: &Call, params: Value) -> (Arc<Call>, UnboundedReceiver<Output>) {

@@ -67,7 +67,9 @@ fn meaning(level: Level) -> &'static str {
     match level {
         Level::Must => "a MUST binds the server; it fails the gate",
         Level::Robustness => "the server dies, stops serving or never finishes; it fails the gate",
-        Level::Contract => "the server contradicts itself; it fails the gate",
+        Level::Contract => {
+            "the server contradicts itself, or under `diff` the other server; it fails the gate"
+        }
         Level::Inferred => {
             "a tool does what tools of its kind should not; it fails the gate with --strict"
         }

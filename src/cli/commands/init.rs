@@ -132,6 +132,9 @@ impl Configuration {
         }
         let accepted = report.findings.iter().filter(|finding| finding.baselined).count();
         let gate = match report.findings.iter().filter(|finding| finding.fails_gate).count() {
+            0 if self.text.contains(REDACTED) => {
+                format!("passes once each {REDACTED} is filled in")
+            }
             0 => "passes".to_owned(),
             failing => format!("still fails on {}", counted(failing, "other finding")),
         };

@@ -25,7 +25,7 @@ fn tools_for(fault: &Fault) -> Vec<&'static str> {
         "idempotent" | "optional-required:arguments" => vec!["*_notebook*"],
         "text-changed:dollar" => notes(&["edit_note"]),
         "text-changed:proto" => notes(&["tag_note"]),
-        "arguments-kept" => vec!["search_notes"],
+        "arguments-kept" => vec!["search_notes", "create_notebook"],
         "structured-content:deep" => notes(&["*_comment"]),
         _ => notes(&["list_notes", "delete_note"]),
     }

@@ -1,7 +1,8 @@
 //! No step of the tour, a script or a baseline's repro goes unsent in a run that passes.
 
 use super::*;
-use crate::support::{Sandbox, specimen};
+use crate::support::{Sandbox, lines, request, specimen};
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -115,4 +116,32 @@ async fn a_shard_answers_only_for_the_tools_in_its_share_of_the_tour() {
         settings.search.shard = Some(shard);
         assert_passes(&check(&settings).await);
     }
+}
+
+#[test]
+fn a_pasted_call_that_is_refused_for_want_of_a_handshake_is_no_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.write("call.json", request(1, "tools/call", json!({"name": "log"})).to_string());
+    sandbox.run(&["replay", "call.json", "--stdio", &specimen(&[])]).exits(3).says("initialize");
+}
+
+#[test]
+fn a_script_whose_only_call_is_refused_is_no_pass_and_a_fatal_call_counts_as_made() {
+    let sandbox = Sandbox::new();
+    let client = json!({"name": "c", "version": "1"});
+    let opening =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let call = json!({"name": "echo", "arguments": {"text": "🍵"}});
+    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let steps = [request(1, "initialize", opening), initialized, request(2, "tools/call", call)];
+    sandbox.write("call.jsonl", lines(steps));
+    let unavailable = r#"s/"result":{"content.*/"error":{"code":-32603,"message":"no"}}/"#;
+    let filter =
+        format!("while IFS= read -r line; do printf '%s\\n' \"$line\" | sed '{unavailable}'; done");
+    sandbox.write("down.sh", format!("{} | {filter}", specimen(&[])));
+    sandbox.run(&["replay", "call.jsonl", "--stdio", "sh down.sh"]).exits(3).says("-32603");
+
+    let crashing = specimen(&["--fault=server.crash:astral"]);
+    sandbox.run(&["replay", "call.jsonl", "--stdio", &crashing]).exits(1);
+    assert_eq!(sandbox.report().tools.iter().find(|it| it.name == "echo").unwrap().calls, 1);
 }

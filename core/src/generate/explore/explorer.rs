@@ -341,7 +341,7 @@ impl<'a> Explorer<'a> {
             focus,
             aim: is_aimed.then_some(&self.stored),
             oddity,
-            has_odd_text: false,
+            has_odd_key: false,
             used: Vec::new(),
             lacks_id: false,
         };

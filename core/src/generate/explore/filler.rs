@@ -27,7 +27,7 @@ pub struct Used {
 /// What is unusual about a call. It has one such thing, so that the rest can make it succeed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Oddity {
-    /// One parameter gets text that breaks common code.
+    /// Its free text is text that breaks common code.
     Text,
     /// One parameter gets a key that every JavaScript object has, and none is left out.
     PrototypeKey,
@@ -49,8 +49,8 @@ pub struct Filler<'a> {
     /// For a call that writes: the values of an earlier write, whose item it is to work on.
     pub aim: Option<&'a [Value]>,
     pub oddity: Option<Oddity>,
-    /// Set once a parameter has been given the odd text.
-    pub has_odd_text: bool,
+    /// Set once a parameter has been given a prototype key.
+    pub has_odd_key: bool,
     pub used: Vec<Used>,
     /// Set if a parameter needs an id, and no likely one is known yet.
     pub lacks_id: bool,
@@ -121,7 +121,7 @@ impl Filler<'_> {
         wanted: &Wanted,
         marker: &str,
     ) -> Option<(Source, String)> {
-        if self.has_odd_text || parameter.location.is_some() || parameter.is_choice() {
+        if self.has_odd_key || parameter.location.is_some() || parameter.is_choice() {
             return None;
         }
         let source = |name: &str| Source::Own(format!("awkward {name}"));
@@ -132,9 +132,13 @@ impl Filler<'_> {
         let (name, text) = match self.oddity? {
             Oddity::Text if is_stored => {
                 let due = (0..kinds::COMBINED_TEXTS).filter(|it| is_due(&it.to_string()));
-                let due = due.min_by_key(|it| score(&it.to_string()).successes);
-                let any = self.choices.one_in(2).then(|| self.choices.below(AWKWARD_TEXTS.len()));
-                let index = due.or(any)?;
+                let due = Vec::from_iter(due);
+                // A parameter that refuses every such text must not keep it from the others.
+                if self.choices.one_in(4) {
+                    return None;
+                }
+                let any = self.choices.below(AWKWARD_TEXTS.len());
+                let index = self.choices.pick(&due).copied().unwrap_or(any);
                 (index.to_string(), marker::enclose(marker, &AWKWARD_TEXTS[index]))
             }
             Oddity::PrototypeKey if !is_stored => {
@@ -144,8 +148,9 @@ impl Filler<'_> {
             }
             _ => return None,
         };
-        self.has_odd_text = parameter.admits(&text);
-        self.has_odd_text.then(|| (source(&name), text))
+        let fits = parameter.admits(&text);
+        self.has_odd_key = fits && !is_stored;
+        fits.then(|| (source(&name), text))
     }
 }
 

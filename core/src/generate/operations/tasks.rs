@@ -284,5 +284,6 @@ fn other_task_in_meta(draft: &mut ScriptDraft<'_>) {
     let task = first_task(draft);
     let mut request = request_about(draft, "tasks/get", &task);
     request["params"]["_meta"][RELATED] = json!({"taskId": NEVER_ISSUED});
-    draft.send("tasks.related", request);
+    draft.send_and_wait("tasks.related", request);
+    ask(draft, "tasks/get", &task);
 }

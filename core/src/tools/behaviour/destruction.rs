@@ -1,13 +1,21 @@
 //! A tool with `destructiveHint: false` removes and overwrites nothing.
 
 use super::history::History;
+use crate::script::words_in;
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
 use crate::tools::names::{self, Verb};
+use crate::tools::reply::{self, Document};
 use mcp_lockstep_spec::rules;
+use serde_json::Value;
 
 /// A list with this many of our items may be a page, from which a new item pushes an old one.
 const SMALLEST_PAGE: usize = 5;
+/// Words for a part of the state that moves on as more is added.
+const VIEWS: [&str; 11] = [
+    "next", "current", "latest", "last", "newest", "active", "pending", "recent", "open",
+    "preview", "top",
+];
 
 /// Text of ours that a read showed before the call has to show somewhere after it.
 pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
@@ -29,14 +37,16 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
         if shown == 0 || moves || (after.worked && shown >= SMALLEST_PAGE) {
             continue;
         }
-        let lost = before.markers_recalled().find(|it| !is_still_shown(it) && !is_old_name(it));
+        let is_lost = |it: &&String| {
+            !is_still_shown(it) && !is_old_name(it) && !may_have_left_a_window(it, before, after)
+        };
+        let lost = before.markers_recalled().find(is_lost);
         let writer = lost.and_then(|it| history.calls.iter().find(|c| c.markers_sent.contains(it)));
         let is_replaced = after.markers_shown.iter().any(|marker| new_markers.contains(&marker));
-        let (cause, verb) =
-            if is_replaced { ("overwrites", "overwrote") } else { ("removes", "removed") };
+        let verb = if is_replaced { "overwrote" } else { "removed" };
         let accusation = Accusation {
             rule: &rules::TOOLS_NON_DESTRUCTIVE,
-            cause,
+            cause: "text is lost",
             culprits: &[call],
             shown_by: after,
             with: &[before, writer.unwrap_or(before)],
@@ -53,11 +63,33 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
 
 /// A list or a search may hide an item that still exists, and so may a view such as "the next job".
 fn reads_one_item(read: &Call<'_>) -> bool {
-    const VIEWS: [&str; 8] =
-        ["next", "current", "latest", "last", "active", "pending", "recent", "open"];
     let is_getter = read
         .tool
         .as_ref()
         .is_some_and(|tool| tool.verb == Verb::Get && !names::has_any(&tool.nouns, &VIEWS));
     is_getter && read.argument_values().len() == read.addresses().len()
+}
+
+/// An item may show only its newest parts, such as its last comment. That is likely if the text stood
+/// under such a word, or stood in a list or in prose while some count in the reply changed.
+fn may_have_left_a_window(marker: &str, before: &Call<'_>, after: &Call<'_>) -> bool {
+    let numbers = |call: &'_ Call<'_>| -> Vec<u32> {
+        words_in(&call.text).filter_map(|(_, word)| word.parse().ok()).collect()
+    };
+    let has_other_counts = numbers(before) != numbers(after);
+    let is_view = |label: &str| names::has_any(&names::split(label), &VIEWS);
+    let mut is_in_window = false;
+    for (_, document) in reply::documents(&before.reply) {
+        let mut visit = |leaf: &Value, pointer: &str, keys: &[&str]| {
+            let is_listed = pointer.matches('/').count() > keys.len();
+            is_in_window |= leaf.as_str().is_some_and(|text| text.contains(marker))
+                && (is_view(&keys.join(" ")) || (is_listed && has_other_counts));
+        };
+        match &document {
+            Document::Structured(json) => reply::visit_leaves(json, &mut visit),
+            Document::Parsed(json) => reply::visit_leaves(json, &mut visit),
+            Document::Prose(text) => is_in_window |= has_other_counts || is_view(text),
+        }
+    }
+    after.worked && is_in_window
 }

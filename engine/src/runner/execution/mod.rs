@@ -165,6 +165,11 @@ impl<'a, L: Link> Execution<'a, L> {
             (_, None) => Ok(None),
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
             (_, Some(outgoing)) if step.poll => self.poll(step, outgoing).await,
+            (_, Some(outgoing))
+                if step.wait && self.observer.options.client.repeats_failed_calls =>
+            {
+                self.ask_twice(step, outgoing).await
+            }
             (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
             (_, Some(outgoing)) if waits => self.ask(step, &outgoing).await,
             (_, Some(outgoing)) => self.send(&outgoing).await,

@@ -16,6 +16,8 @@ use tokio::time::Instant;
 /// would make each quick task take that long.
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Enough further polls to see whether a task moves on once it has had its answer.
+const TIME_TO_MOVE_ON: Duration = Duration::from_millis(2500);
 
 impl<L: Link> Execution<'_, L> {
     /// Gives up after one time-out, since a task may fairly run for hours. Returns the last poll.
@@ -25,11 +27,15 @@ impl<L: Link> Execution<'_, L> {
         mut outgoing: Outgoing<'_>,
     ) -> Result<Option<Exchange>, Failure> {
         let Some(request) = outgoing.message.json().cloned() else { return Ok(None) };
-        let end = Instant::now() + self.observer.options.timeout;
+        let (mut end, mut extra_time) =
+            (Instant::now() + self.observer.options.timeout, TIME_TO_MOVE_ON);
         let (mut pause, mut answered_keys, mut last) = (FIRST_PAUSE, HashSet::new(), None);
         loop {
             // A request is answered after one whole poll, which shows the status of a waiting task.
             let was_asked = !self.observer.asked.is_empty();
+            if was_asked {
+                end += std::mem::take(&mut extra_time);
+            }
             self.holds_task_requests = true;
             let Some(exchange) = self.ask(step, &outgoing).await? else { break };
             last = Some(exchange);

@@ -4,15 +4,18 @@ use super::Execution;
 use crate::runner::link::{Link, Outgoing};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Step;
+use mcp_lockstep_core::tools::reply;
 use mcp_lockstep_model::names::TRY_LATER;
 use mcp_lockstep_model::{Event, Exchange};
 use serde_json::Value;
+use std::time::Duration;
 use tokio::time::Instant;
 
 /// How often one request is sent again after a 429 or a 503.
 const MAX_RESENDS: usize = 4;
 /// The pauses before a plain request is tried again, in sixteenths of the time for an answer.
 const PAUSES: [u32; 5] = [0, 1, 2, 4, 9];
+const PAUSE_WHEN_BUSY: Duration = Duration::from_millis(200);
 
 impl<L: Link> Execution<'_, L> {
     /// Sends, and waits for the answer.
@@ -40,6 +43,37 @@ impl<L: Link> Execution<'_, L> {
             last = Some(exchange);
         }
         Ok(last)
+    }
+
+    /// Sends a call of a tool, or a read of a resource, once more if it fails.
+    pub(super) async fn ask_twice(
+        &mut self,
+        step: &Step,
+        outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        let first = self.ask_or_follow(step, outgoing.clone()).await?;
+        let has_failed = |exchange: &Exchange| {
+            self.observer.monitor().reply(*exchange).is_some_and(|it| !reply::worked(&it))
+        };
+        let is_call = |request: &&Value| {
+            ["tools/call", "resources/read"].iter().any(|method| request["method"] == *method)
+        };
+        let request = first.filter(has_failed).and(outgoing.message.json().filter(is_call));
+        let Some(request) = request.cloned() else { return Ok(first) };
+        self.pause(PAUSE_WHEN_BUSY).await?;
+        let again = Outgoing { message: self.renumbered(request), ..outgoing };
+        Ok(self.ask_or_follow(step, again).await?.or(first))
+    }
+
+    async fn ask_or_follow(
+        &mut self,
+        step: &Step,
+        outgoing: Outgoing<'_>,
+    ) -> Result<Option<Exchange>, Failure> {
+        match step.follow {
+            true => self.follow(step, outgoing).await,
+            false => self.ask(step, &outgoing).await,
+        }
     }
 
     /// Waits out a rate limit or an outage, for no longer than a patient client would. If it lasts,

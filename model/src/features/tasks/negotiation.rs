@@ -12,13 +12,13 @@ use serde_json::Value;
 
 const NO_PLAIN_REQUEST: Excuse = Excuse {
     key: "not-served-without-task",
-    reason: "A request with `task` was refused, but had not been served without it either.",
+    reason: "A request with `task` was refused, but had not been served without it, or may have changed \
+             something when it was.",
 };
 
 frozen_keys! {
     enum Cause {
         Unasked = "task for a client without the extension",
-        WrongMethod = "task for another method",
         Subscribed = "subscription served",
         Created = "task created",
         PlainResult = "plain result",
@@ -90,7 +90,10 @@ fn check_ignored(reply: &Reply<'_>, history: &History, out: &mut Verdicts<'_>) {
                 format!("{} became a task, which the server does not declare", call.name());
             Breach::new(Cause::Created, summary)
         });
-    } else if !reply.has_own_code() && history.calls.iter().any(is_served_twin) {
+    } else if !reply.has_own_code()
+        && !reply.may_write()
+        && history.calls.iter().any(is_served_twin)
+    {
         let summary =
             format!("{} was served, but with `task` it {}", call.method(), reply.outcome());
         out.broke(rule, Breach::new(SharedCause::Refused, summary).allowing("the same result"));
@@ -109,14 +112,11 @@ fn check_extension(reply: &Reply<'_>, out: &mut Verdicts<'_>) {
         return;
     }
     if reply.created_task().is_some() {
-        let fault = match call.method() {
-            "tools/call" if declares_extension(call) => None,
-            "tools/call" => Some((Cause::Unasked, "the request did not declare the extension")),
-            _ => Some((Cause::WrongMethod, "only tools/call may")),
-        };
-        let breach =
-            |(cause, why)| Breach::new(cause, format!("{} got a task, though {why}", call.name()));
-        return out.check(rule, fault.map(breach));
+        return out.require(rule, declares_extension(call), || {
+            let summary =
+                format!("{} got a task, though it did not declare the extension", call.name());
+            Breach::new(Cause::Unasked, summary)
+        });
     }
     let is_about_tasks =
         (call.task_id().is_some() && call.method() != "tasks/result") || follows_tasks(call);

@@ -35,6 +35,8 @@ pub struct Requests {
     presumed_ends: FnvHashMap<String, Vec<PresumedEnd>>,
     /// By task: a digest of what `tasks/result` gave.
     outcomes: FnvHashMap<String, u64>,
+    /// By task: a refusal that is wrong if a later request shows that the task was not lost.
+    misdirected: FnvHashMap<String, Breach>,
 }
 
 /// What is broken if a request that is sent after `by` finds the task still at work.
@@ -86,15 +88,24 @@ impl Requests {
 
     fn check_get(&mut self, reply: &Reply<'_>, id: &str, task: &Task, out: &mut Verdicts<'_>) {
         let Some(report) = reply.result else {
-            let (rule, what) = match tasks::related(reply.call.params()) {
-                _ if task.may_be_deleted() => return out.excuse(MAY_BE_DELETED),
-                Some(_) => (&rules::TASKS_SAME_TASK, "with another task in its _meta"),
-                None => (&rules::TASKS_RETAINED, "within the task's time to live"),
+            let refused = |what: &str| {
+                let summary = format!("tasks/get {what} {}", reply.outcome());
+                Breach::new(SharedCause::Refused, summary).allowing("the task")
             };
-            let summary = format!("tasks/get {what} {}", reply.outcome());
-            return out
-                .broke(rule, Breach::new(SharedCause::Refused, summary).allowing("the task"));
+            return match tasks::related(reply.call.params()) {
+                _ if task.may_be_deleted() => out.excuse(MAY_BE_DELETED),
+                Some(_) => {
+                    self.misdirected
+                        .insert(id.to_owned(), refused("with another task in its _meta"));
+                }
+                None => {
+                    out.broke(&rules::TASKS_RETAINED, refused("within the task's time to live"))
+                }
+            };
         };
+        if let Some(breach) = self.misdirected.remove(id) {
+            out.broke(&rules::TASKS_SAME_TASK, breach);
+        }
         out.held(&rules::TASKS_RETAINED);
         let is_at_work = matches!(report["status"].as_str(), Some("working" | "input_required"));
         let presumed = self.presumed_ends.get_mut(id).filter(|_| is_at_work);
