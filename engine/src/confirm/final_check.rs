@@ -16,13 +16,23 @@ const NOT_STEADY: Excuse = Excuse {
 /// A race that shows only now and then gets this many chances.
 const TRIES_OF_A_RACE: usize = 4;
 
+/// None if the failure needs no such check.
+pub(super) fn careful_evaluator(task: &Task<'_>) -> Option<Evaluator> {
+    let rule = task.goal.violation()?.rule.id;
+    let blames_a_value = [rules::TOOLS_OPTIONAL_REQUIRED.id, rules::TOOLS_VALID_REFUSED.id];
+    match task.evaluator.property.final_check() {
+        Some(property) => Some(Evaluator { property, ..task.evaluator.clone() }),
+        None => blames_a_value
+            .contains(&rule)
+            .then(|| task.evaluator.with(|options| options.client.repeats_failed_calls = true)),
+    }
+}
+
 pub(super) async fn confirm(
     task: &Task<'_>,
     shrunk: Confirmation,
 ) -> Result<Confirmation, Failure> {
-    let (Some(property), Some(violation)) =
-        (task.evaluator.property.final_check(), shrunk.goal.violation())
-    else {
+    let Some((careful, violation)) = careful_evaluator(task).zip(shrunk.goal.violation()) else {
         return Ok(shrunk);
     };
     let tries = match shrunk.reproduced.stability() {
@@ -31,7 +41,6 @@ pub(super) async fn confirm(
         Stability::Steady => 1,
         Stability::Flaky => 0,
     };
-    let careful = Evaluator { property, ..task.evaluator.clone() };
     for _ in 0..tries {
         if rerun::once(&careful, &shrunk.script).await?.form_of(violation).is_some() {
             return Ok(shrunk);

@@ -46,7 +46,11 @@ pub async fn confirm(task: &Task<'_>) -> Result<Confirmation, Failure> {
                 let unhurried = refusal::confirm(task, shrunk.clone()).await?;
                 final_check::confirm(task, list_change::confirm(task, unhurried).await?).await
             });
-            Some(controlled.await.unwrap_or(Ok(shrunk)))
+            match controlled.await {
+                // Without its last check, such a failure is only a suspicion.
+                None if final_check::careful_evaluator(task).is_some() => None,
+                confirmed => confirmed.or(Some(Ok(shrunk))),
+            }
         }
     };
     finished.unwrap_or_else(|| Ok(task.untried()))

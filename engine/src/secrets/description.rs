@@ -253,6 +253,7 @@ mod tests {
     fn whatever_is_not_known_to_be_safe_is_withheld() {
         for (line, expected) in [
             ("node server.js swordfish", "node server.js [redacted]"),
+            ("node a.js --password --horse-battery", "node a.js --password [redacted]"),
             ("npx -y pkg swordfish", "npx -y pkg [redacted]"),
             ("uv run server.py swordfish", "uv run server.py [redacted]"),
             ("npx --login swordfish pkg", "npx --login [redacted] [redacted]"),

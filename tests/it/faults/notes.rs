@@ -9,9 +9,10 @@ use mcp_lockstep_engine::campaign::Job;
 use mcp_lockstep_engine::settings::Settings;
 use mcp_lockstep_spec::{Revision, Transport};
 use mcp_lockstep_specimen::{Fault, NOTES_FAULTS, NOTES_STYLES};
+use std::time::Duration;
 
-/// Far more than any fault needs: a run ends at its finding.
-const CASES: u64 = 150;
+/// The last is far more than any fault needs: a run ends at its finding.
+const CASES: [u64; 2] = [12, 150];
 /// Enough for one exploration with awkward values, after that of the tour.
 const LEGAL_CASES: u64 = 1;
 
@@ -24,6 +25,7 @@ fn tools_for(fault: &Fault) -> Vec<&'static str> {
         "concurrent-writes:handed-out-twice" | "exception-leaked" => vec!["*_job"],
         "idempotent" | "optional-required:arguments" => vec!["*_notebook*"],
         "text-changed:dollar" => notes(&["edit_note"]),
+        "text-changed:quotes" | "text-changed:line-ends" | "text-changed:multi-byte" => notes(&[]),
         "text-changed:proto" => notes(&["tag_note"]),
         "arguments-kept" => vec!["search_notes", "create_notebook"],
         "structured-content:deep" => notes(&["*_comment"]),
@@ -52,10 +54,17 @@ async fn no_legal_variant_is_accused() {
 
 async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
-    let mut faulty = settings(&[fault.name], &[], &tools_for(fault), CASES);
+    let mut faulty = settings(&[fault.name], &[], &tools_for(fault), 0);
     faulty.out = Some(sandbox.path("out"));
     let is_it = |finding: &Finding| finding.rule == fault.rule() && finding.reproduced[0] > 0;
-    let report = run_until(&faulty, Job::Fuzz, |found| found.iter().any(is_it)).await?;
+    // The search goes on while a finding is confirmed, so the shortest runs are tried first.
+    let mut report = run_until(&faulty, Job::Check, |found| found.iter().any(is_it)).await?;
+    for cases in CASES {
+        if !report.findings.iter().any(is_it) {
+            faulty.search.cases = Some(cases);
+            report = run_until(&faulty, Job::Fuzz, |found| found.iter().any(is_it)).await?;
+        }
+    }
     let finding = report.findings.iter().find(|it| is_it(it));
     let finding = finding.ok_or_else(|| format!("found only{}", describe(&report.findings)))?;
     let path = sandbox.path("out").join(&finding.repro);
@@ -79,8 +88,15 @@ async fn find(fault: &Fault) -> Result<(), String> {
 }
 
 async fn passes(style: &str) -> Result<(), String> {
-    let report = run(&settings(&[], &[style], &["*"], LEGAL_CASES), Job::Fuzz).await?;
-    let unreached: Vec<_> = report.tools.iter().filter(|tool| tool.succeeded == 0).collect();
+    // Each refusal of this variant raises a suspicion, which takes many runs to clear.
+    let tools = if style == "notes-throttled" { "create_notebook" } else { "*" };
+    let mut legal = settings(&[], &[style], &[tools], LEGAL_CASES);
+    legal.search.shrink_time = Some(Duration::ZERO);
+    if style == "notes-throttled" {
+        legal.deny_tools = vec!["*_note".into(), "*_notes".into(), "get_stock".into()];
+    }
+    let report = run(&legal, Job::Fuzz).await?;
+    let unreached: Vec<_> = report.tools.iter().filter(|tool| tool.never_succeeded()).collect();
     let concurrency =
         report.rules.iter().find(|rule| rule.id == "tools.concurrent-writes").unwrap();
     let expected = if style == "notes-shared-store" { Status::NotVerified } else { Status::Held };

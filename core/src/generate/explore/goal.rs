@@ -20,7 +20,8 @@ impl Goal {
             (score.successes == 0 && score.failures > 0)
                 || Listing::find(&profile.facts, name).is_some_and(|it| !it.is_reader())
         };
-        let is_turn = index.is_multiple_of(24)
+        let is_turn = index == 4
+            || index.is_multiple_of(96)
             || (index.is_multiple_of(2) && profile.callable.iter().any(needs_more));
         let calls = (3 * profile.callable.len()).clamp(24, 150);
         (is_turn && !profile.callable.is_empty()).then_some(Self::Calls(calls))
