@@ -145,7 +145,7 @@ fn has_twin_id(violation: &Violation, events: &[Event]) -> bool {
         sent.flat_map(|(at, json)| parts(json).filter_map(move |it| Some((at, it.get("id")?))));
     let ids = Vec::from_iter(ids);
     let is_text_of = |text: &Value, number: &Value| {
-        number.as_i64().is_some_and(|number| *text == number.to_string())
+        number.as_i64().is_some_and(|number| text.as_str() == Some(&number.to_string()))
     };
     let mut own = ids.iter().filter(|(at, _)| Some(*at) == violation.exchange);
     own.any(|(_, id)| ids.iter().any(|(_, other)| is_text_of(id, other) || is_text_of(other, id)))

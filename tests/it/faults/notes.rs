@@ -13,8 +13,6 @@ use std::time::Duration;
 
 /// The last is far more than any fault needs: a run ends at its finding.
 const CASES: [u64; 2] = [12, 150];
-/// Enough for one exploration with awkward values, after that of the tour.
-const LEGAL_CASES: u64 = 1;
 
 /// An unoptimised build takes minutes to find every fault among all the tools, so each search here
 /// gets one part of the application. The benchmark `tool-faults` searches the whole.
@@ -90,7 +88,9 @@ async fn find(fault: &Fault) -> Result<(), String> {
 async fn passes(style: &str) -> Result<(), String> {
     // Each refusal of this variant raises a suspicion, which takes many runs to clear.
     let tools = if style == "notes-throttled" { "create_notebook" } else { "*" };
-    let mut legal = settings(&[], &[style], &[tools], LEGAL_CASES);
+    // The first generated case sends awkward text, which only the form of the replies bears on.
+    let cases = u64::from(["notes", "notes-prose"].contains(&style));
+    let mut legal = settings(&[], &[style], &[tools], cases);
     legal.search.shrink_time = Some(Duration::ZERO);
     if style == "notes-throttled" {
         legal.deny_tools = vec!["*_note".into(), "*_notes".into(), "get_stock".into()];

@@ -53,7 +53,7 @@ impl<L: Link> Execution<'_, L> {
     ) -> Result<Option<Exchange>, Failure> {
         let first = self.ask_or_follow(step, outgoing.clone()).await?;
         let has_failed = |exchange: &Exchange| {
-            self.observer.monitor().reply(*exchange).is_some_and(|it| !reply::worked(&it))
+            self.observer.monitor().reply(*exchange).is_some_and(|it| !reply::worked(it))
         };
         let is_call = |request: &&Value| {
             ["tools/call", "resources/read"].iter().any(|method| request["method"] == *method)
