@@ -65,9 +65,10 @@ def array_without_items(lockstep: Lockstep, out: Path) -> None:
 
 
 def repository(folder: Path) -> Path:
-    """A git repository with one commit."""
+    """A git repository with one commit, and a file that could go into the next."""
     folder.mkdir()
     (folder / "a.txt").write_text("one\n")
+    (folder / "b.txt").write_text("two\n")
     for words in [
         "init --quiet",
         "config user.name Author",
@@ -88,7 +89,8 @@ def reach(lockstep: Lockstep, server: str, out: Path) -> None:
         rows = json.loads((out / "report.json").read_text())["tools"]
         return sum(row["succeeded"] > 0 for row in rows)
 
-    lockstep.run([*FUZZ, "--cases", "12", *target], out, (0, 1))
+    cases = "14" if server == "excel" else "3"
+    lockstep.run([*FUZZ, "--cases", cases, *target], out, (0, 1))
     if succeeded() < REACH[server]:
         raise Mismatch(f"{succeeded()} tools succeeded, and not {REACH[server]}")
 

@@ -88,8 +88,9 @@ async fn find(fault: &Fault) -> Result<(), String> {
 async fn passes(style: &str) -> Result<(), String> {
     // Each refusal of this variant raises a suspicion, which takes many runs to clear.
     let tools = if style == "notes-throttled" { "create_notebook" } else { "*" };
-    // The first generated case sends awkward text, which only the form of the replies bears on.
-    let cases = u64::from(["notes", "notes-prose"].contains(&style));
+    // The first generated case sends awkward text. It is slow, so only the variants that change how
+    // tools are listed or reply get it.
+    let cases = u64::from(["notes", "notes-prose", "notes-no-annotations"].contains(&style));
     let mut legal = settings(&[], &[style], &[tools], cases);
     legal.search.shrink_time = Some(Duration::ZERO);
     if style == "notes-throttled" {
