@@ -36,14 +36,10 @@ fn repro_of(fault: &str) -> Repro {
             data(&r[0])["notebooks"] != json!([{"name": "work", "note_count": 0}])
         }),
         "tools.non-destructive" => {
-            repro(&[notebook(), note("a"), on_first_note("get_note"), note("b")], &get, |r| {
-                data(&r[0])["text"] != "a"
-            })
+            repro(&[notebook(), note("a"), note("b")], &get, |r| data(&r[0])["text"] != "a")
         }
         "tools.non-destructive:removes" => {
-            repro(&[notebook(), note("a"), on_first_note("get_note"), notebook()], &get, |r| {
-                failed(&r[0])
-            })
+            repro(&[notebook(), note("a"), notebook()], &get, |r| failed(&r[0]))
         }
         "tools.concurrent-writes" => {
             repro(&[], &[add_stock(), add_stock()], |r| data(&r[0]) == data(&r[1]))
@@ -107,6 +103,17 @@ fn repro_of(fault: &str) -> Repro {
     }
 }
 
+/// The further calls that a checker needs, since it does not know what the tools are meant to do.
+fn control_calls(fault: &str) -> usize {
+    match fault {
+        // A read that shows the text before it is lost.
+        "tools.non-destructive" | "tools.non-destructive:removes" => 1,
+        // The same write with an ordinary word, and the call that gives both a note to write to.
+        "tools.text-changed:proto" => 2,
+        _ => 0,
+    }
+}
+
 /// Whether the fault showed, and how many steps were sent.
 async fn run(repro: &Repro, config: Config) -> (bool, usize) {
     let mut client = Client::connect(&config).await;
@@ -120,7 +127,7 @@ async fn run(repro: &Repro, config: Config) -> (bool, usize) {
 async fn each_fault_shows_in_its_stated_steps() {
     for fault in NOTES_FAULTS {
         let outcome = run(&repro_of(fault.name), Config::new(&[fault.name], &[]).unwrap()).await;
-        assert_eq!(outcome, (true, fault.steps), "{}", fault.name);
+        assert_eq!(outcome, (true, fault.steps - control_calls(fault.name)), "{}", fault.name);
     }
 }
 

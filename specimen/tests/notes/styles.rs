@@ -51,7 +51,10 @@ async fn every_tool_succeeds_in_every_style_with_serial_ids() {
         assert_eq!(tools.len(), calls.len());
         for call in &calls {
             let tool = tools.iter().find(|tool| tool["name"] == call.0).unwrap();
-            let result = client.call(call.clone()).await;
+            let mut result = client.call(call.clone()).await;
+            if failed(&result) && styles.contains(&"notes-throttled") {
+                result = client.call(call.clone()).await;
+            }
             assert!(!failed(&result), "{styles:?}: {result}");
             assert_eq!(tool["outputSchema"].is_object(), result["structuredContent"].is_object());
             assert_eq!(tool["annotations"].is_null(), styles.contains(&"notes-no-annotations"));
