@@ -123,7 +123,9 @@ class Bug:
             raise Mismatch(f"the origin is {found.origin}, not {self.origin}")
         if self.clean:
             clean = lockstep.target(self.clean, self.transport)
-            lockstep.run(["replay", str(found.repro), *clean], out / "clean")
+            lockstep.run(
+                ["replay", str(found.repro), *self.flags, *clean], out / "clean"
+            )
         return found
 
 
