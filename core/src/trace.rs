@@ -1,11 +1,11 @@
 //! What happened when one script ran.
 
-use crate::script::{Action, Answer};
+use crate::script::{Action, Answer, Script, Step};
 use mcp_lockstep_model::names::LAST_EVENT_HEADER;
 use mcp_lockstep_model::{Event, Exchange, Judgement, Message};
 use mcp_lockstep_spec::Transport;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 use url::Url;
@@ -46,6 +46,25 @@ pub struct Unmet {
 }
 
 impl Trace {
+    /// Takes out of this run's script the requests that were skipped for want of a value, such as the
+    /// cursor of a list with one page. In a repro they would keep a fixed server from passing.
+    pub fn drop_unsent_requests(&self, script: &mut Script) {
+        let sent = self.events.iter().filter_map(|event| match event {
+            Event::Sent { step, .. } => *step,
+            _ => None,
+        });
+        let sent = BTreeSet::from_iter(sent);
+        let was_skipped = |index: usize, step: &Step| {
+            let is_optional = step.label.is_none() && !step.needs().is_empty();
+            index < self.steps_run
+                && !sent.contains(&index)
+                && is_optional
+                && step.message().is_some()
+        };
+        let steps = std::mem::take(&mut script.steps).into_iter().enumerate();
+        script.steps = steps.filter(|(at, it)| !was_skipped(*at, it)).map(|(_, it)| it).collect();
+    }
+
     /// Keeps the path of this run's copy of the fixture out of what identifies a violation.
     pub fn without_fixture_path(mut self) -> Self {
         if let Some(copy) = &self.fixture {

@@ -173,6 +173,7 @@ impl Triage {
             assessment.verdict = Verdict::Unconfirmed;
         }
         if let Some(violation) = violation {
+            trace.drop_unsent_requests(&mut script);
             make_repro(&mut script, violation, trace.transport);
         }
         let mut diagnosis = self.write_up(assessment, script, Some(trace), suspicion.seen);

@@ -145,3 +145,23 @@ fn a_script_whose_only_call_is_refused_is_no_pass_and_a_fatal_call_counts_as_mad
     sandbox.run(&["replay", "call.jsonl", "--stdio", &crashing]).exits(1);
     assert_eq!(sandbox.report().tools.iter().find(|it| it.name == "echo").unwrap().calls, 1);
 }
+
+#[test]
+fn a_repro_that_was_not_shrunk_holds_no_request_that_was_never_sent() {
+    let sandbox = Sandbox::new();
+    let client = json!({"name": "c", "version": "1"});
+    let opening =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let cursor = json!({"cursor": {"$from": "first", "pointer": "/result/nextCursor"}});
+    let steps = [
+        json!({"lockstep": 1}),
+        json!({"send": request(1, "initialize", opening), "label": "first"}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        request(2, "tools/list", cursor),
+        request(3, "tools/call", json!({"name": "echo", "arguments": {"text": "🍵"}})),
+    ];
+    sandbox.write("in.jsonl", lines(steps));
+    let crashing = specimen(&["--fault=server.crash:astral"]);
+    sandbox.run(&["replay", "in.jsonl", "--stdio", &crashing]).exits(1);
+    sandbox.run(&["replay", "lockstep-out/repros", "--stdio", &specimen(&[])]).exits(0);
+}
