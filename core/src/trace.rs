@@ -46,23 +46,32 @@ pub struct Unmet {
 }
 
 impl Trace {
-    /// Takes out of this run's script the requests that were skipped for want of a value, such as the
-    /// cursor of a list with one page. In a repro they would keep a fixed server from passing.
-    pub fn drop_unsent_requests(&self, script: &mut Script) {
+    /// The steps that had something to send and were passed over, though the case went on. Each
+    /// lacked a value from an earlier reply, or an open connection.
+    pub fn skipped_steps(&self, script: &Script) -> Vec<usize> {
         let sent = self.events.iter().filter_map(|event| match event {
             Event::Sent { step, .. } => *step,
             _ => None,
         });
         let sent = BTreeSet::from_iter(sent);
-        let was_skipped = |index: usize, step: &Step| {
-            let is_optional = step.label.is_none() && !step.needs().is_empty();
-            index < self.steps_run
-                && !sent.contains(&index)
-                && is_optional
-                && step.message().is_some()
+        let sends = |step: &Step| match step.action {
+            Action::Send(_) | Action::Raw(_) => true,
+            Action::Http { .. } => self.transport != Transport::Stdio,
+            Action::Await(_) | Action::Close(_) | Action::CloseInput => false,
         };
-        let steps = std::mem::take(&mut script.steps).into_iter().enumerate();
-        script.steps = steps.filter(|(at, it)| !was_skipped(*at, it)).map(|(_, it)| it).collect();
+        let begun = script.steps.iter().enumerate().take(self.steps_run);
+        begun.filter(|(at, step)| sends(step) && !sent.contains(at)).map(|(at, _)| at).collect()
+    }
+
+    /// Takes out of this run's script the requests that were skipped for want of a value, such as the
+    /// cursor of a list with one page. In a repro they would keep a fixed server from passing.
+    pub fn drop_unsent_requests(&self, script: &mut Script) {
+        for index in self.skipped_steps(script).into_iter().rev() {
+            let step = &script.steps[index];
+            if step.label.is_none() && !step.needs().is_empty() {
+                script.steps.remove(index);
+            }
+        }
     }
 
     /// Keeps the path of this run's copy of the fixture out of what identifies a violation.

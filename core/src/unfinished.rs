@@ -1,6 +1,6 @@
 //! Why part of a script was not sent, or was sent and never judged.
 
-use crate::script::{Action, Script, Step};
+use crate::script::{Script, Step};
 use crate::trace::Trace;
 use mcp_lockstep_model::names::{SESSION_HEADER, TRY_LATER};
 use mcp_lockstep_model::{Credential, Event, Limit};
@@ -60,7 +60,7 @@ impl Unfinished {
             .then(by_status)
             .flatten()
             .or((trace.steps_run < script.steps.len()).then_some(stopped))
-            .or_else(|| passed_over(script, trace))
+            .or_else(|| trace.skipped_steps(script).first().map(|&step| Self::Unsendable { step }))
     }
 }
 
@@ -82,20 +82,6 @@ fn lost_session(script: &Script, trace: &Trace) -> Option<Unfinished> {
         }
         _ => None,
     })
-}
-
-/// The first message that the client could not send, though the case went on.
-fn passed_over(script: &Script, trace: &Trace) -> Option<Unfinished> {
-    let step_of = |event: &Event| match event {
-        Event::Sent { step, .. } => *step,
-        _ => None,
-    };
-    let sent: HashSet<_> = trace.events.iter().filter_map(step_of).collect();
-    let is_unsent = |(index, step): &(usize, &Step)| {
-        matches!(step.action, Action::Send(_) | Action::Raw(_)) && !sent.contains(index)
-    };
-    let (step, _) = script.steps.iter().enumerate().find(is_unsent)?;
-    Some(Unfinished::Unsendable { step })
 }
 
 /// The last step whose last HTTP status kept it from the server, unless the script expects that.

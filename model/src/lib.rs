@@ -17,7 +17,7 @@ mod tracker;
 mod verdicts;
 mod wire;
 
-pub use features::{LIST_CHANGES_BY_ITSELF, auth};
+pub use features::{LIST_CHANGES_BY_ITSELF, auth, lacks_arguments, lacks_parameter};
 pub use lenient::outside_strings;
 pub use monitor::{Monitor, judge, rulings};
 pub use tool_schema::fits_input_schema;

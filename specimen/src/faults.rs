@@ -206,7 +206,7 @@ pub const FAULTS: &[Fault] = &[
     fault("http.session-survives", HTTP, 5, "forgets a session when it refuses a second GET"),
     fault("http.session-survives:resuming", HTTP, 4, "forgets a session when it refuses a Last-Event-ID").with(&["resumable"]),
     fault("http.resume-other-stream", HTTP, 4, "replays the later streams of a session too").with(&["resumable"]),
-    fault("http.resume-other-stream:session", HTTP, 4, "replays a stream to any session").with(&["resumable"]),
+    fault("http.session-isolation:replay", HTTP, 4, "replays a stream to any session").with(&["resumable"]),
     fault("http.priming", HTTP, 2, "numbers its events, and primes no stream").with(&["sse-replies"]),
     fault("http.retry", HTTP, 3, "closes a connection early with no retry field").with(&["polling"]),
     fault("http.disconnect", HTTP, 5, "cancels a call whose connection is lost").with(&["resumable"]),

@@ -3,6 +3,7 @@
 use super::side::{Side, Turn};
 use super::values::{parsed, type_name};
 use crate::script::words_in;
+use crate::tools::call::plain;
 use crate::tools::listing::Listing;
 use crate::tools::names;
 use crate::tools::reply::{self, Document, Found};
@@ -53,7 +54,7 @@ impl Handles {
 
     fn match_by_place(&mut self, new: &HashMap<String, Value>, old: &HashMap<String, Value>) {
         let pairs = new.iter().filter_map(|(place, new)| Some([new, old.get(place)?]));
-        self.0.extend(pairs.filter(|[new, old]| new != old).map(|pair| pair.map(bare)));
+        self.0.extend(pairs.filter(|[new, old]| new != old).map(|pair| pair.map(plain)));
     }
 
     fn align_member(&self, new: &mut Value, old: &Value, name: &str) {
@@ -80,7 +81,7 @@ impl Handles {
             // Under any other name, a number may be a count that happens to equal an id.
             (number, _) => {
                 let is_id = names::stems(name).last().is_some_and(|it| names::is_id(it));
-                if is_id && self.are_matched(&bare(number), &bare(old)) {
+                if is_id && self.are_matched(&plain(number), &plain(old)) {
                     new.clone_from(old);
                 }
             }
@@ -129,10 +130,6 @@ fn ids_in(turn: &Turn, tool: &Listing<'_>) -> HashMap<String, Value> {
         }
     }
     ids
-}
-
-fn bare(json: &Value) -> String {
-    json.as_str().map_or_else(|| json.to_string(), str::to_owned)
 }
 
 #[cfg(test)]

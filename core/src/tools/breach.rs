@@ -1,7 +1,7 @@
 //! What a check of the tools found.
 
 use super::call::Call;
-use mcp_lockstep_model::{Facts, Violation, concerns};
+use mcp_lockstep_model::{Excuse, Facts, Violation, concerns};
 use mcp_lockstep_spec::{Revision, Rule};
 use std::collections::BTreeSet;
 
@@ -10,6 +10,8 @@ pub struct Verdicts {
     pub breaches: Vec<Breach>,
     /// The rules that were put to the test and held, once for each time.
     pub held: Vec<&'static Rule>,
+    /// The rules that were put to the test with a result that could be read either way.
+    pub unverified: Vec<(&'static Rule, Excuse)>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +40,7 @@ impl Verdicts {
     pub fn and(mut self, other: Self) -> Self {
         self.breaches.extend(other.breaches);
         self.held.extend(other.held);
+        self.unverified.extend(other.unverified);
         self
     }
 

@@ -3,29 +3,13 @@
 use super::breach::{Accusation, Verdicts};
 use super::call::Call;
 use super::listing::Listing;
-use super::names;
-use super::observation::{Difference, Observation, differences};
+use super::observation::{Observation, differences};
+use super::state_change::{self, Conclusion};
 use crate::script::{Action, Step};
 use crate::trace::Trace;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::{Rule, rules};
 use std::collections::BTreeSet;
-
-/// Words for figures that depend on how often a server is called.
-const STATISTICS_OF_CALLS: [&str; 12] = [
-    "call",
-    "request",
-    "quota",
-    "remaining",
-    "usage",
-    "hit",
-    "rate",
-    "served",
-    "latency",
-    "uptime",
-    "elapsed",
-    "memory",
-];
 
 /// Something that a server promises of its tools, and that one run cannot decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,13 +114,17 @@ impl Contract {
         };
         let own = observe(as_written);
         let found = variants.iter().map(|runs| differences(&own, &observe(runs))).collect();
-        let summary = match self {
-            Self::ConcurrentWrites => no_order_matches(found, &subjects),
-            _ => self.changed_state(found, &subjects, &compared),
+        let conclusion = match self {
+            Self::ReadOnly => state_change::by_read_only(found, &subjects, &compared),
+            Self::Idempotent => state_change::by_second_call(found, &subjects, &compared),
+            Self::ConcurrentWrites => state_change::by_concurrent_writes(found, &subjects),
         };
-        let Some((shown_at, summary)) = summary else {
-            verdicts.held.push(self.rule());
-            return verdicts;
+        let (shown_at, summary) = match conclusion {
+            Conclusion::Changed { request, summary } => (request, summary),
+            Conclusion::Same => return Verdicts { held: vec![self.rule()], ..verdicts },
+            Conclusion::Undecided(excuse) => {
+                return Verdicts { unverified: vec![(self.rule(), excuse)], ..verdicts };
+            }
         };
         let shown_by =
             compared.iter().find(|call| Some(call.request["id"].to_string()) == shown_at);
@@ -176,112 +164,6 @@ impl Contract {
         verdicts.breaches[0].steps.extend(awaits);
         verdicts
     }
-
-    /// The id of the request that shows a change, and a sentence about it.
-    fn changed_state(
-        self,
-        found: Vec<Vec<Difference>>,
-        subjects: &[&Call<'_>],
-        compared: &[&Call<'_>],
-    ) -> Option<(Option<String>, String)> {
-        // A reply that names the tools in question is a log of calls, or their statistics.
-        let is_about_calls = |difference: &Difference| {
-            let mut replies = compared.iter().filter(|it| it.name() == difference.place.source);
-            replies.any(|reply| {
-                subjects
-                    .iter()
-                    .any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
-            })
-        };
-        let mut found = found.into_iter();
-        let (without, doubled) = (found.next()?, found.next());
-        // A counter of calls goes on rising when the calls are doubled.
-        let is_counter = |it: &Difference| {
-            let goes_on =
-                |doubled: &Vec<Difference>| doubled.iter().any(|more| more.place == it.place);
-            it.may_be_counter(subjects.len())
-                && (self == Self::Idempotent || doubled.as_ref().is_some_and(goes_on))
-        };
-        // What a tool shows of its own earlier calls is `tools.arguments-kept`.
-        let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
-        // A share, an average or what is left of a quota is worked out from such a counter.
-        let counting = without.iter().filter(|it| is_counter(it)).map(|it| it.place.source.clone());
-        let counting = BTreeSet::from_iter(counting);
-        let is_statistic = |it: &Difference| {
-            it.is_only_in_numbers()
-                && (counting.contains(&it.place.source)
-                    || names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS))
-        };
-        let is_change = |it: &Difference| !is_statistic(it) && !is_about_calls(it) && !is_own(it);
-        let change = without
-            .into_iter()
-            .filter(is_change)
-            .min_by_key(|it| (!it.is_about_a_marker(), it.place.request.is_none()))?;
-        let (tools, place, (with, without)) =
-            (tool_names(subjects), change.location(), change.sides());
-        let summary = match self {
-            Self::ReadOnly => format!(
-                "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
-            ),
-            _ => format!(
-                "{tools} has idempotentHint: true, but {place} {with} after two calls and {without} after one"
-            ),
-        };
-        Some((change.place.request, summary))
-    }
-}
-
-/// `found` has the differences from each of the two orders.
-fn no_order_matches(
-    mut found: Vec<Vec<Difference>>,
-    writes: &[&Call<'_>],
-) -> Option<(Option<String>, String)> {
-    let is_reply_to = |it: &Difference, write: &Call<'_>| {
-        it.place.request == Some(write.request["id"].to_string())
-    };
-    // A call that was refused counts as not made, and then the other one was alone. A server may
-    // refuse in words that neither order has, such as "busy, try again".
-    let was_refused = |write: &&Call<'_>| {
-        let has_own_words = |order: &Vec<Difference>| {
-            order.iter().any(|it| {
-                is_reply_to(it, write)
-                    && !it.is_about_a_marker()
-                    && it.right == Default::default()
-                    && !it.left.words.is_empty()
-            })
-        };
-        !write.worked || found.iter().all(has_own_words)
-    };
-    if writes.iter().any(was_refused) {
-        return None;
-    }
-    // Only one run had the calls at once, so what is new in it may be random.
-    let counts = |it: &Difference| it.is_about_a_marker() || it.right != Default::default();
-    for order in &mut found {
-        order.retain(counts);
-        order.sort_by_key(|it| {
-            let is_own_reply = writes.iter().any(|write| is_reply_to(it, write));
-            (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
-        });
-    }
-    // A place in which both orders differ from the run makes the plainest evidence.
-    let (as_sent, reversed) = (found.first()?, found.get(1)?);
-    let in_both = as_sent
-        .iter()
-        .find_map(|one| Some((one, reversed.iter().find(|it| it.place == one.place)?)));
-    let (first, second) = in_both.or(as_sent.first().zip(reversed.first()))?;
-    let (tool, place) = (tool_names(writes), first.location());
-    let ((seen, as_sent), (seen_there, reversed)) = (first.sides(), second.sides());
-    let orders = match (first.place == second.place, first.right == second.right) {
-        (true, true) => format!("either order gives {as_sent}"),
-        (true, false) => format!("one order gives {as_sent} and the other {reversed}"),
-        (false, _) => format!(
-            "the order as sent gives {as_sent}; {} {seen_there}, where the other order gives {reversed}",
-            second.location()
-        ),
-    };
-    let summary = format!("after two calls of {tool} at once, {place} {seen}, but {orders}");
-    Some((first.place.request.clone(), summary))
 }
 
 /// The steps, with each of `subjects` sent twice.
@@ -312,11 +194,6 @@ fn are_awaited(steps: &[&Step], first: usize, second: usize) -> bool {
         && first + 1 == second
         && is_awaited(steps[first])
         && is_awaited(steps[second])
-}
-
-fn tool_names(calls: &[&Call<'_>]) -> String {
-    let names: BTreeSet<_> = calls.iter().map(|call| format!("`{}`", call.name())).collect();
-    Vec::from_iter(names).join(" or ")
 }
 
 fn params(step: &Step) -> Option<&serde_json::Value> {

@@ -10,3 +10,4 @@ pub mod marker;
 pub mod names;
 pub mod observation;
 pub mod reply;
+mod state_change;

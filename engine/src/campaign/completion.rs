@@ -9,12 +9,17 @@ use mcp_lockstep_core::script::Kind;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_model::names::META_VERSION;
 use mcp_lockstep_model::{DECLINED, Excuse};
+use serde_json::Value;
 
 const SAME_KIND_OF_STEP: Excuse = Excuse {
     key: "skipped-after-failure",
     reason: "A step of the tour was left out, since one of the same kind had ended a case and the \
              gate had failed already. No tool call, prompt or resource is left out for this.",
 };
+
+/// The methods that run the author's own code. A script that sends one of them without a handshake is
+/// taken to be about that code. With any other method, it may be about the refusal.
+const HANDLERS: [&str; 4] = ["tools/call", "resources/read", "prompts/get", "completion/complete"];
 
 /// After this many cases ended with the server unavailable, no more are begun.
 const MOST_UNAVAILABLE_CASES: usize = 3;
@@ -87,8 +92,8 @@ impl Completion {
         if !is_optional && !is_drawn && was_declined_at_times(case, report) {
             slow_down(case, schedule, report);
         }
-        if let Some(cause) = why_no_tool_ran(case) {
-            report.mark_incomplete(&format!("{} tested no tool: {cause}", case.name()));
+        if let Some(cause) = why_no_handler_ran(case) {
+            report.mark_incomplete(&format!("{} tested nothing: {cause}", case.name()));
         }
         // A repro has done its job once its failure shows.
         let cut_short = cut_short(case).filter(|_| case.divergences().next().is_none());
@@ -200,7 +205,7 @@ fn was_declined_at_times(case: &CaseResult, report: &ReportBuilder<'_>) -> bool 
 
 /// For a user's script or log that expects nothing, and so is there to have its calls judged. A repro
 /// is exempt, since a server that has been fixed may well refuse its call.
-fn why_no_tool_ran(case: &CaseResult) -> Option<String> {
+fn why_no_handler_ran(case: &CaseResult) -> Option<String> {
     let (script, trace) = (&case.script, case.trace());
     let is_plain = script.header.kind.is_none_or(|kind| kind == Kind::Recording)
         && script.header.rule.is_none()
@@ -208,13 +213,15 @@ fn why_no_tool_ran(case: &CaseResult) -> Option<String> {
     if !matches!(case.origin, Origin::File(_)) || !is_plain || case.divergences().next().is_some() {
         return None;
     }
-    if let Some(service) = trace.judgement.service.get("tools/call") {
-        let refusal = service.refusal.as_ref().filter(|_| !service.was_served)?;
+    if let Some(service) = trace.judgement.service.get("tools/call").filter(|it| !it.was_served)
+        && let Some(refusal) = &service.refusal
+    {
         return Some(format!("every tools/call was refused; the first {refusal}"));
     }
     let messages =
         || script.steps.iter().enumerate().filter_map(|(at, it)| Some((at, it.message()?)));
-    let mut calls = messages().filter(|(_, it)| it["method"] == "tools/call").peekable();
+    let runs_a_handler = |message: &Value| HANDLERS.iter().any(|it| message["method"] == *it);
+    let mut calls = messages().filter(|(_, it)| runs_a_handler(it)).peekable();
     let is_unopened = messages().all(|(_, it)| {
         it["method"] != "initialize" && it["params"]["_meta"][META_VERSION].is_null()
     });

@@ -119,16 +119,17 @@ impl Exploration<'_> {
         let most = if self.goal == Goal::ReachEachTool { 2 } else { CONCURRENT_TOOLS };
         let skipped = (self.index as usize / 2 * most) % by_tool.len().max(1);
         let mut writes = Vec::from_iter(by_tool.values().cycle().skip(skipped).take(by_tool.len()));
-        // A call that takes no arguments and gives stored text hands something out, so it never waits for its turn.
+        // A call that takes no arguments and gives stored text hands something out, so it
+        // never waits for its turn.
         let hands_out = |call: &Call<'_>| {
             call.argument_values().is_empty() && call.markers_recalled().next().is_some()
         };
         let later = writes.split_off(most.min(writes.len()));
         writes.extend(later.into_iter().filter(|call| hands_out(call)).take(most));
-        let writes = writes.into_iter();
         let twin = if self.index % 6 == 2 { Twin::Equal } else { Twin::Renamed };
-        let at_once =
-            writes.filter_map(|write| experiments::concurrent_writes(session, write, calls, twin));
+        let at_once = writes
+            .into_iter()
+            .filter_map(|write| experiments::concurrent_writes(session, write, calls, twin));
         planned.extend(at_once.map(|script| (Contract::ConcurrentWrites, script)));
         planned
     }

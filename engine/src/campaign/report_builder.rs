@@ -19,8 +19,7 @@ use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
-use mcp_lockstep_model::{DECLINED, Excuse, Facts, Violation};
-use mcp_lockstep_spec::rules;
+use mcp_lockstep_model::{DECLINED, Excuse, Facts, Violation, lacks_parameter};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -297,11 +296,9 @@ impl<'a> ReportBuilder<'a> {
     /// One case can show that a parameter made a difference, but only the whole run whether the tool
     /// can do without it.
     fn drop_parameters_that_are_optional(&mut self) {
-        let needless = self.coverage.links.needless();
-        let causes = BTreeSet::from_iter(needless.map(|(tool, name)| format!("{tool} {name}")));
-        let is_refuted = |it: &Violation| {
-            it.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id && causes.contains(&it.cause)
-        };
+        let needless = Vec::from_iter(self.coverage.links.needless());
+        let is_refuted =
+            |it: &Violation| needless.iter().any(|(tool, name)| lacks_parameter(it, tool, name));
         let refuted =
             self.diagnoses.extract_if(.., |it| it.violation.as_ref().is_some_and(is_refuted));
         self.coverage.excuse(WORKS_WITHOUT, refuted.count() as u64);

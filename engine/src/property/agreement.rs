@@ -67,7 +67,7 @@ impl Reference {
         steps: &[Cow<'_, Step>],
         trace: &Trace,
     ) -> Verdicts {
-        let mut verdicts = Verdicts { breaches: Vec::new(), held: comparison.held.clone() };
+        let mut verdicts = Verdicts { held: comparison.held.clone(), ..Verdicts::default() };
         let has_differences = !comparison.differences.is_empty();
         let calls = has_differences.then(|| Call::all_in(trace, &self.target_facts));
         for difference in &comparison.differences {

@@ -24,6 +24,6 @@ impl Property for Conformance {
     fn judge(&self, _: &[Run<'_>], traces: &[Trace]) -> Verdicts {
         let violations = traces[0].judgement.violations.iter().cloned();
         let breaches = violations.map(|violation| Breach { violation, steps: Default::default() });
-        Verdicts { breaches: breaches.collect(), held: Vec::new() }
+        Verdicts { breaches: breaches.collect(), ..Verdicts::default() }
     }
 }

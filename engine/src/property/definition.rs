@@ -64,7 +64,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(traces: Vec<Trace>, verdicts: Verdicts) -> Self {
+    pub fn new(mut traces: Vec<Trace>, verdicts: Verdicts) -> Self {
+        for (rule, excuse) in verdicts.unverified {
+            traces[0].judgement.unverified.insert(rule.id, excuse);
+            *traces[0].judgement.excuses.entry(excuse).or_default() += 1;
+        }
         let (violations, steps) =
             verdicts.breaches.into_iter().map(|it| (it.violation, it.steps)).unzip();
         Self { traces, violations, steps, held: verdicts.held }

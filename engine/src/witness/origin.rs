@@ -1,10 +1,11 @@
 //! Decides whose code holds a bug. Calling an author's bug inherited would let it pass the gate, and
 //! calling an SDK's bug theirs sends them hunting, so in doubt the origin is unknown.
 
-use super::sighting::{Sighting, is_distinctive, lacks_arguments};
+use super::sighting::{Sighting, is_distinctive};
 use mcp_lockstep_core::finding::{Attribution, Origin};
 use mcp_lockstep_model::Violation;
 use mcp_lockstep_model::judgement::{METHOD_TRAIT, PLAIN_TRAIT};
+use mcp_lockstep_model::lacks_arguments;
 use mcp_lockstep_spec::sdk::{self, Breach, Recording};
 use mcp_lockstep_spec::{Level, Transport, rules};
 

@@ -2,9 +2,9 @@
 
 use mcp_lockstep_core::trace::{answer_in, parts};
 use mcp_lockstep_model::judgement::{METHOD_TRAIT, PLAIN_TRAIT, family};
-use mcp_lockstep_model::{Event, Violation};
+use mcp_lockstep_model::{Event, Violation, lacks_arguments};
+use mcp_lockstep_spec::Transport;
 use mcp_lockstep_spec::sdk::{Breach, Recording};
-use mcp_lockstep_spec::{Transport, rules};
 use serde_json::Value;
 
 /// The trait of a request whose id, such as `96`, was also sent as the other type, `"96"`.
@@ -105,12 +105,6 @@ pub(super) fn is_distinctive(breach: &Breach) -> bool {
     breach.site.is_some()
         || breach.wording.is_some()
         || breach.traits.iter().any(|it| !it.starts_with(METHOD_TRAIT))
-}
-
-/// Whether it is the refusal of a call that had no `arguments` member.
-pub(super) fn lacks_arguments(violation: &Violation) -> bool {
-    violation.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id
-        && violation.cause == "arguments left out"
 }
 
 /// The opening of the text with which the step at fault failed, if that was a tool's result.

@@ -27,6 +27,7 @@ mod tasks;
 mod tools;
 
 pub use list_changes::LIST_CHANGES_BY_ITSELF;
+pub use tools::{lacks_arguments, lacks_parameter};
 
 use crate::tracker::{History, Observation};
 use crate::verdicts::Verdicts;

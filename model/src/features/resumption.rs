@@ -96,17 +96,18 @@ fn check_replay(
     history: &History,
     out: &mut Verdicts<'_>,
 ) {
-    let rule = &rules::HTTP_RESUME_OTHER_STREAM;
-    let (cause, whose) = match request.resumed {
+    let (rule, cause, whose) = match request.resumed {
         _ if !request.flaws.is_empty() || history.channels[request.channel].is_state_unknown => {
             return out.excuse(STREAM_IN_DOUBT);
         }
         // A server without sessions cannot tell our two clients apart.
         _ if owner.channel != request.channel && history.facts.sessions => {
-            (Cause::OtherSession, "session")
+            (&rules::HTTP_SESSION_ISOLATION, Cause::OtherSession, "session")
         }
-        Some(stream) if stream == owner.exchange => return out.held(rule),
-        Some(_) => (Cause::OtherStream, "stream"),
+        Some(stream) if stream == owner.exchange => {
+            return out.held(&rules::HTTP_RESUME_OTHER_STREAM);
+        }
+        Some(_) => (&rules::HTTP_RESUME_OTHER_STREAM, Cause::OtherStream, "stream"),
         None => return out.excuse(STREAM_IN_DOUBT),
     };
     let summary =

@@ -43,7 +43,7 @@ impl Server {
         event_id: &str,
     ) -> Result<Response, StatusCode> {
         let is_allowed = |(recording, _): &(Recording, usize)| {
-            recording.belongs_to(session) || self.config.fault("http.resume-other-stream:session")
+            recording.belongs_to(session) || self.config.fault("http.session-isolation:replay")
         };
         let found = self.recordings.find(event_id).filter(is_allowed);
         let (recording, sent) = found.ok_or(StatusCode::BAD_REQUEST)?;

@@ -1,6 +1,6 @@
 //! Values that pass from one tool to another: learned in a run, given by the user, or in a log.
 
-use crate::support::{Sandbox, lines, request, specimen};
+use crate::support::{Sandbox, handshake, lines, request, specimen};
 use mcp_lockstep_core::finding::ToolRow;
 use serde_json::{Value, json};
 
@@ -22,13 +22,6 @@ fn check_follows_random_ids_through_prose_and_reports_the_links() {
     let is_linked = |to, parameter| links.iter().any(|it| it.to == to && it.parameter == parameter);
     assert!(is_linked("add_comment", "note_id"), "{links:?}");
     assert!(is_linked("resolve_comment", "comment_id"), "{links:?}");
-}
-
-fn handshake() -> [Value; 2] {
-    let client = json!({"name": "c", "version": "1"});
-    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    [request(0, "initialize", params), initialized]
 }
 
 fn call(id: i64, tool: &str, arguments: Value) -> Value {

@@ -14,6 +14,9 @@ use std::time::Duration;
 /// The last is far more than any fault needs: a run ends at its finding.
 const CASES: [u64; 2] = [12, 150];
 
+const CONTRACTS: [&str; 4] =
+    ["tools.read-only", "tools.idempotent", "tools.non-destructive", "tools.concurrent-writes"];
+
 /// An unoptimised build takes minutes to find every fault among all the tools, so each search here
 /// gets one part of the application. The benchmark `tool-faults` searches the whole.
 fn tools_for(fault: &Fault) -> Vec<&'static str> {
@@ -86,31 +89,43 @@ async fn find(fault: &Fault) -> Result<(), String> {
 }
 
 async fn passes(style: &str) -> Result<(), String> {
-    // Each refusal of this variant raises a suspicion, which takes many runs to clear.
-    let tools = if style == "notes-throttled" { "create_notebook" } else { "*" };
-    // The first generated case sends awkward text. It is slow, so only the variants that change how
-    // tools are listed or reply get it.
-    let cases = u64::from(["notes", "notes-prose", "notes-no-annotations"].contains(&style));
-    let mut legal = settings(&[], &[style], &[tools], cases);
+    let tools: &[&str] = match style {
+        // Each refusal of this variant raises a suspicion, which takes many runs to clear.
+        "notes-throttled" => &["create_notebook"],
+        "notes-last-comment" => &["create_*", "add_comment"],
+        _ => &["*"],
+    };
+    // The first generated case is slow, so only the variants that the tour does not put to the test
+    // get it: those that change how tools are listed, or how they show text.
+    let is_searched = ["notes", "notes-prose", "notes-no-annotations", "notes-last-comment"];
+    let mut legal = settings(&[], &[style], tools, u64::from(is_searched.contains(&style)));
     legal.search.shrink_time = Some(Duration::ZERO);
     if style == "notes-throttled" {
         legal.deny_tools = vec!["*_note".into(), "*_notes".into(), "get_stock".into()];
     }
     let report = run(&legal, Job::Fuzz).await?;
     let unreached: Vec<_> = report.tools.iter().filter(|tool| tool.never_succeeded()).collect();
-    let concurrency =
-        report.rules.iter().find(|rule| rule.id == "tools.concurrent-writes").unwrap();
-    let expected = if style == "notes-shared-store" { Status::NotVerified } else { Status::Held };
-    if report.passed
-        && report.findings.is_empty()
-        && unreached.is_empty()
-        && concurrency.status == expected
-    {
+    let statuses = CONTRACTS.map(|id| report.rules.iter().find(|it| it.id == id).unwrap().status);
+    let expected = CONTRACTS.map(|rule| match is_undecidable(style, rule) {
+        true => Status::NotVerified,
+        false => Status::Held,
+    });
+    if report.passed && report.findings.is_empty() && unreached.is_empty() && statuses == expected {
         return Ok(());
     }
-    Err(format!(
-        "{:?} {unreached:?} {concurrency:?}{}",
-        report.incomplete,
-        describe(&report.findings)
-    ))
+    Err(format!("{:?} {unreached:?} {statuses:?}{}", report.incomplete, describe(&report.findings)))
+}
+
+/// Whether the variant keeps us from telling that the rule holds.
+fn is_undecidable(style: &str, rule: &str) -> bool {
+    match style {
+        "notes-shared-store" => true,
+        "notes-no-annotations" => rule != "tools.concurrent-writes",
+        "notes-counters" | "notes-averages" => {
+            matches!(rule, "tools.read-only" | "tools.idempotent")
+        }
+        // The second is given no tool that stores text.
+        "notes-last-comment" | "notes-throttled" => rule == "tools.non-destructive",
+        _ => false,
+    }
 }

@@ -44,7 +44,7 @@ impl Property for PeekChangesNothing {
             timed_out: false,
         });
         let breach = violation.map(|violation| Breach { violation, steps: Default::default() });
-        Verdicts { breaches: Vec::from_iter(breach), held: Vec::new() }
+        Verdicts { breaches: Vec::from_iter(breach), ..Verdicts::default() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! No step of the tour, a script or a baseline's repro goes unsent in a run that passes.
 
 use super::*;
-use crate::support::{Sandbox, lines, request, specimen};
+use crate::support::{Sandbox, handshake, lines, request, specimen};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -121,19 +121,37 @@ async fn a_shard_answers_only_for_the_tools_in_its_share_of_the_tour() {
 #[test]
 fn a_pasted_call_that_is_refused_for_want_of_a_handshake_is_no_pass() {
     let sandbox = Sandbox::new();
-    sandbox.write("call.json", request(1, "tools/call", json!({"name": "log"})).to_string());
-    sandbox.run(&["replay", "call.json", "--stdio", &specimen(&[])]).exits(3).says("initialize");
+    for (method, params) in [
+        ("tools/call", json!({"name": "log"})),
+        ("resources/read", json!({"uri": "specimen://readme"})),
+        ("prompts/get", json!({"name": "greet"})),
+    ] {
+        sandbox.write("call.json", request(1, method, params).to_string());
+        let run = sandbox.run(&["replay", "call.json", "--stdio", &specimen(&[])]);
+        run.exits(3).says("start it with `initialize`");
+    }
+}
+
+#[test]
+fn a_get_that_has_no_event_id_to_resume_from_is_no_pass() {
+    let sandbox = Sandbox::new();
+    let first = json!({"send": request(1, "ping", json!({})), "label": "first"});
+    let event_id = json!({"$from": "first", "pointer": "/event-ids/0"});
+    let resume = json!({"http": "GET", "headers": {"last-event-id": event_id}});
+    sandbox.write("resume.jsonl", lines([json!({"lockstep": 1})]) + &session([first, resume]));
+    for (flags, code) in [(&["--style=resumable"][..], 0), (&[], 3)] {
+        let server = specimen(&[&["--http", "{port}"], flags].concat());
+        let target = ["--http", "http://127.0.0.1:{port}/mcp", "--spawn", &server];
+        sandbox.run(&[&["replay", "resume.jsonl"], &target[..]].concat()).exits(code);
+    }
 }
 
 #[test]
 fn a_script_whose_only_call_is_refused_is_no_pass_and_a_fatal_call_counts_as_made() {
     let sandbox = Sandbox::new();
-    let client = json!({"name": "c", "version": "1"});
-    let opening =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let [initialize, initialized] = handshake();
     let call = json!({"name": "echo", "arguments": {"text": "🍵"}});
-    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    let steps = [request(1, "initialize", opening), initialized, request(2, "tools/call", call)];
+    let steps = [initialize, initialized, request(2, "tools/call", call)];
     sandbox.write("call.jsonl", lines(steps));
     let unavailable = r#"s/"result":{"content.*/"error":{"code":-32603,"message":"no"}}/"#;
     let filter =
@@ -149,14 +167,12 @@ fn a_script_whose_only_call_is_refused_is_no_pass_and_a_fatal_call_counts_as_mad
 #[test]
 fn a_repro_that_was_not_shrunk_holds_no_request_that_was_never_sent() {
     let sandbox = Sandbox::new();
-    let client = json!({"name": "c", "version": "1"});
-    let opening =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let [initialize, initialized] = handshake();
     let cursor = json!({"cursor": {"$from": "first", "pointer": "/result/nextCursor"}});
     let steps = [
         json!({"lockstep": 1}),
-        json!({"send": request(1, "initialize", opening), "label": "first"}),
-        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"send": initialize, "label": "first"}),
+        initialized,
         request(2, "tools/list", cursor),
         request(3, "tools/call", json!({"name": "echo", "arguments": {"text": "🍵"}})),
     ];

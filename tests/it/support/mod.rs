@@ -11,7 +11,7 @@ mod sandbox;
 
 pub use guide::run_guide;
 pub use http::HttpSpecimen;
-pub use messages::{lines, request};
+pub use messages::{handshake, lines, request};
 pub use sandbox::{Run, Sandbox};
 
 use std::path::{Path, PathBuf};

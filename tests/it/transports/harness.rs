@@ -1,7 +1,7 @@
 //! Runs scripts through the runner, without the commands above it.
 
 use crate::support::lines;
-pub use crate::support::request;
+pub use crate::support::{handshake, request};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
@@ -64,16 +64,6 @@ pub fn modern(mut request: Value) -> Value {
         "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
     });
     request
-}
-
-pub fn handshake() -> [Value; 2] {
-    let params = json!({
-        "protocolVersion": "2025-11-25",
-        "capabilities": {"sampling": {}, "elicitation": {}, "roots": {}},
-        "clientInfo": {"name": "test", "version": "1"},
-    });
-    let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-    [request(0, "initialize", params), initialized]
 }
 
 pub fn script(steps: impl IntoIterator<Item = Value>) -> Script {

@@ -44,10 +44,10 @@ pub struct Filler<'a> {
     pub next_marker: &'a mut u64,
     /// The tool's latest error.
     pub error: &'a str,
-    /// For a call that reads back what another did: the values of that call, which it prefers.
-    pub focus: Option<&'a [Value]>,
-    /// For a call that writes: the values of an earlier write, whose item it is to work on.
-    pub aim: Option<&'a [Value]>,
+    /// The values of an earlier call, which this one prefers so that it works on the same item.
+    pub focus: &'a [Value],
+    /// Whether this call reads back what that earlier call did.
+    pub reads_back: bool,
     pub oddity: Option<Oddity>,
     /// Set once a parameter has been given a prototype key.
     pub has_odd_key: bool,
@@ -77,18 +77,14 @@ impl Filler<'_> {
         let related = newest_first().find(|it| self.is_related(it));
         let odds = if self.oddity == Some(Oddity::Handles) && related.is_none() { 2 } else { 5 };
         let is_any =
-            self.focus.is_none() && self.oddity != Some(Oddity::Text) && self.choices.one_in(odds);
+            !self.reads_back && self.oddity != Some(Oddity::Text) && self.choices.one_in(odds);
         let any = self.choices.pick(&candidate.values).filter(|_| is_any);
         let newest = &candidate.values[candidate.values.len() - 1];
         in_focus.or(any).or(related).unwrap_or(newest).clone()
     }
 
     fn place_in_focus(&self, offered: &Offered) -> Option<usize> {
-        self.focus
-            .or(self.aim)
-            .filter(|_| offered.is_from_pool)?
-            .iter()
-            .position(|it| *it == offered.value)
+        self.focus.iter().position(|it| offered.is_from_pool && *it == offered.value)
     }
 
     fn is_related(&self, offered: &Offered) -> bool {
@@ -104,7 +100,7 @@ impl Filler<'_> {
             wanted.is_id() || kinds::is_search_term(wanted) || candidate.weight >= LIKELY_GUESS;
         let is_in_focus = candidate.values.iter().any(|it| self.place_in_focus(it).is_some());
         match () {
-            () if is_in_focus && self.focus.is_some() => learned * 30,
+            () if is_in_focus && self.reads_back => learned * 30,
             () if is_in_focus && wanted.is_address() && !wanted.is_id() => learned.max(LIKELY) * 30,
             () if is_in_focus && needs_existing => learned * 30,
             () if needs_existing && candidate.values.iter().any(|it| self.is_related(it)) => {
@@ -164,7 +160,7 @@ impl Chooser for Filler<'_> {
         let is_asked_for =
             words_in(self.error).any(|(_, word)| path.rsplit('.').next() == Some(word));
         let left_out = match self.links.tool(self.tool.name).successes {
-            _ if self.focus.is_some() => 30,
+            _ if self.reads_back => 30,
             _ if self.oddity == Some(Oddity::PrototypeKey) => 0,
             0 if !is_asked_for => 8,
             _ if self.oddity == Some(Oddity::Text) && !is_asked_for => 4,
@@ -199,7 +195,7 @@ impl Chooser for Filler<'_> {
             pool: self.pool,
             marker: &marker,
             has_fixture: !self.profile.fixture_paths.is_empty(),
-            may_be_stale: self.focus.is_some() || (has_odd_handles && self.choices.one_in(2)),
+            may_be_stale: self.reads_back || (has_odd_handles && self.choices.one_in(2)),
         };
         let weighed = context
             .candidates()

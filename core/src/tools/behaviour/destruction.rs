@@ -6,8 +6,15 @@ use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
 use crate::tools::names::{self, Verb};
 use crate::tools::reply::{self, Document};
+use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 use serde_json::Value;
+
+const MAY_BE_OUT_OF_VIEW: Excuse = Excuse {
+    key: "may-be-out-of-view",
+    reason: "Text that a tool had shown was gone after a call, but that tool may show only the newest \
+             parts of an item. So we cannot tell whether the text was removed.",
+};
 
 /// A list with this many of our items may be a page, from which a new item pushes an old one.
 const SMALLEST_PAGE: usize = 5;
@@ -37,10 +44,13 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
         if shown == 0 || moves || (after.worked && shown >= SMALLEST_PAGE) {
             continue;
         }
-        let is_lost = |it: &&String| {
-            !is_still_shown(it) && !is_old_name(it) && !may_have_left_a_window(it, before, after)
-        };
-        let lost = before.markers_recalled().find(is_lost);
+        let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
+        let gone = Vec::from_iter(gone);
+        let lost = gone.iter().copied().find(|it| !may_have_left_a_window(it, before, after));
+        if lost.is_none() && !gone.is_empty() {
+            verdicts.unverified.push((&rules::TOOLS_NON_DESTRUCTIVE, MAY_BE_OUT_OF_VIEW));
+            continue;
+        }
         let writer = lost.and_then(|it| history.calls.iter().find(|c| c.markers_sent.contains(it)));
         let is_replaced = after.markers_shown.iter().any(|marker| new_markers.contains(&marker));
         let verb = if is_replaced { "overwrote" } else { "removed" };
@@ -73,6 +83,9 @@ fn reads_one_item(read: &Call<'_>) -> bool {
 /// An item may show only its newest parts, such as its last comment. That is likely if the text stood
 /// under such a word, or stood in a list or in prose while some count in the reply changed.
 fn may_have_left_a_window(marker: &str, before: &Call<'_>, after: &Call<'_>) -> bool {
+    if !after.worked {
+        return false;
+    }
     let numbers = |call: &'_ Call<'_>| -> Vec<u32> {
         words_in(&call.text).filter_map(|(_, word)| word.parse().ok()).collect()
     };
@@ -91,5 +104,5 @@ fn may_have_left_a_window(marker: &str, before: &Call<'_>, after: &Call<'_>) -> 
             Document::Prose(text) => is_in_window |= has_other_counts || is_view(text),
         }
     }
-    after.worked && is_in_window
+    is_in_window
 }

@@ -170,8 +170,7 @@ impl<'a, L: Link> Execution<'a, L> {
             {
                 self.ask_twice(step, outgoing).await
             }
-            (_, Some(outgoing)) if step.follow => self.follow(step, outgoing).await,
-            (_, Some(outgoing)) if waits => self.ask(step, &outgoing).await,
+            (_, Some(outgoing)) if step.follow || waits => self.ask_or_follow(step, outgoing).await,
             (_, Some(outgoing)) => self.send(&outgoing).await,
         }
     }

@@ -65,7 +65,7 @@ impl<L: Link> Execution<'_, L> {
         Ok(self.ask_or_follow(step, again).await?.or(first))
     }
 
-    async fn ask_or_follow(
+    pub(super) async fn ask_or_follow(
         &mut self,
         step: &Step,
         outgoing: Outgoing<'_>,

@@ -7,6 +7,8 @@ mod portability;
 mod refusals;
 mod schema_boundaries;
 
+pub use refusals::{lacks_arguments, lacks_parameter};
+
 use super::Feature;
 use crate::tracker::{Form, History, Observation, PerChannel, Reply};
 use crate::verdicts::Verdicts;

@@ -7,7 +7,7 @@ use super::schema_boundaries;
 use super::schema_boundaries::Boundary;
 use crate::tool_schema::ToolSchemas;
 use crate::tracker::Reply;
-use crate::verdicts::{Breach, Excuse, Subject, Verdicts, frozen_keys};
+use crate::verdicts::{Breach, Excuse, Subject, Verdicts, Violation, frozen_keys};
 use crate::wire::names::INVALID_PARAMS;
 use crate::wire::quote;
 use mcp_lockstep_spec::{Rule, rules};
@@ -25,6 +25,18 @@ frozen_keys! {
         ParameterRefused { tool: String, path: String } = "{tool} {path}",
         ArgumentsLeftOut = "arguments left out",
     }
+}
+
+/// Whether the violation is the refusal of a call that had no `arguments` member.
+pub fn lacks_arguments(violation: &Violation) -> bool {
+    violation.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id
+        && violation.cause == Cause::ArgumentsLeftOut.to_string()
+}
+
+/// Whether the violation says that this tool needs this parameter, which its schema calls optional.
+pub fn lacks_parameter(violation: &Violation, tool: &str, parameter: &str) -> bool {
+    let cause = || Cause::ParameterRefused { tool: quote(tool), path: parameter.to_owned() };
+    violation.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id && violation.cause == cause().to_string()
 }
 
 /// How many of each tool's latest refusals are kept to compare with.
@@ -49,13 +61,15 @@ pub fn texts(result: &Value) -> impl Iterator<Item = &str> {
     result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
 }
 
+fn quoted_text(result: &Value) -> String {
+    quote(texts(result).collect::<Vec<_>>().join(" "))
+}
+
 /// What the server said, if the call was refused or failed.
 pub fn failure(reply: &Reply<'_>) -> Option<String> {
     match (reply.error, reply.result) {
         (Some(error), _) => Some(quote(error["message"].as_str().unwrap_or_default())),
-        (_, Some(result)) if result["isError"] == true => {
-            Some(quote(texts(result).collect::<Vec<_>>().join(" ")))
-        }
+        (_, Some(result)) if result["isError"] == true => Some(quoted_text(result)),
         _ => None,
     }
 }
@@ -112,8 +126,7 @@ impl Refusals {
         });
         if let Some(kept) = self.0.get_mut(tool) {
             // A reply that says just what a refusal said is that failure again, without `isError`.
-            let said =
-                reply.result.map(|result| quote(texts(result).collect::<Vec<_>>().join(" ")));
+            let said = reply.result.map(quoted_text);
             if kept
                 .iter()
                 .any(|refusal| !refusal.text.is_empty() && Some(&refusal.text) == said.as_ref())

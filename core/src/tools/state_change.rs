@@ -1,0 +1,166 @@
+//! Decides whether the differences between the runs of an experiment show a change of state.
+
+use super::call::Call;
+use super::names;
+use super::observation::Difference;
+use mcp_lockstep_model::Excuse;
+use std::collections::BTreeSet;
+
+const MAY_BE_STATISTICS: Excuse = Excuse {
+    key: "may-be-call-statistics",
+    reason: "What a tool shows differed with and without the calls in question, but only in figures or \
+             entries that may just count or log calls. We cannot tell those from stored data.",
+};
+
+/// Words for figures that depend on how often a server is called.
+const STATISTICS_OF_CALLS: [&str; 12] = [
+    "call",
+    "request",
+    "quota",
+    "remaining",
+    "usage",
+    "hit",
+    "rate",
+    "served",
+    "latency",
+    "uptime",
+    "elapsed",
+    "memory",
+];
+
+pub enum Conclusion {
+    Same,
+    Undecided(Excuse),
+    Changed {
+        /// The id of the request whose reply shows the change, or none if a file does.
+        request: Option<String>,
+        summary: String,
+    },
+}
+
+/// `found` has the differences from the run without `subjects`, and perhaps then those from the run
+/// with each of them doubled. `compared` are the calls that read the state.
+pub fn by_read_only(
+    found: Vec<Vec<Difference>>,
+    subjects: &[&Call<'_>],
+    compared: &[&Call<'_>],
+) -> Conclusion {
+    // A counter of calls goes on rising when the calls are doubled.
+    let goes_on = |it: &Difference| found[1..].iter().flatten().any(|more| more.place == it.place);
+    let is_counter = |it: &Difference| it.may_be_counter(subjects.len()) && goes_on(it);
+    conclude(&found[0], subjects, compared, is_counter, |tools, place, with, without| {
+        format!(
+            "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
+        )
+    })
+}
+
+/// `found` has the differences from the run without `subjects`, which each repeat the call before.
+pub fn by_second_call(
+    found: Vec<Vec<Difference>>,
+    subjects: &[&Call<'_>],
+    compared: &[&Call<'_>],
+) -> Conclusion {
+    let is_counter = |it: &Difference| it.may_be_counter(subjects.len());
+    conclude(&found[0], subjects, compared, is_counter, |tools, place, with, without| {
+        format!(
+            "{tools} has idempotentHint: true, but {place} {with} after two calls and {without} after one"
+        )
+    })
+}
+
+/// `summarise` takes the tools, the place, and what it holds with and without their calls.
+fn conclude(
+    differences: &[Difference],
+    subjects: &[&Call<'_>],
+    compared: &[&Call<'_>],
+    is_counter: impl Fn(&Difference) -> bool,
+    summarise: impl Fn(String, String, String, String) -> String,
+) -> Conclusion {
+    // What a tool shows of its own earlier calls is `tools.arguments-kept`.
+    let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
+    // A reply that names the tools in question is a log of calls, or their statistics.
+    let is_about_calls = |difference: &Difference| {
+        let mut replies = compared.iter().filter(|it| it.name() == difference.place.source);
+        replies.any(|reply| {
+            subjects.iter().any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
+        })
+    };
+    // A share, an average or what is left of a quota is worked out from a counter.
+    let counting = differences.iter().filter(|it| is_counter(it)).map(|it| &it.place.source);
+    let counting = BTreeSet::from_iter(counting);
+    let is_statistic = |it: &Difference| {
+        it.is_only_in_numbers()
+            && (counting.contains(&it.place.source)
+                || names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS))
+    };
+    let (doubtful, changes): (Vec<_>, Vec<_>) = (differences.iter().filter(|it| !is_own(it)))
+        .partition(|it| is_statistic(it) || is_about_calls(it));
+    match changes.into_iter().min_by_key(|it| (!it.is_about_a_marker(), it.place.request.is_none()))
+    {
+        Some(change) => {
+            let (with, without) = change.sides();
+            let summary = summarise(tool_names(subjects), change.location(), with, without);
+            Conclusion::Changed { request: change.place.request.clone(), summary }
+        }
+        None if doubtful.is_empty() => Conclusion::Same,
+        None => Conclusion::Undecided(MAY_BE_STATISTICS),
+    }
+}
+
+/// `found` has the differences from each of the two orders.
+pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>]) -> Conclusion {
+    let is_reply_to = |it: &Difference, write: &Call<'_>| {
+        it.place.request == Some(write.request["id"].to_string())
+    };
+    // A call that was refused counts as not made, and then the other one was alone. A server may
+    // refuse in words that neither order has, such as "busy, try again".
+    let was_refused = |write: &&Call<'_>| {
+        let has_own_words = |order: &Vec<Difference>| {
+            order.iter().any(|it| {
+                is_reply_to(it, write)
+                    && !it.is_about_a_marker()
+                    && it.right == Default::default()
+                    && !it.left.words.is_empty()
+            })
+        };
+        !write.worked || found.iter().all(has_own_words)
+    };
+    if writes.iter().any(was_refused) {
+        return Conclusion::Same;
+    }
+    // Only one run had the calls at once, so what is new in it may be random.
+    let counts = |it: &Difference| it.is_about_a_marker() || it.right != Default::default();
+    for order in &mut found {
+        order.retain(counts);
+        order.sort_by_key(|it| {
+            let is_own_reply = writes.iter().any(|write| is_reply_to(it, write));
+            (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
+        });
+    }
+    // A place in which both orders differ from the run makes the plainest evidence.
+    let (as_sent, reversed) = (&found[0], &found[1]);
+    let in_both = as_sent
+        .iter()
+        .find_map(|one| Some((one, reversed.iter().find(|it| it.place == one.place)?)));
+    let Some((first, second)) = in_both.or(as_sent.first().zip(reversed.first())) else {
+        return Conclusion::Same;
+    };
+    let (tool, place) = (tool_names(writes), first.location());
+    let ((seen, as_sent), (seen_there, reversed)) = (first.sides(), second.sides());
+    let orders = match (first.place == second.place, first.right == second.right) {
+        (true, true) => format!("either order gives {as_sent}"),
+        (true, false) => format!("one order gives {as_sent} and the other {reversed}"),
+        (false, _) => format!(
+            "the order as sent gives {as_sent}; {} {seen_there}, where the other order gives {reversed}",
+            second.location()
+        ),
+    };
+    let summary = format!("after two calls of {tool} at once, {place} {seen}, but {orders}");
+    Conclusion::Changed { request: first.place.request.clone(), summary }
+}
+
+fn tool_names(calls: &[&Call<'_>]) -> String {
+    let names: BTreeSet<_> = calls.iter().map(|call| format!("`{}`", call.name())).collect();
+    Vec::from_iter(names).join(" or ")
+}
