@@ -27,7 +27,11 @@ impl Observed {
         command.stdout(File::create(sandbox.path("stdout")).unwrap());
         command.stderr(File::create(sandbox.path("stderr")).unwrap());
         let (child, began) = (command.spawn().unwrap(), Instant::now());
-        Self { sandbox, child, began }
+        let observed = Self { sandbox, child, began };
+        // `spawn` can return while the child still shares our memory, and so shows our peak as its
+        // own. It gets its name only after that.
+        observed.wait_until("it began", |it| it.status("Name:").as_deref() == Some("mcp-lockstep"));
+        observed
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -59,10 +63,12 @@ impl Observed {
     }
 
     fn peak_kib(&self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()));
-        let status = status.unwrap_or_default();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak.map_or(0, |peak| peak.trim_end_matches("kB").trim().parse().unwrap())
+        self.status("VmHWM:").map_or(0, |peak| peak.trim_end_matches(" kB").parse().unwrap())
+    }
+
+    fn status(&self, field: &str) -> Option<String> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        status.lines().find_map(|line| Some(line.strip_prefix(field)?.trim().to_owned()))
     }
 
     /// It and its descendants are the processes that work in its sandbox.
