@@ -67,8 +67,10 @@ pub struct Known {
     pub sdks: Vec<String>,
     pub transports: Vec<Transport>,
     pub rule: String,
-    /// The first release without it that we tried. None if the recorded release has it.
+    /// The first release that we tried in which it is put right.
     pub fixed_in: Option<String>,
+    /// The last release that has it, if the later ones go wrong in another way.
+    pub last_in: Option<String>,
     pub breach: Breach,
 }
 
@@ -93,7 +95,8 @@ impl Recording {
 
     /// Adds what the recorded release is known to do, though too seldom to be recorded.
     fn with_rare_breaches(mut self) -> Self {
-        let rare = known().iter().filter(|it| it.fixed_in.is_none() && it.sdks.contains(&self.sdk));
+        let current = known().iter().filter(|it| it.fixed_in.is_none() && it.last_in.is_none());
+        let rare = current.filter(|it| it.sdks.contains(&self.sdk));
         for known in rare {
             for transport in &known.transports {
                 let rules = self.answers.entry(*transport).or_default();

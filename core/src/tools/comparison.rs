@@ -3,12 +3,13 @@
 use super::breach::{Accusation, Verdicts};
 use super::call::Call;
 use super::listing::Listing;
-use super::observation::{Observation, differences};
-use super::state_change::{self, Conclusion};
+use super::observation::{Observation, differences, paths_that_differ};
+use super::state_change::{self, Conclusion, Counters};
 use crate::script::{Action, Step};
 use crate::trace::Trace;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::{Rule, rules};
+use serde_json::Value;
 use std::collections::BTreeSet;
 
 /// Something that a server promises of its tools, and that one run cannot decide.
@@ -56,6 +57,7 @@ impl Contract {
     }
 
     /// What to compare the script with. Empty if the script does not put the contract to the test.
+    /// For an annotation, the second variant is a control that shows what merely counts calls.
     pub fn variants(self, steps: &[&Step], facts: &Facts) -> Vec<Variant> {
         let subjects = self.subjects(steps, facts);
         let without = || {
@@ -65,7 +67,7 @@ impl Contract {
         match (self, &subjects[..]) {
             (_, []) => Vec::new(),
             (Self::ReadOnly, _) => vec![without(), doubled(steps, &subjects)],
-            (Self::Idempotent, _) => vec![without()],
+            (Self::Idempotent, _) => vec![without(), doubled(steps, &[])],
             (Self::ConcurrentWrites, &[first, second]) if are_awaited(steps, first, second) => {
                 let sent = steps.iter().filter(|step| !matches!(step.action, Action::Await(_)));
                 let in_order: Variant =
@@ -114,9 +116,12 @@ impl Contract {
         };
         let own = observe(as_written);
         let found = variants.iter().map(|runs| differences(&own, &observe(runs))).collect();
+        let counters = || counters(variants.get(1).copied().unwrap_or_default(), &compared, facts);
         let conclusion = match self {
-            Self::ReadOnly => state_change::by_read_only(found, &subjects, &compared),
-            Self::Idempotent => state_change::by_second_call(found, &subjects, &compared),
+            Self::ReadOnly => state_change::by_read_only(found, &counters(), &subjects, &compared),
+            Self::Idempotent => {
+                state_change::by_second_call(found, &counters(), &subjects, &compared)
+            }
             Self::ConcurrentWrites => state_change::by_concurrent_writes(found, &subjects),
         };
         let (shown_at, summary) = match conclusion {
@@ -166,17 +171,39 @@ impl Contract {
     }
 }
 
-/// The steps, with each of `subjects` sent twice.
+/// The steps, with each of `subjects`, and each step that reads the state, sent twice.
 fn doubled(steps: &[&Step], subjects: &[usize]) -> Variant {
     let mut doubled = Vec::new();
     for (index, &step) in steps.iter().enumerate() {
         doubled.push(step.clone());
-        if let Some(mut again) = step.message().filter(|_| subjects.contains(&index)).cloned() {
-            again["id"] = format!("again-{index}").into();
+        let is_doubled = step.observe || subjects.contains(&index);
+        if let Some(mut again) = step.message().filter(|_| is_doubled).cloned() {
+            again["id"] = id_of_double(index).into();
             doubled.push(Step { action: Action::Send(again), label: None, ..step.clone() });
         }
     }
     doubled
+}
+
+fn id_of_double(step: usize) -> String {
+    format!("again-{step}")
+}
+
+/// What differs between a read and its double in these runs of the control. No other call came
+/// between the two, so that is no evidence against one, however it is spelled.
+fn counters(controls: &[Trace], reads: &[&Call<'_>], facts: &Facts) -> Counters {
+    let mut counters = Counters::new();
+    for calls in controls.iter().map(|trace| Call::all_in(trace, facts)) {
+        let find = |id: &Value| calls.iter().find(|it| it.worked && it.request["id"] == *id);
+        for read in reads {
+            let double = find(&id_of_double(read.step).into());
+            if let Some((first, second)) = find(&read.request["id"]).zip(double) {
+                let paths = paths_that_differ(first, second).into_iter();
+                counters.extend(paths.map(|path| (read.name().to_owned(), path)));
+            }
+        }
+    }
+    counters
 }
 
 /// Whether the two steps are neighbours, and are both waited for before anything else is sent.
@@ -196,7 +223,7 @@ fn are_awaited(steps: &[&Step], first: usize, second: usize) -> bool {
         && is_awaited(steps[second])
 }
 
-fn params(step: &Step) -> Option<&serde_json::Value> {
+fn params(step: &Step) -> Option<&Value> {
     step.message().filter(|it| it["method"] == "tools/call").map(|it| &it["params"])
 }
 

@@ -23,8 +23,9 @@ pub enum Twin {
 }
 
 /// Some of the session's reading calls become the calls in question, and its latest reads are sent
-/// again at the end.
-pub fn read_only(session: &Script, facts: &Facts) -> Script {
+/// again at the end. One of those may be what changes the state, which hides the change from the
+/// reads after it. So a second script has them in reverse, if they are not all of one tool.
+pub fn read_only(session: &Script, facts: &Facts) -> Vec<Script> {
     let tools = Listing::by_name(facts);
     let mut reads: Vec<&Step> = Vec::new();
     let mut subjects: HashMap<_, Vec<_>> = HashMap::new();
@@ -43,14 +44,20 @@ pub fn read_only(session: &Script, facts: &Facts) -> Script {
             !kept.contains(&params(step)) && (!step.observe || kept.len() < SUBJECTS_OF_A_TOOL);
         kept.extend(is_kept[index].then(|| params(step)));
     }
-    // A read without arguments comes first, since one with arguments may be what changes the state.
-    reads.sort_by_key(|it| {
-        params(it).is_some_and(|it| it["arguments"].as_object().is_some_and(|it| !it.is_empty()))
-    });
-    let earlier = session.steps.iter().map(|it| Step { observe: false, ..it.clone() });
-    let last = |it| Step { observe: true, label: None, ..renamed(it, "last", &[]) };
-    let steps = earlier.chain(reads.into_iter().map(last)).collect();
-    pruned(steps, |index, _| is_kept.get(index).is_none_or(|it| *it))
+    // Each tool's reads stay together, so that in one of the two orders they all precede another's.
+    reads.sort_by_key(|it| params(it).and_then(|it| it["name"].as_str()));
+    let ending_in = |reads: &[&Step]| {
+        let earlier = session.steps.iter().map(|it| Step { observe: false, ..it.clone() });
+        let last = |it: &&Step| Step { observe: true, label: None, ..renamed(it, "last", &[]) };
+        let steps = earlier.chain(reads.iter().map(last)).collect();
+        pruned(steps, |index, _| is_kept.get(index).is_none_or(|it| *it))
+    };
+    let mut scripts = vec![ending_in(&reads)];
+    if subjects.len() > 1 {
+        reads.reverse();
+        scripts.push(ending_in(&reads));
+    }
+    scripts
 }
 
 /// The session, with only those rounds of reads that follow a repeated call.

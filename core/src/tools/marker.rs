@@ -11,6 +11,11 @@ pub fn numbered(number: u64) -> String {
 }
 
 pub fn all_in(text: &str) -> BTreeSet<String> {
+    occurrences(text).into_iter().collect()
+}
+
+/// The markers in the text, each as often as it stands there.
+pub fn occurrences(text: &str) -> Vec<String> {
     let marker_at = |(start, _)| {
         let rest = text[start + 2..].trim_start_matches(|c: char| c.is_ascii_digit());
         let end = text.len() - rest.len();

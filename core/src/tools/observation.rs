@@ -15,6 +15,9 @@ use std::sync::LazyLock;
 /// A number this large is taken for a time, in seconds or less since 1970.
 const SMALLEST_TIMESTAMP: f64 = 1e9;
 
+/// The path under which we note whether a call worked.
+const OUTCOME: &str = "outcome";
+
 /// Dates, times of day, and lengths of time.
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let times =
@@ -78,7 +81,7 @@ impl Observation {
         let request = Some(call.request["id"].to_string());
         let place = Place { source: call.name().to_owned(), request, path: String::new() };
         let outcome = if call.worked { "a result" } else { "an error" };
-        self.at(&place, "outcome").words.push(outcome.into());
+        self.at(&place, OUTCOME).words.push(outcome.into());
         // The wording of an error is no part of the state.
         for (_, document) in reply::documents(&call.reply).iter().filter(|_| call.worked) {
             match document {
@@ -112,7 +115,7 @@ impl Observation {
             let mut previous = "";
             for (_, word) in words_in(line) {
                 let path = format!("{path} {}", without_id(previous));
-                let markers = marker::all_in(word);
+                let markers = marker::occurrences(word);
                 // A serial id may have a prefix, as `note-7` has.
                 let digits =
                     word.trim_start_matches(|c: char| c.is_alphabetic() || "-_".contains(c));
@@ -163,6 +166,15 @@ pub fn differences(left: &[Observation], right: &[Observation]) -> Vec<Differenc
     compared.filter(|it| it.left != it.right).collect()
 }
 
+/// The paths at which two replies of one tool differ.
+pub fn paths_that_differ(one: &Call<'_>, other: &Call<'_>) -> BTreeSet<String> {
+    let [one, other] = [one, other].map(|call| {
+        let places = Observation::of([call].into_iter(), &BTreeMap::new()).0.into_iter();
+        BTreeMap::from_iter(places.map(|(place, contents)| (place.path, contents)))
+    });
+    one.keys().chain(other.keys()).filter(|it| one.get(*it) != other.get(*it)).cloned().collect()
+}
+
 impl Difference {
     /// Whether only numbers differ, and `left` is ahead by no more than `calls`. A counter of calls
     /// or a serial id does that.
@@ -179,6 +191,11 @@ impl Difference {
     /// What each side has, for a summary.
     pub fn sides(&self) -> (String, String) {
         (self.left.beside(&self.right), self.right.beside(&self.left))
+    }
+
+    /// Whether the call worked on one side, and failed on the other.
+    pub fn is_in_outcome(&self) -> bool {
+        self.place.path == OUTCOME
     }
 
     pub fn is_about_a_marker(&self) -> bool {

@@ -12,6 +12,15 @@ const MAY_BE_STATISTICS: Excuse = Excuse {
              entries that may just count or log calls. We cannot tell those from stored data.",
 };
 
+const REFUSED_AT_ONCE: Excuse = Excuse {
+    key: "refused-at-once",
+    reason: "Of two writes that were sent at once, the server refused one that it serves in turn, as \
+             it may. The other was then alone, so there was nothing to compare.",
+};
+
+/// The reading tools, each with a path in its replies, that change from one read to the next.
+pub type Counters = BTreeSet<(String, String)>;
+
 /// Words for figures that depend on how often a server is called.
 const STATISTICS_OF_CALLS: [&str; 12] = [
     "call",
@@ -42,13 +51,14 @@ pub enum Conclusion {
 /// with each of them doubled. `compared` are the calls that read the state.
 pub fn by_read_only(
     found: Vec<Vec<Difference>>,
+    counters: &Counters,
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
 ) -> Conclusion {
     // A counter of calls goes on rising when the calls are doubled.
     let goes_on = |it: &Difference| found[1..].iter().flatten().any(|more| more.place == it.place);
     let is_counter = |it: &Difference| it.may_be_counter(subjects.len()) && goes_on(it);
-    conclude(&found[0], subjects, compared, is_counter, |tools, place, with, without| {
+    conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
         )
@@ -58,11 +68,12 @@ pub fn by_read_only(
 /// `found` has the differences from the run without `subjects`, which each repeat the call before.
 pub fn by_second_call(
     found: Vec<Vec<Difference>>,
+    counters: &Counters,
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
 ) -> Conclusion {
     let is_counter = |it: &Difference| it.may_be_counter(subjects.len());
-    conclude(&found[0], subjects, compared, is_counter, |tools, place, with, without| {
+    conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has idempotentHint: true, but {place} {with} after two calls and {without} after one"
         )
@@ -72,6 +83,7 @@ pub fn by_second_call(
 /// `summarise` takes the tools, the place, and what it holds with and without their calls.
 fn conclude(
     differences: &[Difference],
+    counters: &Counters,
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
     is_counter: impl Fn(&Difference) -> bool,
@@ -86,6 +98,8 @@ fn conclude(
             subjects.iter().any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
         })
     };
+    let changes_by_itself =
+        |it: &Difference| counters.contains(&(it.place.source.clone(), it.place.path.clone()));
     // A share, an average or what is left of a quota is worked out from a counter.
     let counting = differences.iter().filter(|it| is_counter(it)).map(|it| &it.place.source);
     let counting = BTreeSet::from_iter(counting);
@@ -95,7 +109,7 @@ fn conclude(
                 || names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS))
     };
     let (doubtful, changes): (Vec<_>, Vec<_>) = (differences.iter().filter(|it| !is_own(it)))
-        .partition(|it| is_statistic(it) || is_about_calls(it));
+        .partition(|it| changes_by_itself(it) || is_statistic(it) || is_about_calls(it));
     match changes.into_iter().min_by_key(|it| (!it.is_about_a_marker(), it.place.request.is_none()))
     {
         Some(change) => {
@@ -115,7 +129,7 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
     };
     // A call that was refused counts as not made, and then the other one was alone. A server may
     // refuse in words that neither order has, such as "busy, try again".
-    let was_refused = |write: &&Call<'_>| {
+    let was_refused_in_words = |write: &&Call<'_>| {
         let has_own_words = |order: &Vec<Difference>| {
             order.iter().any(|it| {
                 is_reply_to(it, write)
@@ -124,10 +138,20 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
                     && !it.left.words.is_empty()
             })
         };
-        !write.worked || found.iter().all(has_own_words)
+        found.iter().all(has_own_words)
     };
-    if writes.iter().any(was_refused) {
-        return Conclusion::Same;
+    if writes.iter().any(was_refused_in_words) {
+        return Conclusion::Undecided(REFUSED_AT_ONCE);
+    }
+    if writes.iter().any(|write| !write.worked) {
+        // An order may refuse it too, as it does the second of two deletions.
+        let is_other_outcome = |it: &Difference| {
+            it.is_in_outcome() && writes.iter().any(|write| is_reply_to(it, write))
+        };
+        return match found.iter().all(|order| order.iter().any(is_other_outcome)) {
+            true => Conclusion::Undecided(REFUSED_AT_ONCE),
+            false => Conclusion::Same,
+        };
     }
     // Only one run had the calls at once, so what is new in it may be random.
     let counts = |it: &Difference| it.is_about_a_marker() || it.right != Default::default();

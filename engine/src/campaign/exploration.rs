@@ -103,10 +103,9 @@ impl Exploration<'_> {
 
     fn experiments(&self, session: &Script, calls: &[Call<'_>]) -> Vec<(Contract, Script)> {
         let facts = &self.evaluator.options.facts;
-        let mut planned = vec![
-            (Contract::ReadOnly, experiments::read_only(session, facts)),
-            (Contract::Idempotent, experiments::idempotent(session, facts)),
-        ];
+        let reading = experiments::read_only(session, facts).into_iter();
+        let mut planned = Vec::from_iter(reading.map(|script| (Contract::ReadOnly, script)));
+        planned.push((Contract::Idempotent, experiments::idempotent(session, facts)));
         // A call whose reply shows stored text, as taking a job does, has the most to go wrong.
         let mut by_tool = BTreeMap::new();
         for call in calls.iter().rev().filter(|call| call.worked && !call.is_reader()) {

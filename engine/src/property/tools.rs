@@ -99,8 +99,8 @@ impl Property for KeepsContract {
         run.options.to_mut().reads_fixture = true;
         let steps: Vec<_> = run.steps.iter().map(AsRef::as_ref).collect();
         let mut variants = self.contract.variants(&steps, &run.options.facts);
-        if (self.contract, self.rigour) == (Contract::ReadOnly, Rigour::Quick) {
-            // The other variant only clears a suspicion.
+        if self.rigour == Rigour::Quick && self.contract != Contract::ConcurrentWrites {
+            // The control only clears a suspicion.
             variants.truncate(1);
         }
         let mut runs =

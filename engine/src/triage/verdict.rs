@@ -76,7 +76,7 @@ fn rule_error(
 fn authority(rule: &Rule) -> &'static str {
     match rule.binds {
         Binds::Client | Binds::Nobody if rule.level == Level::Robustness => {
-            "no sentence forbids this, but it leaves a client without a working server"
+            "no sentence forbids this, but no client can rely on a server that does it"
         }
         _ if mcp_lockstep_core::diff::is_its_rule(rule.id) => {
             "the target differed in every run, and the other server's runs agreed"

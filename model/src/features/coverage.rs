@@ -85,6 +85,8 @@ fn record_service(reply: &Reply<'_>, coverage: &mut Judgement) {
         None => coverage.service.entry(call.method().to_owned()).or_default(),
     };
     match (reply.result, reply.code) {
+        // An SDK may say this before any tool has run, of arguments or a name that we got wrong.
+        (Some(result), _) if result["isError"] == true => {}
         (Some(_), _) => service.was_served = true,
         (None, Some(METHOD_NOT_FOUND)) => service.is_absent = true,
         // The server found fault with our arguments, so it was at work.

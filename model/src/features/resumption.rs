@@ -100,14 +100,14 @@ fn check_replay(
         _ if !request.flaws.is_empty() || history.channels[request.channel].is_state_unknown => {
             return out.excuse(STREAM_IN_DOUBT);
         }
-        // A server without sessions cannot tell our two clients apart.
-        _ if owner.channel != request.channel && history.facts.sessions => {
-            (&rules::HTTP_SESSION_ISOLATION, Cause::OtherSession, "session")
-        }
         Some(stream) if stream == owner.exchange => {
             return out.held(&rules::HTTP_RESUME_OTHER_STREAM);
         }
         Some(_) => (&rules::HTTP_RESUME_OTHER_STREAM, Cause::OtherStream, "stream"),
+        // A server without sessions cannot tell our two clients apart.
+        None if owner.channel != request.channel && history.facts.sessions => {
+            (&rules::HTTP_SESSION_ISOLATION, Cause::OtherSession, "session")
+        }
         None => return out.excuse(STREAM_IN_DOUBT),
     };
     let summary =

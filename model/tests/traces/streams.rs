@@ -37,6 +37,24 @@ fn a_response_may_be_replayed_only_on_its_own_stream() {
 }
 
 #[test]
+fn another_sessions_message_breaks_a_must_only_on_a_stream_of_ones_own() {
+    let other = [("mcp-session-id", "t"), VERSION];
+    let both = post(session(), ping(1))
+        .stream(&[pong(1)])
+        .end_stream()
+        .http("POST", &[], Some(initialize(0, LATEST)))
+        .respond(200, &other[..1], &agreed(0, LATEST).to_string())
+        .http("POST", &other, Some(initialized()))
+        .respond(202, &[], "")
+        .http("POST", &other, Some(ping(2)))
+        .stream(&[pong(2)])
+        .end_stream();
+    let replayed = |from| resume(both.clone(), from).stream(&[pong(2)]);
+    assert_eq!(replayed("2.primed").broken(), ["http.resume-other-stream"]);
+    assert_eq!(replayed("5.primed").broken(), ["http.session-isolation"]);
+}
+
+#[test]
 fn a_response_on_a_resumed_stream_answers_its_request() {
     let closed = post(session(), list(1)).stream(&[]).prime().end_stream();
     assert_eq!(closed.clone().excuses(), ["closed-for-resumption"]);

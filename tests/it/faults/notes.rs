@@ -120,6 +120,7 @@ async fn passes(style: &str) -> Result<(), String> {
 fn is_undecidable(style: &str, rule: &str) -> bool {
     match style {
         "notes-shared-store" => true,
+        "notes-busy" => rule == "tools.concurrent-writes",
         "notes-no-annotations" => rule != "tools.concurrent-writes",
         "notes-counters" | "notes-averages" => {
             matches!(rule, "tools.read-only" | "tools.idempotent")

@@ -36,6 +36,20 @@ async fn a_server_that_only_refuses_has_not_been_tested() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_error_result_counts_as_served_only_for_arguments_that_fit() {
+    let failed = || Act::Result(json!({"content": [], "isError": true}));
+    let with = |run: Box<dyn Fn(bool) -> Act + Send + Sync>| {
+        let run = move |arguments: &Value| run(arguments["q"].is_string());
+        Toolbox::default().tool("a", json!({"q": {"type": "string"}}), run).settings()
+    };
+    let is_down = with(Box::new(move |fits| if fits { Act::Error(-32603) } else { failed() }));
+    assert_incomplete(&check(&is_down).await, "tools/call was never served");
+    let finds_nothing =
+        with(Box::new(move |fits| if fits { failed() } else { Act::Error(-32603) }));
+    assert_passes(&check(&finds_nothing).await);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_tool_that_finds_fault_with_our_arguments_has_been_tested() {
     assert_passes(
         &check(&Toolbox::default().tool("a", json!({}), |_| Act::Error(-32602)).settings()).await,

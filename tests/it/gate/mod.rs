@@ -2,6 +2,7 @@
 
 mod baselines;
 mod completeness;
+mod contracts;
 mod deaths;
 mod limits;
 mod patience;

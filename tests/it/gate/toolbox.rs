@@ -53,6 +53,12 @@ impl Toolbox {
         self
     }
 
+    /// Says of the latest tool that it writes, and that a second call changes nothing more.
+    pub fn idempotent_writer(mut self) -> Self {
+        self.listings.last_mut().unwrap()["annotations"] = json!({"idempotentHint": true});
+        self
+    }
+
     /// Sees each request first, and may take it over.
     pub fn filter(
         mut self,

@@ -51,6 +51,11 @@ pub fn check(
     let arguments = call.params().get("arguments").unwrap_or(&none);
     match (schemas.input.fit(arguments, harms_a_client), failure) {
         (Fit::Valid, Some(text)) => {
+            // With `isError` for arguments that fit, the tool itself has answered.
+            if reply.result.is_some() {
+                out.coverage().service.entry(call.method().to_owned()).or_default().was_served =
+                    true;
+            }
             refusals.check_failure(reply, (name, schemas), arguments, text, out)
         }
         (Fit::Valid, None) if success.is_some() => {

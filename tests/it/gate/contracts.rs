@@ -1,0 +1,103 @@
+//! Annotations, on a small store of values whose tools each test changes in one way.
+
+use super::*;
+use mcp_lockstep_core::finding::Status;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+#[derive(Default)]
+struct Store {
+    values: BTreeMap<String, String>,
+    calls: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Quirks {
+    /// What every reply ends in, given the number of the call.
+    stamp: Option<fn(u64) -> String>,
+    appends: bool,
+    /// The name of the read-only tool that empties the store.
+    wipes: &'static str,
+}
+
+fn store(quirks: Quirks) -> Settings {
+    let mut settings = Toolbox::settings_for_each_connection(move || {
+        let store = Arc::new(Mutex::new(Store::default()));
+        let handler = |name: &'static str| {
+            let store = store.clone();
+            move |arguments: &Value| serve(name, arguments, quirks, &mut store.lock().unwrap())
+        };
+        let string = json!({"type": "string"});
+        Toolbox::default()
+            .tool("set_value", json!({"key": string, "value": string}), handler("set_value"))
+            .idempotent_writer()
+            .tool("check_health", json!({}), handler("check_health"))
+            .tool("list_values", json!({}), handler("list_values"))
+            .tool("show_version", json!({}), handler("show_version"))
+    });
+    settings.allow_tools.push("*".into());
+    settings
+}
+
+fn serve(tool: &str, arguments: &Value, quirks: Quirks, store: &mut Store) -> Act {
+    store.calls += 1;
+    if tool == quirks.wipes {
+        store.values.clear();
+    }
+    let answer = match (tool, arguments["key"].as_str(), arguments["value"].as_str()) {
+        ("set_value", Some(key), Some(value)) => {
+            let stored = store.values.entry(key.to_owned()).or_default();
+            if !quirks.appends {
+                stored.clear();
+            }
+            stored.push_str(value);
+            json!("saved")
+        }
+        ("set_value", ..) => return Act::Error(-32602),
+        ("list_values", ..) => json!(Vec::from_iter(&store.values)),
+        _ => json!("fine"),
+    };
+    let stamp = quirks.stamp.map(|stamp| stamp(store.calls));
+    text(&json!({"answer": answer, "stamp": stamp}).to_string())
+}
+
+const STAMPS: [fn(u64) -> String; 4] = [
+    |calls| format!("{:x}", 0x5f3a_0000 + calls),
+    |calls| format!("req-2026-{calls}"),
+    |calls| format!("{} credits", 1000 - calls),
+    |calls| format!("This was your {calls}th try."),
+];
+
+#[tokio::test(start_paused = true)]
+async fn a_correct_store_keeps_its_annotations() {
+    let report = check(&store(Quirks::default())).await;
+    assert_passes(&report);
+    for id in ["tools.read-only", "tools.idempotent"] {
+        assert_eq!(rule(&report, id).status, Status::Held, "{id}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_counter_of_calls_is_no_state_however_it_is_spelled() {
+    for stamp in STAMPS {
+        assert_passes(&check(&store(Quirks { stamp: Some(stamp), ..Quirks::default() })).await);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn text_that_is_appended_twice_is_found_beside_a_counter() {
+    for stamp in [None, Some(STAMPS[0])] {
+        let report = check(&store(Quirks { appends: true, stamp, ..Quirks::default() })).await;
+        assert_eq!(only_failure(&report).rule, "tools.idempotent");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reading_tool_without_arguments_cannot_hide_that_it_wipes_the_store() {
+    for wipes in ["check_health", "show_version"] {
+        let report = check(&store(Quirks { wipes, ..Quirks::default() })).await;
+        let finding = only_failure(&report);
+        assert_eq!(finding.rule, "tools.read-only");
+        assert_eq!(finding.concerns, [format!("tool {wipes}")]);
+    }
+}
