@@ -11,6 +11,7 @@ use crate::wire::names::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARS
 use crate::wire::{IdDamage, Message, quote};
 use mcp_lockstep_spec::{Revision, Transport, rules};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 const ECHOED_BYTES: Excuse = Excuse {
     key: "echoed-bytes",
@@ -24,6 +25,7 @@ const OTHER_JSONRPC: Excuse = Excuse {
 frozen_keys! {
     enum Cause {
         NoMessage = "no message",
+        PrintedByHandler = "no message, from a handler",
         NotUtf8 = "not UTF-8",
         Batch = "batch",
         WrongVersion = "jsonrpc",
@@ -41,13 +43,20 @@ frozen_keys! {
     }
 }
 
-pub struct JsonRpc;
+/// How many kinds of stray output are remembered.
+const MOST_OPENINGS: usize = 64;
+
+#[derive(Default)]
+pub struct JsonRpc {
+    /// The first word of each stray line that came outside any call of a tool, prompt or resource.
+    openings: BTreeSet<String>,
+}
 
 impl Feature for JsonRpc {
     fn observe(&mut self, seen: &Observation<'_>, history: &History, out: &mut Verdicts<'_>) {
         match *seen {
             Observation::Received { message, arrival } => {
-                check_framing(history, arrival, message, out)
+                check_framing(history, arrival, message, &mut self.openings, out)
             }
             Observation::Notified(incoming) | Observation::Requested(incoming, _) => {
                 out.check(&rules::JSONRPC_ENVELOPE, version_breach(incoming.json))
@@ -68,7 +77,13 @@ impl Feature for JsonRpc {
     }
 }
 
-fn check_framing(history: &History, arrival: Arrival, message: &Message, out: &mut Verdicts<'_>) {
+fn check_framing(
+    history: &History,
+    arrival: Arrival,
+    message: &Message,
+    openings: &mut BTreeSet<String>,
+    out: &mut Verdicts<'_>,
+) {
     let rule = match history.transport {
         Transport::Stdio => &rules::STDIO_ONLY_MESSAGES,
         Transport::Http | Transport::Sse => &rules::JSONRPC_ENVELOPE,
@@ -78,7 +93,7 @@ fn check_framing(history: &History, arrival: Arrival, message: &Message, out: &m
         let is_blank = message.bytes().trim_ascii().is_empty();
         let what = if is_blank { "a blank line".to_owned() } else { quote(message.text()) };
         let summary = format!("the server sent something that is no message: {what}");
-        out.broke(rule, Breach::new(Cause::NoMessage, summary));
+        out.broke(rule, Breach::new(cause_of_stray(history, arrival, message, openings), summary));
     } else if !is_utf8 && history.channels[arrival.channel].unreadable.is_empty() {
         out.broke(rule, Breach::new(Cause::NotUtf8, "the server sent a message that is not UTF-8"));
     } else if message.is_batch() && !may_batch(history, arrival) {
@@ -92,6 +107,27 @@ fn check_framing(history: &History, arrival: Arrival, message: &Message, out: &m
         }
         out.held(rule);
     }
+}
+
+/// A banner comes in every run, so a baseline that accepts it would accept a tool's stray print too.
+/// That has a cause of its own, unless it begins like a line that is printed anyway.
+fn cause_of_stray(
+    history: &History,
+    arrival: Arrival,
+    message: &Message,
+    openings: &mut BTreeSet<String>,
+) -> Cause {
+    let is_in_handler = !history.concerns_of(history.open_calls(arrival.channel)).is_empty();
+    let text = quote(message.text());
+    let opening = text.split(|c: char| !c.is_alphabetic()).find(|word| word.len() > 1);
+    let opening = opening.unwrap_or_default();
+    if is_in_handler && !openings.is_empty() && !openings.contains(opening) {
+        return Cause::PrintedByHandler;
+    }
+    if !is_in_handler && openings.len() < MOST_OPENINGS {
+        openings.insert(opening.to_owned());
+    }
+    Cause::NoMessage
 }
 
 fn may_batch(history: &History, arrival: Arrival) -> bool {

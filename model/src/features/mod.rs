@@ -47,7 +47,7 @@ pub trait Feature: Send + Sync {
 pub fn all() -> Vec<Box<dyn Feature>> {
     vec![
         Box::<coverage::Coverage>::default(),
-        Box::new(jsonrpc::JsonRpc),
+        Box::new(jsonrpc::JsonRpc::default()),
         Box::<cancellation::Cancellation>::default(),
         Box::new(lifecycle::Lifecycle),
         Box::new(modern::Modern),

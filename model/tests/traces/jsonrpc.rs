@@ -136,6 +136,21 @@ fn stdout_holds_messages_alone() {
 }
 
 #[test]
+fn a_banner_explains_more_output_of_its_kind_but_not_a_tools_own_print() {
+    let is_explained = |printed: &[u8]| {
+        let mut started = Trace::opened(LATEST).get_raw(b"12:00:01 INFO listening");
+        for offer in started.facts.offers.values_mut() {
+            offer.tools = vec![json!({"name": "sleep"})].into();
+        }
+        let violations = started.send(slow_call(1)).get_raw(printed).violations();
+        let [banner, print] = &violations[..] else { panic!("{violations:?}") };
+        banner.explains(print)
+    };
+    assert!(is_explained(b"12:00:02 INFO got a request"));
+    assert!(!is_explained(b"dividing 1 by 2"));
+}
+
+#[test]
 fn an_unasked_response_may_be_refused_under_its_own_id() {
     let sent = Trace::opened(LATEST).send(unasked_response()).send(ping(1));
     let refused = sent.get(error("never-issued", -32600)).get(pong(1));

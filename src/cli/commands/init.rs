@@ -136,7 +136,10 @@ impl Configuration {
                 format!("passes once each {REDACTED} is filled in")
             }
             0 => "passes".to_owned(),
-            failing => format!("still fails on {}", counted(failing, "other finding")),
+            failing => format!(
+                "still fails on {}, until you fix that or accept it with `{check} --update-baseline`",
+                counted(failing, "other finding")
+            ),
         };
         lines.push(format!(
             "Wrote {CONFIG_FILE}, and {baseline} with {}. `{check}` {gate}.",
