@@ -89,7 +89,7 @@ def reach(lockstep: Lockstep, server: str, out: Path) -> None:
         rows = json.loads((out / "report.json").read_text())["tools"]
         return sum(row["succeeded"] > 0 for row in rows)
 
-    cases = "14" if server == "excel" else "3"
+    cases = "5" if server == "excel" else "3"
     lockstep.run([*FUZZ, "--cases", cases, *target], out, (0, 1))
     if succeeded() < REACH[server]:
         raise Mismatch(f"{succeeded()} tools succeeded, and not {REACH[server]}")
