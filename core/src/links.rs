@@ -58,6 +58,10 @@ impl Score {
         Self { successes: succeeded.into(), failures: (!succeeded).into() }
     }
 
+    pub fn tries(self) -> usize {
+        self.successes + self.failures
+    }
+
     fn add(&mut self, other: Self) {
         self.successes += other.successes;
         self.failures += other.failures;

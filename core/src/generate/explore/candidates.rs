@@ -112,7 +112,7 @@ impl Context<'_> {
         let usual = kinds::usual_values(parameter, wanted);
         let weight = match () {
             () if wanted.is_id() || !parameter.format().is_empty() => 1,
-            () if is_new || (kinds::is_free_text(wanted) && !kinds::is_search_term(wanted)) => 200,
+            () if is_new || kinds::is_stored_text(wanted) => 200,
             () if !usual.is_empty() => 3,
             () => 25,
         };
@@ -167,7 +167,7 @@ impl Context<'_> {
     fn links(&self) -> Vec<Candidate> {
         // A tool that creates something may well do so inside a file that has to exist.
         let is_fresh_better = (self.names_new_item() && self.parameter.location.is_none())
-            || (kinds::is_free_text(self.wanted) && !kinds::is_search_term(self.wanted));
+            || kinds::is_stored_text(self.wanted);
         let is_search_term = kinds::is_search_term(self.wanted);
         let mut by_source: BTreeMap<&Source, Candidate> = BTreeMap::new();
         let mut affinities = BTreeMap::new();

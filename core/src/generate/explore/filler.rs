@@ -26,13 +26,15 @@ pub struct Used {
 
 /// What is unusual about a call. It has one such thing, so that the rest can make it succeed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Oddity {
+pub enum Oddity<'a> {
     /// Its free text is text that breaks common code.
     Text,
     /// One parameter gets a key that every JavaScript object has, and none is left out.
     PrototypeKey,
     /// Its handles may be old, deleted or of the wrong kind.
     Handles,
+    /// The parameter with this path gets a new marker, which shows where its value ends up.
+    NewMarker(&'a str),
 }
 
 pub struct Filler<'a> {
@@ -48,7 +50,7 @@ pub struct Filler<'a> {
     pub focus: &'a [Value],
     /// Whether this call reads back what that earlier call did.
     pub reads_back: bool,
-    pub oddity: Option<Oddity>,
+    pub oddity: Option<Oddity<'a>>,
     /// Set once a parameter has been given a prototype key.
     pub has_odd_key: bool,
     pub used: Vec<Used>,
@@ -124,7 +126,7 @@ impl Filler<'_> {
         let score = |name: &str| self.links.score(&self.link(parameter.path, source(name)));
         // A call may succeed and still store nothing, so each text gets a second turn.
         let is_due = |name: &str| score(name).successes < 2 && score(name).failures < 8;
-        let is_stored = kinds::is_free_text(wanted) && !kinds::is_search_term(wanted);
+        let is_stored = kinds::is_stored_text(wanted);
         let (name, text) = match self.oddity? {
             Oddity::Text if is_stored => {
                 let due = (0..kinds::COMBINED_TEXTS).filter(|it| is_due(&it.to_string()));
@@ -162,6 +164,7 @@ impl Chooser for Filler<'_> {
         let left_out = match self.links.tool(self.tool.name).successes {
             _ if self.reads_back => 30,
             _ if self.oddity == Some(Oddity::PrototypeKey) => 0,
+            _ if matches!(self.oddity, Some(Oddity::NewMarker(it)) if it.starts_with(path)) => 0,
             0 if !is_asked_for => 8,
             _ if self.oddity == Some(Oddity::Text) && !is_asked_for => 4,
             _ => 2 - usize::from(is_asked_for),
@@ -201,7 +204,10 @@ impl Chooser for Filler<'_> {
             .candidates()
             .into_iter()
             .map(|it| (self.weight(parameter.path, &it, &wanted), it));
-        let weighed: Vec<_> = weighed.collect();
+        let mut weighed: Vec<_> = weighed.collect();
+        if self.oddity == Some(Oddity::NewMarker(parameter.path)) && is_open(parameter, &wanted) {
+            weighed.retain(|(_, it)| it.source == Source::Own(NEW.to_owned()));
+        }
         self.lacks_id |= wanted.is_id() && weighed.iter().all(|(weight, _)| *weight < LIKELY);
         let is_wild = has_odd_handles && wanted.is_id() && self.choices.one_in(3);
         let chosen =
@@ -214,4 +220,12 @@ impl Chooser for Filler<'_> {
         self.used.push(Used { link: self.link(parameter.path, source), offered: Some(offered) });
         template
     }
+}
+
+/// Whether nothing suggests that the parameter would refuse a word that we made up.
+fn is_open(parameter: &Parameter<'_>, wanted: &Wanted) -> bool {
+    !wanted.is_id()
+        && !parameter.is_choice()
+        && parameter.format().is_empty()
+        && kinds::usual_values(parameter, wanted).is_empty()
 }

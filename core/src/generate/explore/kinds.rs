@@ -87,6 +87,11 @@ pub fn is_search_term(wanted: &Wanted) -> bool {
     has_any(&wanted.name, &["query", "q", "search", "term", "keyword", "old", "find", "pattern"])
 }
 
+/// Whether the parameter holds free text that the tool is to store, and not to look for.
+pub fn is_stored_text(wanted: &Wanted) -> bool {
+    is_free_text(wanted) && !is_search_term(wanted)
+}
+
 /// A statement for a parameter that takes SQL, given a new name and a table that exists.
 pub fn sql(tool: &Listing<'_>, wanted: &Wanted, new: &str, table: Option<&str>) -> Vec<String> {
     let about = names::stems(tool.json["description"].as_str().unwrap_or_default());

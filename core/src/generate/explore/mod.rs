@@ -13,6 +13,7 @@ mod harvest;
 mod kinds;
 mod planned;
 mod pool;
+mod variants;
 
 pub use explorer::Explorer;
 pub use goal::Goal;

@@ -1,9 +1,11 @@
 //! The steps that an exploration has decided on, but has yet to send.
 
+use super::candidates::Offered;
 use super::filler::Used;
 use super::kinds;
 use super::pool::Wanted;
 use crate::generate::draft::ScriptDraft;
+use crate::links::Link;
 use crate::tools::listing::Listing;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
@@ -35,6 +37,8 @@ pub struct PlannedCall {
     pub observe: bool,
     /// It needs an id that no earlier call is likely to have given.
     pub lacks_id: bool,
+    /// Set if it is a variant of a write that worked. Its turn is counted under this link.
+    pub variant: Option<Link>,
 }
 
 impl Planned {
@@ -51,7 +55,7 @@ impl Planned {
 
 impl PlannedCall {
     pub fn again(&self) -> Self {
-        Self { used: Vec::new(), arguments: self.arguments.clone(), ..*self }
+        Self { used: Vec::new(), arguments: self.arguments.clone(), variant: None, ..*self }
     }
 
     /// Whether it sends a new marker as free text, which a later call could look for.
@@ -60,10 +64,28 @@ impl PlannedCall {
         new.any(|it| kinds::is_free_text(&Wanted::new(tool, &it.link.parameter, "")))
     }
 
-    /// The same call, with another word in place of a marker.
-    pub fn with_word(&self, marker: &str, word: &str) -> Option<Self> {
-        let arguments = self.arguments.to_string().replace(marker, word);
-        Some(Self { arguments: serde_json::from_str(&arguments).ok()?, ..self.again() })
+    /// The same call with other values. Each change is a value as a script holds it, and the one to
+    /// send in its place. The first change that fits a value is the one made.
+    pub fn variant(&self, link: Link, changes: &[(Value, Value)]) -> Self {
+        let mut call = Self { variant: Some(link), ..self.clone() };
+        change(&mut call.arguments, changes);
+        for offered in call.used.iter_mut().filter_map(|it| it.offered.as_mut()) {
+            if let Some((_, new)) = changes.iter().find(|(old, _)| *old == offered.template) {
+                *offered = Offered::literal(new.clone());
+            }
+        }
+        call
+    }
+}
+
+fn change(value: &mut Value, changes: &[(Value, Value)]) {
+    if let Some((_, new)) = changes.iter().find(|(old, _)| old == value) {
+        return value.clone_from(new);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|it| change(it, changes)),
+        Value::Object(members) => members.values_mut().for_each(|it| change(it, changes)),
+        _ => {}
     }
 }
 

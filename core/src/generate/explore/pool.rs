@@ -49,12 +49,23 @@ struct Refusal {
     name: Vec<String>,
 }
 
+impl Known {
+    /// The kind of thing that it is the id of: `comment`, for both `comment_id` and `comments[].id`.
+    fn id_of(&self) -> Option<&String> {
+        let (last, before) = self.name.split_last()?;
+        before.last().or(self.context.first()).filter(|_| names::is_id(last))
+    }
+}
+
 impl Pool {
     /// A handle that is seen again keeps the template that names the step which made it.
     pub fn add(&mut self, mut new: Known) {
+        // Numbers are often equal by chance, so two of them have to stand for the same kind of thing.
         let is_same = |old: &Known| {
             old.value == new.value
-                && (new.value.is_string() || old.name == new.name && old.source == new.source)
+                && (new.value.is_string()
+                    || (old.name == new.name && old.source == new.source)
+                    || old.id_of().is_some_and(|kind| Some(kind) == new.id_of()))
         };
         if let Some(first) = self.values.iter().find(|old| is_same(old)) {
             (new.template, new.is_ours) = (first.template.clone(), first.is_ours);

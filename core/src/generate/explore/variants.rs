@@ -1,0 +1,111 @@
+//! Sends a write that worked again, with one of its words changed.
+//!
+//! Most of the effort of testing a tool goes into finding a call that works. So each such call is
+//! followed by the texts that its parameters have not had yet.
+
+use super::filler::Used;
+use super::goal::Goal;
+use super::kinds::{self, AWKWARD_TEXTS, COMBINED_TEXTS};
+use super::planned::PlannedCall;
+use super::pool::Wanted;
+use crate::generate::choices::Choices;
+use crate::links::{Link, Links, Score, Source};
+use crate::tools::listing::Listing;
+use crate::tools::marker;
+use serde_json::Value;
+
+/// A call may succeed and still store nothing, so this many sessions send each variant.
+const TURNS: usize = 4;
+
+pub struct Variants<'a> {
+    pub write: &'a PlannedCall,
+    pub tool: &'a Listing<'a>,
+    pub goal: Goal,
+    /// What the run has learned, and the part of it that this session has.
+    pub links: &'a Links,
+    pub learned: &'a Links,
+    pub choices: &'a mut Choices,
+    pub next_marker: &'a mut u64,
+}
+
+impl Variants<'_> {
+    /// The calls to send next, in this order. A lost key shows only beside the write just before it.
+    pub fn calls(mut self) -> Vec<PlannedCall> {
+        let new = self.write.used.iter().filter_map(|it| Some((it, it.new_marker()?)));
+        let new = Vec::from_iter(new);
+        let mut calls = Vec::from_iter(self.overwriting(&new));
+        if self.goal != Goal::ReachEachTool {
+            calls.splice(0..0, self.with_prototype_key(&new));
+            let (write, tool) = (self.write, self.tool);
+            for &(used, marker) in
+                new.iter().filter(|it| kinds::is_stored_text(&wanted(tool, it.0)))
+            {
+                let due = (0..COMBINED_TEXTS).map(|it| (it, link(used, &it.to_string())));
+                for (index, link) in Vec::from_iter(due.filter(|(_, link)| self.is_due(link))) {
+                    let changes = self.changes_for_text(&new, marker, &AWKWARD_TEXTS[index]);
+                    calls.push(write.variant(link, &changes));
+                }
+            }
+        }
+        calls
+    }
+
+    /// Shows whether a tool that says it only adds puts a second item in the place of the first.
+    fn overwriting(&mut self, new: &[(&Used, &str)]) -> Option<PlannedCall> {
+        let &(used, marker) = self.choices.pick(new)?;
+        let successes = self.learned.tool(self.tool.name).successes;
+        let is_first = successes <= 1 + usize::from(self.tool.says_idempotent());
+        let changes = [(marker.into(), self.new_marker().into())];
+        let is_turn = self.tool.says_non_destructive()
+            && (is_first || self.choices.one_in(4))
+            && new.len() > 1;
+        is_turn.then(|| self.write.variant(link(used, "word"), &changes))
+    }
+
+    fn with_prototype_key(&mut self, new: &[(&Used, &str)]) -> Option<PlannedCall> {
+        let due = Vec::from_iter(new.iter().filter(|(used, _)| self.is_due(&link(used, "key"))));
+        let any = self.choices.pick(new).filter(|_| self.choices.one_in(4));
+        let &(used, marker) = self.choices.pick(&due).copied().or(any)?;
+        let changes = [(marker.into(), marker::PROTOTYPE_KEYS[0].into())];
+        Some(self.write.variant(link(used, "key"), &changes))
+    }
+
+    /// Puts the text in place of `marker`. The other markers are new too, since a tool may refuse a
+    /// name that is taken.
+    fn changes_for_text(
+        &mut self,
+        new: &[(&Used, &str)],
+        marker: &str,
+        text: &str,
+    ) -> Vec<(Value, Value)> {
+        let searched =
+            self.write.used.iter().filter(|it| kinds::is_search_term(&wanted(self.tool, it)));
+        let searched =
+            searched.filter_map(|it| it.offered.as_ref()).filter(|it| it.value.is_string());
+        // An edit has replaced what it looked for. So the next one looks for the marker that the
+        // edit put there, and leaves that in place for the one after it.
+        let mut changes = Vec::from_iter(searched.map(|it| (it.template.clone(), marker.into())));
+        let kept = if changes.is_empty() { String::new() } else { format!("{marker} ") };
+        changes.push((marker.into(), (kept + &marker::enclose(&self.new_marker(), text)).into()));
+        changes.extend(new.iter().map(|(_, other)| ((*other).into(), self.new_marker().into())));
+        changes
+    }
+
+    fn is_due(&self, link: &Link) -> bool {
+        self.learned.score(link) == Score::default() && self.links.score(link).tries() < TURNS
+    }
+
+    fn new_marker(&mut self) -> String {
+        *self.next_marker += 1;
+        marker::numbered(*self.next_marker)
+    }
+}
+
+fn wanted(tool: &Listing<'_>, used: &Used) -> Wanted {
+    Wanted::new(tool, &used.link.parameter, "")
+}
+
+/// What the turns of one variant of one parameter are counted under.
+fn link(used: &Used, variant: &str) -> Link {
+    Link { source: Source::Own(format!("variant {variant}")), ..used.link.clone() }
+}
