@@ -7,6 +7,7 @@ mod deaths;
 mod limits;
 mod patience;
 mod properties;
+mod prototype_keys;
 mod toolbox;
 mod unsent;
 
@@ -64,7 +65,16 @@ fn rule<'a>(report: &'a Report, id: &str) -> &'a RuleOutcome {
 }
 
 fn call(id: usize, tool: &str) -> Value {
-    request(id, "tools/call", json!({"name": tool, "arguments": {}}))
+    call_with(id, tool, json!({}))
+}
+
+fn call_with(id: usize, tool: &str, arguments: Value) -> Value {
+    request(id, "tools/call", json!({"name": tool, "arguments": arguments}))
+}
+
+/// A script whose header names the rule that its steps put to the test.
+fn repro(rule: &str, steps: impl IntoIterator<Item = Value>) -> String {
+    lines([json!({"lockstep": 1, "kind": "repro", "rule": rule})]) + &session(steps)
 }
 
 fn session(steps: impl IntoIterator<Item = Value>) -> String {

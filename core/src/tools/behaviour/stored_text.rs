@@ -60,7 +60,14 @@ pub fn check_prototype_key(history: &History<'_>, index: usize, verdicts: &mut V
     };
     let (own, of_twin) = (write.arguments().to_string(), twin.arguments().to_string());
     let marker = twin.markers_sent.iter().find(|it| of_twin.replace(*it, key) == own);
-    let Some(marker) = marker.filter(|_| twin.name() == write.name()) else { return };
+    // A read may show a marker because another write stored it.
+    let is_twins_own = |marker: &&String| {
+        let mut senders =
+            history.calls[..index].iter().filter(|it| it.markers_sent.contains(*marker));
+        senders.all(|it| it.is_reader() || it.asks_the_same_as(twin))
+    };
+    let marker = marker.filter(|it| twin.name() == write.name() && is_twins_own(it));
+    let Some(marker) = marker else { return };
     let is_about_both = |read: &&Call<'_>| {
         read.markers_recalled().any(|it| it == marker)
             && read.argument_values().iter().all(|(_, it)| values.iter().any(|(_, own)| own == it))
@@ -81,7 +88,13 @@ pub fn check_prototype_key(history: &History<'_>, index: usize, verdicts: &mut V
         allowed: "the text as it was sent, or an error. We inferred that it should show from an \
                   ordinary word that was sent in its place, and does show",
     };
-    history.check(reads.any(|it| it.text.contains(key)), accusation, verdicts);
+    // A read of something else may go on showing the same key from an earlier write.
+    let times = |read: &Call<'_>| read.text.matches(key).count();
+    let is_unchanged = |read: &Call<'_>| {
+        let mut before = history.reads_before(index).filter(|it| it.asks_the_same_as(read));
+        !read.markers_shown.contains(marker) && before.any(|it| times(it) == times(read))
+    };
+    history.check(reads.any(|it| times(it) > 0 && !is_unchanged(it)), accusation, verdicts);
 }
 
 struct Copy {
