@@ -11,17 +11,17 @@ pub fn numbered(number: u64) -> String {
 }
 
 pub fn all_in(text: &str) -> BTreeSet<String> {
-    occurrences(text).into_iter().collect()
+    occurrences(text).collect()
 }
 
 /// The markers in the text, each as often as it stands there.
-pub fn occurrences(text: &str) -> Vec<String> {
+pub fn occurrences(text: &str) -> impl Iterator<Item = String> {
     let marker_at = |(start, _)| {
         let rest = text[start + 2..].trim_start_matches(|c: char| c.is_ascii_digit());
         let end = text.len() - rest.len();
         (end > start + 2 && rest.starts_with('z')).then(|| text[start..=end].to_owned())
     };
-    text.match_indices("zq").filter_map(marker_at).collect()
+    text.match_indices("zq").filter_map(marker_at)
 }
 
 pub fn is_marker(text: &str) -> bool {

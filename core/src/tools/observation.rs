@@ -115,7 +115,7 @@ impl Observation {
             let mut previous = "";
             for (_, word) in words_in(line) {
                 let path = format!("{path} {}", without_id(previous));
-                let markers = marker::occurrences(word);
+                let markers = Vec::from_iter(marker::occurrences(word));
                 // A serial id may have a prefix, as `note-7` has.
                 let digits =
                     word.trim_start_matches(|c: char| c.is_alphabetic() || "-_".contains(c));
@@ -191,11 +191,6 @@ impl Difference {
     /// What each side has, for a summary.
     pub fn sides(&self) -> (String, String) {
         (self.left.beside(&self.right), self.right.beside(&self.left))
-    }
-
-    /// Whether the call worked on one side, and failed on the other.
-    pub fn is_in_outcome(&self) -> bool {
-        self.place.path == OUTCOME
     }
 
     pub fn is_about_a_marker(&self) -> bool {

@@ -14,8 +14,8 @@ const MAY_BE_STATISTICS: Excuse = Excuse {
 
 const REFUSED_AT_ONCE: Excuse = Excuse {
     key: "refused-at-once",
-    reason: "Of two writes that were sent at once, the server refused one that it serves in turn, as \
-             it may. The other was then alone, so there was nothing to compare.",
+    reason: "Of two writes that were sent at once, the server refused one, as it may. Neither of \
+             their orders ended that way, so there was nothing to compare the run with.",
 };
 
 /// The reading tools, each with a path in its replies, that change from one read to the next.
@@ -143,16 +143,6 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
     if writes.iter().any(was_refused_in_words) {
         return Conclusion::Undecided(REFUSED_AT_ONCE);
     }
-    if writes.iter().any(|write| !write.worked) {
-        // An order may refuse it too, as it does the second of two deletions.
-        let is_other_outcome = |it: &Difference| {
-            it.is_in_outcome() && writes.iter().any(|write| is_reply_to(it, write))
-        };
-        return match found.iter().all(|order| order.iter().any(is_other_outcome)) {
-            true => Conclusion::Undecided(REFUSED_AT_ONCE),
-            false => Conclusion::Same,
-        };
-    }
     // Only one run had the calls at once, so what is new in it may be random.
     let counts = |it: &Difference| it.is_about_a_marker() || it.right != Default::default();
     for order in &mut found {
@@ -161,6 +151,11 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
             let is_own_reply = writes.iter().any(|write| is_reply_to(it, write));
             (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
         });
+    }
+    // An order may refuse a call too, as it does the second of two deletions. If the state differs
+    // all the same, the two refusals may have had different reasons.
+    if writes.iter().any(|write| !write.worked) && !found.iter().any(Vec::is_empty) {
+        return Conclusion::Undecided(REFUSED_AT_ONCE);
     }
     // A place in which both orders differ from the run makes the plainest evidence.
     let (as_sent, reversed) = (&found[0], &found[1]);

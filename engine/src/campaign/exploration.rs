@@ -58,8 +58,7 @@ impl Exploration<'_> {
         if !owns_state {
             let rules =
                 Contract::ALL.map(Contract::rule).into_iter().chain(behaviour::RULES_ON_STATE);
-            trace.judgement.unverified.extend(rules.map(|rule| (rule.id, SHARED_STORE)));
-            *trace.judgement.excuses.entry(SHARED_STORE).or_default() += 1;
+            rules.for_each(|rule| trace.judgement.leave_unverified(rule, SHARED_STORE));
         }
         // What follows a crash or a hang was never sent, and the same would end each experiment.
         let is_whole = trace.judgement.violations.iter().all(|it| !it.is_death() && !it.timed_out);

@@ -66,8 +66,7 @@ pub struct Outcome {
 impl Outcome {
     pub fn new(mut traces: Vec<Trace>, verdicts: Verdicts) -> Self {
         for (rule, excuse) in verdicts.unverified {
-            traces[0].judgement.unverified.insert(rule.id, excuse);
-            *traces[0].judgement.excuses.entry(excuse).or_default() += 1;
+            traces[0].judgement.leave_unverified(rule, excuse);
         }
         let (violations, steps) =
             verdicts.breaches.into_iter().map(|it| (it.violation, it.steps)).unzip();

@@ -216,6 +216,14 @@ pub struct Judgement {
     pub tools: BTreeMap<String, ToolUse>,
 }
 
+impl Judgement {
+    /// Records that the excuse kept the rule from being checked.
+    pub fn leave_unverified(&mut self, rule: &'static Rule, excuse: Excuse) {
+        self.unverified.insert(rule.id, excuse);
+        *self.excuses.entry(excuse).or_default() += 1;
+    }
+}
+
 /// What the specification says of one script step, for pins and unmet expectations.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ruling {

@@ -4,6 +4,8 @@ use super::*;
 use mcp_lockstep_core::finding::Status;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::time::Instant;
 
 #[derive(Default)]
 struct Store {
@@ -99,5 +101,53 @@ async fn a_reading_tool_without_arguments_cannot_hide_that_it_wipes_the_store() 
         let finding = only_failure(&report);
         assert_eq!(finding.rule, "tools.read-only");
         assert_eq!(finding.concerns, [format!("tool {wipes}")]);
+    }
+}
+
+/// One seat, which the first claim gets after a second. Every later claim is refused. With
+/// `is_overwritten`, one that comes within that second takes the seat all the same.
+fn seat(is_overwritten: bool) -> Settings {
+    const DELAY: Duration = Duration::from_secs(1);
+    Toolbox::settings_for_each_connection(move || {
+        let seat = Arc::new(Mutex::new(None::<(Value, Instant)>));
+        let shown = seat.clone();
+        let claim = move |arguments: &Value| {
+            let mut seat = seat.lock().unwrap();
+            let Some((holder, since)) = seat.as_mut() else {
+                *seat = Some((arguments["name"].clone(), Instant::now()));
+                return Act::After(DELAY, Box::new(text("claimed")));
+            };
+            if is_overwritten && since.elapsed() < DELAY {
+                *holder = arguments["name"].clone();
+            }
+            Act::Error(-32602)
+        };
+        let show = move |_: &Value| {
+            text(&json!({"holder": shown.lock().unwrap().as_ref().map(|it| &it.0)}).to_string())
+        };
+        Toolbox::default()
+            .tool("set_holder", json!({"name": {"type": "string"}}), claim)
+            .idempotent_writer()
+            .tool("get_holder", json!({}), show)
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn writes_of_which_one_is_refused_hold_only_if_an_order_gives_their_state_too() {
+    const RULE: &str = "tools.concurrent-writes";
+    let claim = |id, name: &str| {
+        let send = call_with(id, "set_holder", json!({"name": name}));
+        json!({"send": send, "wait": false, "label": name})
+    };
+    let steps = [
+        claim(1, "zq1z"),
+        claim(2, "zq2z"),
+        json!({"await": "zq1z"}),
+        json!({"await": "zq2z"}),
+        json!({"send": call(3, "get_holder"), "observe": true}),
+    ];
+    for (is_overwritten, status) in [(false, Status::Held), (true, Status::NotVerified)] {
+        let report = replay(&seat(is_overwritten), &repro(RULE, steps.clone())).await;
+        assert_eq!(rule(&report, RULE).status, status, "{:#?}", report.findings);
     }
 }
