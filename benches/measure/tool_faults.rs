@@ -86,8 +86,10 @@ async fn search(fault: &Fault, job: Job, seed: u64, options: &Options) -> Measur
     let mut faulty = settings(&[format!("--fault={}", fault.name)], seed, options)?;
     faulty.out = Some(out.path().into());
     let is_it = |finding: &Finding| finding.rule == fault.rule() && finding.reproduced[0] > 0;
-    let report = run(&faulty, job, is_it).await?;
-    let Some(finding) = report.findings.iter().find(|it| is_it(it)) else {
+    // A fault that is in two tools gives a finding for each, and one may need more calls.
+    let report = run(&faulty, job, |it| is_it(it) && it.steps <= fault.steps).await?;
+    let Some(finding) = report.findings.iter().filter(|it| is_it(it)).min_by_key(|it| it.steps)
+    else {
         return Ok(None);
     };
     let path = out.path().join(&finding.repro);
