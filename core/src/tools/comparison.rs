@@ -114,8 +114,8 @@ impl Contract {
             };
             runs.iter().map(observe_one).collect()
         };
-        let own = observe(as_written);
-        let found = variants.iter().map(|runs| differences(&own, &observe(runs))).collect();
+        let others = Vec::from_iter(variants.iter().map(|runs| observe(runs)));
+        let found = differences(&observe(as_written), &others);
         let counters = || counters(variants.get(1).copied().unwrap_or_default(), &compared, facts);
         let conclusion = match self {
             Self::ReadOnly => state_change::by_read_only(found, &counters(), &subjects, &compared),

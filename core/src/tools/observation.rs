@@ -146,24 +146,33 @@ impl Observation {
     }
 }
 
-/// The places where all of `left` agree, all of `right` agree, and the two differ. If a tool's
-/// replies vary at some path between runs of the same script, that path counts in none of its replies.
-pub fn differences(left: &[Observation], right: &[Observation]) -> Vec<Difference> {
-    let places: BTreeSet<_> = left.iter().chain(right).flat_map(|it| it.0.keys()).collect();
-    let varies = |runs: &[Observation], place| {
-        runs.windows(2).any(|it| it[0].0.get(place) != it[1].0.get(place))
+/// For each of `variants`, the places where its runs differ from those in `own`. What varies between
+/// runs of any one of these scripts is compared in none of them.
+pub fn differences(own: &[Observation], variants: &[Vec<Observation>]) -> Vec<Vec<Difference>> {
+    let scripts = || variants.iter().map(Vec::as_slice).chain([own]);
+    let places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.0.keys()).collect();
+    let varies = |place: &&&Place| {
+        scripts()
+            .flat_map(|runs| runs.windows(2))
+            .any(|it| it[0].0.get(place) != it[1].0.get(place))
     };
-    let volatile = places.iter().filter(|place| varies(left, **place) || varies(right, **place));
-    let volatile: BTreeSet<_> = volatile.map(|place| (&place.source, &place.path)).collect();
-    let steady = places.iter().filter(|place| !volatile.contains(&(&place.source, &place.path)));
-    let compared = steady.filter_map(|&place| {
-        Some(Difference {
-            place: place.clone(),
-            left: left.first()?.get(place),
-            right: right.first()?.get(place),
-        })
-    });
-    compared.filter(|it| it.left != it.right).collect()
+    let volatile = Vec::from_iter(places.iter().filter(varies));
+    let paths = BTreeSet::from_iter(volatile.iter().map(|place| (&place.source, &place.path)));
+    // A tool that shows now one of our items and now another, as a page in the order of random ids
+    // does, may do so by chance wherever it differs.
+    let showing_items = volatile.iter().filter(|place| place.is_a_marker());
+    let sources = BTreeSet::from_iter(showing_items.map(|place| &place.source));
+    let is_steady = |place: &&&Place| {
+        !paths.contains(&(&place.source, &place.path)) && !sources.contains(&place.source)
+    };
+    let against = |runs: &Vec<Observation>| {
+        let compared = places.iter().filter(is_steady).filter_map(|&place| {
+            let (left, right) = (own.first()?.get(place), runs.first()?.get(place));
+            Some(Difference { place: place.clone(), left, right })
+        });
+        compared.filter(|it| it.left != it.right).collect()
+    };
+    variants.iter().map(against).collect()
 }
 
 /// The paths at which two replies of one tool differ.
@@ -173,6 +182,12 @@ pub fn paths_that_differ(one: &Call<'_>, other: &Call<'_>) -> BTreeSet<String> {
         BTreeMap::from_iter(places.map(|(place, contents)| (place.path, contents)))
     });
     one.keys().chain(other.keys()).filter(|it| one.get(*it) != other.get(*it)).cloned().collect()
+}
+
+impl Place {
+    fn is_a_marker(&self) -> bool {
+        marker::occurrences(&self.path).next().is_some()
+    }
 }
 
 impl Difference {
@@ -194,7 +209,7 @@ impl Difference {
     }
 
     pub fn is_about_a_marker(&self) -> bool {
-        !marker::all_in(&self.place.path).is_empty()
+        self.place.is_a_marker()
     }
 
     /// Such as "`list_notes` shows, at `unread`,".
@@ -243,4 +258,31 @@ impl Contents {
 /// An id that is used as a key or a label differs from run to run, so it cannot name a place.
 fn without_id(word: &str) -> &str {
     if word.contains(|c: char| c.is_ascii_digit()) { "#" } else { word }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many differences there are from each variant. Each run is given as the text of a file.
+    fn count(own: &str, variants: &[&[&str]]) -> Vec<usize> {
+        let observe = |text: &&str| {
+            Observation::of([].into_iter(), &BTreeMap::from([("a".to_owned(), (*text).into())]))
+        };
+        let variants = Vec::from_iter(variants.iter().map(|it| it.iter().map(observe).collect()));
+        differences(&[observe(&own)], &variants).iter().map(Vec::len).collect()
+    }
+
+    #[test]
+    fn what_varies_in_one_variant_is_not_compared_with_another() {
+        let steady = ["copies 0", "copies 0"];
+        assert_eq!(count("copies 1", &[&steady, &steady]), [1, 1]);
+        assert_eq!(count("copies 1", &[&steady, &["copies 0", "copies 1"]]), [0, 0]);
+    }
+
+    #[test]
+    fn nothing_is_compared_in_a_source_that_shows_our_items_by_chance() {
+        assert_eq!(count("zq1z\ncopies 1", &[&["zq1z\ncopies 0", "zq1z\ncopies 0"]]), [1]);
+        assert_eq!(count("zq3z\ncopies 1", &[&["zq1z\ncopies 0", "zq2z\ncopies 0"]]), [0]);
+    }
 }

@@ -15,7 +15,7 @@ use crate::secrets::{SafeTarget, Secrets};
 use crate::settings::{Settings, Target};
 use crate::triage::{CaseResult, Diagnosis, Dismissal, Origin, Triage};
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_core::finding::{REPORT_FORMAT, Report, Stats, UncalledTool};
+use mcp_lockstep_core::finding::{Finding, REPORT_FORMAT, Report, Stats, UncalledTool};
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
 use mcp_lockstep_model::facts::MOST_ITEMS;
@@ -56,6 +56,8 @@ pub struct ReportBuilder<'a> {
     diagnoses: Vec<Diagnosis>,
     tools_not_called: Vec<UncalledTool>,
     notes: BTreeSet<String>,
+    /// The ids of the rules that a case could not check, by the reason.
+    unverified: BTreeMap<&'static str, BTreeSet<&'static str>>,
     incomplete: Option<String>,
     /// Whether `--setup` has ever met its expectations, or else how it first fell short.
     setup: Option<Result<(), String>>,
@@ -90,6 +92,7 @@ impl<'a> ReportBuilder<'a> {
             diagnoses: Vec::new(),
             tools_not_called: Vec::new(),
             notes: BTreeSet::new(),
+            unverified: BTreeMap::new(),
             incomplete: inputs.redacted.clone(),
             setup: None,
         }
@@ -164,18 +167,26 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
+    /// A rule that has a finding was verified, even if some case could not check it.
+    fn notes(&self, findings: &[Finding]) -> Vec<String> {
+        let mut notes = self.notes.clone();
+        for (reason, rules) in &self.unverified {
+            let unbroken = rules.iter().filter(|rule| findings.iter().all(|it| it.rule != **rule));
+            let rules = Vec::from_iter(unbroken.copied());
+            let verb = if rules.len() == 1 { "is" } else { "are" };
+            let note = format!("{} {verb} not verified. {reason}", rules.join(", "));
+            notes.extend((!rules.is_empty()).then_some(note));
+        }
+        notes.into_iter().collect()
+    }
+
     pub fn count(&mut self, case: &CaseResult, triage: &Triage) {
         self.coverage.add(case);
         for skip in &case.trace().judgement.skips {
             self.note(skip);
         }
-        let mut by_excuse: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (rule, excuse) in &case.trace().judgement.unverified {
-            by_excuse.entry(excuse.reason).or_default().push(*rule);
-        }
-        for (reason, rules) in by_excuse {
-            let verb = if rules.len() == 1 { "is" } else { "are" };
-            self.note(&format!("{} {verb} not verified. {reason}", rules.join(", ")));
+            self.unverified.entry(excuse.reason).or_default().insert(rule);
         }
         let settings = self.settings;
         match (&case.origin, &settings.out) {
@@ -354,6 +365,7 @@ impl<'a> ReportBuilder<'a> {
         let mut findings: Vec<_> = ruled.collect();
         findings.sort_by(|a, b| (a.level, &a.id).cmp(&(b.level, &b.id)));
         let profile = self.profile.as_ref();
+        let notes = self.notes(&findings);
         let mut report = Report {
             format: REPORT_FORMAT,
             target: self.target.clone(),
@@ -373,7 +385,7 @@ impl<'a> ReportBuilder<'a> {
             tools_not_called: self.tools_not_called.clone(),
             stale_baseline: Vec::new(),
             excuses: self.coverage.excuses(),
-            notes: self.notes.iter().cloned().collect(),
+            notes,
             incomplete: self.incomplete.clone(),
             next: None,
         };

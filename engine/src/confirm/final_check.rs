@@ -4,6 +4,7 @@
 use super::rerun;
 use super::task::{Confirmation, Stability, Task};
 use crate::property::Evaluator;
+use crate::runner::Client;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
@@ -22,9 +23,11 @@ pub(super) fn careful_evaluator(task: &Task<'_>) -> Option<Evaluator> {
     let blames_a_value = [rules::TOOLS_OPTIONAL_REQUIRED.id, rules::TOOLS_VALID_REFUSED.id];
     match task.evaluator.property.final_check() {
         Some(property) => Some(Evaluator { property, ..task.evaluator.clone() }),
-        None => blames_a_value
-            .contains(&rule)
-            .then(|| task.evaluator.with(|options| options.client.repeats_failed_calls = true)),
+        None => blames_a_value.contains(&rule).then(|| {
+            task.evaluator.with(|options| {
+                options.client.pause_before_repeating = Some(Client::PAUSE_WHEN_BUSY)
+            })
+        }),
     }
 }
 
@@ -41,10 +44,14 @@ pub(super) async fn confirm(
         Stability::Steady => 1,
         Stability::Flaky => 0,
     };
+    let mut excuse = NOT_STEADY;
     for _ in 0..tries {
-        if rerun::once(&careful, &shrunk.script).await?.form_of(violation).is_some() {
+        let outcome = rerun::once(&careful, &shrunk.script).await?;
+        if outcome.form_of(violation).is_some() {
             return Ok(shrunk);
         }
+        excuse =
+            outcome.trace().judgement.unverified.get(violation.rule.id).map_or(excuse, |it| *it);
     }
-    Ok(Confirmation { excuse: Some(NOT_STEADY), ..shrunk })
+    Ok(Confirmation { excuse: Some(excuse), ..shrunk })
 }

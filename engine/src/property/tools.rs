@@ -2,8 +2,9 @@
 
 use super::conformance::Conformance;
 use super::definition::{Property, Run};
-use mcp_lockstep_core::script::Header;
-use mcp_lockstep_core::tools::behaviour;
+use crate::runner::Client;
+use mcp_lockstep_core::script::{Header, Step};
+use mcp_lockstep_core::tools::behaviour::{self, Control};
 use mcp_lockstep_core::tools::breach::Verdicts;
 use mcp_lockstep_core::tools::comparison::{Contract, called_tool};
 use mcp_lockstep_core::trace::Trace;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 /// The last check of a finding waits this long before it reads, for an index that lags.
 const TIME_TO_SETTLE: Duration = Duration::from_millis(1200);
+/// Two runs show what varies by itself.
+const RUNS_OF_A_CONTROL: usize = 2;
 
 /// How much care goes into telling a real difference from noise.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +24,7 @@ pub enum Rigour {
     Quick,
     /// Two runs of each, which shows what varies by itself.
     Controlled,
-    /// Five runs of each, a pause before reading, and a second try of each call that fails.
+    /// Many runs of each, with a pause before reading and before the second try of a call that fails.
     Final,
 }
 
@@ -50,21 +53,13 @@ pub fn for_script(header: &Header) -> Arc<dyn Property> {
 }
 
 impl Rigour {
-    fn runs(self) -> usize {
-        match self {
-            Self::Quick => 1,
-            Self::Controlled => 2,
-            Self::Final => 5,
-        }
-    }
-
     fn prepare(self, run: &mut Run<'_>) {
         let options = run.options.to_mut();
         options.fresh = true;
         options.client.may_abridge = false;
         if self == Self::Final {
             options.client.pause_before_observing = TIME_TO_SETTLE;
-            options.client.repeats_failed_calls = true;
+            options.client.pause_before_repeating = Some(Client::PAUSE_WHEN_BUSY);
         }
     }
 }
@@ -79,11 +74,21 @@ impl Property for ToolBehaviour {
                 }
             }
         }
-        vec![run]
+        let controls = self.controls(&run);
+        let mut runs = vec![run.clone(); if controls.is_empty() { 1 } else { RUNS_OF_A_CONTROL }];
+        for (_, steps) in controls {
+            runs.extend(vec![with_steps(&run, steps); RUNS_OF_A_CONTROL]);
+        }
+        runs
     }
 
     fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
-        let own = behaviour::judge(&traces[0], &runs[0].options.facts, self.owns_state);
+        let facts = &runs[0].options.facts;
+        let mut own = behaviour::judge(&traces[0], facts, self.owns_state);
+        let of_controls = traces.chunks(RUNS_OF_A_CONTROL).skip(1);
+        for ((control, _), controls) in self.controls(&runs[0]).into_iter().zip(of_controls) {
+            control.excuse(&mut own, &traces[..RUNS_OF_A_CONTROL], controls, facts);
+        }
         Conformance.judge(runs, traces).and(own)
     }
 
@@ -92,11 +97,24 @@ impl Property for ToolBehaviour {
     }
 }
 
+impl ToolBehaviour {
+    fn controls(&self, run: &Run<'_>) -> Vec<(Control, Vec<Step>)> {
+        let steps = Vec::from_iter(run.steps.iter().map(AsRef::as_ref));
+        let controls = Control::ALL.into_iter().filter(|_| self.rigour == Rigour::Final);
+        controls.filter_map(|it| Some((it, it.variant(&steps, &run.options.facts)?))).collect()
+    }
+}
+
 impl Property for KeepsContract {
     /// The runs of the script as it is written, and then those of each variant.
     fn plan<'a>(&'a self, mut run: Run<'a>) -> Vec<Run<'a>> {
         self.rigour.prepare(&mut run);
-        run.options.to_mut().reads_fixture = true;
+        let options = run.options.to_mut();
+        options.reads_fixture = true;
+        if self.rigour == Rigour::Controlled {
+            // A server that turns away some of its calls turns away other ones in each variant.
+            options.client.pause_before_repeating = Some(Duration::ZERO);
+        }
         let steps: Vec<_> = run.steps.iter().map(AsRef::as_ref).collect();
         let mut variants = self.contract.variants(&steps, &run.options.facts);
         if self.rigour == Rigour::Quick && self.contract != Contract::ConcurrentWrites {
@@ -106,16 +124,14 @@ impl Property for KeepsContract {
         let mut runs =
             vec![run.clone(); if variants.is_empty() { 1 } else { self.runs_as_written() }];
         for variant in variants {
-            let variant =
-                Run { steps: variant.into_iter().map(Cow::Owned).collect(), ..run.clone() };
-            runs.extend(vec![variant; self.rigour.runs()]);
+            runs.extend(vec![with_steps(&run, variant); self.runs()]);
         }
         runs
     }
 
     fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
         let (as_written, variants) = traces.split_at(self.runs_as_written().min(traces.len()));
-        let variants: Vec<_> = variants.chunks(self.rigour.runs()).collect();
+        let variants: Vec<_> = variants.chunks(self.runs()).collect();
         let steps: Vec<_> = runs[0].steps.iter().map(AsRef::as_ref).collect();
         let own = self.contract.judge(&steps, as_written, &variants, &runs[0].options.facts);
         Conformance.judge(runs, traces).and(own)
@@ -127,8 +143,22 @@ impl Property for KeepsContract {
 }
 
 impl KeepsContract {
+    fn runs(&self) -> usize {
+        match (self.rigour, self.contract) {
+            (Rigour::Quick, _) => 1,
+            (Rigour::Controlled, _) => 2,
+            // Only the runs of the two orders can show that an outcome comes by chance.
+            (Rigour::Final, Contract::ConcurrentWrites) => 8,
+            (Rigour::Final, _) => 5,
+        }
+    }
+
     /// Calls at once may rightly end differently each time, so that run has no controls.
     fn runs_as_written(&self) -> usize {
-        if self.contract == Contract::ConcurrentWrites { 1 } else { self.rigour.runs() }
+        if self.contract == Contract::ConcurrentWrites { 1 } else { self.runs() }
     }
+}
+
+fn with_steps<'a>(run: &Run<'a>, steps: Vec<Step>) -> Run<'a> {
+    Run { steps: steps.into_iter().map(Cow::Owned).collect(), ..run.clone() }
 }

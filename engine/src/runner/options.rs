@@ -40,8 +40,9 @@ pub struct Client {
     pub pause_before_last: Duration,
     /// The same before each run of steps that are marked `observe`.
     pub pause_before_observing: Duration,
-    /// Whether a call that fails is made once more, in case the server was only busy.
-    pub repeats_failed_calls: bool,
+    /// If it is set, a call that fails is made once more after this long, in case the server was
+    /// only busy.
+    pub pause_before_repeating: Option<Duration>,
     /// Keeps stdin and streams open this long after the last answer, for a death or a notification
     /// that comes just after it.
     pub pause_before_closing: Duration,
@@ -50,6 +51,9 @@ pub struct Client {
 }
 
 impl Client {
+    /// Long enough for a busy server to take a call again.
+    pub const PAUSE_WHEN_BUSY: Duration = Duration::from_millis(200);
+
     /// The next slower pace to try, after a server rate-limited us at this one.
     pub fn pace_below(too_fast: Duration) -> Option<Duration> {
         [25, 250].map(Duration::from_millis).into_iter().find(|pace| *pace > too_fast)

@@ -18,6 +18,8 @@ struct Quirks {
     /// What every reply ends in, given the number of the call.
     stamp: Option<fn(u64) -> String>,
     appends: bool,
+    /// It turns away every third call.
+    is_busy: bool,
     /// The name of the read-only tool that empties the store.
     wipes: &'static str,
 }
@@ -43,6 +45,9 @@ fn store(quirks: Quirks) -> Settings {
 
 fn serve(tool: &str, arguments: &Value, quirks: Quirks, store: &mut Store) -> Act {
     store.calls += 1;
+    if quirks.is_busy && store.calls.is_multiple_of(3) {
+        return failure("Busy, try again");
+    }
     if tool == quirks.wipes {
         store.values.clear();
     }
@@ -72,10 +77,13 @@ const STAMPS: [fn(u64) -> String; 4] = [
 
 #[tokio::test(start_paused = true)]
 async fn a_correct_store_keeps_its_annotations() {
-    let report = check(&store(Quirks::default())).await;
-    assert_passes(&report);
-    for id in ["tools.read-only", "tools.idempotent"] {
-        assert_eq!(rule(&report, id).status, Status::Held, "{id}");
+    for is_busy in [false, true] {
+        let report = check(&store(Quirks { is_busy, ..Quirks::default() })).await;
+        assert_passes(&report);
+        for id in ["tools.read-only", "tools.idempotent"] {
+            assert_eq!(rule(&report, id).status, Status::Held, "{id}");
+            assert!(report.findings.iter().all(|it| it.rule != id), "{id}");
+        }
     }
 }
 
@@ -127,7 +135,7 @@ fn seat(is_overwritten: bool) -> Settings {
         };
         Toolbox::default()
             .tool("set_holder", json!({"name": {"type": "string"}}), claim)
-            .idempotent_writer()
+            .writer()
             .tool("get_holder", json!({}), show)
     })
 }

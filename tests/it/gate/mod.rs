@@ -4,6 +4,7 @@ mod baselines;
 mod completeness;
 mod contracts;
 mod deaths;
+mod items;
 mod limits;
 mod patience;
 mod properties;
@@ -18,7 +19,7 @@ use mcp_lockstep_engine::campaign::{self, Job};
 use mcp_lockstep_engine::settings::Settings;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use toolbox::{Act, Toolbox, text};
+use toolbox::{Act, Toolbox, failure, text};
 
 async fn run(settings: &Settings, job: Job) -> Report {
     campaign::run(settings, job, &mut |_| (), CancellationToken::new()).await.unwrap()

@@ -5,29 +5,33 @@ use std::sync::{Arc, Mutex};
 
 const RULE: &str = "tools.text-changed";
 
+/// Whether to store a word, given how many are stored already.
+type Filter = fn(&str, usize) -> bool;
+
 /// Keeps titles and tags. `add_tag` stores only the words that `is_kept` accepts.
-fn lists(is_kept: fn(&str) -> bool) -> Settings {
+fn lists(is_kept: Filter) -> Settings {
     Toolbox::settings_for_each_connection(move || {
-        let list = |toolbox: Toolbox, noun: &str, is_kept: fn(&str) -> bool| {
+        let list = |toolbox: Toolbox, noun: &str, is_kept: Filter| {
             let words = Arc::new(Mutex::new(Vec::new()));
             let shown = words.clone();
             let add = move |arguments: &Value| {
-                let word = arguments["word"].as_str().filter(|it| is_kept(it));
-                words.lock().unwrap().extend(word.map(str::to_owned));
+                let mut words = words.lock().unwrap();
+                let word = arguments["word"].as_str().filter(|it| is_kept(it, words.len()));
+                words.extend(word.map(str::to_owned));
                 text("done")
             };
             let show = move |_: &Value| text(&shown.lock().unwrap().join(" "));
             toolbox
                 .tool(&format!("add_{noun}"), json!({"word": {"type": "string"}}), add)
-                .idempotent_writer()
+                .writer()
                 .tool(&format!("list_{noun}s"), json!({}), show)
         };
-        list(list(Toolbox::default(), "title", |_| true), "tag", is_kept)
+        list(list(Toolbox::default(), "title", |_, _| true), "tag", is_kept)
     })
 }
 
 /// Stores the title, and then adds an ordinary tag and `__proto__`, with both reads after each.
-async fn findings(title: &str, is_kept: fn(&str) -> bool) -> Vec<String> {
+async fn findings(title: &str, is_kept: Filter) -> Vec<String> {
     let steps = [
         call_with(1, "add_title", json!({"word": title})),
         call_with(2, "add_tag", json!({"word": "zq1z"})),
@@ -44,11 +48,16 @@ async fn findings(title: &str, is_kept: fn(&str) -> bool) -> Vec<String> {
 
 #[tokio::test(start_paused = true)]
 async fn a_key_that_another_tool_kept_does_not_hide_the_loss() {
-    assert_eq!(findings("__proto__", |word| word != "__proto__").await, [RULE]);
-    assert_eq!(findings("__proto__", |_| true).await, [""; 0]);
+    assert_eq!(findings("__proto__", |word, _| word != "__proto__").await, [RULE]);
+    assert_eq!(findings("__proto__", |_, _| true).await, [""; 0]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_word_that_another_tool_stored_is_no_sign_that_this_one_stores_words() {
-    assert_eq!(findings("zq1z", |_| false).await, [""; 0]);
+    assert_eq!(findings("zq1z", |_, _| false).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_takes_only_its_first_write_loses_no_key() {
+    assert_eq!(findings("a", |_, stored| stored == 0).await, [""; 0]);
 }

@@ -35,6 +35,10 @@ pub fn text(text: &str) -> Act {
     Act::Result(json!({"content": [{"type": "text", "text": text}]}))
 }
 
+pub fn failure(text: &str) -> Act {
+    Act::Result(json!({"content": [{"type": "text", "text": text}], "isError": true}))
+}
+
 impl Toolbox {
     /// A read-only tool, all of whose `properties` are required. `run` gets its arguments.
     pub fn tool(
@@ -56,6 +60,18 @@ impl Toolbox {
     /// Says of the latest tool that it writes, and that a second call changes nothing more.
     pub fn idempotent_writer(mut self) -> Self {
         self.listings.last_mut().unwrap()["annotations"] = json!({"idempotentHint": true});
+        self
+    }
+
+    /// Takes the annotations off the latest tool, so that it may do anything.
+    pub fn writer(mut self) -> Self {
+        self.listings.last_mut().unwrap()["annotations"] = json!({});
+        self
+    }
+
+    /// Gives the latest tool a parameter that is not required.
+    pub fn optional(mut self, name: &str, schema: Value) -> Self {
+        self.listings.last_mut().unwrap()["inputSchema"]["properties"][name] = schema;
         self
     }
 

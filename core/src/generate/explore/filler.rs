@@ -33,8 +33,9 @@ pub enum Oddity<'a> {
     PrototypeKey,
     /// Its handles may be old, deleted or of the wrong kind.
     Handles,
-    /// The parameter with this path gets a new marker, which shows where its value ends up.
-    NewMarker(&'a str),
+    /// The parameter with this path gets a new marker, which shows where its value ends up, or else
+    /// the greatest number that it has not had.
+    NewValue(&'a str),
 }
 
 pub struct Filler<'a> {
@@ -112,6 +113,25 @@ impl Filler<'_> {
         }
     }
 
+    /// The source of a new marker, or else that of the greatest number which the parameter has not had.
+    fn new_value<'c>(
+        &self,
+        parameter: &str,
+        candidates: impl Iterator<Item = &'c Candidate>,
+    ) -> Option<Source> {
+        let rank = |it: &'c Candidate| match &it.source {
+            Source::Own(how) if how == NEW => Some((f64::INFINITY, it)),
+            Source::Own(_)
+                if self.links.score(&self.link(parameter, it.source.clone())).tries() == 0 =>
+            {
+                Some((it.values[0].value.as_f64()?, it))
+            }
+            _ => None,
+        };
+        let best = candidates.filter_map(rank).max_by(|one, other| one.0.total_cmp(&other.0));
+        best.map(|(_, it)| it.source.clone())
+    }
+
     /// Text that breaks common code, and its source, if this parameter should get it.
     fn awkward(
         &mut self,
@@ -164,7 +184,7 @@ impl Chooser for Filler<'_> {
         let left_out = match self.links.tool(self.tool.name).successes {
             _ if self.reads_back => 30,
             _ if self.oddity == Some(Oddity::PrototypeKey) => 0,
-            _ if matches!(self.oddity, Some(Oddity::NewMarker(it)) if it.starts_with(path)) => 0,
+            _ if matches!(self.oddity, Some(Oddity::NewValue(it)) if it.starts_with(path)) => 0,
             0 if !is_asked_for => 8,
             _ if self.oddity == Some(Oddity::Text) && !is_asked_for => 4,
             _ => 2 - usize::from(is_asked_for),
@@ -205,8 +225,9 @@ impl Chooser for Filler<'_> {
             .into_iter()
             .map(|it| (self.weight(parameter.path, &it, &wanted), it));
         let mut weighed: Vec<_> = weighed.collect();
-        if self.oddity == Some(Oddity::NewMarker(parameter.path)) && is_open(parameter, &wanted) {
-            weighed.retain(|(_, it)| it.source == Source::Own(NEW.to_owned()));
+        if self.oddity == Some(Oddity::NewValue(parameter.path)) && is_open(parameter, &wanted) {
+            let new = self.new_value(parameter.path, weighed.iter().map(|(_, it)| it));
+            weighed.retain(|(_, it)| new.as_ref().is_none_or(|source| it.source == *source));
         }
         self.lacks_id |= wanted.is_id() && weighed.iter().all(|(weight, _)| *weight < LIKELY);
         let is_wild = has_odd_handles && wanted.is_id() && self.choices.one_in(3);

@@ -92,6 +92,17 @@ pub fn is_stored_text(wanted: &Wanted) -> bool {
     is_free_text(wanted) && !is_search_term(wanted)
 }
 
+/// Whether it could be stored text, under a name that we do not know. A name or a label may rightly
+/// be tidied up before it is stored.
+pub fn may_be_stored_text(wanted: &Wanted) -> bool {
+    const LABELS: [&str; 12] = [
+        "tag", "label", "keyword", "slug", "code", "category", "type", "kind", "status", "topic",
+        "alias", "branch",
+    ];
+    let is_label = has_any(&wanted.name, &LABELS) || wanted.is_address();
+    is_stored_text(wanted) || !(is_label || is_search_term(wanted))
+}
+
 /// A statement for a parameter that takes SQL, given a new name and a table that exists.
 pub fn sql(tool: &Listing<'_>, wanted: &Wanted, new: &str, table: Option<&str>) -> Vec<String> {
     let about = names::stems(tool.json["description"].as_str().unwrap_or_default());

@@ -76,6 +76,27 @@ impl PlannedCall {
         }
         call
     }
+
+    /// The same call without the member at this path.
+    pub fn without(mut self, path: &str) -> Self {
+        remove(&mut self.arguments, path);
+        self
+    }
+}
+
+fn remove(value: &mut Value, path: &str) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|it| remove(it, path)),
+        Value::Object(members) if members.contains_key(path) => members.retain(|it, _| it != path),
+        Value::Object(members) => {
+            if let Some((name, rest)) = path.split_once('.')
+                && let Some(member) = members.get_mut(name)
+            {
+                remove(member, rest);
+            }
+        }
+        _ => {}
+    }
 }
 
 fn change(value: &mut Value, changes: &[(Value, Value)]) {

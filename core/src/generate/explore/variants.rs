@@ -9,7 +9,7 @@ use super::kinds::{self, AWKWARD_TEXTS, COMBINED_TEXTS};
 use super::planned::PlannedCall;
 use super::pool::Wanted;
 use crate::generate::choices::Choices;
-use crate::links::{Link, Links, Score, Source};
+use crate::links::{LEFT_OUT, Link, Links, Score, Source};
 use crate::tools::listing::Listing;
 use crate::tools::marker;
 use serde_json::Value;
@@ -37,10 +37,12 @@ impl Variants<'_> {
         if self.goal != Goal::ReachEachTool {
             calls.splice(0..0, self.with_prototype_key(&new));
             let (write, tool) = (self.write, self.tool);
-            for &(used, marker) in
-                new.iter().filter(|it| kinds::is_stored_text(&wanted(tool, it.0)))
-            {
-                let due = (0..COMBINED_TEXTS).map(|it| (it, link(used, &it.to_string())));
+            for &(used, marker) in &new {
+                let texts = match wanted(tool, used) {
+                    wanted if kinds::is_stored_text(&wanted) => COMBINED_TEXTS,
+                    wanted => kinds::may_be_stored_text(&wanted).into(),
+                };
+                let due = (0..texts).map(|it| (it, link(used, &it.to_string())));
                 for (index, link) in Vec::from_iter(due.filter(|(_, link)| self.is_due(link))) {
                     let changes = self.changes_for_text(&new, marker, &AWKWARD_TEXTS[index]);
                     calls.push(write.variant(link, &changes));
@@ -48,6 +50,25 @@ impl Variants<'_> {
             }
         }
         calls
+    }
+
+    /// Shows whether the tool needs an optional parameter that it has only ever failed without: the
+    /// call without it, and then the call with it.
+    pub fn without_and_with(mut self) -> Vec<PlannedCall> {
+        let write = self.write;
+        let left_out = |it: &Used| Link { source: Source::Own(LEFT_OUT.into()), ..it.link.clone() };
+        let seems_needed = |used: &&Used| {
+            let score = self.links.score(&left_out(used));
+            used.offered.is_none()
+                && (score.successes == 0 && score.failures > 0)
+                && self.is_due(&link(used, "with"))
+        };
+        let Some(used) = write.used.iter().find(seems_needed) else { return Vec::new() };
+        let markers = write.used.iter().filter_map(Used::new_marker);
+        let changes = Vec::from_iter(markers.map(|it| (it.into(), self.new_marker().into())));
+        let with = write.variant(link(used, "with"), &changes);
+        let without = write.variant(left_out(used), &changes);
+        vec![without.without(&used.link.parameter), with]
     }
 
     /// Shows whether a tool that says it only adds puts a second item in the place of the first.

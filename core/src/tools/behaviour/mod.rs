@@ -1,11 +1,14 @@
 //! Checks on tools that one run can decide, because the run knows what it sent earlier.
 
+mod controls;
 mod destruction;
 mod failures;
 mod history;
 mod items;
 mod kept_arguments;
 mod stored_text;
+
+pub use controls::Control;
 
 use super::breach::Verdicts;
 use super::call::Call;

@@ -10,6 +10,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use std::sync::LazyLock;
 
+pub const KEY_IS_LOST: &str = "a prototype key is lost";
+
 pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
     let write = &history.calls[index];
     if !write.worked || write.is_reader() {
@@ -76,7 +78,7 @@ pub fn check_prototype_key(history: &History<'_>, index: usize, verdicts: &mut V
     let Some(read) = reads.clone().find(is_about_both) else { return };
     let accusation = Accusation {
         rule: &rules::TOOLS_TEXT_CHANGED,
-        cause: "a prototype key is lost",
+        cause: KEY_IS_LOST,
         culprits: &[write],
         shown_by: read,
         with: &[twin],

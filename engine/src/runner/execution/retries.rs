@@ -8,14 +8,12 @@ use mcp_lockstep_core::tools::reply;
 use mcp_lockstep_model::names::TRY_LATER;
 use mcp_lockstep_model::{Event, Exchange};
 use serde_json::Value;
-use std::time::Duration;
 use tokio::time::Instant;
 
 /// How often one request is sent again after a 429 or a 503.
 const MAX_RESENDS: usize = 4;
 /// The pauses before a plain request is tried again, in sixteenths of the time for an answer.
 const PAUSES: [u32; 5] = [0, 1, 2, 4, 9];
-const PAUSE_WHEN_BUSY: Duration = Duration::from_millis(200);
 
 impl<L: Link> Execution<'_, L> {
     /// Sends, and waits for the answer.
@@ -60,7 +58,7 @@ impl<L: Link> Execution<'_, L> {
         };
         let request = first.filter(has_failed).and(outgoing.message.json().filter(is_call));
         let Some(request) = request.cloned() else { return Ok(first) };
-        self.pause(PAUSE_WHEN_BUSY).await?;
+        self.pause(self.observer.options.client.pause_before_repeating.unwrap_or_default()).await?;
         let again = Outgoing { message: self.renumbered(request), ..outgoing };
         Ok(self.ask_or_follow(step, again).await?.or(first))
     }

@@ -48,7 +48,7 @@ impl Explorer<'_> {
         let answered = answered.by(&tool);
         let is_first_success = worked && self.learned.tool(tool.name).successes == 0;
         if is_first_success && self.goal != Goal::ReachEachTool {
-            self.note_unmarked(&call);
+            self.note_unvaried(&call);
         }
         if is_first_success && !tool.is_reader() {
             self.tries.fill(0);
@@ -76,6 +76,9 @@ impl Explorer<'_> {
                 let sent = call.used.iter().filter_map(|it| Some(&it.offered.as_ref()?.value));
                 self.pool.note_write(tool.verb, sent.cloned().collect());
             }
+            if call.variant.is_none() && !call.observe && self.comparison.is_empty() {
+                self.comparison = self.variants_of(&call).without_and_with();
+            }
             if tool.says_idempotent() && !is_repeat {
                 self.queue.push_front(Planned::Call(call.again()));
             }
@@ -83,11 +86,11 @@ impl Explorer<'_> {
     }
 
     /// Notes the parameters of a call that worked which have seldom been sent a new marker.
-    fn note_unmarked(&mut self, call: &PlannedCall) {
+    fn note_unvaried(&mut self, call: &PlannedCall) {
         for Used { link, .. } in call.used.iter().filter(|it| it.new_marker().is_none()) {
             let new = Link { source: Source::Own(NEW.to_owned()), ..link.clone() };
             if self.links.score(&new).tries() < TURNS_FOR_NEW_MARKER {
-                self.unmarked[call.tool].insert(new.parameter);
+                self.unvaried[call.tool].insert(new.parameter);
             }
         }
     }

@@ -43,8 +43,10 @@ pub struct Explorer<'a> {
     last_write: Option<PlannedCall>,
     /// The variants of a write that have yet to be sent, each with the reads to ask again after it.
     variants: VecDeque<(PlannedCall, Vec<Planned>)>,
-    /// For each tool, the parameters that are due to get a new marker.
-    unmarked: Vec<BTreeSet<String>>,
+    /// A call without an optional parameter and the same with it, to send when the queue is empty.
+    comparison: Vec<PlannedCall>,
+    /// For each tool, the parameters that are due to get a new value.
+    unvaried: Vec<BTreeSet<String>>,
     /// The first call that worked of each tool that says it only adds. The session ends by sending
     /// these again, now that there is something for them to overwrite.
     first_additions: Vec<PlannedCall>,
@@ -74,7 +76,7 @@ impl<'a> Explorer<'a> {
             tries: vec![0; tools.len()],
             errors: vec![String::new(); tools.len()],
             slow_tools: (0..tools.len()).filter(|it| draft.answers_late(*it)).collect(),
-            unmarked: vec![BTreeSet::new(); tools.len()],
+            unvaried: vec![BTreeSet::new(); tools.len()],
             queue: first_requests(&draft),
             draft,
             tools,
@@ -90,6 +92,7 @@ impl<'a> Explorer<'a> {
             focus: Vec::new(),
             last_write: None,
             variants: VecDeque::new(),
+            comparison: Vec::new(),
             stored: Vec::new(),
             first_additions: Vec::new(),
             calls: 0,
@@ -115,6 +118,9 @@ impl<'a> Explorer<'a> {
                 Some(Planned::ReadsAfter { earlier }) => self.plan_reads_after(earlier),
                 Some(Planned::Call(call)) if self.slow_tools.contains(&call.tool) => {}
                 Some(planned) => break planned,
+                None if !self.comparison.is_empty() => {
+                    self.queue.extend(self.comparison.drain(..).map(Planned::Call));
+                }
                 None if self.draft.steps.len() >= most_steps => self.plan_repetition()?,
                 None => self.plan_call().or_else(|| self.plan_repetition())?,
             }

@@ -30,14 +30,19 @@ impl Explorer<'_> {
         }
         let &(tool, _) = self.draft.choices.weighted(&weights, |(_, weight)| *weight)?;
         self.latest_tool = Some(tool);
-        let unmarked = self.unmarked[tool].pop_first();
-        let oddity = unmarked.as_deref().map(Oddity::NewMarker);
+        let unvaried = self.unvaried[tool].pop_first();
+        let oddity = unvaried.as_deref().map(Oddity::NewValue);
         let call = self.fill(tool, None, oddity);
         self.tries[tool] += 1;
-        let is_marked =
-            |it: &Used| unmarked.as_ref() == Some(&it.link.parameter) && it.new_marker().is_some();
+        let is_new = |it: &Used| {
+            let is_number =
+                it.offered.as_ref().is_some_and(|it| it.value.is_number() && !it.is_from_pool);
+            unvaried.as_ref() == Some(&it.link.parameter)
+                && (it.new_marker().is_some()
+                    || (is_number && self.links.score(&it.link).tries() == 0))
+        };
         if (call.lacks_id && !self.draft.choices.one_in(4))
-            || (unmarked.is_some() && !call.used.iter().any(is_marked))
+            || (unvaried.is_some() && !call.used.iter().any(is_new))
         {
             return Some(());
         }
@@ -90,19 +95,23 @@ impl Explorer<'_> {
             self.queue.extend(reads.iter().cloned());
         }
         if let Some(write) = write.filter(|it| it.variant.is_none()) {
-            let variants = Variants {
-                write: &write,
-                tool: &self.tools[write.tool],
-                goal: self.goal,
-                links: &self.links,
-                learned: &self.learned,
-                choices: &mut self.draft.choices,
-                next_marker: &mut self.next_marker,
-            };
-            self.variants = variants.calls().into_iter().map(|it| (it, reads.clone())).collect();
+            let variants = self.variants_of(&write).calls();
+            self.variants = variants.into_iter().map(|it| (it, reads.clone())).collect();
         }
         if let Some((variant, earlier)) = self.variants.pop_front() {
             self.queue.extend([Planned::Call(variant), Planned::ReadsAfter { earlier }]);
+        }
+    }
+
+    pub(super) fn variants_of<'s>(&'s mut self, write: &'s PlannedCall) -> Variants<'s> {
+        Variants {
+            write,
+            tool: &self.tools[write.tool],
+            goal: self.goal,
+            links: &self.links,
+            learned: &self.learned,
+            choices: &mut self.draft.choices,
+            next_marker: &mut self.next_marker,
         }
     }
 
@@ -119,7 +128,7 @@ impl Explorer<'_> {
             _ if self.slow_tools.contains(&tool) => 0,
             (0, _) => creates * 240 / (1 + here.failures) / (1 + ever.failures / 60) + 1,
             (_, 0) => creates * 60 / (1 + here.failures) + 1,
-            _ if !self.unmarked[tool].is_empty() => 60,
+            _ if !self.unvaried[tool].is_empty() => 60,
             _ if listing.verb == Verb::Delete || listing.is_reader() => 6,
             // A tool that seldom succeeds has had the fewest awkward values.
             (_, _) => 8 + 120 / (3 + ever.successes),
