@@ -159,7 +159,10 @@ impl Exploration<'_> {
                 continue;
             }
             let mut outcome = evaluate(&with(Rigour::Quick), &script).await?;
-            if breaks(&outcome) {
+            // Random ids alone keep one run of each order from deciding.
+            let is_open = contract == Contract::ConcurrentWrites
+                && outcome.trace().judgement.unverified.contains_key(contract.rule().id);
+            if breaks(&outcome) || is_open {
                 outcome = evaluate(&with(Rigour::Controlled), &script).await?;
             }
             if breaks(&outcome) && tools.len() > 1 {
