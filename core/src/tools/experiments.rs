@@ -168,7 +168,7 @@ fn params(step: &Step) -> Option<&Value> {
 }
 
 /// A copy with an id of its own, and with text replaced in its JSON.
-fn renamed(step: &Step, suffix: &str, renamings: &[(String, String)]) -> Step {
+pub(super) fn renamed(step: &Step, suffix: &str, renamings: &[(String, String)]) -> Step {
     let Some(message) = step.message() else { return step.clone() };
     let text =
         renamings.iter().fold(message.to_string(), |text, (old, new)| text.replace(old, new));

@@ -99,6 +99,8 @@ impl Observation {
             let path: Vec<_> = keys.iter().map(|key| without_id(key)).collect();
             let (path, keys) = (path.join("."), keys.join(" "));
             marker::all_in(&keys).iter().for_each(|it| self.at(place, it).words.push(it.clone()));
+            // A member that holds only a time gets a place too, though nothing is put in it.
+            self.at(place, &path);
             match leaf {
                 Value::String(text) => self.add_text(place, &path, text),
                 Value::Number(number) => {
@@ -152,9 +154,7 @@ pub fn differences(own: &[Observation], variants: &[Vec<Observation>]) -> Vec<Ve
     let scripts = || variants.iter().map(Vec::as_slice).chain([own]);
     let places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.0.keys()).collect();
     let varies = |place: &&&Place| {
-        scripts()
-            .flat_map(|runs| runs.windows(2))
-            .any(|it| it[0].0.get(place) != it[1].0.get(place))
+        scripts().flat_map(|runs| runs.windows(2)).any(|it| it[0].get(place) != it[1].get(place))
     };
     let volatile = Vec::from_iter(places.iter().filter(varies));
     let paths = BTreeSet::from_iter(volatile.iter().map(|place| (&place.source, &place.path)));
@@ -173,6 +173,14 @@ pub fn differences(own: &[Observation], variants: &[Vec<Observation>]) -> Vec<Ve
         compared.filter(|it| it.left != it.right).collect()
     };
     variants.iter().map(against).collect()
+}
+
+/// Whether some place is in every one of `own`, and in none of `others`.
+pub fn has_a_place_of_its_own(own: &[Observation], others: &[Observation]) -> bool {
+    own.iter().flat_map(|it| it.0.keys()).any(|place| {
+        own.iter().all(|it| it.0.contains_key(place))
+            && others.iter().all(|it| !it.0.contains_key(place))
+    })
 }
 
 /// The paths at which two replies of one tool differ.

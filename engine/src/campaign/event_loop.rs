@@ -8,7 +8,7 @@ use super::job::{INTERRUPTED, Listener, Mode, RunEvent};
 use super::report_builder::ReportBuilder;
 use super::schedule::{Assignment, Schedule};
 use super::worker::Worker;
-use crate::confirm::HURRIED;
+use crate::confirm::{HURRIED, NOT_STEADY};
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
 use crate::triage::{self, CaseResult, Diagnosis, Origin, Suspicion, Triage, TriageQueue};
@@ -305,6 +305,13 @@ impl<'a, 'run> EventLoop<'a, 'run> {
             Ok(_) => {}
             Err(excuse) => {
                 self.report.excuse(suspicion.violation(), excuse);
+                // The careful runs of a property could not decide, which is not to say that it held.
+                if let Some(violation) = suspicion.violation()
+                    && suspicion.is_about_a_tool()
+                    && excuse != NOT_STEADY
+                {
+                    self.report.coverage.leave_unverified(violation.rule, excuse);
+                }
                 if excuse == HURRIED && !suspicion.case.origin.is_generated() {
                     completion::slow_down(&suspicion.case, &mut self.schedule, self.report);
                 }

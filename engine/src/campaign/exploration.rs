@@ -91,7 +91,7 @@ impl Exploration<'_> {
         owns_state: bool,
         links: Links,
     ) -> CaseResult {
-        let property = Arc::new(ToolBehaviour { owns_state, rigour: Rigour::Controlled });
+        let property = Arc::new(ToolBehaviour::new(owns_state));
         let Evaluator { runner, options, .. } = &self.evaluator;
         let steps = session.steps.iter().map(Cow::Borrowed).collect();
         let traces = vec![trace];

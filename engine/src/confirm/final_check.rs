@@ -2,14 +2,14 @@
 //! lagging index or a busy machine can look like one, so it has to survive more careful runs.
 
 use super::rerun;
-use super::task::{Confirmation, Stability, Task};
+use super::task::{Confirmation, Goal, Stability, Task};
 use crate::property::Evaluator;
 use crate::runner::Client;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 
-const NOT_STEADY: Excuse = Excuse {
+pub const NOT_STEADY: Excuse = Excuse {
     key: "not-steady",
     reason: "A tool seemed to misbehave, but not every time, or not when we waited before reading \
              and compared more runs. Random replies and a lagging index look like that.",
@@ -18,12 +18,12 @@ const NOT_STEADY: Excuse = Excuse {
 const TRIES_OF_A_RACE: usize = 4;
 
 /// None if the failure needs no such check.
-pub(super) fn careful_evaluator(task: &Task<'_>) -> Option<Evaluator> {
-    let rule = task.goal.violation()?.rule.id;
+pub(super) fn careful_evaluator(task: &Task<'_>, goal: &Goal) -> Option<Evaluator> {
+    let violation = goal.violation()?;
     let blames_a_value = [rules::TOOLS_OPTIONAL_REQUIRED.id, rules::TOOLS_VALID_REFUSED.id];
-    match task.evaluator.property.final_check() {
+    match task.evaluator.property.final_check(violation) {
         Some(property) => Some(Evaluator { property, ..task.evaluator.clone() }),
-        None => blames_a_value.contains(&rule).then(|| {
+        None => blames_a_value.contains(&violation.rule.id).then(|| {
             task.evaluator.with(|options| {
                 options.client.pause_before_repeating = Some(Client::PAUSE_WHEN_BUSY)
             })
@@ -35,7 +35,9 @@ pub(super) async fn confirm(
     task: &Task<'_>,
     shrunk: Confirmation,
 ) -> Result<Confirmation, Failure> {
-    let Some((careful, violation)) = careful_evaluator(task).zip(shrunk.goal.violation()) else {
+    let Some((careful, violation)) =
+        careful_evaluator(task, &shrunk.goal).zip(shrunk.goal.violation())
+    else {
         return Ok(shrunk);
     };
     let tries = match shrunk.reproduced.stability() {

@@ -16,6 +16,7 @@ mod shrinking;
 mod symptom;
 mod task;
 
+pub use final_check::NOT_STEADY;
 pub use hang::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 pub use refusal::HURRIED;
 pub use repeated_runs::RepeatedRuns;
@@ -48,7 +49,7 @@ pub async fn confirm(task: &Task<'_>) -> Result<Confirmation, Failure> {
             });
             match controlled.await {
                 // Without its last check, such a failure is only a suspicion.
-                None if final_check::careful_evaluator(task).is_some() => None,
+                None if final_check::careful_evaluator(task, task.goal).is_some() => None,
                 confirmed => confirmed.or(Some(Ok(shrunk))),
             }
         }

@@ -108,7 +108,7 @@ impl Property for Agreement {
         self.reference.verdicts(&self.reference.compare(traces), &runs[0].steps, &traces[0])
     }
 
-    fn final_check(&self) -> Option<Arc<dyn Property>> {
+    fn final_check(&self, _: &Violation) -> Option<Arc<dyn Property>> {
         Some(Arc::new(self.reference.agreement(FINAL_PAIRS)))
     }
 

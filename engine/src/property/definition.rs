@@ -21,7 +21,7 @@ pub trait Property: Send + Sync {
     fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts;
 
     /// A more careful form of the property, which a shrunk failure has to break as well.
-    fn final_check(&self) -> Option<Arc<dyn Property>> {
+    fn final_check(&self, _: &Violation) -> Option<Arc<dyn Property>> {
         None
     }
 

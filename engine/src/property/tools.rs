@@ -8,6 +8,7 @@ use mcp_lockstep_core::tools::behaviour::{self, Control};
 use mcp_lockstep_core::tools::breach::Verdicts;
 use mcp_lockstep_core::tools::comparison::{Contract, called_tool};
 use mcp_lockstep_core::trace::Trace;
+use mcp_lockstep_model::Violation;
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,8 +31,9 @@ pub enum Rigour {
 
 /// Conformance, and all that one run can show about the tools.
 pub struct ToolBehaviour {
-    pub owns_state: bool,
-    pub rigour: Rigour,
+    owns_state: bool,
+    rigour: Rigour,
+    control: Option<Control>,
 }
 
 /// Conformance, and a contract that is decided by comparing runs.
@@ -46,7 +48,7 @@ pub fn for_script(header: &Header) -> Arc<dyn Property> {
     if let Some(contract) = Contract::ALL.into_iter().find(|it| Some(it.rule().id) == rule) {
         Arc::new(KeepsContract { contract, rigour })
     } else if rule.is_some_and(behaviour::judges) {
-        Arc::new(ToolBehaviour { owns_state: true, rigour })
+        Arc::new(ToolBehaviour::new(true))
     } else {
         Arc::new(Conformance)
     }
@@ -74,34 +76,36 @@ impl Property for ToolBehaviour {
                 }
             }
         }
-        let controls = self.controls(&run);
-        let mut runs = vec![run.clone(); if controls.is_empty() { 1 } else { RUNS_OF_A_CONTROL }];
-        for (_, steps) in controls {
-            runs.extend(vec![with_steps(&run, steps); RUNS_OF_A_CONTROL]);
+        let steps = Vec::from_iter(run.steps.iter().map(AsRef::as_ref));
+        match self.control.and_then(|it| it.variant(&steps, &run.options.facts)) {
+            Some(control) => {
+                let controls = vec![with_steps(&run, control); RUNS_OF_A_CONTROL];
+                [vec![run; RUNS_OF_A_CONTROL], controls].concat()
+            }
+            None => vec![run],
         }
-        runs
     }
 
     fn judge(&self, runs: &[Run<'_>], traces: &[Trace]) -> Verdicts {
         let facts = &runs[0].options.facts;
         let mut own = behaviour::judge(&traces[0], facts, self.owns_state);
-        let of_controls = traces.chunks(RUNS_OF_A_CONTROL).skip(1);
-        for ((control, _), controls) in self.controls(&runs[0]).into_iter().zip(of_controls) {
-            control.excuse(&mut own, &traces[..RUNS_OF_A_CONTROL], controls, facts);
+        if let Some((control, (as_written, controls))) =
+            self.control.zip(traces.split_at_checked(RUNS_OF_A_CONTROL))
+        {
+            control.excuse(&mut own, as_written, controls, facts);
         }
         Conformance.judge(runs, traces).and(own)
     }
 
-    fn final_check(&self) -> Option<Arc<dyn Property>> {
-        Some(Arc::new(Self { rigour: Rigour::Final, ..*self }))
+    fn final_check(&self, violation: &Violation) -> Option<Arc<dyn Property>> {
+        Some(Arc::new(Self { rigour: Rigour::Final, control: Control::of(violation), ..*self }))
     }
 }
 
 impl ToolBehaviour {
-    fn controls(&self, run: &Run<'_>) -> Vec<(Control, Vec<Step>)> {
-        let steps = Vec::from_iter(run.steps.iter().map(AsRef::as_ref));
-        let controls = Control::ALL.into_iter().filter(|_| self.rigour == Rigour::Final);
-        controls.filter_map(|it| Some((it, it.variant(&steps, &run.options.facts)?))).collect()
+    /// Without `owns_state`, the server may show what other runs stored.
+    pub fn new(owns_state: bool) -> Self {
+        Self { owns_state, rigour: Rigour::Controlled, control: None }
     }
 }
 
@@ -137,7 +141,7 @@ impl Property for KeepsContract {
         Conformance.judge(runs, traces).and(own)
     }
 
-    fn final_check(&self) -> Option<Arc<dyn Property>> {
+    fn final_check(&self, _: &Violation) -> Option<Arc<dyn Property>> {
         Some(Arc::new(Self { rigour: Rigour::Final, ..*self }))
     }
 }

@@ -3,6 +3,7 @@
 use super::*;
 use mcp_lockstep_core::finding::Status;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::time::Instant;
@@ -34,7 +35,7 @@ fn store(quirks: Quirks) -> Settings {
         let string = json!({"type": "string"});
         Toolbox::default()
             .tool("set_value", json!({"key": string, "value": string}), handler("set_value"))
-            .idempotent_writer()
+            .annotated(json!({"idempotentHint": true}))
             .tool("check_health", json!({}), handler("check_health"))
             .tool("list_values", json!({}), handler("list_values"))
             .tool("show_version", json!({}), handler("show_version"))
@@ -158,4 +159,32 @@ async fn writes_of_which_one_is_refused_hold_only_if_an_order_gives_their_state_
         let report = replay(&seat(is_overwritten), &repro(RULE, steps.clone())).await;
         assert_eq!(rule(&report, RULE).status, status, "{:#?}", report.findings);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_label_that_is_added_twice_is_found_among_random_ids() {
+    let connections = AtomicU64::new(0);
+    let mut settings = Toolbox::settings_for_each_connection(move || {
+        let number = connections.fetch_add(1, Ordering::Relaxed);
+        let id = format!("book_{:016x}", (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let labels = Arc::new(Mutex::new(Vec::new()));
+        let (shown, own_id) = (labels.clone(), id.clone());
+        let label = move |arguments: &Value| {
+            if arguments["book_id"] != own_id {
+                return failure("No such book");
+            }
+            labels.lock().unwrap().push(arguments["label"].clone());
+            text("saved")
+        };
+        let list = move |_: &Value| {
+            text(&json!([{"book_id": id, "labels": *shown.lock().unwrap()}]).to_string())
+        };
+        let string = json!({"type": "string"});
+        Toolbox::default()
+            .tool("list_books", json!({}), list)
+            .tool("label_book", json!({"book_id": string, "label": string}), label)
+            .annotated(json!({"idempotentHint": true}))
+    });
+    settings.allow_tools.push("*".into());
+    assert_eq!(only_failure(&check(&settings).await).rule, "tools.idempotent");
 }

@@ -1,7 +1,10 @@
-//! Books on a shelf, whose optional parameters only a call with a valid id gets to use.
+//! Books on a shelf, whose optional parameters only a call with a valid id gets to use. Each reply
+//! has the number of its request.
 
 use super::*;
+use mcp_lockstep_core::finding::Status;
 use mcp_lockstep_spec::Level;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -11,6 +14,8 @@ enum Quirk {
     DoublesQuotes,
     SavesBeforeRefusing,
     KeepsDeleted,
+    /// `get_book` empties the title after it has shown it.
+    ForgetsWhenRead,
     /// It goes on serving a deleted book, but with this member.
     MarksDeleted(&'static str, &'static str),
 }
@@ -19,13 +24,18 @@ const SHELF: &str = "shelf-41";
 
 fn shelf(quirk: Quirk) -> Settings {
     let mut settings = Toolbox::settings_for_each_connection(move || {
-        let books = Arc::new(Mutex::new(Vec::new()));
+        let (books, calls) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicU64::new(0)));
         let handler = |name: &'static str| {
-            let books = books.clone();
-            move |arguments: &Value| match serve(name, arguments, quirk, &mut books.lock().unwrap())
-            {
-                Ok(answer) => text(&answer.to_string()),
-                Err(error) => failure(error),
+            let (books, calls) = (books.clone(), calls.clone());
+            move |arguments: &Value| {
+                let request = calls.fetch_add(1, Ordering::Relaxed);
+                match serve(name, arguments, quirk, &mut books.lock().unwrap()) {
+                    Ok(mut answer) => {
+                        answer["request"] = request.into();
+                        text(&answer.to_string())
+                    }
+                    Err(error) => failure(error),
+                }
             }
         };
         let string = json!({"type": "string"});
@@ -33,7 +43,7 @@ fn shelf(quirk: Quirk) -> Settings {
             .tool("list_shelves", json!({}), handler("list_shelves"))
             .tool("add_book", json!({"shelf_id": string, "title": string}), handler("add_book"))
             .optional("blurb", string.clone())
-            .writer()
+            .annotated(json!({"destructiveHint": false}))
             .tool("get_book", json!({"book_id": string}), handler("get_book"))
             .tool(
                 "update_book",
@@ -58,7 +68,7 @@ fn serve(
 ) -> Result<Value, &'static str> {
     let title = arguments["title"].as_str().ok_or("No title");
     if tool == "list_shelves" {
-        return Ok(json!([{"shelf_id": SHELF}]));
+        return Ok(json!({"shelves": [{"shelf_id": SHELF}]}));
     }
     if tool == "add_book" {
         let blurb = match (arguments["blurb"].as_str(), quirk) {
@@ -74,19 +84,20 @@ fn serve(
     let is_meant = |it: &&mut Value| !it.is_null() && it["book_id"] == arguments["book_id"];
     let book = books.iter_mut().find(is_meant).ok_or("No such book")?;
     match (tool, quirk) {
+        ("get_book", Quirk::ForgetsWhenRead) => return Ok(json!({"title": book["title"].take()})),
         ("get_book", _) => return Ok(book.clone()),
         ("update_book", _) => {
             let has_room = arguments["copies"].as_u64() <= Some(20);
             if has_room || quirk == Quirk::SavesBeforeRefusing {
                 book["title"] = title?.into();
             }
-            return has_room.then(|| json!("saved")).ok_or("No room");
+            return has_room.then(|| json!({})).ok_or("No room");
         }
         (_, Quirk::KeepsDeleted) => {}
         (_, Quirk::MarksDeleted(member, value)) => book[member] = value.into(),
         _ => *book = Value::Null,
     }
-    Ok(json!("done"))
+    Ok(json!({}))
 }
 
 fn rules_about_tools(report: &Report) -> Vec<&str> {
@@ -118,9 +129,21 @@ async fn a_deleted_item_may_be_marked_in_any_words() {
         (Quirk::KeepsDeleted, &[RULE][..]),
         (Quirk::MarksDeleted("status", "withdrawn"), &[]),
         (Quirk::MarksDeleted("visible", "0"), &[]),
+        (Quirk::MarksDeleted("withdrawn_at", "2026-01-02T03:04:05Z"), &[]),
     ] {
         let report = replay(&shelf(quirk), &repro(RULE, steps.clone())).await;
         assert_eq!(rules_about_tools(&report), expected);
-        assert_eq!(times_excused(&report, "may-be-marked-as-deleted") == 0, expected == [RULE]);
+        let status = if expected.is_empty() { Status::NotVerified } else { Status::Broken };
+        assert_eq!(rule(&report, RULE).status, status);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_is_not_blamed_for_what_a_read_removed() {
+    let add = |id, title| call_with(id, "add_book", json!({"shelf_id": SHELF, "title": title}));
+    let get = |id| call_with(id, "get_book", json!({"book_id": "book-70"}));
+    let script = repro("tools.non-destructive", [add(1, "zq1z"), get(2), add(3, "zq2z"), get(4)]);
+    let report = replay(&shelf(Quirk::ForgetsWhenRead), &script).await;
+    assert_eq!(rules_about_tools(&report), [""; 0]);
+    assert_eq!(times_excused(&report, "gone-anyway"), 1);
 }

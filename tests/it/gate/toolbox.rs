@@ -57,16 +57,15 @@ impl Toolbox {
         self
     }
 
-    /// Says of the latest tool that it writes, and that a second call changes nothing more.
-    pub fn idempotent_writer(mut self) -> Self {
-        self.listings.last_mut().unwrap()["annotations"] = json!({"idempotentHint": true});
+    /// Replaces the annotations of the latest tool.
+    pub fn annotated(mut self, annotations: Value) -> Self {
+        self.listings.last_mut().unwrap()["annotations"] = annotations;
         self
     }
 
     /// Takes the annotations off the latest tool, so that it may do anything.
-    pub fn writer(mut self) -> Self {
-        self.listings.last_mut().unwrap()["annotations"] = json!({});
-        self
+    pub fn writer(self) -> Self {
+        self.annotated(json!({}))
     }
 
     /// Gives the latest tool a parameter that is not required.

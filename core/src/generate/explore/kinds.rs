@@ -65,19 +65,11 @@ pub fn examples_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether the parameter holds text that a person wrote, which a server should store as it is.
 pub fn is_free_text(wanted: &Wanted) -> bool {
-    const TEXTS: [&str; 12] = [
-        "text",
-        "content",
-        "body",
-        "description",
-        "title",
-        "message",
-        "note",
-        "observation",
-        "comment",
-        "value",
-        "summary",
-        "task",
+    #[rustfmt::skip]
+    const TEXTS: &[&str] = &[
+        "text", "content", "body", "description", "title", "message", "note", "observation",
+        "comment", "value", "summary", "task", "desc", "blurb", "abstract", "caption", "bio", "memo",
+        "remark", "detail", "reason", "subject", "question", "answer", "feedback", "review", "quote",
     ];
     wanted.name.last().is_some_and(|word| TEXTS.contains(&word.as_str()))
 }
@@ -90,17 +82,6 @@ pub fn is_search_term(wanted: &Wanted) -> bool {
 /// Whether the parameter holds free text that the tool is to store, and not to look for.
 pub fn is_stored_text(wanted: &Wanted) -> bool {
     is_free_text(wanted) && !is_search_term(wanted)
-}
-
-/// Whether it could be stored text, under a name that we do not know. A name or a label may rightly
-/// be tidied up before it is stored.
-pub fn may_be_stored_text(wanted: &Wanted) -> bool {
-    const LABELS: [&str; 12] = [
-        "tag", "label", "keyword", "slug", "code", "category", "type", "kind", "status", "topic",
-        "alias", "branch",
-    ];
-    let is_label = has_any(&wanted.name, &LABELS) || wanted.is_address();
-    is_stored_text(wanted) || !(is_label || is_search_term(wanted))
 }
 
 /// A statement for a parameter that takes SQL, given a new name and a table that exists.

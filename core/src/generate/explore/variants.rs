@@ -37,12 +37,9 @@ impl Variants<'_> {
         if self.goal != Goal::ReachEachTool {
             calls.splice(0..0, self.with_prototype_key(&new));
             let (write, tool) = (self.write, self.tool);
-            for &(used, marker) in &new {
-                let texts = match wanted(tool, used) {
-                    wanted if kinds::is_stored_text(&wanted) => COMBINED_TEXTS,
-                    wanted => kinds::may_be_stored_text(&wanted).into(),
-                };
-                let due = (0..texts).map(|it| (it, link(used, &it.to_string())));
+            let stored = new.iter().filter(|it| kinds::is_stored_text(&wanted(tool, it.0)));
+            for &(used, marker) in stored {
+                let due = (0..COMBINED_TEXTS).map(|it| (it, link(used, &it.to_string())));
                 for (index, link) in Vec::from_iter(due.filter(|(_, link)| self.is_due(link))) {
                     let changes = self.changes_for_text(&new, marker, &AWKWARD_TEXTS[index]);
                     calls.push(write.variant(link, &changes));

@@ -3,15 +3,15 @@
 
 use super::stored_text::KEY_IS_LOST;
 use crate::script::{Action, Step};
-use crate::tools::breach::{Breach, Verdicts};
+use crate::tools::breach::Verdicts;
 use crate::tools::call::Call;
 use crate::tools::comparison::called_tool;
+use crate::tools::experiments::renamed;
 use crate::tools::marker::{self, PROTOTYPE_KEYS};
-use crate::tools::names::Verb;
-use crate::tools::observation::{Observation, differences};
+use crate::tools::observation::{Observation, differences, has_a_place_of_its_own};
 use crate::trace::Trace;
-use mcp_lockstep_model::{Excuse, Facts};
-use mcp_lockstep_spec::rules;
+use mcp_lockstep_model::{Excuse, Facts, Violation};
+use mcp_lockstep_spec::{Rule, rules};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,36 +25,67 @@ const MAY_BE_MARKED_AS_DELETED: Excuse = Excuse {
     reason: "An item still showed after it was deleted, but the reply had changed. The change may \
              mark the item as deleted.",
 };
-/// The markers of a session are numbered below this.
-const FIRST_STAND_IN: u64 = 1 << 40;
+const GONE_ANYWAY: Excuse = Excuse {
+    key: "gone-anyway",
+    reason: "Text was gone after a call, but it was also gone in a run without that call.",
+};
+/// The markers of a session are numbered far below this one.
+const STAND_IN: u64 = 1 << 40;
 
+/// The control for one violation, which a read showed after a write.
 #[derive(Clone, Copy)]
-pub enum Control {
-    /// A new marker stands in for each key such as `__proto__`.
-    OrdinaryWord,
-    /// Nothing is deleted.
-    NoDeletion,
+pub struct Control {
+    blamed: Blamed,
+    rule: &'static Rule,
+    /// The step of that read.
+    read: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Blamed {
+    /// A key such as `__proto__`, for which the control has a new marker.
+    Key,
+    /// The control leaves these calls out.
+    Deletion,
+    Addition,
 }
 
 impl Control {
-    pub const ALL: [Self; 2] = [Self::OrdinaryWord, Self::NoDeletion];
-
-    /// None if it would be the script itself.
-    pub fn variant(self, steps: &[&Step], facts: &Facts) -> Option<Vec<Step>> {
-        let needed = BTreeSet::from_iter(steps.iter().flat_map(|step| step.needs()));
-        let is_spare_deletion = |step: &Step| {
-            called_tool(step, facts).is_some_and(|tool| tool.verb == Verb::Delete)
-                && step.label.as_deref().is_none_or(|label| !needed.contains(label))
+    /// None if the violation needs no control.
+    pub fn of(violation: &Violation) -> Option<Self> {
+        let blamed = match violation.rule.id {
+            _ if violation.cause == KEY_IS_LOST => Blamed::Key,
+            rule if rule == rules::TOOLS_DELETED_SERVED.id => Blamed::Deletion,
+            rule if rule == rules::TOOLS_NON_DESTRUCTIVE.id => Blamed::Addition,
+            _ => return None,
         };
-        let changed = steps.iter().enumerate().filter_map(|(index, &step)| match self {
-            Self::OrdinaryWord => Some(with_word(step, &stand_in(index))),
-            Self::NoDeletion => (!is_spare_deletion(step)).then(|| step.clone()),
-        });
-        let variant = Vec::from_iter(changed);
-        (!variant.iter().eq(steps.iter().copied())).then_some(variant)
+        Some(Self { blamed, rule: violation.rule, read: violation.step? })
     }
 
-    /// Takes back the breaches that the runs of this control explain.
+    /// None if the write cannot be left out, because another step takes a value from it.
+    pub fn variant(self, steps: &[&Step], facts: &Facts) -> Option<Vec<Step>> {
+        let is_write = |step: &&Step| called_tool(step, facts).is_some_and(|it| !it.is_reader());
+        let last = steps.get(..self.read)?.iter().rposition(is_write)?;
+        let params = |at: usize| steps[at].message().map(|it| &it["params"]);
+        let needed = BTreeSet::from_iter(steps.iter().flat_map(|step| step.needs()));
+        let mut variant = Vec::from_iter(steps.iter().copied().cloned());
+        // An idempotent write may have been sent twice.
+        for at in (0..=last).rev().take_while(|at| params(*at) == params(last)) {
+            variant[at] = match self.blamed {
+                Blamed::Key => with_word(steps[at], &marker::numbered(STAND_IN)),
+                _ if steps[at].label.as_deref().is_some_and(|it| needed.contains(it)) => {
+                    return None;
+                }
+                // A read takes its place, so that a counter of calls stays the same.
+                _ => {
+                    Step { label: None, ..renamed(steps[last + 1], &format!("instead-{at}"), &[]) }
+                }
+            };
+        }
+        Some(variant)
+    }
+
+    /// Takes back the violation if the runs of the control explain it.
     pub fn excuse(
         self,
         verdicts: &mut Verdicts,
@@ -62,22 +93,30 @@ impl Control {
         controls: &[Trace],
         facts: &Facts,
     ) {
-        let (excuse, is_explained): (_, &dyn Fn(&Breach) -> bool) = match self {
-            Self::OrdinaryWord => (STORES_NO_WORD, &|it| {
-                it.violation.cause == KEY_IS_LOST && !shows_stand_in(it, &controls[0], facts)
-            }),
-            Self::NoDeletion => (MAY_BE_MARKED_AS_DELETED, &|it| {
-                it.violation.rule.id == rules::TOOLS_DELETED_SERVED.id
-                    && reads_otherwise(it, as_written, controls, facts)
-            }),
+        let reads = |runs: &[Trace]| {
+            let calls = runs.iter().flat_map(|trace| Call::all_in(trace, facts));
+            Vec::from_iter(calls.filter(|it| it.step == self.read))
         };
-        let explained = verdicts.breaches.extract_if(.., |it| is_explained(it));
-        verdicts.unverified.extend(explained.map(|it| (it.violation.rule, excuse)));
+        let (own, others) = (reads(as_written), reads(controls));
+        let excuse = match self.blamed {
+            Blamed::Key => {
+                let calls = Call::all_in(&controls[0], facts);
+                let mut recalled = calls.iter().flat_map(Call::markers_recalled);
+                recalled.all(|it| *it != marker::numbered(STAND_IN)).then_some(STORES_NO_WORD)
+            }
+            Blamed::Deletion => differ(&own, &others).then_some(MAY_BE_MARKED_AS_DELETED),
+            Blamed::Addition => {
+                let shows_no_more = |(own, other): (&Call<'_>, &Call<'_>)| {
+                    other.markers_shown.is_subset(&own.markers_shown)
+                };
+                own.iter().zip(&others).any(shows_no_more).then_some(GONE_ANYWAY)
+            }
+        };
+        if let Some(excuse) = excuse {
+            verdicts.breaches.retain(|it| it.violation.rule.id != self.rule.id);
+            verdicts.unverified.push((self.rule, excuse));
+        }
     }
-}
-
-fn stand_in(step: usize) -> String {
-    marker::numbered(FIRST_STAND_IN + step as u64)
 }
 
 fn with_word(step: &Step, word: &str) -> Step {
@@ -98,29 +137,9 @@ fn with_word(step: &Step, word: &str) -> Step {
     step
 }
 
-fn shows_stand_in(breach: &Breach, control: &Trace, facts: &Facts) -> bool {
-    let words = Vec::from_iter(breach.steps.iter().map(|step| stand_in(*step)));
-    let calls = Call::all_in(control, facts);
-    calls.iter().flat_map(Call::markers_recalled).any(|marker| words.contains(marker))
-}
-
-/// Whether the read that shows the breach has another reply in the control.
-fn reads_otherwise(
-    breach: &Breach,
-    as_written: &[Trace],
-    controls: &[Trace],
-    facts: &Facts,
-) -> bool {
-    let calls = Call::all_in(&as_written[0], facts);
-    let Some(read) = calls.iter().find(|it| Some(it.step) == breach.violation.step) else {
-        return false;
-    };
-    let observe = |trace: &Trace| {
-        let calls = Call::all_in(trace, facts);
-        let same = calls.iter().filter(|it| it.request["id"] == read.request["id"]);
-        Observation::of(same, &BTreeMap::new())
-    };
-    let [own, controls] =
-        [as_written, controls].map(|runs| Vec::from_iter(runs.iter().map(observe)));
-    !differences(&own, &[controls])[0].is_empty()
+/// Whether the replies of two scripts differ in a steady value, or in a member that holds a time.
+fn differ(own: &[Call<'_>], others: &[Call<'_>]) -> bool {
+    let observe = |read: &Call<'_>| Observation::of([read].into_iter(), &BTreeMap::new());
+    let [own, others] = [own, others].map(|reads| Vec::from_iter(reads.iter().map(observe)));
+    has_a_place_of_its_own(&own, &others) || !differences(&own, &[others])[0].is_empty()
 }

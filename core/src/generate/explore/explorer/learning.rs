@@ -7,6 +7,7 @@ use crate::generate::explore::filler::Used;
 use crate::generate::explore::goal::Goal;
 use crate::generate::explore::harvest::Answered;
 use crate::generate::explore::planned::{Planned, PlannedCall};
+use crate::generate::explore::pool::Wanted;
 use crate::links::{Link, Score, Source};
 use crate::tools::{names, reply};
 use serde_json::Value;
@@ -47,7 +48,7 @@ impl Explorer<'_> {
         let (worked, tool) = (reply::worked(reply), self.tools[call.tool].clone());
         let answered = answered.by(&tool);
         let is_first_success = worked && self.learned.tool(tool.name).successes == 0;
-        if is_first_success && self.goal != Goal::ReachEachTool {
+        if is_first_success {
             self.note_unvaried(&call);
         }
         if is_first_success && !tool.is_reader() {
@@ -87,7 +88,17 @@ impl Explorer<'_> {
 
     /// Notes the parameters of a call that worked which have seldom been sent a new marker.
     fn note_unvaried(&mut self, call: &PlannedCall) {
-        for Used { link, .. } in call.used.iter().filter(|it| it.new_marker().is_none()) {
+        let tool = &self.tools[call.tool];
+        // A random id that is stored as a label would hide what the tool's annotation is about.
+        let is_wanted = |it: &&Used| {
+            self.goal != Goal::ReachEachTool
+                || (!tool.is_reader()
+                    && (tool.says_idempotent() || tool.says_non_destructive())
+                    && it.offered.as_ref().is_some_and(|it| !it.is_ours)
+                    && !Wanted::new(tool, &it.link.parameter, "").is_id())
+        };
+        let unmarked = call.used.iter().filter(|it| it.new_marker().is_none());
+        for Used { link, .. } in unmarked.filter(is_wanted) {
             let new = Link { source: Source::Own(NEW.to_owned()), ..link.clone() };
             if self.links.score(&new).tries() < TURNS_FOR_NEW_MARKER {
                 self.unvaried[call.tool].insert(new.parameter);

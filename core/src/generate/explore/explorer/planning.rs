@@ -24,7 +24,9 @@ impl Explorer<'_> {
             return None;
         }
         let weights: Vec<_> = (0..self.tools.len()).map(|tool| (tool, self.weight(tool))).collect();
-        let is_wanted = |(tool, weight): &(usize, usize)| *weight > 0 && self.is_unreached(*tool);
+        let is_wanted = |(tool, weight): &(usize, usize)| {
+            *weight > 0 && (self.is_unreached(*tool) || !self.unvaried[*tool].is_empty())
+        };
         if self.goal == Goal::ReachEachTool && !weights.iter().any(is_wanted) {
             return None;
         }
