@@ -53,6 +53,18 @@ async fn no_legal_variant_is_accused() {
     expect_all(NOTES_STYLES.iter().map(|style| (style.name, passes(style.name)))).await;
 }
 
+#[tokio::test(start_paused = true)]
+async fn two_ways_to_spoil_text_are_two_findings() {
+    let faults = ["tools.text-changed:dollar", "tools.text-changed:multi-byte"];
+    let mut faulty = settings(&faults, &[], &["create_note*", "get_note", "edit_note"], CASES[0]);
+    faulty.search.shrink_time = Some(Duration::ZERO);
+    let report = run_until(&faulty, Job::Fuzz, |found| found.len() > 1).await.unwrap();
+    for sent in ["$&", "世"] {
+        let is_about_it = |it: &Finding| it.summary.contains(sent);
+        assert!(report.findings.iter().any(is_about_it), "{}", describe(&report.findings));
+    }
+}
+
 async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
     let mut faulty = settings(&[fault.name], &[], &tools_for(fault), 0);

@@ -31,7 +31,7 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
             };
             let accusation = Accusation {
                 rule: &rules::TOOLS_TEXT_CHANGED,
-                cause: "text differs",
+                cause: cause_of_change(sent, &first.text),
                 culprits: &[write],
                 shown_by: read,
                 with: &[],
@@ -160,9 +160,27 @@ fn may_be_rendering_of(shown: &str, sent: &str) -> bool {
     sent.contains('\n') || essence(&unescaped) == essence(sent)
 }
 
+/// Each kind of character is spoiled by another mistake, so each gets a finding of its own.
+fn cause_of_change(sent: &str, shown: &str) -> &'static str {
+    let cause = |at: usize| match sent.chars().nth(at)? {
+        '$' => Some("a dollar sign is changed"),
+        '"' | '\'' => Some("a quote is changed"),
+        '\r' | '\n' => Some("a line end is changed"),
+        other => (!other.is_ascii()).then_some("a multi-byte character is changed"),
+    };
+    // A character that is doubled differs only from the next one on.
+    let same = shared_start(sent, shown);
+    cause(same).or_else(|| cause(same.checked_sub(1)?)).unwrap_or("text differs")
+}
+
+/// How many characters the two have in common before they differ.
+fn shared_start(text: &str, other: &str) -> usize {
+    text.chars().zip(other.chars()).take_while(|(a, b)| a == b).count()
+}
+
 /// A few characters of `text`, in quotes, from just before it differs from `other`.
 fn from_first_difference(text: &str, other: &str) -> String {
-    let same = text.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+    let same = shared_start(text, other);
     let excerpt: String = text.chars().skip(same.saturating_sub(4)).take(24).collect();
     Value::from(excerpt).to_string()
 }
