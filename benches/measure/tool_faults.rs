@@ -11,8 +11,8 @@ use mcp_lockstep_specimen::{Fault, NOTES_FAULTS, NOTES_STYLES};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-/// Confirming a finding is mostly waiting, so several seeds share the machine.
-const SEEDS_AT_ONCE: usize = 3;
+/// The runs of a legal variant are not timed, so several share the machine.
+const LEGAL_RUNS_AT_ONCE: usize = 3;
 
 /// What one seed made of one fault.
 struct Found {
@@ -32,7 +32,7 @@ pub fn faults(options: &Options) -> Measured {
         let (place, found) = match toured {
             Some(found) => ("the tour", vec![Some(found)]),
             None => {
-                let trials = each_seed(options, |seed| search(fault, Job::Fuzz, seed, options));
+                let trials = each_seed(options, 1, |seed| search(fault, Job::Fuzz, seed, options));
                 ("the search", runtime.block_on(trials)?)
             }
         };
@@ -57,7 +57,7 @@ pub fn legal_variants(options: &Options) -> Measured {
     table(&title, &["Variant", "Messages", "Runs that passed", "Findings"]);
     let runtime = Runtime::new()?;
     for style in NOTES_STYLES.iter().filter(|style| style.name.contains(&options.fault)) {
-        let reports = runtime.block_on(each_seed(options, async |seed| {
+        let reports = runtime.block_on(each_seed(options, LEGAL_RUNS_AT_ONCE, async |seed| {
             let folder = tempfile::tempdir()?;
             let mut flags = vec![format!("--style={}", style.name)];
             if style.name == "notes-shared-store" {
@@ -76,9 +76,10 @@ pub fn legal_variants(options: &Options) -> Measured {
 
 async fn each_seed<T, F: Future<Output = Measured<T>>>(
     options: &Options,
+    at_once: usize,
     trial: impl Fn(u64) -> F,
 ) -> Measured<Vec<T>> {
-    stream::iter(1..=options.seeds).map(trial).buffer_unordered(SEEDS_AT_ONCE).try_collect().await
+    stream::iter(1..=options.seeds).map(trial).buffer_unordered(at_once).try_collect().await
 }
 
 async fn search(fault: &Fault, job: Job, seed: u64, options: &Options) -> Measured<Option<Found>> {
