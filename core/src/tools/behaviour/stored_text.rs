@@ -62,11 +62,10 @@ pub fn check_prototype_key(history: &History<'_>, index: usize, verdicts: &mut V
     };
     let (own, of_twin) = (write.arguments().to_string(), twin.arguments().to_string());
     let marker = twin.markers_sent.iter().find(|it| of_twin.replace(*it, key) == own);
-    // A read may show a marker because another write stored it.
+    // A read may show a marker because an earlier call stored it.
     let is_twins_own = |marker: &&String| {
-        let mut senders =
-            history.calls[..index].iter().filter(|it| it.markers_sent.contains(*marker));
-        senders.all(|it| it.is_reader() || it.asks_the_same_as(twin))
+        let first = history.calls.iter().find(|it| it.markers_sent.contains(*marker));
+        first.is_some_and(|it| it.asks_the_same_as(twin))
     };
     let marker = marker.filter(|it| twin.name() == write.name() && is_twins_own(it));
     let Some(marker) = marker else { return };
