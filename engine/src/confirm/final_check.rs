@@ -8,6 +8,7 @@ use crate::runner::Client;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
+use std::time::Duration;
 
 pub const NOT_STEADY: Excuse = Excuse {
     key: "not-steady",
@@ -16,6 +17,8 @@ pub const NOT_STEADY: Excuse = Excuse {
 };
 /// A race that shows only now and then gets this many chances.
 const TRIES_OF_A_RACE: usize = 4;
+/// A client with any pace at all waits for each answer before it goes on.
+const ONE_AT_A_TIME: Duration = Duration::from_millis(1);
 
 /// None if the failure needs no such check.
 pub(super) fn careful_evaluator(task: &Task<'_>, goal: &Goal) -> Option<Evaluator> {
@@ -24,7 +27,9 @@ pub(super) fn careful_evaluator(task: &Task<'_>, goal: &Goal) -> Option<Evaluato
     match task.evaluator.property.final_check(violation) {
         Some(property) => Some(Evaluator { property, ..task.evaluator.clone() }),
         None => blames_a_value.contains(&violation.rule.id).then(|| {
+            // A server may turn away a call that overlaps another, whatever its arguments are.
             task.evaluator.with(|options| {
+                options.client.pace = options.client.pace.max(ONE_AT_A_TIME);
                 options.client.pause_before_repeating = Some(Client::PAUSE_WHEN_BUSY)
             })
         }),

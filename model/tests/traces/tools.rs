@@ -160,3 +160,15 @@ fn a_call_without_arguments_blames_no_one_parameter() {
     let served = result(3, json!({"content": []}));
     assert_eq!(trace.send(call(3, json!({"p": 1}))).get(served).violations(), []);
 }
+
+#[test]
+fn a_refusal_in_a_batch_blames_no_value() {
+    let tools = [tool("t", json!({"p": {"type": "integer", "minimum": 0}}))];
+    let listed = Trace::opened("2025-03-26").send(list(1)).get(result(1, json!({"tools": tools})));
+    let (refused, accepted) = (call(2, json!({"p": 0})), call(3, json!({"p": 1})));
+    let served = result(3, json!({"content": []}));
+    let in_a_batch = listed.clone().send(json!([refused, accepted]));
+    assert_eq!(in_a_batch.get(json!([failed(2), served])).broken(), NONE);
+    let alone = listed.send(refused).get(failed(2)).send(accepted).get(served);
+    assert_eq!(alone.broken(), ["tools.valid-refused"]);
+}

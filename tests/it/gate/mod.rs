@@ -9,6 +9,7 @@ mod limits;
 mod patience;
 mod properties;
 mod prototype_keys;
+mod refusals;
 mod toolbox;
 mod unsent;
 

@@ -166,7 +166,7 @@ impl<'a, L: Link> Execution<'a, L> {
             (_, Some(outgoing)) if step.until => self.repeat(step, outgoing).await,
             (_, Some(outgoing)) if step.poll => self.poll(step, outgoing).await,
             (_, Some(outgoing))
-                if step.wait && self.observer.options.client.pause_before_repeating.is_some() =>
+                if waits && self.observer.options.client.pause_before_repeating.is_some() =>
             {
                 self.ask_twice(step, outgoing).await
             }

@@ -103,6 +103,10 @@ impl Refusals {
         } else {
             out.excuse(TOOL_FAILED);
         }
+        // A call in a batch cannot be tried again alone, and may have run into the others.
+        if reply.call.message.is_batch() {
+            return;
+        }
         let kept = self.0.entry(tool.to_owned()).or_default();
         if kept.len() == REFUSALS_KEPT {
             kept.pop_front();
