@@ -11,3 +11,11 @@ pub mod names;
 pub mod observation;
 pub mod reply;
 mod state_change;
+
+use comparison::Contract;
+use mcp_lockstep_spec::Rule;
+
+/// The rules that depend on what the server has stored.
+pub fn rules_on_state() -> impl Iterator<Item = &'static Rule> {
+    Contract::ALL.map(Contract::rule).into_iter().chain(behaviour::RULES_ON_STATE)
+}

@@ -8,10 +8,10 @@ use mcp_lockstep_core::generate::{Explorer, Goal};
 use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::{Script, Step};
-use mcp_lockstep_core::tools::behaviour;
 use mcp_lockstep_core::tools::call::Call;
 use mcp_lockstep_core::tools::comparison::{Contract, called_tool};
 use mcp_lockstep_core::tools::experiments::{self, Twin};
+use mcp_lockstep_core::tools::rules_on_state;
 use mcp_lockstep_core::trace::Trace;
 use mcp_lockstep_core::unfinished::Unfinished;
 use mcp_lockstep_model::Excuse;
@@ -56,9 +56,7 @@ impl Exploration<'_> {
         }
         let owns_state = !self.shares_store.load(Ordering::Relaxed);
         if !owns_state {
-            let rules =
-                Contract::ALL.map(Contract::rule).into_iter().chain(behaviour::RULES_ON_STATE);
-            rules.for_each(|rule| trace.judgement.leave_unverified(rule, SHARED_STORE));
+            rules_on_state().for_each(|rule| trace.judgement.leave_unverified(rule, SHARED_STORE));
         }
         // What follows a crash or a hang was never sent, and the same would end each experiment.
         let is_whole = trace.judgement.violations.iter().all(|it| !it.is_death() && !it.timed_out);

@@ -9,6 +9,7 @@ use super::diagnosis::Diagnosis;
 use super::suspicion::Suspicion;
 use crate::confirm::{Goal, SLOW_CALL};
 use mcp_lockstep_core::identity;
+use mcp_lockstep_core::tools::rules_on_state;
 use mcp_lockstep_model::{Excuse, Violation};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -286,6 +287,10 @@ fn counted_under(suspicion: &Suspicion) -> BTreeSet<String> {
 
 fn cause_of(suspicion: &Suspicion) -> String {
     match &suspicion.goal {
+        // Only its own controls can tell whether a tool did wrong by the state.
+        Goal::Violation(it) if rules_on_state().any(|rule| rule.id == it.rule.id) => {
+            format!("{} {} {:?}", it.rule.id, it.cause, it.concerns)
+        }
         Goal::Violation(it) => format!("{} {} {:?}", it.family(), it.cause, it.crash_site),
         Goal::Unmet(step) => identity::of_expectation(&suspicion.case.script, *step),
     }

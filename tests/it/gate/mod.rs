@@ -10,6 +10,7 @@ mod patience;
 mod properties;
 mod prototype_keys;
 mod refusals;
+mod several_tools;
 mod toolbox;
 mod unsent;
 

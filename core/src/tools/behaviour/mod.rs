@@ -17,8 +17,7 @@ use history::History;
 use mcp_lockstep_model::Facts;
 use mcp_lockstep_spec::{Rule, rules};
 
-/// The rules that depend on what the server has stored.
-pub static RULES_ON_STATE: [&Rule; 6] = [
+pub(super) static RULES_ON_STATE: [&Rule; 6] = [
     &rules::TOOLS_NON_DESTRUCTIVE,
     &rules::TOOLS_CREATED_MISSING,
     &rules::TOOLS_DELETED_SERVED,
