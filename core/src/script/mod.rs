@@ -235,6 +235,10 @@ impl Step {
             _ => None,
         }
     }
+
+    pub(crate) fn params(&self) -> Option<&Value> {
+        self.message().map(|message| &message["params"])
+    }
 }
 
 impl Script {

@@ -126,3 +126,16 @@ impl<'a> Call<'a> {
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+/// Each change is a value to look for at any depth, and the one to put in its place. The first
+/// change that fits a value is the one made.
+pub fn replace_values(value: &mut Value, changes: &[(Value, Value)]) {
+    if let Some((_, new)) = changes.iter().find(|(old, _)| old == value) {
+        return value.clone_from(new);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|it| replace_values(it, changes)),
+        Value::Object(members) => members.values_mut().for_each(|it| replace_values(it, changes)),
+        _ => {}
+    }
+}

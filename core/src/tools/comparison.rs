@@ -3,7 +3,7 @@
 use super::breach::{Accusation, Verdicts};
 use super::call::Call;
 use super::listing::Listing;
-use super::observation::{Observation, differences, paths_that_differ};
+use super::observation::{Comparison, Observation, compare, paths_that_differ};
 use super::state_change::{self, Conclusion, Counters};
 use crate::script::{Action, Step};
 use crate::trace::Trace;
@@ -46,10 +46,12 @@ impl Contract {
                 return false;
             };
             let can_go = step.label.as_deref().is_none_or(|label| !needed.contains(label));
-            let previous = index.checked_sub(1).and_then(|previous| params(steps[previous]));
+            let previous = index.checked_sub(1).and_then(|previous| call_params(steps[previous]));
             match self {
                 Self::ReadOnly => tool.says_read_only() && can_go,
-                Self::Idempotent => tool.says_idempotent() && can_go && previous == params(step),
+                Self::Idempotent => {
+                    tool.says_idempotent() && can_go && previous == call_params(step)
+                }
                 Self::ConcurrentWrites => !step.wait,
             }
         };
@@ -115,7 +117,7 @@ impl Contract {
             runs.iter().map(observe_one).collect()
         };
         let others = Vec::from_iter(variants.iter().map(|runs| observe(runs)));
-        let found = differences(&observe(as_written), &others);
+        let Comparison { differences: found, gap } = compare(&observe(as_written), &others);
         let counters = || counters(variants.get(1).copied().unwrap_or_default(), &compared, facts);
         let conclusion = match self {
             Self::ReadOnly => state_change::by_read_only(found, &counters(), &subjects, &compared),
@@ -124,10 +126,10 @@ impl Contract {
             }
             Self::ConcurrentWrites => state_change::by_concurrent_writes(found, &subjects),
         };
-        let (shown_at, summary) = match conclusion {
-            Conclusion::Changed { request, summary } => (request, summary),
-            Conclusion::Same => return Verdicts { held: vec![self.rule()], ..verdicts },
-            Conclusion::Undecided(excuse) => {
+        let (shown_at, summary) = match (conclusion, gap) {
+            (Conclusion::Changed { request, summary }, _) => (request, summary),
+            (Conclusion::Same, None) => return Verdicts { held: vec![self.rule()], ..verdicts },
+            (Conclusion::Undecided(excuse), _) | (Conclusion::Same, Some(excuse)) => {
                 return Verdicts { unverified: vec![(self.rule(), excuse)], ..verdicts };
             }
         };
@@ -223,10 +225,10 @@ fn are_awaited(steps: &[&Step], first: usize, second: usize) -> bool {
         && is_awaited(steps[second])
 }
 
-fn params(step: &Step) -> Option<&Value> {
+fn call_params(step: &Step) -> Option<&Value> {
     step.message().filter(|it| it["method"] == "tools/call").map(|it| &it["params"])
 }
 
 pub fn called_tool<'a>(step: &Step, facts: &'a Facts) -> Option<Listing<'a>> {
-    Listing::find(facts, params(step)?["name"].as_str()?)
+    Listing::find(facts, call_params(step)?["name"].as_str()?)
 }

@@ -31,21 +31,21 @@ pub fn read_only(session: &Script, facts: &Facts) -> Vec<Script> {
     let mut subjects: HashMap<_, Vec<_>> = HashMap::new();
     let mut is_kept = vec![true; session.steps.len()];
     for (index, step) in session.steps.iter().enumerate().rev() {
-        let tool = params(step).and_then(|it| tools.get(it["name"].as_str()?));
+        let tool = step.params().and_then(|it| tools.get(it["name"].as_str()?));
         if !step.observe && !tool.is_some_and(Listing::is_reader) {
             continue;
         }
-        if reads.len() < FINAL_READS && reads.iter().all(|it| params(it) != params(step)) {
+        if reads.len() < FINAL_READS && reads.iter().all(|it| it.params() != step.params()) {
             reads.push(step);
         }
         // The calls that were chosen for their own sake have the more varied arguments.
         let kept = subjects.entry(tool.map(|it| it.name)).or_default();
         is_kept[index] =
-            !kept.contains(&params(step)) && (!step.observe || kept.len() < SUBJECTS_OF_A_TOOL);
-        kept.extend(is_kept[index].then(|| params(step)));
+            !kept.contains(&step.params()) && (!step.observe || kept.len() < SUBJECTS_OF_A_TOOL);
+        kept.extend(is_kept[index].then(|| step.params()));
     }
     // Each tool's reads stay together, so that in one of the two orders they all precede another's.
-    reads.sort_by_key(|it| params(it).and_then(|it| it["name"].as_str()));
+    reads.sort_by_key(|it| it.params().and_then(|it| it["name"].as_str()));
     let ending_in = |reads: &[&Step]| {
         let earlier = session.steps.iter().map(|it| Step { observe: false, ..it.clone() });
         let last = |it: &&Step| Step { observe: true, label: None, ..renamed(it, "last", &[]) };
@@ -123,10 +123,10 @@ pub fn concurrent_writes(
     steps.extend([first.clone(), twin].map(|it| Step { wait: false, follow: false, ..it }));
     steps.extend([label, twin_label].map(|label| Step::new(Action::Await(label))));
     let reads =
-        rest.iter().skip_while(|it| params(it) == params(first)).take_while(|it| it.observe);
+        rest.iter().skip_while(|it| it.params() == first.params()).take_while(|it| it.observe);
     for read in reads {
         let of_twin = Step { label: None, ..renamed(read, "twin", &renamings) };
-        steps.extend((params(&of_twin) != params(read)).then_some(of_twin));
+        steps.extend((of_twin.params() != read.params()).then_some(of_twin));
         steps.push(read.clone());
     }
     Some(pruned(steps, |index, _| before.get(index).is_none_or(|step| !step.observe)))
@@ -161,10 +161,6 @@ pub fn shows_markers(reads: &[Call<'_>]) -> bool {
     let mut shown =
         reads.iter().filter(|call| call.worked).flat_map(|call| marker::all_in(&call.text));
     shown.any(|marker| !sent.contains(&marker))
-}
-
-fn params(step: &Step) -> Option<&Value> {
-    step.message().map(|it| &it["params"])
 }
 
 /// A copy with an id of its own, and with text replaced in its JSON.

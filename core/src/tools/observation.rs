@@ -7,10 +7,17 @@ use super::call::Call;
 use super::marker;
 use super::reply::{self, Document};
 use crate::script::words_in;
+use mcp_lockstep_model::Excuse;
 use regex::Regex;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
+
+const SHOWN_BY_CHANCE: Excuse = Excuse {
+    key: "shown-by-chance",
+    reason: "A tool or a file showed other items in each run of the same calls, as a page in the \
+             order of random ids does. So we could not tell whether what it holds had changed.",
+};
 
 /// A number this large is taken for a time, in seconds or less since 1970.
 const SMALLEST_TIMESTAMP: f64 = 1e9;
@@ -43,6 +50,13 @@ pub struct Contents {
 
 #[derive(Default)]
 pub struct Observation(BTreeMap<Place, Contents>);
+
+pub struct Comparison {
+    /// For each variant, the places where its runs differ from those of the script itself.
+    pub differences: Vec<Vec<Difference>>,
+    /// Why the state may differ even if none of these does.
+    pub gap: Option<Excuse>,
+}
 
 /// Where two sets of runs differ, and what each of them has there.
 pub struct Difference {
@@ -143,36 +157,42 @@ impl Observation {
         self.0.entry(Place { path: path.to_owned(), ..place.clone() }).or_default()
     }
 
-    fn get(&self, place: &Place) -> Contents {
-        self.0.get(place).cloned().unwrap_or_default()
+    fn get(&self, place: &Place) -> &Contents {
+        static NOTHING: Contents = Contents { words: Vec::new(), numbers: Vec::new() };
+        self.0.get(place).unwrap_or(&NOTHING)
     }
 }
 
-/// For each of `variants`, the places where its runs differ from those in `own`. What varies between
-/// runs of any one of these scripts is compared in none of them.
-pub fn differences(own: &[Observation], variants: &[Vec<Observation>]) -> Vec<Vec<Difference>> {
+/// Compares the runs in `own` with those of each of `variants`. What varies between runs of any one
+/// of these scripts is compared in none of them.
+pub fn compare(own: &[Observation], variants: &[Vec<Observation>]) -> Comparison {
     let scripts = || variants.iter().map(Vec::as_slice).chain([own]);
-    let places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.0.keys()).collect();
-    let varies = |place: &&&Place| {
+    let mut places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.0.keys()).collect();
+    let varies = |place: &&Place| {
         scripts().flat_map(|runs| runs.windows(2)).any(|it| it[0].get(place) != it[1].get(place))
     };
-    let volatile = Vec::from_iter(places.iter().filter(varies));
+    let volatile = Vec::from_iter(places.iter().copied().filter(varies));
     let paths = BTreeSet::from_iter(volatile.iter().map(|place| (&place.source, &place.path)));
     // A tool that shows now one of our items and now another, as a page in the order of random ids
     // does, may do so by chance wherever it differs.
     let showing_items = volatile.iter().filter(|place| place.is_a_marker());
     let sources = BTreeSet::from_iter(showing_items.map(|place| &place.source));
-    let is_steady = |place: &&&Place| {
-        !paths.contains(&(&place.source, &place.path)) && !sources.contains(&place.source)
-    };
+    places.retain(|it| !paths.contains(&(&it.source, &it.path)) && !sources.contains(&it.source));
     let against = |runs: &Vec<Observation>| {
-        let compared = places.iter().filter(is_steady).filter_map(|&place| {
+        let difference = |&place: &&Place| {
             let (left, right) = (own.first()?.get(place), runs.first()?.get(place));
-            Some(Difference { place: place.clone(), left, right })
-        });
-        compared.filter(|it| it.left != it.right).collect()
+            (left != right).then(|| Difference {
+                place: place.clone(),
+                left: left.clone(),
+                right: right.clone(),
+            })
+        };
+        places.iter().filter_map(difference).collect()
     };
-    variants.iter().map(against).collect()
+    Comparison {
+        differences: variants.iter().map(against).collect(),
+        gap: (!sources.is_empty()).then_some(SHOWN_BY_CHANCE),
+    }
 }
 
 /// Whether some place is in every one of `own`, and in none of `others`.
@@ -278,7 +298,7 @@ mod tests {
             Observation::of([].into_iter(), &BTreeMap::from([("a".to_owned(), (*text).into())]))
         };
         let variants = Vec::from_iter(variants.iter().map(|it| it.iter().map(observe).collect()));
-        differences(&[observe(&own)], &variants).iter().map(Vec::len).collect()
+        compare(&[observe(&own)], &variants).differences.iter().map(Vec::len).collect()
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod limits;
 mod patience;
 mod properties;
 mod prototype_keys;
+mod random_pages;
 mod refusals;
 mod several_tools;
 mod toolbox;

@@ -6,6 +6,7 @@ use super::kinds;
 use super::pool::Wanted;
 use crate::generate::draft::ScriptDraft;
 use crate::links::Link;
+use crate::tools::call::replace_values;
 use crate::tools::listing::Listing;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
@@ -65,10 +66,10 @@ impl PlannedCall {
     }
 
     /// The same call with other values. Each change is a value as a script holds it, and the one to
-    /// send in its place. The first change that fits a value is the one made.
+    /// send in its place.
     pub fn variant(&self, link: Link, changes: &[(Value, Value)]) -> Self {
         let mut call = Self { variant: Some(link), ..self.clone() };
-        change(&mut call.arguments, changes);
+        replace_values(&mut call.arguments, changes);
         for offered in call.used.iter_mut().filter_map(|it| it.offered.as_mut()) {
             if let Some((_, new)) = changes.iter().find(|(old, _)| *old == offered.template) {
                 *offered = Offered::literal(new.clone());
@@ -95,17 +96,6 @@ fn remove(value: &mut Value, path: &str) {
                 remove(member, rest);
             }
         }
-        _ => {}
-    }
-}
-
-fn change(value: &mut Value, changes: &[(Value, Value)]) {
-    if let Some((_, new)) = changes.iter().find(|(old, _)| old == value) {
-        return value.clone_from(new);
-    }
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|it| change(it, changes)),
-        Value::Object(members) => members.values_mut().for_each(|it| change(it, changes)),
         _ => {}
     }
 }

@@ -1,4 +1,4 @@
-//! Sends a write that worked again, with one of its words changed.
+//! Sends a write that worked again, with one of its words changed or an optional parameter left out.
 //!
 //! Most of the effort of testing a tool goes into finding a call that works. So each such call is
 //! followed by the texts that its parameters have not had yet.

@@ -4,15 +4,14 @@
 use super::stored_text::KEY_IS_LOST;
 use crate::script::{Action, Step};
 use crate::tools::breach::Verdicts;
-use crate::tools::call::Call;
+use crate::tools::call::{Call, replace_values};
 use crate::tools::comparison::called_tool;
 use crate::tools::experiments::renamed;
 use crate::tools::marker::{self, PROTOTYPE_KEYS};
-use crate::tools::observation::{Observation, differences, has_a_place_of_its_own};
+use crate::tools::observation::{Observation, compare, has_a_place_of_its_own};
 use crate::trace::Trace;
 use mcp_lockstep_model::{Excuse, Facts, Violation};
 use mcp_lockstep_spec::{Rule, rules};
-use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 const STORES_NO_WORD: Excuse = Excuse {
@@ -66,11 +65,10 @@ impl Control {
     pub fn variant(self, steps: &[&Step], facts: &Facts) -> Option<Vec<Step>> {
         let is_write = |step: &&Step| called_tool(step, facts).is_some_and(|it| !it.is_reader());
         let last = steps.get(..self.read)?.iter().rposition(is_write)?;
-        let params = |at: usize| steps[at].message().map(|it| &it["params"]);
         let needed = BTreeSet::from_iter(steps.iter().flat_map(|step| step.needs()));
         let mut variant = Vec::from_iter(steps.iter().copied().cloned());
         // An idempotent write may have been sent twice.
-        for at in (0..=last).rev().take_while(|at| params(*at) == params(last)) {
+        for at in (0..=last).rev().take_while(|at| steps[*at].params() == steps[last].params()) {
             variant[at] = match self.blamed {
                 Blamed::Key => with_word(steps[at], &marker::numbered(STAND_IN)),
                 _ if steps[at].label.as_deref().is_some_and(|it| needed.contains(it)) => {
@@ -104,7 +102,7 @@ impl Control {
                 let mut recalled = calls.iter().flat_map(Call::markers_recalled);
                 recalled.all(|it| *it != marker::numbered(STAND_IN)).then_some(STORES_NO_WORD)
             }
-            Blamed::Deletion => differ(&own, &others).then_some(MAY_BE_MARKED_AS_DELETED),
+            Blamed::Deletion => why_it_may_be_marked(&own, &others),
             Blamed::Addition => {
                 let shows_no_more = |(own, other): (&Call<'_>, &Call<'_>)| {
                     other.markers_shown.is_subset(&own.markers_shown)
@@ -120,26 +118,22 @@ impl Control {
 }
 
 fn with_word(step: &Step, word: &str) -> Step {
-    fn replace(value: &mut Value, word: &str) {
-        match value {
-            Value::String(text) if PROTOTYPE_KEYS.contains(&text.as_str()) => *text = word.into(),
-            Value::Array(items) => items.iter_mut().for_each(|it| replace(it, word)),
-            Value::Object(members) => members.values_mut().for_each(|it| replace(it, word)),
-            _ => {}
-        }
-    }
     let mut step = step.clone();
     if let Action::Send(message) = &mut step.action
         && let Some(arguments) = message.pointer_mut("/params/arguments")
     {
-        replace(arguments, word);
+        replace_values(arguments, &PROTOTYPE_KEYS.map(|key| (key.into(), word.into())));
     }
     step
 }
 
-/// Whether the replies of two scripts differ in a steady value, or in a member that holds a time.
-fn differ(own: &[Call<'_>], others: &[Call<'_>]) -> bool {
+/// None only if the replies with and without the deletion are the same in every steady value, and
+/// have the same members that hold a time.
+fn why_it_may_be_marked(own: &[Call<'_>], others: &[Call<'_>]) -> Option<Excuse> {
     let observe = |read: &Call<'_>| Observation::of([read].into_iter(), &BTreeMap::new());
     let [own, others] = [own, others].map(|reads| Vec::from_iter(reads.iter().map(observe)));
-    has_a_place_of_its_own(&own, &others) || !differences(&own, &[others])[0].is_empty()
+    let has_new_member = has_a_place_of_its_own(&own, &others);
+    let comparison = compare(&own, &[others]);
+    let differs = has_new_member || !comparison.differences[0].is_empty();
+    differs.then_some(MAY_BE_MARKED_AS_DELETED).or(comparison.gap)
 }

@@ -9,6 +9,7 @@ use crate::generate::explore::harvest::Answered;
 use crate::generate::explore::planned::{Planned, PlannedCall};
 use crate::generate::explore::pool::Wanted;
 use crate::links::{Link, Score, Source};
+use crate::script::Step;
 use crate::tools::{names, reply};
 use serde_json::Value;
 
@@ -86,7 +87,8 @@ impl Explorer<'_> {
         }
     }
 
-    /// Notes the parameters of a call that worked which have seldom been sent a new marker.
+    /// Notes which parameters of a call that worked are due to get a new value: a marker, or a number
+    /// that they have not had. An optional parameter that the call left out counts too.
     fn note_unvaried(&mut self, call: &PlannedCall) {
         let tool = &self.tools[call.tool];
         // A random id that is stored as a label would hide what the tool's annotation is about.
@@ -107,33 +109,30 @@ impl Explorer<'_> {
     }
 
     fn is_repeat(&self) -> bool {
-        let mut params =
-            self.draft.steps.iter().rev().map(|it| it.message().map(|it| &it["params"]));
+        let mut params = self.draft.steps.iter().rev().map(Step::params);
         params.next() == params.next()
     }
 
     /// Counts the call for its tool and for the links that it used.
     fn count(&mut self, call: &PlannedCall, reply: &Value, worked: bool, answered: &Answered<'_>) {
-        if let Some(link) = &call.variant {
+        let links_of = |used: Vec<&Used>| Vec::from_iter(used.iter().map(|it| it.link.clone()));
+        let counted = match &call.variant {
             // Its other values are known to work, so it says nothing about their sources.
-            for links in [&mut self.links, &mut self.learned] {
-                links.count_call(answered.name, Score::of(worked));
-                links.count_link(link.clone(), Score::of(worked));
+            Some(link) => vec![link.clone()],
+            None if worked => links_of(call.used.iter().collect()),
+            None => {
+                let error = reply::text(reply);
+                let at_fault = blame::parameters_at_fault(&call.used, &error);
+                if let [blamed] = at_fault[..] {
+                    blame::learn(blamed, &call.used, &error, answered, &mut self.pool);
+                }
+                self.errors[call.tool] = error;
+                links_of(at_fault)
             }
-            return;
-        }
-        let mut counted = Vec::from_iter(&call.used);
-        if !worked {
-            let error = reply::text(reply);
-            counted = blame::parameters_at_fault(&call.used, &error);
-            if let [blamed] = counted[..] {
-                blame::learn(blamed, &call.used, &error, answered, &mut self.pool);
-            }
-            self.errors[call.tool] = error;
-        }
+        };
         for links in [&mut self.links, &mut self.learned] {
             links.count_call(answered.name, Score::of(worked));
-            counted.iter().for_each(|it| links.count_link(it.link.clone(), Score::of(worked)));
+            counted.iter().for_each(|link| links.count_link(link.clone(), Score::of(worked)));
         }
     }
 }

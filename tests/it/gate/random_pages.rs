@@ -1,0 +1,67 @@
+//! A page that shows other items in each run can neither accuse a tool nor clear it.
+
+use super::*;
+use mcp_lockstep_core::finding::Status;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+/// `list_books` shows the first book and one more. With `is_random`, which one that is differs from
+/// one connection to the next. A deleted book stays listed, as withdrawn.
+fn library(is_random: bool) -> Settings {
+    let connections = AtomicUsize::new(0);
+    Toolbox::settings_for_each_connection(move || {
+        let other = 1 + connections.fetch_add(usize::from(is_random), Ordering::Relaxed) % 2;
+        let books = Arc::new(Mutex::new(Vec::new()));
+        let (added, deleted) = (books.clone(), books.clone());
+        let add = move |arguments: &Value| {
+            let mut books = added.lock().unwrap();
+            let id = format!("book-{}", 70 + books.len());
+            books.push(json!({"book_id": id, "title": arguments["title"], "status": "held"}));
+            text(&json!({"book_id": id}).to_string())
+        };
+        let delete = move |arguments: &Value| {
+            let mut books = deleted.lock().unwrap();
+            let meant = books.iter_mut().filter(|it| it["book_id"] == arguments["book_id"]);
+            meant.for_each(|book| book["status"] = "withdrawn".into());
+            text("done")
+        };
+        let list = move |_: &Value| {
+            let books = books.lock().unwrap();
+            text(&json!([books.first(), books.get(other)]).to_string())
+        };
+        Toolbox::default()
+            .tool("add_book", json!({"title": {"type": "string"}}), add)
+            .writer()
+            .tool("delete_book", json!({"book_id": {"type": "string"}}), delete)
+            .writer()
+            .tool("list_books", json!({}), list)
+            .tool("check_health", json!({}), |_| text("fine"))
+    })
+}
+
+/// Adds three books, makes the call, and lists the books.
+async fn around(call_in_question: Value, rule: &str, is_random: bool) -> Report {
+    let add = |id| call_with(id, "add_book", json!({"title": format!("zq{id}z")}));
+    let list = json!({"send": call(5, "list_books"), "observe": true});
+    let steps = [add(1), add(2), add(3), call_in_question, list];
+    replay(&library(is_random), &repro(rule, steps)).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_annotation_does_not_hold_by_a_page_that_could_not_be_compared() {
+    const RULE: &str = "tools.read-only";
+    for (is_random, status) in [(false, Status::Held), (true, Status::NotVerified)] {
+        let report = around(call(4, "check_health"), RULE, is_random).await;
+        assert_eq!(rule(&report, RULE).status, status);
+        assert_eq!(times_excused(&report, "shown-by-chance"), u64::from(is_random));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_item_may_be_marked_on_such_a_page() {
+    const RULE: &str = "tools.deleted-served";
+    let delete = call_with(4, "delete_book", json!({"book_id": "book-70"}));
+    let report = around(delete, RULE, true).await;
+    assert_eq!(rule(&report, RULE).status, Status::NotVerified, "{:#?}", report.findings);
+    assert_eq!(times_excused(&report, "shown-by-chance"), 1);
+}
