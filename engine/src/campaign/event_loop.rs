@@ -8,13 +8,12 @@ use super::job::{INTERRUPTED, Listener, Mode, RunEvent};
 use super::report_builder::ReportBuilder;
 use super::schedule::{Assignment, Schedule};
 use super::worker::Worker;
-use crate::confirm::{HURRIED, NOT_STEADY};
+use crate::confirm::{Acquittal, HURRIED};
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
 use crate::triage::{self, CaseResult, Diagnosis, Origin, Suspicion, Triage, TriageQueue};
 use futures_util::FutureExt;
 use mcp_lockstep_core::corpus::Sequence;
-use mcp_lockstep_model::Excuse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,7 +27,7 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 const MOST_FAILURES_IN_A_ROW: usize = 5;
 
 /// A finding, or the reason why there is none.
-type Conclusion = Result<Diagnosis, Excuse>;
+type Conclusion = Result<Diagnosis, Acquittal>;
 
 type Finished = (u64, CaseResult);
 
@@ -299,20 +298,13 @@ impl<'a, 'run> EventLoop<'a, 'run> {
         let conclusion = outcome.unwrap_or_else(|error| {
             Ok(self.triage.report_harness_error(&error.0, &suspicion.case.script, suspicion.seen))
         });
-        let is_new = self.queue.close(suspicion, conclusion.as_ref().map_err(|excuse| *excuse));
+        let is_new = self.queue.close(suspicion, conclusion.as_ref().map_err(|it| it.excuse()));
         match conclusion {
             Ok(diagnosis) if is_new => self.report.record(diagnosis, self.listener),
             Ok(_) => {}
-            Err(excuse) => {
-                self.report.excuse(suspicion.violation(), excuse);
-                // The careful runs of a property could not decide, which is not to say that it held.
-                if let Some(violation) = suspicion.violation()
-                    && suspicion.is_about_a_tool()
-                    && excuse != NOT_STEADY
-                {
-                    self.report.coverage.leave_unverified(violation.rule, excuse);
-                }
-                if excuse == HURRIED && !suspicion.case.origin.is_generated() {
+            Err(acquittal) => {
+                self.report.acquit(suspicion.violation(), acquittal);
+                if acquittal.excuse() == HURRIED && !suspicion.case.origin.is_generated() {
                     completion::slow_down(&suspicion.case, &mut self.schedule, self.report);
                 }
             }

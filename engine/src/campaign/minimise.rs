@@ -93,7 +93,7 @@ pub async fn minimise(
         let diagnosis = match worst {
             Some(suspicion) => {
                 let outcome = triage.investigate(&suspicion, budget).await;
-                outcome.map_err(|excuse| report.excuse(suspicion.violation(), excuse)).ok()
+                outcome.map_err(|acquittal| report.acquit(suspicion.violation(), acquittal)).ok()
             }
             None => None,
         };

@@ -7,7 +7,7 @@ use super::job::{Listener, Mode, RunEvent};
 use super::replay_command;
 use super::repros::Repros;
 use super::tool_rows;
-use crate::confirm::{LONG_WORK, SLOW_CALL, STILL_WORKING};
+use crate::confirm::{Acquittal, LONG_WORK, SLOW_CALL, STILL_WORKING};
 use crate::probe::{self, Probed};
 use crate::runner::Runner;
 use crate::saved_trace;
@@ -223,16 +223,17 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// For a violation that did not stand up to confirmation.
-    pub fn excuse(&mut self, violation: Option<&Violation>, excuse: Excuse) {
+    pub fn acquit(&mut self, violation: Option<&Violation>, acquittal: Acquittal) {
+        let excuse = acquittal.excuse();
         self.coverage.excuse(excuse, 1);
         if let Some(call) =
             violation.filter(|_| [SLOW_CALL, LONG_WORK, STILL_WORKING].contains(&excuse))
         {
             let names = Vec::from_iter(call.concerns.iter().map(String::as_str)).join(", ");
             self.note(&format!("{names}: {}", excuse.reason));
-            if excuse != SLOW_CALL {
-                self.coverage.leave_unverified(call.rule, excuse);
-            }
+        }
+        if let (Some(violation), Acquittal::Undecided(_)) = (violation, acquittal) {
+            self.coverage.leave_unverified(violation.rule, excuse);
         }
     }
 

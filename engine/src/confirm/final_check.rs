@@ -2,7 +2,7 @@
 //! lagging index or a busy machine can look like one, so it has to survive more careful runs.
 
 use super::rerun;
-use super::task::{Confirmation, Goal, Stability, Task};
+use super::task::{Acquittal, Confirmation, Goal, Stability, Task};
 use crate::property::Evaluator;
 use crate::runner::Client;
 use mcp_lockstep_core::failure::Failure;
@@ -10,7 +10,7 @@ use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 use std::time::Duration;
 
-pub const NOT_STEADY: Excuse = Excuse {
+const NOT_STEADY: Excuse = Excuse {
     key: "not-steady",
     reason: "A tool seemed to misbehave, but not every time, or not when we waited before reading \
              and compared more runs. Random replies and a lagging index look like that.",
@@ -51,14 +51,15 @@ pub(super) async fn confirm(
         Stability::Steady => 1,
         Stability::Flaky => 0,
     };
-    let mut excuse = NOT_STEADY;
+    let mut acquittal = Acquittal::Cleared(NOT_STEADY);
     for _ in 0..tries {
         let outcome = rerun::once(&careful, &shrunk.script).await?;
         if outcome.form_of(violation).is_some() {
             return Ok(shrunk);
         }
-        excuse =
-            outcome.trace().judgement.unverified.get(violation.rule.id).map_or(excuse, |it| *it);
+        if let Some(excuse) = outcome.trace().judgement.unverified.get(violation.rule.id) {
+            acquittal = Acquittal::Undecided(*excuse);
+        }
     }
-    Ok(Confirmation { excuse: Some(excuse), ..shrunk })
+    Ok(Confirmation { acquittal: Some(acquittal), ..shrunk })
 }

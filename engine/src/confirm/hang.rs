@@ -2,7 +2,7 @@
 //! call then has to stay unanswered for as long as a patient client waits.
 
 use super::live_oracle::LongWait;
-use super::task::{Confirmation, Goal, Reproduced, Task};
+use super::task::{Acquittal, Confirmation, Goal, Reproduced, Task};
 use super::{rerun, shrinking};
 use crate::property::Outcome;
 use mcp_lockstep_core::failure::Failure;
@@ -89,7 +89,10 @@ async fn repeat(
     hang: &Violation,
 ) -> Result<Confirmation, Failure> {
     if task.outcome.trace().was_still_working {
-        return Ok(Confirmation { excuse: Some(STILL_WORKING), ..original });
+        return Ok(Confirmation {
+            acquittal: Some(Acquittal::Undecided(STILL_WORKING)),
+            ..original
+        });
     }
     let impatient = task.evaluator.with(|options| {
         options.client.is_patient = false;
@@ -131,8 +134,12 @@ async fn conclude(
             };
             shrinking::shrink(&task, LongWait::BeforeShrinking).await
         }
-        Wait::Answered { .. } => Ok(Confirmation { excuse: Some(SLOW_CALL), ..form }),
-        Wait::Excused(excuse) => Ok(Confirmation { excuse: Some(excuse), ..form }),
+        Wait::Answered { .. } => {
+            Ok(Confirmation { acquittal: Some(Acquittal::Cleared(SLOW_CALL)), ..form })
+        }
+        Wait::Excused(excuse) => {
+            Ok(Confirmation { acquittal: Some(Acquittal::Undecided(excuse)), ..form })
+        }
     }
 }
 

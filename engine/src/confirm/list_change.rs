@@ -1,7 +1,7 @@
 //! A list may change with time. A request is to blame only if the list stays the same without it.
 
 use super::rerun;
-use super::task::{Confirmation, Task};
+use super::task::{Acquittal, Confirmation, Task};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::{Action, Script, Step};
 use mcp_lockstep_model::{LIST_CHANGES_BY_ITSELF, Violation};
@@ -34,8 +34,9 @@ pub(super) async fn confirm(
         || controls
             .iter()
             .any(|it| it.trace().judgement.excuses.contains_key(&LIST_CHANGES_BY_ITSELF));
-    let excuse = shrunk.excuse.or(changed.then_some(LIST_CHANGES_BY_ITSELF));
-    Ok(Confirmation { excuse, ..shrunk })
+    let acquittal =
+        shrunk.acquittal.or(changed.then_some(Acquittal::Cleared(LIST_CHANGES_BY_ITSELF)));
+    Ok(Confirmation { acquittal, ..shrunk })
 }
 
 /// The request that showed the change, twice, each followed from the first page to the last.

@@ -3,7 +3,7 @@
 
 use super::budgeted_runs::{BudgetedRuns, RunMode};
 use super::symptom::Symptom;
-use super::task::{Confirmation, Goal, Reproduced, Stability, Task};
+use super::task::{Acquittal, Confirmation, Goal, Reproduced, Stability, Task};
 use crate::property::Outcome;
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::shrink::{self, Oracle, OutOfBudget, TrackedStep};
@@ -272,12 +272,12 @@ impl<'a> LiveOracle<'a> {
         match (self.proven, self.runs.failure) {
             (Some(FailingRun { steps, outcome, goal, reproduced }), _) if !may_be_late => {
                 let script = shrink::script(&task.script.header, &steps);
-                Ok(Confirmation { script, outcome, goal, reproduced, excuse: None, minimal })
+                Ok(Confirmation { script, outcome, goal, reproduced, acquittal: None, minimal })
             }
             (_, Some(failure)) => Err(failure),
             (_, None) => Ok(Confirmation {
                 reproduced: Reproduced { failed: 0, runs: self.misses },
-                excuse: may_be_late.then_some(LATE),
+                acquittal: may_be_late.then_some(Acquittal::Cleared(LATE)),
                 ..task.untried()
             }),
         }

@@ -16,12 +16,11 @@ mod shrinking;
 mod symptom;
 mod task;
 
-pub use final_check::NOT_STEADY;
 pub use hang::{LONG_WORK, SLOW_CALL, STILL_WORKING};
 pub use refusal::HURRIED;
 pub use repeated_runs::RepeatedRuns;
 pub use rerun::{from_scratch, until};
-pub use task::{Budget, Confirmation, Goal, Reproduced, Stability, Task};
+pub use task::{Acquittal, Budget, Confirmation, Goal, Reproduced, Stability, Task};
 
 use crate::property::Outcome;
 use live_oracle::LongWait;

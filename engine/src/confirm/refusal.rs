@@ -1,7 +1,7 @@
 //! A refusal counts only if it repeats alone and unhurried, since a server may limit its load.
 
 use super::rerun;
-use super::task::{Confirmation, Stability, Task};
+use super::task::{Acquittal, Confirmation, Stability, Task};
 use mcp_lockstep_core::failure::Failure;
 use mcp_lockstep_core::script::Script;
 use mcp_lockstep_core::trace::Trace;
@@ -67,5 +67,5 @@ pub(super) async fn confirm(
     let unhurried = task.evaluator.with(|options| options.client.pause_before_last = pause);
     let outcomes = rerun::from_scratch(&unhurried, &up_to_refusal, tries).await?;
     let repeats = outcomes.iter().any(|outcome| outcome.form_of(violation).is_some());
-    Ok(Confirmation { excuse: (!repeats).then_some(HURRIED), ..shrunk })
+    Ok(Confirmation { acquittal: (!repeats).then_some(Acquittal::Cleared(HURRIED)), ..shrunk })
 }

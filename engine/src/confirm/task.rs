@@ -50,10 +50,19 @@ pub struct Confirmation {
     pub outcome: Outcome,
     pub goal: Goal,
     pub reproduced: Reproduced,
-    /// Why it turned out to be no failure.
-    pub excuse: Option<Excuse>,
+    /// Set if it is not to be reported.
+    pub acquittal: Option<Acquittal>,
     /// No pass could simplify it further.
     pub minimal: bool,
+}
+
+/// Why a failure is not held against the server.
+#[derive(Clone, Copy, Debug)]
+pub enum Acquittal {
+    /// It turned out to be no failure.
+    Cleared(Excuse),
+    /// It could be read either way, so the report must not say that the rule held.
+    Undecided(Excuse),
 }
 
 /// How often a failure showed in runs from scratch.
@@ -70,6 +79,13 @@ pub enum Stability {
     Flaky,
     /// It did not show again.
     Gone,
+}
+
+impl Acquittal {
+    pub fn excuse(self) -> Excuse {
+        let (Self::Cleared(excuse) | Self::Undecided(excuse)) = self;
+        excuse
+    }
 }
 
 impl Reproduced {
@@ -99,7 +115,7 @@ impl Confirmation {
             outcome: outcome.clone(),
             goal: goal.clone(),
             reproduced: Reproduced::default(),
-            excuse: None,
+            acquittal: None,
             minimal: false,
         }
     }

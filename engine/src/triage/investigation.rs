@@ -6,7 +6,7 @@ use super::repro::make_repro;
 use super::suspicion::{Moment, Suspicion};
 use super::{exchange, expectation, verdict};
 use crate::baseline::Erratum;
-use crate::confirm::{Budget, Confirmation, Goal, Reproduced, Task, confirm};
+use crate::confirm::{Acquittal, Budget, Confirmation, Goal, Reproduced, Task, confirm};
 use crate::property::{Evaluator, Reference};
 use crate::saved_trace::{KnownGood, SavedTrace};
 use crate::secrets::Secrets;
@@ -17,7 +17,7 @@ use mcp_lockstep_core::identity;
 use mcp_lockstep_core::report::side_by_side;
 use mcp_lockstep_core::script::{Kind, Script};
 use mcp_lockstep_core::trace::Trace;
-use mcp_lockstep_model::{Excuse, Violation};
+use mcp_lockstep_model::Violation;
 use mcp_lockstep_spec::{Revision, rules};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -44,12 +44,12 @@ impl Triage {
         self.against.as_ref().filter(|_| is_compared)
     }
 
-    /// Gives the excuse instead, if the server turns out to have done no wrong.
+    /// Gives an acquittal instead, if the server cannot be shown to have done wrong.
     pub async fn investigate(
         &self,
         suspicion: &Suspicion,
         budget: Budget,
-    ) -> Result<Diagnosis, Excuse> {
+    ) -> Result<Diagnosis, Acquittal> {
         let Suspicion { case, goal, .. } = suspicion;
         let task = Task {
             evaluator: &self.evaluator_for(suspicion),
@@ -62,8 +62,8 @@ impl Triage {
         };
         let confirmation = match confirm(&task).await {
             // A stop can come before the longer wait is over, which clears nobody.
-            Ok(Confirmation { excuse: Some(excuse), .. }) if !budget.stop.is_cancelled() => {
-                return Err(excuse);
+            Ok(Confirmation { acquittal: Some(acquittal), .. }) if !budget.stop.is_cancelled() => {
+                return Err(acquittal);
             }
             Ok(confirmation) => confirmation,
             Err(failure) => {

@@ -5,12 +5,12 @@ use mcp_lockstep_core::finding::Status;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-/// `list_books` shows the first book and one more. With `is_random`, which one that is differs from
+/// `list_books` shows the newest book and one more. With `is_random`, which one that is differs from
 /// one connection to the next. A deleted book stays listed, as withdrawn.
 fn library(is_random: bool) -> Settings {
     let connections = AtomicUsize::new(0);
     Toolbox::settings_for_each_connection(move || {
-        let other = 1 + connections.fetch_add(usize::from(is_random), Ordering::Relaxed) % 2;
+        let other = connections.fetch_add(usize::from(is_random), Ordering::Relaxed) % 2;
         let books = Arc::new(Mutex::new(Vec::new()));
         let (added, deleted) = (books.clone(), books.clone());
         let add = move |arguments: &Value| {
@@ -27,7 +27,7 @@ fn library(is_random: bool) -> Settings {
         };
         let list = move |_: &Value| {
             let books = books.lock().unwrap();
-            text(&json!([books.first(), books.get(other)]).to_string())
+            text(&json!([books.last(), books.get(other)]).to_string())
         };
         Toolbox::default()
             .tool("add_book", json!({"title": {"type": "string"}}), add)
@@ -60,8 +60,8 @@ async fn an_annotation_does_not_hold_by_a_page_that_could_not_be_compared() {
 #[tokio::test(start_paused = true)]
 async fn a_deleted_item_may_be_marked_on_such_a_page() {
     const RULE: &str = "tools.deleted-served";
-    let delete = call_with(4, "delete_book", json!({"book_id": "book-70"}));
+    let delete = call_with(4, "delete_book", json!({"book_id": "book-72"}));
     let report = around(delete, RULE, true).await;
     assert_eq!(rule(&report, RULE).status, Status::NotVerified, "{:#?}", report.findings);
-    assert_eq!(times_excused(&report, "shown-by-chance"), 1);
+    assert_eq!(times_excused(&report, "shown-by-chance"), 1, "{:#?}", report.excuses);
 }
