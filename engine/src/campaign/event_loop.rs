@@ -8,7 +8,7 @@ use super::job::{INTERRUPTED, Listener, Mode, RunEvent};
 use super::report_builder::ReportBuilder;
 use super::schedule::{Assignment, Schedule};
 use super::worker::Worker;
-use crate::confirm::{Acquittal, HURRIED};
+use crate::confirm::{Acquittal, Budget, HURRIED};
 use crate::probe::Probed;
 use crate::settings::{Settings, Target};
 use crate::triage::{self, CaseResult, Diagnosis, Origin, Suspicion, Triage, TriageQueue};
@@ -281,12 +281,12 @@ impl<'a, 'run> EventLoop<'a, 'run> {
                 return;
             };
             let triage = self.triage.clone();
-            let budget = self.effort.budget(
-                suspicion.is_about_a_tool(),
-                causes,
-                triage.evaluator.runner.server_starts(),
-                &self.stop,
-            );
+            let budget = if self.queue.only_adds_a_name(&suspicion) {
+                Budget::without_shrinking(&self.stop)
+            } else {
+                let starts = triage.evaluator.runner.server_starts();
+                self.effort.budget(suspicion.is_about_a_tool(), causes, starts, &self.stop)
+            };
             self.investigations.spawn(async move {
                 let outcome = catching_panics(triage.investigate(&suspicion, budget).map(Ok)).await;
                 (suspicion, outcome)

@@ -6,7 +6,7 @@ use super::task::{Acquittal, Confirmation, Goal, Stability, Task};
 use crate::property::Evaluator;
 use crate::runner::Client;
 use mcp_lockstep_core::failure::Failure;
-use mcp_lockstep_model::Excuse;
+use mcp_lockstep_model::{Excuse, Violation};
 use mcp_lockstep_spec::rules;
 use std::time::Duration;
 
@@ -20,13 +20,16 @@ const TRIES_OF_A_RACE: usize = 4;
 /// A client with any pace at all waits for each answer before it goes on.
 const ONE_AT_A_TIME: Duration = Duration::from_millis(1);
 
+pub(super) fn blames_a_value(violation: &Violation) -> bool {
+    [rules::TOOLS_OPTIONAL_REQUIRED.id, rules::TOOLS_VALID_REFUSED.id].contains(&violation.rule.id)
+}
+
 /// None if the failure needs no such check.
 pub(super) fn careful_evaluator(task: &Task<'_>, goal: &Goal) -> Option<Evaluator> {
     let violation = goal.violation()?;
-    let blames_a_value = [rules::TOOLS_OPTIONAL_REQUIRED.id, rules::TOOLS_VALID_REFUSED.id];
     match task.evaluator.property.final_check(violation) {
         Some(property) => Some(Evaluator { property, ..task.evaluator.clone() }),
-        None => blames_a_value.contains(&violation.rule.id).then(|| {
+        None => blames_a_value(violation).then(|| {
             // A server may turn away a call that overlaps another, whatever its arguments are.
             task.evaluator.with(|options| {
                 options.client.pace = options.client.pace.max(ONE_AT_A_TIME);

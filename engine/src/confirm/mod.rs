@@ -25,6 +25,19 @@ pub use task::{Acquittal, Budget, Confirmation, Goal, Reproduced, Stability, Tas
 use crate::property::Outcome;
 use live_oracle::LongWait;
 use mcp_lockstep_core::failure::Failure;
+use mcp_lockstep_core::script::{Script, Step};
+use mcp_lockstep_model::{Violation, concerns};
+
+/// Whether a more careful run could still clear the tool, prompt or resource that a violation names.
+/// What a listing shows is not counted, since one run confirms that for all of its items.
+pub fn may_be_cleared(violation: &Violation, script: &Script, outcome: &Outcome) -> bool {
+    if outcome.is_from_the_model(violation) {
+        return final_check::blames_a_value(violation)
+            || refusal::refused_step(violation, outcome.trace()).is_some();
+    }
+    let request = violation.step.and_then(|step| script.steps.get(step)).and_then(Step::message);
+    request.and_then(concerns::named_by).is_some()
+}
 
 /// Fails only if the server could not be run before the failure was seen again.
 pub async fn confirm(task: &Task<'_>) -> Result<Confirmation, Failure> {

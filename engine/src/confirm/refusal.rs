@@ -24,7 +24,7 @@ const BLAMES_REQUEST: [i64; 4] = [PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND
 const TRIES_WHEN_FLAKY: usize = 6;
 
 /// The step whose refusal is the violation, and how long to pause before it.
-fn refused_step(violation: &Violation, trace: &Trace) -> Option<(usize, Duration)> {
+pub(super) fn refused_step(violation: &Violation, trace: &Trace) -> Option<(usize, Duration)> {
     let is_refusal = match trace.events.get(violation.event)? {
         Event::Received { message, .. } => message.json()?.get("error").is_some(),
         Event::Head { .. } | Event::StreamEnd { .. } => true,

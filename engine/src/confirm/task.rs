@@ -81,6 +81,13 @@ pub enum Stability {
     Gone,
 }
 
+impl Budget {
+    /// For a failure that needs no repro of its own. It is run once more, and then gets its controls.
+    pub fn without_shrinking(stop: &CancellationToken) -> Self {
+        Self { runs: usize::MAX, time: Duration::ZERO, confirmations: 1, stop: stop.clone() }
+    }
+}
+
 impl Acquittal {
     pub fn excuse(self) -> Excuse {
         let (Self::Cleared(excuse) | Self::Undecided(excuse)) = self;

@@ -126,12 +126,15 @@ impl TriageQueue {
         }
         let reproduced = outcome.ok().filter(|it| it.was_repeated());
         let found = reproduced.and_then(|it| it.violation.as_ref());
-        let is_known = found.is_some_and(|found| {
-            queue.knows(found)
-                || self.add_to_known(&mut queue, suspicion, found)
-                || self.is_reported_crash(&queue, found)
+        let added_a_name = found.is_some_and(|found| {
+            !queue.knows(found) && self.add_to_known(&mut queue, suspicion, found)
         });
+        let is_known = added_a_name
+            || found
+                .is_some_and(|found| queue.knows(found) || self.is_reported_crash(&queue, found));
         match found.filter(|_| !is_known) {
+            // There are only so many names, so this needs no limit.
+            _ if added_a_name => queue.investigations -= 1,
             Some(new) => {
                 queue.is_reported |= !(self.is_accepted)(new);
                 queue.confirmed.push(new.clone());
@@ -153,9 +156,8 @@ impl TriageQueue {
         let Some(violation) = suspicion.violation() else {
             return true;
         };
-        // The call that a death interrupts may be innocent, so only shrinking can name the tool.
-        let is_certain = !violation.is_death();
-        if queue.knows(violation) || (is_certain && self.add_to_known(queue, suspicion, violation))
+        if queue.knows(violation)
+            || (suspicion.is_conclusive() && self.add_to_known(queue, suspicion, violation))
         {
             return false;
         }
@@ -174,32 +176,47 @@ impl TriageQueue {
         excuse.is_none()
     }
 
-    /// Whether this is a confirmed mistake in one more tool, which then only adds its name. Not so
-    /// where the baseline accepts just one of the two, nor for a hang, which needs its own long wait.
+    /// Whether the suspicion, if it holds, will only add a name to a finding.
+    pub fn only_adds_a_name(&self, suspicion: &Suspicion) -> bool {
+        let seen = suspicion.violation().filter(|it| !it.is_death());
+        let queue = self.causes.get(&cause_of(suspicion));
+        queue.zip(seen).is_some_and(|(queue, it)| self.same_mistake(queue, suspicion, it).is_some())
+    }
+
+    /// If this is a confirmed mistake in one more tool, adds the tool's name to its finding.
     fn add_to_known(
         &mut self,
         queue: &mut CauseQueue,
         suspicion: &Suspicion,
         seen: &Violation,
     ) -> bool {
-        let is_plain =
-            seen.concerns.len() == 1 && !seen.timed_out && suspicion.case.origin.file().is_none();
-        let Some(name) = seen.concerns.first().filter(|_| is_plain) else {
-            return false;
-        };
-        let same = queue.confirmed.iter().filter(|it| it.concerns.len() == 1);
-        let mut moved = same
-            .filter(|known| known.is_same_mistake(seen))
-            .map(|known| (known, Violation { concerns: seen.concerns.clone(), ..known.clone() }));
-        let is_alike =
-            |known, moved: &Violation| (self.is_accepted)(known) == (self.is_accepted)(moved);
-        let Some((known, moved)) = moved.find(|(known, moved)| is_alike(known, moved)) else {
+        let Some((known, name)) =
+            self.same_mistake(queue, suspicion, seen).zip(seen.concerns.first())
+        else {
             return false;
         };
         self.dismissed
             .push(Dismissal::AlsoIn { known: Box::new(known.clone()), name: name.clone() });
-        queue.elsewhere.push(moved);
+        queue.elsewhere.push(moved(known, seen));
         true
+    }
+
+    /// The confirmed mistake that `seen` shows in one more tool. There is none where the baseline
+    /// accepts just one of the two, nor for a hang, which needs its own long wait.
+    fn same_mistake<'q>(
+        &self,
+        queue: &'q CauseQueue,
+        suspicion: &Suspicion,
+        seen: &Violation,
+    ) -> Option<&'q Violation> {
+        if seen.concerns.len() != 1 || seen.timed_out || suspicion.case.origin.file().is_some() {
+            return None;
+        }
+        queue.confirmed.iter().find(|known| {
+            known.concerns.len() == 1
+                && known.is_same_mistake(seen)
+                && (self.is_accepted)(known) == (self.is_accepted)(&moved(known, seen))
+        })
     }
 
     /// Whether a finding that is not accepted has the very site of this crash, which shrinking
@@ -267,6 +284,11 @@ impl CauseQueue {
             !is_weaker && old.violation().zip(new.violation()).is_some_and(|(a, b)| a.explains(b))
         })
     }
+}
+
+/// A known mistake, as it would show in the tool that `seen` concerns.
+fn moved(known: &Violation, seen: &Violation) -> Violation {
+    Violation { concerns: seen.concerns.clone(), ..known.clone() }
 }
 
 fn may_overlap(in_progress: &Suspicion, new: &Suspicion, side_by_side: bool) -> bool {

@@ -2,7 +2,7 @@
 
 use super::case::CaseResult;
 use super::expectation;
-use crate::confirm::{Confirmation, Goal};
+use crate::confirm::{self, Confirmation, Goal};
 use mcp_lockstep_core::identity;
 use mcp_lockstep_model::{Facts, Violation, rulings};
 use std::sync::Arc;
@@ -47,6 +47,14 @@ impl Suspicion {
 
     pub fn is_hung_call(&self) -> bool {
         self.violation().is_some_and(Violation::is_hung_call)
+    }
+
+    /// Whether what was seen is enough to name a tool, prompt or resource. The call that a death
+    /// interrupts may be innocent, and a refusal or an odd reply may have come by chance.
+    pub(super) fn is_conclusive(&self) -> bool {
+        self.violation().is_some_and(|it| {
+            !it.is_death() && !confirm::may_be_cleared(it, &self.case.script, &self.case.outcome)
+        })
     }
 
     pub(super) fn is_fatal(&self) -> bool {

@@ -1,6 +1,7 @@
-//! What one tool did to the state says nothing about another, so each is judged by itself.
+//! A mistake in one tool says nothing about another, so each is confirmed by itself.
 
 use super::*;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Copy)]
@@ -68,4 +69,35 @@ async fn a_correct_tool_is_not_named_in_the_finding_of_a_faulty_one() {
 async fn each_faulty_tool_gets_a_finding_of_its_own() {
     let accused = accused(Deletion::Forgotten, Deletion::Forgotten).await;
     assert_eq!(accused, ["tool delete_book", "tool delete_film"]);
+}
+
+/// The `faulty` tools fail whenever a call has no `arguments`. The tool `warming` turns away its
+/// first such call on a connection, and serves the next.
+async fn accused_of_needing_arguments(faulty: &[String]) -> Vec<Vec<String>> {
+    let names = [faulty, &["warming".to_owned()]].concat();
+    let settings = Toolbox::settings_for_each_connection(move || {
+        let is_warm = AtomicBool::new(false);
+        let tools = names
+            .iter()
+            .fold(Toolbox::default(), |tools, name| tools.tool(name, json!({}), |_| text("done")));
+        tools.filter(move |request| {
+            let params = &request["params"];
+            let is_bare = request["method"] == "tools/call" && params.get("arguments").is_none();
+            let name = params["name"].as_str().filter(|_| is_bare)?;
+            let fails = name.starts_with("faulty")
+                || (name == "warming" && !is_warm.swap(true, Ordering::Relaxed));
+            fails.then(|| failure("That did not work"))
+        })
+    });
+    let findings = check(&settings).await.findings.into_iter();
+    findings.filter(|it| it.rule == "tools.optional-required").map(|it| it.concerns).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_finding_names_every_tool_with_the_mistake_and_none_that_was_only_busy() {
+    for count in [1, 14] {
+        let faulty = Vec::from_iter((0..count).map(|at| format!("faulty{at:02}")));
+        let expected = Vec::from_iter(faulty.iter().map(|name| format!("tool {name}")));
+        assert_eq!(accused_of_needing_arguments(&faulty).await, [expected]);
+    }
 }
