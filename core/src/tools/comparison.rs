@@ -7,7 +7,7 @@ use super::observation::{Comparison, Observation, compare, paths_that_differ};
 use super::state_change::{self, Conclusion, Counters};
 use crate::script::{Action, Step};
 use crate::trace::Trace;
-use mcp_lockstep_model::Facts;
+use mcp_lockstep_model::{Event, Facts};
 use mcp_lockstep_spec::{Rule, rules};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -119,10 +119,15 @@ impl Contract {
         let others = Vec::from_iter(variants.iter().map(|runs| observe(runs)));
         let Comparison { differences: found, gap } = compare(&observe(as_written), &others);
         let counters = || counters(variants.get(1).copied().unwrap_or_default(), &compared, facts);
+        // A call that fails is tried again, and a counter of calls counts each try.
+        let more_calls = calls_sent(&as_written[0]).saturating_sub(calls_sent(&variants[0][0]));
+        let more_calls = more_calls.max(subjects.len());
         let conclusion = match self {
-            Self::ReadOnly => state_change::by_read_only(found, &counters(), &subjects, &compared),
+            Self::ReadOnly => {
+                state_change::by_read_only(found, &counters(), more_calls, &subjects, &compared)
+            }
             Self::Idempotent => {
-                state_change::by_second_call(found, &counters(), &subjects, &compared)
+                state_change::by_second_call(found, &counters(), more_calls, &subjects, &compared)
             }
             Self::ConcurrentWrites => state_change::by_concurrent_writes(found, &subjects),
         };
@@ -185,6 +190,11 @@ fn doubled(steps: &[&Step], subjects: &[usize]) -> Variant {
         }
     }
     doubled
+}
+
+/// The messages that the steps of a run sent, with each further try of a call.
+fn calls_sent(trace: &Trace) -> usize {
+    trace.events.iter().filter(|it| matches!(it, Event::Sent { step: Some(_), .. })).count()
 }
 
 fn id_of_double(step: usize) -> String {

@@ -9,6 +9,7 @@ pub mod listing;
 pub mod marker;
 pub mod names;
 pub mod observation;
+mod refusal;
 pub mod reply;
 mod state_change;
 

@@ -5,6 +5,7 @@
 
 use super::call::Call;
 use super::marker;
+use super::refusal::{self, READ_REFUSED};
 use super::reply::{self, Document};
 use crate::script::words_in;
 use mcp_lockstep_model::Excuse;
@@ -49,7 +50,11 @@ pub struct Contents {
 }
 
 #[derive(Default)]
-pub struct Observation(BTreeMap<Place, Contents>);
+pub struct Observation {
+    places: BTreeMap<Place, Contents>,
+    /// The ids of the reads whose replies say nothing of the state.
+    refused: BTreeSet<String>,
+}
 
 pub struct Comparison {
     /// For each variant, the places where its runs differ from those of the script itself.
@@ -84,7 +89,7 @@ impl Observation {
                 Err(_) => observation.add_text(&place, "", text),
             }
         }
-        for contents in observation.0.values_mut() {
+        for contents in observation.places.values_mut() {
             contents.words.sort();
             contents.numbers.sort_by(f64::total_cmp);
         }
@@ -94,6 +99,9 @@ impl Observation {
     fn add_reply(&mut self, call: &Call<'_>) {
         let request = Some(call.request["id"].to_string());
         let place = Place { source: call.name().to_owned(), request, path: String::new() };
+        if call.is_reader() && !refusal::shows_state(call) {
+            self.refused.extend(place.request.clone());
+        }
         let outcome = if call.worked { "a result" } else { "an error" };
         self.at(&place, OUTCOME).words.push(outcome.into());
         // The wording of an error is no part of the state.
@@ -154,12 +162,12 @@ impl Observation {
     }
 
     fn at(&mut self, place: &Place, path: &str) -> &mut Contents {
-        self.0.entry(Place { path: path.to_owned(), ..place.clone() }).or_default()
+        self.places.entry(Place { path: path.to_owned(), ..place.clone() }).or_default()
     }
 
     fn get(&self, place: &Place) -> &Contents {
         static NOTHING: Contents = Contents { words: Vec::new(), numbers: Vec::new() };
-        self.0.get(place).unwrap_or(&NOTHING)
+        self.places.get(place).unwrap_or(&NOTHING)
     }
 }
 
@@ -167,7 +175,13 @@ impl Observation {
 /// of these scripts is compared in none of them.
 pub fn compare(own: &[Observation], variants: &[Vec<Observation>]) -> Comparison {
     let scripts = || variants.iter().map(Vec::as_slice).chain([own]);
-    let mut places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.0.keys()).collect();
+    let mut places: BTreeSet<_> = scripts().flatten().flat_map(|it| it.places.keys()).collect();
+    // A read that was turned away in some runs cannot be compared with its answer in the others.
+    let refused = BTreeSet::from_iter(scripts().flatten().flat_map(|it| &it.refused));
+    places.retain(|place| place.request.as_ref().is_none_or(|id| !refused.contains(id)));
+    let was_served = |id: &String| scripts().flatten().any(|it| !it.refused.contains(id));
+    let is_left_open = refused.iter().any(|id| places.is_empty() || was_served(id));
+    let refusal = is_left_open.then_some(READ_REFUSED);
     let varies = |place: &&Place| {
         scripts().flat_map(|runs| runs.windows(2)).any(|it| it[0].get(place) != it[1].get(place))
     };
@@ -191,22 +205,22 @@ pub fn compare(own: &[Observation], variants: &[Vec<Observation>]) -> Comparison
     };
     Comparison {
         differences: variants.iter().map(against).collect(),
-        gap: (!sources.is_empty()).then_some(SHOWN_BY_CHANCE),
+        gap: (!sources.is_empty()).then_some(SHOWN_BY_CHANCE).or(refusal),
     }
 }
 
 /// Whether some place is in every one of `own`, and in none of `others`.
 pub fn has_a_place_of_its_own(own: &[Observation], others: &[Observation]) -> bool {
-    own.iter().flat_map(|it| it.0.keys()).any(|place| {
-        own.iter().all(|it| it.0.contains_key(place))
-            && others.iter().all(|it| !it.0.contains_key(place))
+    own.iter().flat_map(|it| it.places.keys()).any(|place| {
+        own.iter().all(|it| it.places.contains_key(place))
+            && others.iter().all(|it| !it.places.contains_key(place))
     })
 }
 
 /// The paths at which two replies of one tool differ.
 pub fn paths_that_differ(one: &Call<'_>, other: &Call<'_>) -> BTreeSet<String> {
     let [one, other] = [one, other].map(|call| {
-        let places = Observation::of([call].into_iter(), &BTreeMap::new()).0.into_iter();
+        let places = Observation::of([call].into_iter(), &BTreeMap::new()).places.into_iter();
         BTreeMap::from_iter(places.map(|(place, contents)| (place.path, contents)))
     });
     one.keys().chain(other.keys()).filter(|it| one.get(*it) != other.get(*it)).cloned().collect()

@@ -48,16 +48,18 @@ pub enum Conclusion {
 }
 
 /// `found` has the differences from the run without `subjects`, and perhaps then those from the run
-/// with each of them doubled. `compared` are the calls that read the state.
+/// with each of them doubled. `compared` are the calls that read the state. `more_calls` is how
+/// far a counter of calls can be ahead of the run without them.
 pub fn by_read_only(
     found: Vec<Vec<Difference>>,
     counters: &Counters,
+    more_calls: usize,
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
 ) -> Conclusion {
     // A counter of calls goes on rising when the calls are doubled.
     let goes_on = |it: &Difference| found[1..].iter().flatten().any(|more| more.place == it.place);
-    let is_counter = |it: &Difference| it.may_be_counter(subjects.len()) && goes_on(it);
+    let is_counter = |it: &Difference| it.may_be_counter(more_calls) && goes_on(it);
     conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
@@ -69,10 +71,11 @@ pub fn by_read_only(
 pub fn by_second_call(
     found: Vec<Vec<Difference>>,
     counters: &Counters,
+    more_calls: usize,
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
 ) -> Conclusion {
-    let is_counter = |it: &Difference| it.may_be_counter(subjects.len());
+    let is_counter = |it: &Difference| it.may_be_counter(more_calls);
     conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has idempotentHint: true, but {place} {with} after two calls and {without} after one"

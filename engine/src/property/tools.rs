@@ -115,7 +115,7 @@ impl Property for KeepsContract {
         self.rigour.prepare(&mut run);
         let options = run.options.to_mut();
         options.reads_fixture = true;
-        if self.rigour == Rigour::Controlled {
+        if self.rigour != Rigour::Final {
             // A server that turns away some of its calls turns away other ones in each variant.
             options.client.pause_before_repeating = Some(Duration::ZERO);
         }

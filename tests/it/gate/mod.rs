@@ -11,6 +11,7 @@ mod properties;
 mod prototype_keys;
 mod random_pages;
 mod refusals;
+mod refused_reads;
 mod several_tools;
 mod toolbox;
 mod unsent;

@@ -5,6 +5,7 @@ use crate::script::words_in;
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
 use crate::tools::names::{self, Verb};
+use crate::tools::refusal::{self, READ_REFUSED};
 use crate::tools::reply::{self, Document};
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
@@ -46,6 +47,11 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
         }
         let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
         let gone = Vec::from_iter(gone);
+        let was_refused = !refusal::shows_state(after) || reads.clone().any(refusal::says_busy);
+        if was_refused && !gone.is_empty() {
+            verdicts.unverified.push((&rules::TOOLS_NON_DESTRUCTIVE, READ_REFUSED));
+            continue;
+        }
         let lost = gone.iter().copied().find(|it| !may_have_left_a_window(it, before, after));
         if lost.is_none() && !gone.is_empty() {
             verdicts.unverified.push((&rules::TOOLS_NON_DESTRUCTIVE, MAY_BE_OUT_OF_VIEW));

@@ -5,6 +5,7 @@ use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::{Call, plain};
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
+use crate::tools::refusal::{self, READ_REFUSED};
 use crate::tools::reply;
 use mcp_lockstep_spec::rules;
 
@@ -28,6 +29,10 @@ fn check_created(history: &History<'_>, index: usize, tool: &Listing<'_>, verdic
     let create = &history.calls[index];
     for read in history.reads_after(index).filter(|it| is_about(it, tool, &[Verb::Get])) {
         if read.argument_values().len() != 1 || !addresses_item_of(read, create) {
+            continue;
+        }
+        if refusal::says_busy(read) {
+            verdicts.unverified.push((&rules::TOOLS_CREATED_MISSING, READ_REFUSED));
             continue;
         }
         let accusation = Accusation {
@@ -64,6 +69,10 @@ fn check_deleted(history: &History<'_>, index: usize, tool: &Listing<'_>, verdic
     for read in reads.filter(|it| it.argument_values().len() == it.addresses().len()) {
         let text = read.text.to_lowercase();
         if markers.is_empty() || (read.worked && SOFT_DELETION.iter().any(|it| text.contains(it))) {
+            continue;
+        }
+        if refusal::says_busy(read) {
+            verdicts.unverified.push((&rules::TOOLS_DELETED_SERVED, READ_REFUSED));
             continue;
         }
         let is_shown = read.worked && read.markers_recalled().any(|it| markers.contains(&it));
