@@ -9,6 +9,7 @@ use mcp_lockstep_core::finding::{
 use mcp_lockstep_core::links::Links;
 use mcp_lockstep_core::profile::Profile;
 use mcp_lockstep_core::script::Step;
+use mcp_lockstep_core::tools::listing::Listing;
 use mcp_lockstep_model::facts::MOST_ITEMS;
 use mcp_lockstep_model::{Event, Excuse, Judgement, Offer, Service, ToolUse, tasks};
 use mcp_lockstep_spec::{Rule, Transport, rules};
@@ -235,6 +236,9 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
     if rule.id.starts_with("tasks.") && !profile.facts.offers.iter().any(has_tasks) {
         return "the server declares no tasks".to_owned();
     }
+    if let Some(annotation) = missing_annotation(rule, profile) {
+        return format!("no tool declares {annotation}");
+    }
     let has_barred_tools = || !uncalled_tools(profile).is_empty();
     match mode {
         Mode::Replay => "no script reached it",
@@ -248,6 +252,22 @@ fn why_unverified(rule: &Rule, profile: Option<&Profile>, mode: Mode) -> String 
         Mode::Fuzz => "the server did nothing that it applies to",
     }
     .to_owned()
+}
+
+/// The annotation that the rule is about, if no tool has it in a way that means something.
+fn missing_annotation(rule: &Rule, profile: &Profile) -> Option<&'static str> {
+    let tools = Listing::by_name(&profile.facts);
+    let annotations = [
+        (&rules::TOOLS_READ_ONLY, "readOnlyHint: true", Listing::says_read_only as fn(&_) -> bool),
+        (&rules::TOOLS_IDEMPOTENT, "idempotentHint: true and writes", Listing::says_idempotent),
+        (
+            &rules::TOOLS_NON_DESTRUCTIVE,
+            "destructiveHint: false and writes",
+            Listing::says_non_destructive,
+        ),
+    ];
+    let (_, annotation, has_it) = annotations.into_iter().find(|it| it.0.id == rule.id)?;
+    (!tools.values().any(has_it)).then_some(annotation)
 }
 
 /// The tools that a flag could allow. No flag allows those that the user denied.

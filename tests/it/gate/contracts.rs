@@ -113,6 +113,13 @@ async fn a_reading_tool_without_arguments_cannot_hide_that_it_wipes_the_store() 
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_rule_whose_annotation_no_tool_has_is_not_verified_for_that_reason() {
+    let report = check(&store(Quirks::default())).await;
+    let outcome = serde_json::to_string(rule(&report, "tools.non-destructive")).unwrap();
+    assert!(outcome.contains("no tool declares destructiveHint: false"), "{outcome}");
+}
+
 /// One seat, which the first claim gets after a second. Every later claim is refused. With
 /// `is_overwritten`, one that comes within that second takes the seat all the same.
 fn seat(is_overwritten: bool) -> Settings {
