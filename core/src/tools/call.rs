@@ -120,6 +120,28 @@ impl<'a> Call<'a> {
         let named = values.filter_map(|(mut name, value)| Some((name.pop()?, value)));
         named.filter(|(word, _)| names::is_identifier(word) || nouns.contains(word)).collect()
     }
+
+    /// Whether it names the item that `create` made, by the id in its reply or the name that it sent.
+    pub fn names_item_of(&self, create: &Call<'_>) -> bool {
+        let nouns = create.tool.as_ref().map_or(&[][..], |tool| &tool.nouns);
+        // `notebook_id` is not the id of a note.
+        let is_own =
+            |name: &[String]| name.iter().all(|it| names::is_identifier(it) || nouns.contains(it));
+        let is_own_id = |found: &reply::Found| match found.name.last() {
+            Some(last) => names::is_id(last) && is_own(&found.name) && is_own(&found.context),
+            None => found.context.last().is_some_and(|it| names::is_id(it) || nouns.contains(it)),
+        };
+        let ids = reply::values(&create.reply).into_iter().filter(is_own_id);
+        let ids: Vec<_> = ids.map(|found| plain(&found.value)).collect();
+        let sent = create.argument_values();
+        self.argument_values().into_iter().filter(|(name, _)| is_own(name)).any(|(name, value)| {
+            if name.last().is_some_and(|last| names::is_id(last)) && ids.contains(&value) {
+                return true;
+            }
+            sent.iter()
+                .any(|(own, sent)| is_own(own) && own.last() == name.last() && *sent == value)
+        })
+    }
 }
 
 /// A string without its quotes, so that `7` and `"7"` compare equal.

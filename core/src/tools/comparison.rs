@@ -120,14 +120,16 @@ impl Contract {
         let Comparison { differences: found, gap } = compare(&observe(as_written), &others);
         let counters = || counters(variants.get(1).copied().unwrap_or_default(), &compared, facts);
         // A call that fails is tried again, and a counter of calls counts each try.
-        let more_calls = calls_sent(&as_written[0]).saturating_sub(calls_sent(&variants[0][0]));
-        let more_calls = more_calls.max(subjects.len());
+        let more_calls = || {
+            let more = calls_sent(&as_written[0]).saturating_sub(calls_sent(&variants[0][0]));
+            more.max(subjects.len())
+        };
         let conclusion = match self {
             Self::ReadOnly => {
-                state_change::by_read_only(found, &counters(), more_calls, &subjects, &compared)
+                state_change::by_read_only(found, &counters(), more_calls(), &subjects, &compared)
             }
             Self::Idempotent => {
-                state_change::by_second_call(found, &counters(), more_calls, &subjects, &compared)
+                state_change::by_second_call(found, &counters(), more_calls(), &subjects, &compared)
             }
             Self::ConcurrentWrites => state_change::by_concurrent_writes(found, &subjects),
         };

@@ -5,11 +5,11 @@ pub mod breach;
 pub mod call;
 pub mod comparison;
 pub mod experiments;
+mod failed_read;
 pub mod listing;
 pub mod marker;
 pub mod names;
 pub mod observation;
-mod refusal;
 pub mod reply;
 mod state_change;
 

@@ -4,8 +4,8 @@
 //! of results does not matter, and a random id spoils only the comparison of its own place.
 
 use super::call::Call;
+use super::failed_read::{self, READ_REFUSED};
 use super::marker;
-use super::refusal::{self, READ_REFUSED};
 use super::reply::{self, Document};
 use crate::script::words_in;
 use mcp_lockstep_model::Excuse;
@@ -54,6 +54,8 @@ pub struct Observation {
     places: BTreeMap<Place, Contents>,
     /// The ids of the reads whose replies say nothing of the state.
     refused: BTreeSet<String>,
+    /// Whether one of those said that the server was busy, and so might have shown more.
+    was_busy: bool,
 }
 
 pub struct Comparison {
@@ -99,8 +101,9 @@ impl Observation {
     fn add_reply(&mut self, call: &Call<'_>) {
         let request = Some(call.request["id"].to_string());
         let place = Place { source: call.name().to_owned(), request, path: String::new() };
-        if call.is_reader() && !refusal::shows_state(call) {
+        if call.is_reader() && !failed_read::shows_state(call) {
             self.refused.extend(place.request.clone());
+            self.was_busy |= failed_read::says_busy(call);
         }
         let outcome = if call.worked { "a result" } else { "an error" };
         self.at(&place, OUTCOME).words.push(outcome.into());
@@ -180,7 +183,8 @@ pub fn compare(own: &[Observation], variants: &[Vec<Observation>]) -> Comparison
     let refused = BTreeSet::from_iter(scripts().flatten().flat_map(|it| &it.refused));
     places.retain(|place| place.request.as_ref().is_none_or(|id| !refused.contains(id)));
     let was_served = |id: &String| scripts().flatten().any(|it| !it.refused.contains(id));
-    let is_left_open = refused.iter().any(|id| places.is_empty() || was_served(id));
+    let is_left_open = scripts().flatten().any(|it| it.was_busy)
+        || refused.iter().any(|id| places.is_empty() || was_served(id));
     let refusal = is_left_open.then_some(READ_REFUSED);
     let varies = |place: &&Place| {
         scripts().flat_map(|runs| runs.windows(2)).any(|it| it[0].get(place) != it[1].get(place))

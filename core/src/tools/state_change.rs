@@ -178,7 +178,22 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
             second.location()
         ),
     };
-    let summary = format!("after two calls of {tool} at once, {place} {seen}, but {orders}");
+    // Each order lacks the text in one of the two replies, but in another one.
+    let is_in_reply = |it: &Difference| {
+        it.is_about_a_marker()
+            && it.right == Default::default()
+            && writes.iter().any(|write| is_reply_to(it, write))
+    };
+    let is_given_twice = is_in_reply(first)
+        && is_in_reply(second)
+        && first.place.path == second.place.path
+        && first.place.request != second.place.request;
+    let summary = match is_given_twice {
+        true => format!(
+            "two calls of {tool} at once both got {seen}, but in either order only one of them does"
+        ),
+        false => format!("after two calls of {tool} at once, {place} {seen}, but {orders}"),
+    };
     Conclusion::Changed { request: first.place.request.clone(), summary }
 }
 

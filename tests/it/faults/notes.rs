@@ -65,6 +65,15 @@ async fn two_ways_to_spoil_text_are_two_findings() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_summary_says_that_an_item_was_handed_out_twice() {
+    let faulty = settings(&["tools.concurrent-writes:handed-out-twice"], &[], &["*_job"], 0);
+    let findings = run(&faulty, Job::Check).await.unwrap().findings;
+    let says_so =
+        |it: &Finding| it.summary.starts_with("two calls of `claim_job` at once both got");
+    assert!(findings.iter().any(says_so), "{}", describe(&findings));
+}
+
 async fn find(fault: &Fault) -> Result<(), String> {
     let sandbox = Sandbox::new();
     let mut faulty = settings(&[fault.name], &[], &tools_for(fault), 0);
@@ -137,8 +146,7 @@ fn is_undecidable(style: &str, rule: &str) -> bool {
         "notes-counters" | "notes-averages" => {
             matches!(rule, "tools.read-only" | "tools.idempotent")
         }
-        // The second is given no tool that stores text.
-        "notes-last-comment" | "notes-throttled" => rule == "tools.non-destructive",
+        "notes-last-comment" => rule == "tools.non-destructive",
         _ => false,
     }
 }

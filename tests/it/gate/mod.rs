@@ -1,5 +1,6 @@
 //! Exit 0 means that everything was sent and judged, and exit 1 that the server is at fault.
 
+mod additions;
 mod baselines;
 mod completeness;
 mod contracts;

@@ -28,7 +28,7 @@ fn shelf(refusals: u64, words: &'static str) -> Settings {
                     }
                     ("show_totals", _) => text(&json!({"total": shelf.calls}).to_string()),
                     (_, None) => failure("No such book"),
-                    ("review_book", _) => {
+                    ("review_book" | "delete_book", _) => {
                         shelf.refusals_left = refusals;
                         text("saved")
                     }
@@ -46,6 +46,8 @@ fn shelf(refusals: u64, words: &'static str) -> Settings {
             .writer()
             .tool("review_book", id.clone(), handler("review_book"))
             .annotated(json!({"destructiveHint": false}))
+            .tool("delete_book", id.clone(), handler("delete_book"))
+            .writer()
             .tool("get_book", id.clone(), handler("get_book"))
             .tool("show_cover", id, handler("show_cover"))
             .tool("show_totals", json!({}), handler("show_totals"))
@@ -71,8 +73,27 @@ async fn status(settings: &Settings, id: &str, steps: Vec<Value>) -> Status {
     rule(&replay(settings, &repro(id, steps)).await, id).status
 }
 
-const REFUSALS: [&str; 3] =
-    ["Busy, try again", "No workers are available", "Hold on while we catch up"];
+const REFUSALS: [&str; 8] = [
+    "Busy, try again",
+    "No workers are available",
+    "Hold on while we catch up",
+    "Unknown error",
+    "No connection to the book database",
+    "Host not found",
+    "Could not find a free worker",
+    "Missing credentials",
+];
+
+const ABSENCES: [&str; 8] = [
+    "No such book",
+    "Book not found. Check the id and try again.",
+    "Not found. Available books: none",
+    "Error: 404 Not Found",
+    "Unknown book_id: 0",
+    "There is no book 0",
+    "That book doesn't exist",
+    "ENOENT: no such file or directory",
+];
 
 #[tokio::test(start_paused = true)]
 async fn text_counts_as_removed_only_if_the_failed_read_says_that_the_item_is_missing() {
@@ -83,7 +104,7 @@ async fn text_counts_as_removed_only_if_the_failed_read_says_that_the_item_is_mi
         let status = status(&shelf(u64::MAX, words), RULE, steps()).await;
         assert_eq!(status, Status::NotVerified, "{words}");
     }
-    for words in ["No such book", "Book not found. Check the id and try again."] {
+    for words in ABSENCES {
         let report = replay(&shelf(u64::MAX, words), &repro(RULE, steps())).await;
         assert!(report.findings.iter().any(|it| it.rule == RULE), "{words}");
     }
@@ -114,5 +135,27 @@ async fn a_new_item_is_not_missing_while_the_server_is_busy() {
     let read = json!({"send": call_with(4, "get_book", json!({"book_id": 1}))});
     let steps = vec![add(1), on_book(2, "review_book"), add(3), read];
     let status = status(&shelf(u64::MAX, REFUSALS[0]), "tools.created-missing", steps).await;
+    assert_eq!(status, Status::NotVerified);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_item_is_gone_only_if_the_failed_read_says_so() {
+    let steps = || vec![add(1), on_book(2, "delete_book"), on_book(3, "get_book")];
+    for (words, expected) in [("No such book", Status::Held), ("Oops", Status::NotVerified)] {
+        let status = status(&shelf(u64::MAX, words), "tools.deleted-served", steps()).await;
+        assert_eq!(status, expected, "{words}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_is_busy_in_every_run_leaves_the_state_uncompared() {
+    let steps = vec![
+        add(1),
+        on_book(2, "review_book"),
+        on_book(3, "show_cover"),
+        observed(on_book(4, "get_book")),
+        observed(json!({"send": call_with(5, "get_book", json!({"book_id": 7}))})),
+    ];
+    let status = status(&shelf(u64::MAX, REFUSALS[0]), "tools.read-only", steps).await;
     assert_eq!(status, Status::NotVerified);
 }

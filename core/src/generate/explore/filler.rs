@@ -22,6 +22,8 @@ pub struct Used {
     pub link: Link,
     /// None for the choice to leave an optional member out, or to put it in.
     pub offered: Option<Offered>,
+    /// For a number or a choice, two values that a later call could send instead.
+    pub others: Option<[Value; 2]>,
 }
 
 /// What is unusual about a call. It has one such thing, so that the rest can make it succeed.
@@ -197,7 +199,8 @@ impl Chooser for Filler<'_> {
         let weights = options.each_ref().map(weigh);
         let is_included =
             left_out == 0 || self.choices.below(weights[0] + weights[1]) >= weights[0];
-        self.used.push(Used { link: options[usize::from(is_included)].0.clone(), offered: None });
+        let link = options[usize::from(is_included)].0.clone();
+        self.used.push(Used { link, offered: None, others: None });
         is_included
     }
 
@@ -207,7 +210,8 @@ impl Chooser for Filler<'_> {
         let marker = marker::numbered(*self.next_marker);
         if let Some((source, text)) = self.awkward(parameter, &wanted, &marker) {
             let link = self.link(parameter.path, source);
-            self.used.push(Used { link, offered: Some(Offered::literal(text.clone())) });
+            let offered = Some(Offered::literal(text.clone()));
+            self.used.push(Used { link, offered, others: None });
             return text.into();
         }
         let has_odd_handles = self.oddity == Some(Oddity::Handles);
@@ -238,7 +242,9 @@ impl Chooser for Filler<'_> {
         };
         let (offered, source) = (self.pick(candidate), candidate.source.clone());
         let template = offered.template.clone();
-        self.used.push(Used { link: self.link(parameter.path, source), offered: Some(offered) });
+        let (link, others) =
+            (self.link(parameter.path, source), kinds::two_values(parameter, &wanted));
+        self.used.push(Used { link, offered: Some(offered), others });
         template
     }
 }

@@ -1,10 +1,11 @@
 //! Values for common kinds of parameter, and examples that a description gives.
 
 use super::pool::Wanted;
-use crate::generate::arguments::Parameter;
+use crate::generate::arguments::{Parameter, SampleKind};
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb, has_any};
 use regex::Regex;
+use serde_json::Value;
 use std::sync::LazyLock;
 
 /// Words in a parameter's name or format, and values that such a parameter usually takes.
@@ -29,6 +30,8 @@ const KINDS: [(&[&str], &[&str]); 18] = [
     (&["json"], &["{}"]),
 ];
 
+const DATES: [&str; 2] = ["2024-01-15", "2024-02-20"];
+
 /// Text that breaks common code: replacement patterns, quotes, line ends, and characters of several
 /// bytes. The first three have it all. The others are for a tool that refuses some of it. The long
 /// one crosses the edge of any buffer of up to 8 KiB whose size is a power of two.
@@ -51,6 +54,26 @@ pub fn usual_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Vec<&'static 
         values.extend(described.map(|(_, values)| values[0]));
     }
     values
+}
+
+/// Two different values for a number, a choice or a date. Numbers are as great as is safe, since a
+/// small one turns up in replies by chance.
+pub fn two_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Option<[Value; 2]> {
+    let is_valid = |(kind, value): &&(SampleKind, Value)| match kind {
+        SampleKind::Enum => true,
+        SampleKind::Plain | SampleKind::Ordinary | SampleKind::Bound | SampleKind::Wide => {
+            parameter.is_choice() || value.as_f64().is_some_and(|it| (1.0..=1000.0).contains(&it))
+        }
+        _ => false,
+    };
+    let mut values =
+        Vec::from_iter(parameter.samples.iter().filter(is_valid).map(|it| it.1.clone()));
+    values.sort_by_key(Value::as_u64);
+    values.dedup();
+    if values.is_empty() && usual_values(parameter, wanted).contains(&DATES[0]) {
+        values.extend(DATES.into_iter().filter(|it| parameter.admits(it)).map(Value::from));
+    }
+    values.last_chunk().filter(|_| !wanted.is_id()).cloned()
 }
 
 /// The quoted words of a description or an error, and the word after "e.g." or "such as".

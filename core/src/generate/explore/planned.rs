@@ -80,20 +80,32 @@ impl PlannedCall {
 
     /// The same call without the member at this path.
     pub fn without(mut self, path: &str) -> Self {
-        remove(&mut self.arguments, path);
+        replace(&mut self.arguments, path, None);
+        self
+    }
+
+    /// The same call with this value for the member at this path.
+    pub fn with(mut self, path: &str, value: &Value) -> Self {
+        replace(&mut self.arguments, path, Some(value));
+        self.used.retain(|it| it.link.parameter != path);
         self
     }
 }
 
-fn remove(value: &mut Value, path: &str) {
+/// Without a `new` value, it removes the member.
+fn replace(value: &mut Value, path: &str, new: Option<&Value>) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|it| remove(it, path)),
-        Value::Object(members) if members.contains_key(path) => members.retain(|it, _| it != path),
+        Value::Array(items) => items.iter_mut().for_each(|it| replace(it, path, new)),
+        Value::Object(members) if members.contains_key(path) => match (new, &mut members[path]) {
+            (Some(new), Value::Array(items)) => items.fill(new.clone()),
+            (Some(new), member) => member.clone_from(new),
+            (None, _) => members.retain(|it, _| it != path),
+        },
         Value::Object(members) => {
             if let Some((name, rest)) = path.split_once('.')
                 && let Some(member) = members.get_mut(name)
             {
-                remove(member, rest);
+                replace(member, rest, new);
             }
         }
         _ => {}

@@ -34,6 +34,7 @@ impl Variants<'_> {
         let new = self.write.used.iter().filter_map(|it| Some((it, it.new_marker()?)));
         let new = Vec::from_iter(new);
         let mut calls = Vec::from_iter(self.overwriting(&new));
+        calls.extend(self.with_other_values());
         if self.goal != Goal::ReachEachTool {
             calls.splice(0..0, self.with_prototype_key(&new));
             let (write, tool) = (self.write, self.tool);
@@ -78,6 +79,19 @@ impl Variants<'_> {
             && (is_first || self.choices.one_in(4))
             && new.len() > 1;
         is_turn.then(|| self.write.variant(link(used, "word"), &changes))
+    }
+
+    /// Shows whether such a tool puts one number, choice or date in the place of another.
+    fn with_other_values(&mut self) -> Vec<PlannedCall> {
+        let is_due = |used: &&Used| {
+            self.tool.says_non_destructive()
+                && used.others.is_some()
+                && self.is_due(&link(used, "value"))
+        };
+        let due = Vec::from_iter(self.write.used.iter().filter(is_due));
+        let Some(&used) = self.choices.pick(&due) else { return Vec::new() };
+        let variant = || self.write.variant(link(used, "value"), &[]);
+        used.others.iter().flatten().map(|it| variant().with(&used.link.parameter, it)).collect()
     }
 
     fn with_prototype_key(&mut self, new: &[(&Used, &str)]) -> Option<PlannedCall> {

@@ -1,6 +1,7 @@
 //! What one run suggests may have a harmless reason. A control is the same script without the thing
 //! that is blamed, and shows whether that thing made the difference.
 
+use super::lost_values::VALUE_IS_LOST;
 use super::stored_text::KEY_IS_LOST;
 use crate::script::{Action, Step};
 use crate::tools::breach::Verdicts;
@@ -26,7 +27,7 @@ const MAY_BE_MARKED_AS_DELETED: Excuse = Excuse {
 };
 const GONE_ANYWAY: Excuse = Excuse {
     key: "gone-anyway",
-    reason: "Text was gone after a call, but it was also gone in a run without that call.",
+    reason: "What a tool had shown was gone after a call, but it was also gone in a run without that call.",
 };
 /// The markers of a session are numbered far below this one.
 const STAND_IN: u64 = 1 << 40;
@@ -47,6 +48,7 @@ enum Blamed {
     /// The control leaves these calls out.
     Deletion,
     Addition,
+    Replacement,
 }
 
 impl Control {
@@ -54,6 +56,7 @@ impl Control {
     pub fn of(violation: &Violation) -> Option<Self> {
         let blamed = match violation.rule.id {
             _ if violation.cause == KEY_IS_LOST => Blamed::Key,
+            _ if violation.cause == VALUE_IS_LOST => Blamed::Replacement,
             rule if rule == rules::TOOLS_DELETED_SERVED.id => Blamed::Deletion,
             rule if rule == rules::TOOLS_NON_DESTRUCTIVE.id => Blamed::Addition,
             _ => return None,
@@ -109,6 +112,10 @@ impl Control {
                 };
                 own.iter().zip(&others).any(shows_no_more).then_some(GONE_ANYWAY)
             }
+            Blamed::Replacement => {
+                let comparison = compare(&observe(&own), &[observe(&others)]);
+                comparison.differences[0].is_empty().then_some(GONE_ANYWAY)
+            }
         };
         if let Some(excuse) = excuse {
             verdicts.breaches.retain(|it| it.violation.rule.id != self.rule.id);
@@ -130,10 +137,13 @@ fn with_word(step: &Step, word: &str) -> Step {
 /// None only if the replies with and without the deletion are the same in every steady value, and
 /// have the same members that hold a time.
 fn why_it_may_be_marked(own: &[Call<'_>], others: &[Call<'_>]) -> Option<Excuse> {
-    let observe = |read: &Call<'_>| Observation::of([read].into_iter(), &BTreeMap::new());
-    let [own, others] = [own, others].map(|reads| Vec::from_iter(reads.iter().map(observe)));
+    let [own, others] = [own, others].map(observe);
     let has_new_member = has_a_place_of_its_own(&own, &others);
     let comparison = compare(&own, &[others]);
     let differs = has_new_member || !comparison.differences[0].is_empty();
     differs.then_some(MAY_BE_MARKED_AS_DELETED).or(comparison.gap)
+}
+
+fn observe(reads: &[Call<'_>]) -> Vec<Observation> {
+    reads.iter().map(|read| Observation::of([read].into_iter(), &BTreeMap::new())).collect()
 }

@@ -6,6 +6,8 @@ mod failures;
 mod history;
 mod items;
 mod kept_arguments;
+mod lost_text;
+mod lost_values;
 mod stored_text;
 
 pub use controls::Control;

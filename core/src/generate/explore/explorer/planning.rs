@@ -78,7 +78,7 @@ impl Explorer<'_> {
         if self.tools[call.tool].says_non_destructive() {
             let offered = call.used.iter().filter_map(|it| it.offered.as_ref());
             let focus = self.pool.with_related(offered.map(|it| it.value.clone()).collect());
-            earlier = self.reads(&focus, |tool| tool.verb == Verb::Get);
+            earlier = self.reads(&focus, |tool| matches!(tool.verb, Verb::Get | Verb::List));
             self.queue.extend(earlier.iter().cloned());
         }
         self.queue.extend([Planned::Call(call), Planned::ReadsAfter { earlier }]);

@@ -1,0 +1,192 @@
+//! `destructiveHint: false`, on a fleet of bikes that has one more tool in each test.
+
+use super::*;
+use mcp_lockstep_core::finding::Status;
+use std::sync::{Arc, Mutex};
+
+const RULE: &str = "tools.non-destructive";
+
+#[derive(Clone, Copy)]
+struct Fleet {
+    /// The further tool, which says that it only adds.
+    tool: &'static str,
+    /// Its parameter besides `bike_id`, and that parameter's schema.
+    parameter: Option<(&'static str, &'static str)>,
+    /// What it does to the bike, given that parameter's value.
+    effect: fn(&mut Value, &Value),
+    /// `list_bikes` shows the newest three bikes that are not hidden, and `get_bike` shows any.
+    readers: &'static [&'static str],
+}
+
+const NUMBER: Option<(&str, &str)> = Some(("km", r#"{"type": "integer", "minimum": 0}"#));
+const GET: &[&str] = &["get_bike"];
+const LIST: &[&str] = &["list_bikes"];
+
+const SETS_KM: Fleet = Fleet {
+    tool: "set_bike_km",
+    parameter: NUMBER,
+    effect: |bike, km| bike["km"] = km.clone(),
+    readers: GET,
+};
+const HIDES: Fleet = Fleet {
+    tool: "delete_bike",
+    parameter: None,
+    effect: |bike, _| bike["hidden"] = true.into(),
+    readers: LIST,
+};
+
+impl Fleet {
+    fn settings(self) -> Settings {
+        let mut settings = Toolbox::settings_for_each_connection(move || {
+            let bikes = Arc::new(Mutex::new(Vec::new()));
+            let handler = |tool: &'static str| {
+                let bikes = bikes.clone();
+                move |arguments: &Value| self.serve(tool, arguments, &mut bikes.lock().unwrap())
+            };
+            let id = json!({"bike_id": {"type": "string"}});
+            let mut parameters = id.clone();
+            if let Some((name, schema)) = self.parameter {
+                parameters[name] = serde_json::from_str(schema).unwrap();
+            }
+            let writers = Toolbox::default()
+                .tool("add_bike", json!({"title": {"type": "string"}}), handler("add_bike"))
+                .annotated(json!({"destructiveHint": false}))
+                .tool(self.tool, parameters, handler(self.tool))
+                .annotated(json!({"destructiveHint": false}));
+            self.readers.iter().fold(writers, |tools, &reader| {
+                let parameters = if reader == "get_bike" { id.clone() } else { json!({}) };
+                tools.tool(reader, parameters, handler(reader))
+            })
+        });
+        settings.allow_tools.push("*".into());
+        settings.search.cases = Some(3);
+        settings
+    }
+
+    fn serve(self, tool: &str, arguments: &Value, bikes: &mut Vec<Value>) -> Act {
+        if tool == "add_bike" {
+            let id = format!("bike-{}", 70 + bikes.len());
+            bikes.push(json!({"bike_id": id, "title": arguments["title"], "km": 0}));
+            return text(&json!({"bike_id": id}).to_string());
+        }
+        if tool == "list_bikes" {
+            let listed = bikes.iter().rev().filter(|it| it["hidden"] != true).take(3);
+            return text(&json!({"bikes": Vec::from_iter(listed)}).to_string());
+        }
+        let Some(bike) = bikes.iter_mut().find(|it| it["bike_id"] == arguments["bike_id"]) else {
+            return failure("No such bike");
+        };
+        if tool == "get_bike" {
+            return text(&bike.to_string());
+        }
+        (self.effect)(bike, &arguments[self.parameter.map_or("", |(name, _)| name)]);
+        text("done")
+    }
+}
+
+fn add_to(member: &mut Value, number: i64) {
+    *member = member.as_i64().unwrap_or(0).saturating_add(number).into();
+}
+
+async fn assert_accused(fleet: Fleet) {
+    let report = check(&fleet.settings()).await;
+    let finding = only_failure(&report);
+    assert_eq!(finding.rule, RULE);
+    assert_eq!(finding.concerns, [format!("tool {}", fleet.tool)]);
+}
+
+async fn status_after_fuzzing(fleet: Fleet) -> Status {
+    let report = run(&fleet.settings(), Job::Fuzz).await;
+    assert_passes(&report);
+    rule(&report, RULE).status
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_overwritten_number_choice_or_date_is_found() {
+    let choice = r#"{"type": "string", "enum": ["red", "green", "blue"]}"#;
+    let date = r#"{"type": "string", "format": "date"}"#;
+    for fleet in [
+        SETS_KM,
+        Fleet { readers: LIST, ..SETS_KM },
+        Fleet { tool: "calibrate_bike", ..SETS_KM },
+        Fleet {
+            tool: "paint_bike",
+            parameter: Some(("paint", choice)),
+            effect: |bike, paint| bike["paint"] = paint.clone(),
+            readers: GET,
+        },
+        Fleet {
+            tool: "set_bike_due",
+            parameter: Some(("due", date)),
+            effect: |bike, due| bike["due"] = due.clone(),
+            readers: GET,
+        },
+    ] {
+        assert_accused(fleet).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loss_that_only_a_list_shows_is_found() {
+    let retitles = Fleet {
+        tool: "update_bike",
+        parameter: Some(("title", r#"{"type": "string"}"#)),
+        effect: |bike, title| bike["title"] = title.clone(),
+        readers: LIST,
+    };
+    for fleet in [HIDES, Fleet { tool: "tidy_bike", ..HIDES }, retitles] {
+        assert_accused(fleet).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn text_is_overwritten_however_much_other_text_its_item_has() {
+    let keeps_first_notes = |bike: &mut Value, note: &Value| {
+        let members = ["frame", "wheels", "saddle", "bell"];
+        let member = members.into_iter().find(|it| bike[it].is_null()).unwrap_or("bell");
+        bike[member] = note.clone();
+    };
+    let parameter = Some(("note", r#"{"type": "string"}"#));
+    let fleet = Fleet { tool: "note_bike", parameter, effect: keeps_first_notes, readers: GET };
+    let on_bike = |id: usize, tool| {
+        let mut arguments = json!({"bike_id": "bike-70"});
+        if tool == fleet.tool {
+            arguments["note"] = format!("zq{id}z").into();
+        }
+        call_with(id, tool, arguments)
+    };
+    let steps = [call_with(1, "add_bike", json!({"title": "zq1z"}))]
+        .into_iter()
+        .chain((2..6).map(|id| on_bike(id, fleet.tool)))
+        .chain([on_bike(6, "get_bike"), on_bike(7, fleet.tool), on_bike(8, "get_bike")]);
+    assert_eq!(only_failure(&replay(&fleet.settings(), &repro(RULE, steps)).await).rule, RULE);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sum_loses_nothing() {
+    let effect = |bike: &mut Value, km: &Value| add_to(&mut bike["km"], km.as_i64().unwrap_or(0));
+    let adds = Fleet { tool: "update_bike_km", effect, ..SETS_KM };
+    assert_eq!(status_after_fuzzing(adds).await, Status::Held);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_server_may_still_hold_is_not_verified() {
+    let shows_newest = |bike: &mut Value, km: &Value| {
+        bike["km"] = km.clone();
+        add_to(&mut bike["rides"], 1);
+    };
+    for fleet in [
+        Fleet { tool: "ride_bike", effect: shows_newest, ..SETS_KM },
+        Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
+        Fleet { tool: "rent_bike", ..HIDES },
+        Fleet { readers: &["list_bikes", "list_trash"], ..HIDES },
+    ] {
+        assert_eq!(status_after_fuzzing(fleet).await, Status::NotVerified, "{}", fleet.tool);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_item_that_is_off_the_list_but_still_served_is_not_lost() {
+    let fleet = Fleet { readers: &["get_bike", "list_bikes"], ..HIDES };
+    assert_ne!(status_after_fuzzing(fleet).await, Status::Broken);
+}
