@@ -15,13 +15,28 @@ pub const READ_REFUSED: Excuse = Excuse {
 /// A longer reply that is not marked as an error is taken for data, whatever words it has.
 const LONGEST_NOTICE: usize = 200;
 /// Words that may stand for whatever a read asks for.
-const ANY_ITEM: [&str; 8] =
-    ["item", "entry", "record", "object", "file", "directory", "resource", "it"];
-/// Words that name nothing, as in "Error 404 was not found".
-const NO_SUBJECT: [&str; 8] = ["error", "404", "was", "doe", "do", "did", "could", "can"];
+const ANY_ITEM: [&str; 9] =
+    ["item", "entry", "record", "object", "file", "directory", "resource", "id", "it"];
+/// Words that name nothing, as in "Error 404: the requested note was not found".
+const NO_SUBJECT: [&str; 14] = [
+    "error",
+    "404",
+    "was",
+    "doe",
+    "do",
+    "did",
+    "could",
+    "can",
+    "that",
+    "this",
+    "requested",
+    "given",
+    "specified",
+    "named",
+];
 
 static BUSY: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"(?i)\b(busy|rate.?limit|too many|throttl|temporar|(un|not )available|locked|later|shortly|timed? ?out|overload|(re)?indexing|not ready)";
+    let words = r"(?i)\b(busy|rate.?limit|too many|throttl|temporar|(un|not )available|locked|later|shortly|timed? ?out|overload|(re)?indexing|not ready|yet\b)";
     Regex::new(words).expect("it is valid")
 });
 
@@ -39,6 +54,9 @@ static LACKS_NEXT_WORD: LazyLock<Regex> = LazyLock::new(|| {
 static TRY_AGAIN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\b(try again|please retry)").expect("it is valid"));
 
+/// Words with which a reply asks for other arguments.
+const CORRECTIONS: [&str; 6] = ["check", "verify", "correct", "valid", "another", "different"];
+
 /// Whether the reply says that the server cannot serve the call just now. "Not found, check the id
 /// and try again" does not.
 pub fn says_busy(call: &Call<'_>) -> bool {
@@ -46,7 +64,8 @@ pub fn says_busy(call: &Call<'_>) -> bool {
     if call.worked && !(asks_to_retry && call.text.len() <= LONGEST_NOTICE) {
         return false;
     }
-    BUSY.is_match(&call.text) || (asks_to_retry && !says_missing(call))
+    BUSY.is_match(&call.text)
+        || (asks_to_retry && !names::has_any(&names::split(&call.text), &CORRECTIONS))
 }
 
 /// Whether the reply is evidence of what the server holds. A failure is that only if it says that
@@ -62,9 +81,7 @@ fn says_missing(read: &Call<'_>) -> bool {
     for (name, value) in read.argument_values() {
         asked_for.extend(name.into_iter().chain(names::stems(&value)));
     }
-    let is_item = |word: &String| {
-        asked_for.contains(word) || names::is_identifier(word) || ANY_ITEM.contains(&word.as_str())
-    };
+    let is_item = |word: &String| asked_for.contains(word) || ANY_ITEM.contains(&word.as_str());
     let lacks_item = LACKS_NEXT_WORD
         .captures_iter(&read.text)
         .any(|found| names::stems(&found[1]).iter().any(is_item));
@@ -72,6 +89,6 @@ fn says_missing(read: &Call<'_>) -> bool {
     lacks_item
         || clauses.filter(|clause| IS_MISSING.is_match(clause)).any(|clause| {
             let subject = names::stems(&IS_MISSING.replace_all(clause, " "));
-            subject.iter().any(is_item) || subject.iter().all(|it| NO_SUBJECT.contains(&&**it))
+            subject.iter().all(|it| is_item(it) || NO_SUBJECT.contains(&it.as_str()))
         })
 }

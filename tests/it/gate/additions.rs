@@ -37,6 +37,11 @@ const HIDES: Fleet = Fleet {
 
 impl Fleet {
     fn settings(self) -> Settings {
+        self.described("")
+    }
+
+    /// With this description of the further tool.
+    fn described(self, description: &'static str) -> Settings {
         let mut settings = Toolbox::settings_for_each_connection(move || {
             let bikes = Arc::new(Mutex::new(Vec::new()));
             let handler = |tool: &'static str| {
@@ -52,6 +57,7 @@ impl Fleet {
                 .tool("add_bike", json!({"title": {"type": "string"}}), handler("add_bike"))
                 .annotated(json!({"destructiveHint": false}))
                 .tool(self.tool, parameters, handler(self.tool))
+                .described(description)
                 .annotated(json!({"destructiveHint": false}));
             self.readers.iter().fold(writers, |tools, &reader| {
                 let parameters = if reader == "get_bike" { id.clone() } else { json!({}) };
@@ -79,8 +85,9 @@ impl Fleet {
         if tool == "get_bike" {
             return text(&bike.to_string());
         }
+        let old = bike.clone();
         (self.effect)(bike, &arguments[self.parameter.map_or("", |(name, _)| name)]);
-        text("done")
+        text(&json!({"was": old}).to_string())
     }
 }
 
@@ -115,10 +122,21 @@ async fn an_overwritten_number_choice_or_date_is_found() {
             effect: |bike, paint| bike["paint"] = paint.clone(),
             readers: GET,
         },
+        Fleet { effect: |bike, km| bike["distance"] = km.as_f64().into(), ..SETS_KM },
+        Fleet {
+            tool: "set_bike_pinned",
+            parameter: Some(("pinned", r#"{"type": "boolean"}"#)),
+            effect: |bike, pinned| bike["pinned"] = pinned.clone(),
+            readers: GET,
+        },
         Fleet {
             tool: "set_bike_due",
             parameter: Some(("due", date)),
-            effect: |bike, due| bike["due"] = due.clone(),
+            effect: |bike, due| {
+                if due.as_str().is_some_and(|it| it.starts_with("20")) {
+                    bike["due"] = due.clone();
+                }
+            },
             readers: GET,
         },
     ] {
@@ -175,13 +193,31 @@ async fn what_the_server_may_still_hold_is_not_verified() {
         bike["km"] = km.clone();
         add_to(&mut bike["rides"], 1);
     };
+    let shows_greatest =
+        |bike: &mut Value, km: &Value| bike["km"] = bike["km"].as_i64().max(km.as_i64()).into();
+    let note = Some(("note", r#"{"type": "string"}"#));
     for fleet in [
         Fleet { tool: "ride_bike", effect: shows_newest, ..SETS_KM },
+        Fleet { tool: "save_ride", effect: shows_newest, ..SETS_KM },
+        Fleet { tool: "post_note", parameter: note, effect: shows_newest, readers: GET },
+        Fleet { tool: "save_ride", readers: &["get_bike", "query_rides"], ..SETS_KM },
+        Fleet { effect: shows_greatest, ..SETS_KM },
         Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
         Fleet { tool: "rent_bike", ..HIDES },
         Fleet { readers: &["list_bikes", "list_trash"], ..HIDES },
     ] {
         assert_eq!(status_after_fuzzing(fleet).await, Status::NotVerified, "{}", fleet.tool);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_that_is_described_as_soft_is_not_verified() {
+    for (description, expected) in [
+        ("Mark a bike as deleted. It is hidden, and its data is kept.", Status::NotVerified),
+        ("Delete a bike. This cannot be undone.", Status::Broken),
+    ] {
+        let report = check(&HIDES.described(description)).await;
+        assert_eq!(rule(&report, RULE).status, expected, "{description}");
     }
 }
 

@@ -73,7 +73,7 @@ async fn status(settings: &Settings, id: &str, steps: Vec<Value>) -> Status {
     rule(&replay(settings, &repro(id, steps)).await, id).status
 }
 
-const REFUSALS: [&str; 8] = [
+const REFUSALS: [&str; 11] = [
     "Busy, try again",
     "No workers are available",
     "Hold on while we catch up",
@@ -82,6 +82,9 @@ const REFUSALS: [&str; 8] = [
     "Host not found",
     "Could not find a free worker",
     "Missing credentials",
+    "Could not find a free connection to read book 0",
+    "No token left in the bucket",
+    "No book can be read just now. Please retry.",
 ];
 
 const ABSENCES: [&str; 8] = [

@@ -63,6 +63,12 @@ impl Toolbox {
         self
     }
 
+    /// Gives the latest tool a description.
+    pub fn described(mut self, description: &str) -> Self {
+        self.listings.last_mut().unwrap()["description"] = description.into();
+        self
+    }
+
     /// Takes the annotations off the latest tool, so that it may do anything.
     pub fn writer(self) -> Self {
         self.annotated(json!({}))

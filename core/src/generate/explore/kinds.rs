@@ -1,7 +1,7 @@
 //! Values for common kinds of parameter, and examples that a description gives.
 
 use super::pool::Wanted;
-use crate::generate::arguments::{Parameter, SampleKind};
+use crate::generate::arguments::{Kind, Parameter, SampleKind};
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb, has_any};
 use regex::Regex;
@@ -59,6 +59,9 @@ pub fn usual_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Vec<&'static 
 /// Two different values for a number, a choice or a date. Numbers are as great as is safe, since a
 /// small one turns up in replies by chance.
 pub fn two_values(parameter: &Parameter<'_>, wanted: &Wanted) -> Option<[Value; 2]> {
+    if matches!(parameter.kind, Kind::Boolean) {
+        return Some([false.into(), true.into()]);
+    }
     let is_valid = |(kind, value): &&(SampleKind, Value)| match kind {
         SampleKind::Enum => true,
         SampleKind::Plain | SampleKind::Ordinary | SampleKind::Bound | SampleKind::Wide => {

@@ -81,7 +81,8 @@ impl Variants<'_> {
         is_turn.then(|| self.write.variant(link(used, "word"), &changes))
     }
 
-    /// Shows whether such a tool puts one number, choice or date in the place of another.
+    /// Shows whether such a tool puts one number, choice or date in the place of another. It
+    /// returns to the first value, which a maximum or a minimum would not follow.
     fn with_other_values(&mut self) -> Vec<PlannedCall> {
         let is_due = |used: &&Used| {
             self.tool.says_non_destructive()
@@ -91,7 +92,8 @@ impl Variants<'_> {
         let due = Vec::from_iter(self.write.used.iter().filter(is_due));
         let Some(&used) = self.choices.pick(&due) else { return Vec::new() };
         let variant = || self.write.variant(link(used, "value"), &[]);
-        used.others.iter().flatten().map(|it| variant().with(&used.link.parameter, it)).collect()
+        let values = used.others.iter().flat_map(|[first, second]| [first, second, first]);
+        values.map(|it| variant().with(&used.link.parameter, it)).collect()
     }
 
     fn with_prototype_key(&mut self, new: &[(&Used, &str)]) -> Option<PlannedCall> {

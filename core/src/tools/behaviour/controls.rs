@@ -27,7 +27,7 @@ const MAY_BE_MARKED_AS_DELETED: Excuse = Excuse {
 };
 const GONE_ANYWAY: Excuse = Excuse {
     key: "gone-anyway",
-    reason: "What a tool had shown was gone after a call, but it was also gone in a run without that call.",
+    reason: "Text was gone after a call, but it was also gone in a run without that call.",
 };
 /// The markers of a session are numbered far below this one.
 const STAND_IN: u64 = 1 << 40;
@@ -48,7 +48,6 @@ enum Blamed {
     /// The control leaves these calls out.
     Deletion,
     Addition,
-    Replacement,
 }
 
 impl Control {
@@ -56,7 +55,8 @@ impl Control {
     pub fn of(violation: &Violation) -> Option<Self> {
         let blamed = match violation.rule.id {
             _ if violation.cause == KEY_IS_LOST => Blamed::Key,
-            _ if violation.cause == VALUE_IS_LOST => Blamed::Replacement,
+            // The run itself shows that the value follows what the call sends.
+            _ if violation.cause == VALUE_IS_LOST => return None,
             rule if rule == rules::TOOLS_DELETED_SERVED.id => Blamed::Deletion,
             rule if rule == rules::TOOLS_NON_DESTRUCTIVE.id => Blamed::Addition,
             _ => return None,
@@ -112,10 +112,6 @@ impl Control {
                 };
                 own.iter().zip(&others).any(shows_no_more).then_some(GONE_ANYWAY)
             }
-            Blamed::Replacement => {
-                let comparison = compare(&observe(&own), &[observe(&others)]);
-                comparison.differences[0].is_empty().then_some(GONE_ANYWAY)
-            }
         };
         if let Some(excuse) = excuse {
             verdicts.breaches.retain(|it| it.violation.rule.id != self.rule.id);
@@ -137,13 +133,10 @@ fn with_word(step: &Step, word: &str) -> Step {
 /// None only if the replies with and without the deletion are the same in every steady value, and
 /// have the same members that hold a time.
 fn why_it_may_be_marked(own: &[Call<'_>], others: &[Call<'_>]) -> Option<Excuse> {
-    let [own, others] = [own, others].map(observe);
+    let observe = |read: &Call<'_>| Observation::of([read].into_iter(), &BTreeMap::new());
+    let [own, others] = [own, others].map(|reads| Vec::from_iter(reads.iter().map(observe)));
     let has_new_member = has_a_place_of_its_own(&own, &others);
     let comparison = compare(&own, &[others]);
     let differs = has_new_member || !comparison.differences[0].is_empty();
     differs.then_some(MAY_BE_MARKED_AS_DELETED).or(comparison.gap)
-}
-
-fn observe(reads: &[Call<'_>]) -> Vec<Observation> {
-    reads.iter().map(|read| Observation::of([read].into_iter(), &BTreeMap::new())).collect()
 }

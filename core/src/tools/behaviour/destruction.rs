@@ -2,6 +2,7 @@
 //! show the same thing before such a call and after it.
 
 use super::history::History;
+use super::named_value::NamedValue;
 use super::{lost_text, lost_values};
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
@@ -11,8 +12,6 @@ use crate::tools::names::{self, Verb};
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 
-/// A reply with this many of our markers may be a page, from which a new item pushes an old one.
-pub const SMALLEST_PAGE: usize = 5;
 /// Words for a part of the state that moves on as more is added.
 const VIEWS: [&str; 11] = [
     "next", "current", "latest", "last", "newest", "active", "pending", "recent", "open",
@@ -21,6 +20,8 @@ const VIEWS: [&str; 11] = [
 /// Words in the name of a tool that puts one value in the place of another.
 const SETTERS: [&str; 10] =
     ["set", "update", "edit", "change", "modify", "replace", "put", "write", "save", "upsert"];
+/// A server with one of these in the name of a tool keeps what is replaced.
+const HISTORIES: [&str; 5] = ["history", "versions", "revisions", "undo", "revert"];
 
 /// A call that says it only adds, between two equal reads.
 pub struct Addition<'a> {
@@ -38,8 +39,8 @@ pub enum Loss<'a> {
     Doubtful(Excuse),
     Certain {
         cause: &'static str,
-        /// The call that stored it.
-        writer: &'a Call<'a>,
+        /// The earlier calls that it takes to see the loss.
+        writers: Vec<&'a Call<'a>>,
         /// What the tool did, such as "removed text".
         deed: String,
     },
@@ -61,16 +62,15 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
         match losses.into_iter().flatten().min_by_key(|it| matches!(it, Loss::Doubtful(_))) {
             None if before.markers_recalled().next().is_some() => verdicts.held.push(rule),
             None => {}
-            Some(Loss::Doubtful(_)) if addition.has_turned_a_page() => {}
             Some(_) if was_refused => verdicts.unverified.push((rule, READ_REFUSED)),
             Some(Loss::Doubtful(excuse)) => verdicts.unverified.push((rule, excuse)),
-            Some(Loss::Certain { cause, writer, deed }) => {
+            Some(Loss::Certain { cause, writers, deed }) => {
                 let accusation = Accusation {
                     rule,
                     cause,
                     culprits: &[call],
                     shown_by: after,
-                    with: &[before, writer],
+                    with: &[writers, vec![before]].concat(),
                     summary: format!(
                         "`{}` has destructiveHint: false, but it {deed} that `{}` showed just before",
                         call.name(),
@@ -100,11 +100,27 @@ impl Addition<'_> {
         tools.keys().any(|name| names::has_any(&names::split(name), words))
     }
 
-    /// Whether the reads show a full page, on which other items have taken the place of some.
-    fn has_turned_a_page(&self) -> bool {
-        !self.is_named_as_setter()
-            && self.before.markers_recalled().count() >= SMALLEST_PAGE
-            && !self.after.markers_shown.is_subset(&self.before.markers_shown)
+    /// Whether the call may have added a part to an item that shows only its newest. It may if some
+    /// count rose by one, or if another tool reads such parts or a history.
+    pub fn may_keep_it_elsewhere(&self) -> bool {
+        let [before, after] = [self.before, self.after].map(NamedValue::shown_by);
+        let sent = NamedValue::sent_by(self.call);
+        let is_edit_count = |it: &NamedValue| {
+            self.is_named_as_setter() && names::has_any(&it.name, &["version", "revision", "rev"])
+        };
+        let has_risen = |new: &NamedValue| {
+            let is_one_less = |old: &NamedValue| {
+                old.name == new.name
+                    && old.number().is_some_and(|it| Some(it + 1.0) == new.number())
+            };
+            !before.contains(new) && !sent.contains(new) && before.iter().any(is_one_less)
+        };
+        let item = self.before.tool.as_ref().map_or(&[][..], |tool| &tool.nouns);
+        let is_part = |noun: &String| self.tool.nouns.contains(noun) && !item.contains(noun);
+        let reads_parts = |tool: &Listing<'_>| tool.is_reader() && tool.nouns.iter().any(is_part);
+        after.iter().any(|it| has_risen(it) && !is_edit_count(it))
+            || Listing::by_name(self.history.facts).values().any(reads_parts)
+            || self.has_tool_named(&HISTORIES)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Text of ours that a read showed before an addition has to show somewhere after it.
 
-use super::destruction::{Addition, Loss, SMALLEST_PAGE, names_a_view};
+use super::destruction::{Addition, Loss, names_a_view};
 use crate::script::words_in;
 use crate::tools::call::Call;
 use crate::tools::listing::Listing;
@@ -20,18 +20,38 @@ const MAY_BE_ELSEWHERE: Excuse = Excuse {
              it, or taken it off that list. So we cannot tell whether the item was removed.",
 };
 
+/// A reply with this many of our markers may be a page, from which a new item pushes an old one.
+const SMALLEST_PAGE: usize = 5;
 const MOVES: [&str; 3] = ["move", "rename", "archive"];
 /// Words for removing, besides those of [`Verb::Delete`].
 const REMOVALS: [&str; 7] = ["clear", "clean", "cleanup", "tidy", "purge", "prune", "wipe"];
 /// A server with one of these in the name of a tool keeps what it deletes.
 const WAYS_BACK: [&str; 8] =
     ["restore", "undelete", "undo", "recover", "trash", "bin", "archived", "deleted"];
+/// A description with a word that starts like one of these speaks of soft deletion, unless it also has
+/// one of the second list.
+const SOFT: [&str; 14] = [
+    "soft",
+    "trash",
+    "archiv",
+    "restor",
+    "recover",
+    "revers",
+    "undo",
+    "mark",
+    "flag",
+    "hid",
+    "kept",
+    "keep",
+    "retain",
+    "deactivat",
+];
+const FOR_GOOD: [&str; 3] = ["permanently", "cannot", "irreversible"];
 
 pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     let Addition { history, index, call, before, after, .. } = *addition;
     let is_still_shown = |marker: &String| {
-        let mut replies = history.reads_after(index).chain([call]);
-        replies.any(|it| it.worked && it.markers_shown.contains(marker))
+        history.reads_after(index).any(|it| it.worked && it.markers_shown.contains(marker))
     };
     // To rename or move a thing takes away its old name, and nothing else.
     let addresses = call.addresses();
@@ -42,16 +62,22 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     let loss_of = |marker: &String| {
         let writer = history.calls.iter().find(|it| it.markers_sent.contains(marker));
         let writer = writer.unwrap_or(before);
-        if may_be_put_away(addition)
+        // A tool that takes the next job off a queue hands it over.
+        let is_handed_over = call.markers_shown.contains(marker)
+            && !(is_replaced || is_removal(addition.tool) || addition.is_named_as_setter());
+        if is_handed_over
+            || may_be_put_away(addition)
             || !(addition.reads_one_item() || list_proves_loss(addition, writer, is_replaced))
         {
             return Loss::Doubtful(MAY_BE_ELSEWHERE);
         }
-        if !is_removal(addition.tool) && may_have_left_a_window(marker, before, after) {
+        if (is_replaced && addition.may_keep_it_elsewhere())
+            || (!is_removal(addition.tool) && may_have_left_a_window(marker, before, after))
+        {
             return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);
         }
         let deed = if is_replaced { "overwrote text" } else { "removed text" };
-        Loss::Certain { cause: "text is lost", writer, deed: deed.to_owned() }
+        Loss::Certain { cause: "text is lost", writers: vec![writer], deed: deed.to_owned() }
     };
     let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
     gone.map(loss_of).min_by_key(|it| matches!(it, Loss::Doubtful(_)))
@@ -63,12 +89,15 @@ fn is_removal(tool: &Listing<'_>) -> bool {
 
 /// Whether the tool moves things, or deletes them in a way that can be undone.
 fn may_be_put_away(addition: &Addition<'_>) -> bool {
-    let description = names::split(addition.tool.json["description"].as_str().unwrap_or_default());
+    let says_soft = |text: &str| {
+        let words = names::split(text);
+        words.iter().any(|word| SOFT.iter().any(|it| word.starts_with(it)))
+            && (!names::has_any(&words, &FOR_GOOD) || names::has_any(&words, &["not", "soft"]))
+    };
     let keeps_deleted = || {
-        let says_so = |word: &String| {
-            ["soft", "trash", "archiv", "restor", "recover"].iter().any(|it| word.starts_with(it))
-        };
-        description.iter().any(says_so) || addition.has_tool_named(&WAYS_BACK)
+        says_soft(addition.tool.json["description"].as_str().unwrap_or_default())
+            || says_soft(&addition.call.text)
+            || addition.has_tool_named(&WAYS_BACK)
     };
     names::has_any(&names::split(addition.tool.name), &MOVES)
         || (is_removal(addition.tool) && keeps_deleted())

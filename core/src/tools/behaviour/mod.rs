@@ -8,6 +8,7 @@ mod items;
 mod kept_arguments;
 mod lost_text;
 mod lost_values;
+mod named_value;
 mod stored_text;
 
 pub use controls::Control;
