@@ -198,9 +198,11 @@ async fn what_the_server_may_still_hold_is_not_verified() {
     let note = Some(("note", r#"{"type": "string"}"#));
     for fleet in [
         Fleet { tool: "ride_bike", effect: shows_newest, ..SETS_KM },
-        Fleet { tool: "save_ride", effect: shows_newest, ..SETS_KM },
+        Fleet { tool: "update_ride", effect: shows_newest, ..SETS_KM },
         Fleet { tool: "post_note", parameter: note, effect: shows_newest, readers: GET },
-        Fleet { tool: "save_ride", readers: &["get_bike", "query_rides"], ..SETS_KM },
+        Fleet { tool: "update_ride", readers: &["get_bike", "query_rides"], ..SETS_KM },
+        Fleet { tool: "save_ride", ..SETS_KM },
+        Fleet { tool: "log_bike", ..SETS_KM },
         Fleet { effect: shows_greatest, ..SETS_KM },
         Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
         Fleet { tool: "rent_bike", ..HIDES },

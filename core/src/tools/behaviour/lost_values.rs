@@ -3,6 +3,7 @@
 use super::destruction::{Addition, Loss, names_a_view};
 use super::named_value::NamedValue;
 use crate::tools::call::Call;
+use crate::tools::names::{self, Verb};
 use mcp_lockstep_model::Excuse;
 
 pub const VALUE_IS_LOST: &str = "a value is lost";
@@ -18,6 +19,8 @@ const MAY_BE_NO_LOSS: Excuse = Excuse {
 const SMALLEST_RARE_NUMBER: f64 = 100.0;
 /// To replace one of these loses nothing.
 const EMPTY: [&str; 3] = ["0", "false", "none"];
+const CHANGES: [&str; 6] = ["set", "update", "edit", "change", "modify", "replace"];
+const APPENDS: [&str; 7] = ["append", "log", "record", "push", "report", "submit", "track"];
 
 pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     let [before, after] = [addition.before, addition.after].map(NamedValue::shown_by);
@@ -47,6 +50,7 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
     // A maximum or a minimum never returns to a value that it has left.
     let first = successor.and_then(|value| writes.find(|it| is_same_item(it) && sends(it, value)));
     let may_show_newest = addition.may_keep_it_elsewhere()
+        || may_append(addition)
         || names_a_view(&old.name.join(" "))
         || (!addition.is_named_as_setter()
             && (!addition.reads_one_item() || names_a_view(&after.text)));
@@ -59,6 +63,19 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
         }
         _ => Loss::Doubtful(MAY_BE_NO_LOSS),
     })
+}
+
+/// Whether the tool's name suggests that it adds to a series, as `save_reading` and `log_sensor` do
+/// beside `get_sensor`. `set_reading` and `save_sensor` do not.
+fn may_append(addition: &Addition<'_>) -> bool {
+    let Addition { tool, before, .. } = *addition;
+    if tool.verb == Verb::Other && names::has_any(&tool.nouns, &CHANGES) {
+        return false;
+    }
+    // A verb that we do not know is among the nouns.
+    let is_other = |noun: &&String| before.tool.as_ref().is_none_or(|it| !it.nouns.contains(noun));
+    tool.nouns.iter().filter(is_other).count() > usize::from(tool.verb == Verb::Other)
+        || names::has_any(&tool.nouns, &APPENDS)
 }
 
 /// Whether the value in a reply is an argument of the call, and not an equal value by chance.
