@@ -203,6 +203,7 @@ async fn what_the_server_may_still_hold_is_not_verified() {
         Fleet { tool: "update_ride", readers: &["get_bike", "query_rides"], ..SETS_KM },
         Fleet { tool: "save_ride", ..SETS_KM },
         Fleet { tool: "log_bike", ..SETS_KM },
+        Fleet { effect: |bike, km| bike["latest"] = json!({"km": km}), ..SETS_KM },
         Fleet { effect: shows_greatest, ..SETS_KM },
         Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
         Fleet { tool: "rent_bike", ..HIDES },
@@ -210,6 +211,21 @@ async fn what_the_server_may_still_hold_is_not_verified() {
     ] {
         assert_eq!(status_after_fuzzing(fleet).await, Status::NotVerified, "{}", fleet.tool);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_newest_part_may_be_any_text() {
+    let effect = |bike: &mut Value, title: &Value| {
+        bike["title"] = title.clone();
+        add_to(&mut bike["titles"], 1);
+    };
+    let parameter = Some(("title", r#"{"type": "string"}"#));
+    let fleet = Fleet { tool: "post_title", parameter, effect, readers: GET };
+    let get = |id| call_with(id, "get_bike", json!({"bike_id": "bike-70"}));
+    let post = |id, title| call_with(id, fleet.tool, json!({"bike_id": "bike-70", "title": title}));
+    let add = call_with(1, "add_bike", json!({"title": "a"}));
+    let script = repro(RULE, [add, post(2, "zq1z"), get(3), post(4, ""), get(5)]);
+    assert_eq!(rule(&replay(&fleet.settings(), &script).await, RULE).status, Status::NotVerified);
 }
 
 #[tokio::test(start_paused = true)]

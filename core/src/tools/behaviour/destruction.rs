@@ -113,7 +113,8 @@ impl Addition<'_> {
                 old.name == new.name
                     && old.number().is_some_and(|it| Some(it + 1.0) == new.number())
             };
-            !before.contains(new) && !sent.contains(new) && before.iter().any(is_one_less)
+            let is_sent = |it: &NamedValue| it.value == new.value && new.name.ends_with(&it.name);
+            !before.contains(new) && !sent.iter().any(is_sent) && before.iter().any(is_one_less)
         };
         let item = self.before.tool.as_ref().map_or(&[][..], |tool| &tool.nouns);
         let is_part = |noun: &String| self.tool.nouns.contains(noun) && !item.contains(noun);

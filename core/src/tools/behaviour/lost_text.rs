@@ -71,7 +71,8 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
         {
             return Loss::Doubtful(MAY_BE_ELSEWHERE);
         }
-        if (is_replaced && addition.may_keep_it_elsewhere())
+        let has_successor = is_replaced || sends_in_place_of(call, writer, marker);
+        if (has_successor && after.worked && addition.may_keep_it_elsewhere())
             || (!is_removal(addition.tool) && may_have_left_a_window(marker, before, after))
         {
             return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);
@@ -81,6 +82,13 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     };
     let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
     gone.map(loss_of).min_by_key(|it| matches!(it, Loss::Doubtful(_)))
+}
+
+/// Whether the call has the parameter in which `writer` sent the marker.
+fn sends_in_place_of(call: &Call<'_>, writer: &Call<'_>, marker: &str) -> bool {
+    let own = call.argument_values();
+    let mut holders = writer.argument_values().into_iter().filter(|it| it.1.contains(marker));
+    holders.any(|(name, _)| own.iter().any(|it| it.0 == name))
 }
 
 fn is_removal(tool: &Listing<'_>) -> bool {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 #[derive(PartialEq)]
 pub struct NamedValue {
-    /// The words of its member's name, or those before it in prose.
+    /// The words in the names of the members that lead to it, or those before it in prose.
     pub name: Vec<String>,
     /// A number is written in one way, so that `7` and `7.0` are equal.
     pub value: String,
@@ -36,7 +36,7 @@ impl NamedValue {
         let mut shown =
             Vec::from_iter(in_prose.filter_map(|it| Self::new(it.context, plain(&it.value))));
         let mut add = |leaf: &Value, _: &str, keys: &[&str]| {
-            shown.extend(Self::new(names::stems(keys.last().unwrap_or(&"")), plain(leaf)));
+            shown.extend(Self::new(names::stems(&keys.join(" ")), plain(leaf)));
         };
         for (_, document) in reply::documents(&read.reply) {
             match &document {
