@@ -101,3 +101,18 @@ async fn a_finding_names_every_tool_with_the_mistake_and_none_that_was_only_busy
         assert_eq!(accused_of_needing_arguments(&faulty).await, [expected]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_may_need_either_of_two_optional_parameters() {
+    const RULE: &str = "tools.optional-required";
+    for (refusal, is_accused) in [("ip or cidr is required", false), ("ip is required", true)] {
+        let string = json!({"type": "string"});
+        let serve =
+            move |it: &Value| if it["ip"].is_null() { failure(refusal) } else { text("ok") };
+        let tool = Toolbox::default().tool("locate", json!({}), serve);
+        let settings = tool.optional("ip", string.clone()).optional("cidr", string).settings();
+        let steps = [call_with(1, "locate", json!({})), call_with(2, "locate", json!({"ip": "a"}))];
+        let report = replay(&settings, &repro(RULE, steps)).await;
+        assert_eq!(report.findings.iter().any(|it| it.rule == RULE), is_accused, "{refusal}");
+    }
+}

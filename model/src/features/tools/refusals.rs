@@ -1,7 +1,8 @@
 //! A tool that refuses what its schema allows.
 //!
-//! A tool may fail for any reason, and what it says about that is not read. The evidence is a later
-//! call that succeeds, and whose arguments differ from the refused ones in a single place.
+//! A tool may fail for any reason, and what it says about that is no evidence against it. The
+//! evidence is a later call that succeeds, and whose arguments differ from the refused ones in a
+//! single place.
 
 use super::schema_boundaries;
 use super::schema_boundaries::Boundary;
@@ -53,7 +54,7 @@ struct Refusal {
     is_bare: bool,
     /// The error's code says that the arguments are to blame.
     is_invalid_params: bool,
-    /// What the server said. It is quoted in the summary, and its wording decides nothing.
+    /// What the server said. It is quoted in the summary, and its wording can only excuse.
     text: String,
 }
 
@@ -199,6 +200,10 @@ impl Refusal {
                 return;
             }
             self.clear_own_result(out);
+            if matches!(boundary, Boundary::Absent) && self.offers_an_alternative(schema, &pointer)
+            {
+                return;
+            }
             let path = place.names.join(".");
             let what = match (boundary.value(), instead) {
                 (None, _) => format!("needs {}, which its schema calls optional", quote(&path)),
@@ -215,6 +220,20 @@ impl Refusal {
                 Breach::new(Cause::ParameterRefused { tool: quote(tool), path }, summary),
             );
         });
+    }
+
+    /// Whether the refusal asks for this parameter or another, as "ip or cidr is required" does. Each
+    /// of the two is then rightly optional.
+    fn offers_an_alternative(&self, schema: &Value, pointer: &str) -> bool {
+        let words = Vec::from_iter(self.text.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let says = |word: &str| words.iter().any(|it| it.eq_ignore_ascii_case(word));
+        let mut names_another = false;
+        schema_boundaries::visit(schema, &self.arguments, &mut |place, boundary| {
+            names_another |= matches!(boundary, Boundary::Absent)
+                && place.pointer != pointer
+                && place.names.last().is_some_and(|name| says(name));
+        });
+        names_another && ["or", "either", "one"].into_iter().any(says)
     }
 
     /// Whether this boundary is why the call was refused, given that it succeeds with `instead` there.
