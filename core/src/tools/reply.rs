@@ -32,6 +32,17 @@ pub enum Document<'a> {
     Prose(&'a str),
 }
 
+impl Document<'_> {
+    /// None for prose.
+    pub fn json(&self) -> Option<&Value> {
+        match self {
+            Self::Structured(json) => Some(json),
+            Self::Parsed(json) => Some(json),
+            Self::Prose(_) => None,
+        }
+    }
+}
+
 pub fn succeeded(reply: &Value) -> bool {
     reply["result"].is_object() && reply["result"]["isError"] != true
 }

@@ -28,6 +28,12 @@ const SETS_KM: Fleet = Fleet {
     effect: |bike, km| bike["km"] = km.clone(),
     readers: GET,
 };
+const KEEPS_ONE_NOTE: Fleet = Fleet {
+    tool: "add_note",
+    parameter: Some(("note", r#"{"type": "string"}"#)),
+    effect: |bike, note| bike["snippet"] = note.clone(),
+    readers: GET,
+};
 const HIDES: Fleet = Fleet {
     tool: "delete_bike",
     parameter: None,
@@ -95,6 +101,14 @@ fn add_to(member: &mut Value, number: i64) {
     *member = member.as_i64().unwrap_or(0).saturating_add(number).into();
 }
 
+fn get(id: usize) -> Value {
+    call_with(id, "get_bike", json!({"bike_id": "bike-70"}))
+}
+
+fn note(id: usize, fleet: Fleet) -> Value {
+    call_with(id, fleet.tool, json!({"bike_id": "bike-70", "note": format!("zq{id}z")}))
+}
+
 async fn assert_accused(fleet: Fleet) {
     let report = check(&fleet.settings()).await;
     let finding = only_failure(&report);
@@ -115,9 +129,11 @@ async fn an_overwritten_number_choice_or_date_is_found() {
     for fleet in [
         SETS_KM,
         Fleet { readers: LIST, ..SETS_KM },
-        Fleet { tool: "calibrate_bike", ..SETS_KM },
+        Fleet { tool: "set_km", ..SETS_KM },
+        Fleet { tool: "bike_update", ..SETS_KM },
+        Fleet { tool: "save_bike", ..SETS_KM },
         Fleet {
-            tool: "paint_bike",
+            tool: "set_paint",
             parameter: Some(("paint", choice)),
             effect: |bike, paint| bike["paint"] = paint.clone(),
             readers: GET,
@@ -159,25 +175,43 @@ async fn a_loss_that_only_a_list_shows_is_found() {
 
 #[tokio::test(start_paused = true)]
 async fn text_is_overwritten_however_much_other_text_its_item_has() {
-    let keeps_first_notes = |bike: &mut Value, note: &Value| {
-        let members = ["frame", "wheels", "saddle", "bell"];
-        let member = members.into_iter().find(|it| bike[it].is_null()).unwrap_or("bell");
-        bike[member] = note.clone();
+    let fleet = Fleet { tool: "update_bike", ..KEEPS_ONE_NOTE };
+    let add = call_with(1, "add_bike", json!({"title": "zq11z zq12z zq13z zq14z zq15z"}));
+    let script = repro(RULE, [add, note(2, fleet), get(3), note(4, fleet), get(5)]);
+    assert_eq!(only_failure(&replay(&fleet.settings(), &script).await).rule, RULE);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_addition_that_leaves_only_its_own_entry_in_an_array_is_found() {
+    assert_accused(Fleet { effect: |bike, note| bike["notes"] = json!([note]), ..KEEPS_ONE_NOTE })
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_description_decides_whether_a_tool_replaces() {
+    for (tool, description, expected) in [
+        ("calibrate_bike", "Sets the odometer.", Status::Broken),
+        ("calibrate_bike", "Notes a reading of the odometer.", Status::NotVerified),
+        ("put_bike", "Stores a new version of the bike.", Status::NotVerified),
+        ("update_bike", "Adds a reading of the odometer.", Status::NotVerified),
+    ] {
+        let report = check(&Fleet { tool, ..SETS_KM }.described(description)).await;
+        assert_eq!(rule(&report, RULE).status, expected, "{description}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_that_leaves_a_short_window_is_not_lost() {
+    let effect = |bike: &mut Value, note: &Value| {
+        bike["notes"] = json!([bike["notes"][1], note]);
     };
-    let parameter = Some(("note", r#"{"type": "string"}"#));
-    let fleet = Fleet { tool: "note_bike", parameter, effect: keeps_first_notes, readers: GET };
-    let on_bike = |id: usize, tool| {
-        let mut arguments = json!({"bike_id": "bike-70"});
-        if tool == fleet.tool {
-            arguments["note"] = format!("zq{id}z").into();
-        }
-        call_with(id, tool, arguments)
-    };
-    let steps = [call_with(1, "add_bike", json!({"title": "zq1z"}))]
-        .into_iter()
-        .chain((2..6).map(|id| on_bike(id, fleet.tool)))
-        .chain([on_bike(6, "get_bike"), on_bike(7, fleet.tool), on_bike(8, "get_bike")]);
-    assert_eq!(only_failure(&replay(&fleet.settings(), &repro(RULE, steps)).await).rule, RULE);
+    for tool in ["add_note", "update_bike"] {
+        let fleet = Fleet { tool, effect, ..KEEPS_ONE_NOTE };
+        let add = call_with(1, "add_bike", json!({"title": "a"}));
+        let steps = [add, note(2, fleet), note(3, fleet), get(4), note(5, fleet), get(6)];
+        let report = replay(&fleet.settings(), &repro(RULE, steps)).await;
+        assert_eq!(rule(&report, RULE).status, Status::NotVerified, "{tool}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -203,6 +237,11 @@ async fn what_the_server_may_still_hold_is_not_verified() {
         Fleet { tool: "update_ride", readers: &["get_bike", "query_rides"], ..SETS_KM },
         Fleet { tool: "save_ride", ..SETS_KM },
         Fleet { tool: "log_bike", ..SETS_KM },
+        Fleet { tool: "refuel_bike", ..SETS_KM },
+        Fleet { tool: "send_update", ..SETS_KM },
+        KEEPS_ONE_NOTE,
+        Fleet { tool: "reply_to_bike", ..KEEPS_ONE_NOTE },
+        Fleet { tool: "save_note", ..KEEPS_ONE_NOTE },
         Fleet { effect: |bike, km| bike["latest"] = json!({"km": km}), ..SETS_KM },
         Fleet { effect: shows_greatest, ..SETS_KM },
         Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
@@ -221,7 +260,6 @@ async fn the_newest_part_may_be_any_text() {
     };
     let parameter = Some(("title", r#"{"type": "string"}"#));
     let fleet = Fleet { tool: "post_title", parameter, effect, readers: GET };
-    let get = |id| call_with(id, "get_bike", json!({"bike_id": "bike-70"}));
     let post = |id, title| call_with(id, fleet.tool, json!({"bike_id": "bike-70", "title": title}));
     let add = call_with(1, "add_bike", json!({"title": "a"}));
     let script = repro(RULE, [add, post(2, "zq1z"), get(3), post(4, ""), get(5)]);

@@ -14,7 +14,7 @@ enum Quirk {
     DoublesQuotes,
     SavesBeforeRefusing,
     KeepsDeleted,
-    /// `get_book` empties the title after it has shown it.
+    /// `get_book` removes the book after it has shown it.
     ForgetsWhenRead,
     /// It goes on serving a deleted book, but with this member.
     MarksDeleted(&'static str, &'static str),
@@ -84,7 +84,7 @@ fn serve(
     let is_meant = |it: &&mut Value| !it.is_null() && it["book_id"] == arguments["book_id"];
     let book = books.iter_mut().find(is_meant).ok_or("No such book")?;
     match (tool, quirk) {
-        ("get_book", Quirk::ForgetsWhenRead) => return Ok(json!({"title": book["title"].take()})),
+        ("get_book", Quirk::ForgetsWhenRead) => return Ok(book.take()),
         ("get_book", _) => return Ok(book.clone()),
         ("update_book", _) => {
             let has_room = arguments["copies"].as_u64() <= Some(20);

@@ -77,7 +77,7 @@ impl Variants<'_> {
         let changes = [(marker.into(), self.new_marker().into())];
         let is_turn = self.tool.says_non_destructive()
             && (is_first || self.choices.one_in(4))
-            && new.len() > 1;
+            && self.write.used.len() > 1;
         is_turn.then(|| self.write.variant(link(used, "word"), &changes))
     }
 

@@ -3,7 +3,7 @@
 
 use super::history::History;
 use super::named_value::NamedValue;
-use super::{lost_text, lost_values};
+use super::{lost_text, lost_values, replacement};
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
 use crate::tools::failed_read::{self, READ_REFUSED};
@@ -17,9 +17,6 @@ const VIEWS: [&str; 11] = [
     "next", "current", "latest", "last", "newest", "active", "pending", "recent", "open",
     "preview", "top",
 ];
-/// Words in the name of a tool that puts one value in the place of another.
-const SETTERS: [&str; 10] =
-    ["set", "update", "edit", "change", "modify", "replace", "put", "write", "save", "upsert"];
 /// A server with one of these in the name of a tool keeps what is replaced.
 const HISTORIES: [&str; 5] = ["history", "versions", "revisions", "undo", "revert"];
 
@@ -90,8 +87,8 @@ impl Addition<'_> {
         self.before.tool.as_ref().is_some_and(|tool| tool.verb == Verb::Get)
     }
 
-    pub fn is_named_as_setter(&self) -> bool {
-        names::has_any(&names::split(self.tool.name), &SETTERS)
+    pub fn nouns_of_read(&self) -> &[String] {
+        self.before.tool.as_ref().map_or(&[], |tool| &tool.nouns)
     }
 
     /// Whether the name of any of the server's tools has one of these words.
@@ -106,7 +103,8 @@ impl Addition<'_> {
         let [before, after] = [self.before, self.after].map(NamedValue::shown_by);
         let sent = NamedValue::sent_by(self.call);
         let is_edit_count = |it: &NamedValue| {
-            self.is_named_as_setter() && names::has_any(&it.name, &["version", "revision", "rev"])
+            replacement::is_announced(self)
+                && names::has_any(&it.name, &["version", "revision", "rev"])
         };
         let has_risen = |new: &NamedValue| {
             let is_one_less = |old: &NamedValue| {
@@ -116,7 +114,7 @@ impl Addition<'_> {
             let is_sent = |it: &NamedValue| it.value == new.value && new.name.ends_with(&it.name);
             !before.contains(new) && !sent.iter().any(is_sent) && before.iter().any(is_one_less)
         };
-        let item = self.before.tool.as_ref().map_or(&[][..], |tool| &tool.nouns);
+        let item = self.nouns_of_read();
         let is_part = |noun: &String| self.tool.nouns.contains(noun) && !item.contains(noun);
         let reads_parts = |tool: &Listing<'_>| tool.is_reader() && tool.nouns.iter().any(is_part);
         after.iter().any(|it| has_risen(it) && !is_edit_count(it))

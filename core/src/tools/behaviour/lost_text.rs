@@ -1,6 +1,7 @@
 //! Text of ours that a read showed before an addition has to show somewhere after it.
 
 use super::destruction::{Addition, Loss, names_a_view};
+use super::replacement;
 use crate::script::words_in;
 use crate::tools::call::Call;
 use crate::tools::listing::Listing;
@@ -60,11 +61,10 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     };
     let is_replaced = history.new_markers(index).iter().any(|it| after.markers_shown.contains(*it));
     let loss_of = |marker: &String| {
-        let writer = history.calls.iter().find(|it| it.markers_sent.contains(marker));
-        let writer = writer.unwrap_or(before);
+        let writer = writer_of(marker, addition);
         // A tool that takes the next job off a queue hands it over.
         let is_handed_over = call.markers_shown.contains(marker)
-            && !(is_replaced || is_removal(addition.tool) || addition.is_named_as_setter());
+            && !(is_replaced || is_removal(addition.tool) || replacement::is_announced(addition));
         if is_handed_over
             || may_be_put_away(addition)
             || !(addition.reads_one_item() || list_proves_loss(addition, writer, is_replaced))
@@ -72,7 +72,13 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
             return Loss::Doubtful(MAY_BE_ELSEWHERE);
         }
         let has_successor = is_replaced || sends_in_place_of(call, writer, marker);
-        if (has_successor && after.worked && addition.may_keep_it_elsewhere())
+        // The item is still there, so it may hold the text out of sight.
+        let lacks_a_part = after.worked && addition.reads_one_item() && !is_removal(addition.tool);
+        let has_sign = (replacement::is_announced(addition) && !collects_parts(addition, marker))
+            || replacement::creates_again(addition, writer)
+            || (is_replaced && replacement::keeps_one_entry(addition, marker));
+        if (lacks_a_part && !has_sign)
+            || (has_successor && after.worked && addition.may_keep_it_elsewhere())
             || (!is_removal(addition.tool) && may_have_left_a_window(marker, before, after))
         {
             return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);
@@ -82,6 +88,23 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     };
     let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
     gone.map(loss_of).min_by_key(|it| matches!(it, Loss::Doubtful(_)))
+}
+
+fn writer_of<'a>(marker: &String, addition: &Addition<'a>) -> &'a Call<'a> {
+    let writer = addition.history.calls.iter().find(|it| it.markers_sent.contains(marker));
+    writer.unwrap_or(addition.before)
+}
+
+/// Whether the item also showed what another call had sent in the same parameter as this marker. Such
+/// a parameter adds to the item, whatever its tool is called.
+fn collects_parts(addition: &Addition<'_>, marker: &String) -> bool {
+    let origin = |marker: &String| {
+        let writer = writer_of(marker, addition);
+        let holder = writer.argument_values().into_iter().find(|it| it.1.contains(marker));
+        (writer.step, (writer.name(), holder.map(|it| it.0)))
+    };
+    let (step, parameter) = origin(marker);
+    addition.before.markers_recalled().map(origin).any(|it| it.0 != step && it.1 == parameter)
 }
 
 /// Whether the call has the parameter in which `writer` sent the marker.
@@ -136,7 +159,7 @@ fn list_proves_loss(addition: &Addition<'_>, writer: &Call<'_>, is_replaced: boo
     is_replaced
         && match tool.verb {
             Verb::Create => (is_alone && !has_filters) || (is_newest && call.names_item_of(writer)),
-            _ => addition.is_named_as_setter() && call.names_item_of(writer),
+            _ => replacement::is_announced(addition) && call.names_item_of(writer),
         }
 }
 

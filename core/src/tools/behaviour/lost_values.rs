@@ -2,8 +2,8 @@
 
 use super::destruction::{Addition, Loss, names_a_view};
 use super::named_value::NamedValue;
+use super::replacement;
 use crate::tools::call::Call;
-use crate::tools::names::{self, Verb};
 use mcp_lockstep_model::Excuse;
 
 pub const VALUE_IS_LOST: &str = "a value is lost";
@@ -18,9 +18,7 @@ const MAY_BE_NO_LOSS: Excuse = Excuse {
 /// A smaller number turns up by chance, so it has to be shown under the name that it was sent under.
 const SMALLEST_RARE_NUMBER: f64 = 100.0;
 /// To replace one of these loses nothing.
-const EMPTY: [&str; 3] = ["0", "false", "none"];
-const CHANGES: [&str; 6] = ["set", "update", "edit", "change", "modify", "replace"];
-const APPENDS: [&str; 7] = ["append", "log", "record", "push", "report", "submit", "track"];
+const EMPTY: [&str; 4] = ["", "0", "false", "none"];
 
 pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     let [before, after] = [addition.before, addition.after].map(NamedValue::shown_by);
@@ -33,7 +31,7 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
 
 /// `new` has the values that the second read shows more often than the first.
 fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -> Option<Loss<'a>> {
-    let Addition { history, index, call, after, .. } = *addition;
+    let Addition { history, index, call, .. } = *addition;
     let mut successors = new.iter().filter(|it| it.name == old.name);
     let plus_old = |added: &NamedValue| Some(old.number()? + added.number()?);
     let sums = Vec::from_iter(NamedValue::sent_by(call).iter().filter_map(plus_old));
@@ -45,37 +43,29 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
     if successor.is_none() && !writes.clone().any(|it| sends(it, old)) {
         return None;
     }
-    let is_same_item = |it: &Call<'_>| call.addresses() == it.addresses() || call.names_item_of(it);
+    // The `status` of `set_status` is named like an address, but it is what the call changes.
+    let is_changed =
+        |value: &String| *value == old.value || successor.is_some_and(|it| it.value == *value);
+    let item = |it: &Call<'_>| {
+        Vec::from_iter(it.addresses().into_iter().filter(|(_, value)| !is_changed(value)))
+    };
+    let is_same_item = |it: &Call<'_>| item(call) == item(it) || call.names_item_of(it);
     let writer = writes.find(|it| is_same_item(it) && sends(it, old));
     // A maximum or a minimum never returns to a value that it has left.
     let first = successor.and_then(|value| writes.find(|it| is_same_item(it) && sends(it, value)));
-    let may_show_newest = addition.may_keep_it_elsewhere()
-        || may_append(addition)
-        || names_a_view(&old.name.join(" "))
-        || (!addition.is_named_as_setter()
-            && (!addition.reads_one_item() || names_a_view(&after.text)));
+    let may_show_newest = !replacement::is_announced(addition)
+        || addition.may_keep_it_elsewhere()
+        || names_a_view(&old.name.join(" "));
     Some(match (first, writer, successor) {
         (Some(first), Some(writer), Some(successor))
             if !may_show_newest && !is_still_shown(old, addition) =>
         {
-            let deed = format!("put {} in the place of the {}", successor.value, old.value);
+            let deed =
+                format!("put {:?} in the place of the value {:?}", successor.value, old.value);
             Loss::Certain { cause: VALUE_IS_LOST, writers: vec![first, writer], deed }
         }
         _ => Loss::Doubtful(MAY_BE_NO_LOSS),
     })
-}
-
-/// Whether the tool's name suggests that it adds to a series, as `save_reading` and `log_sensor` do
-/// beside `get_sensor`. `set_reading` and `save_sensor` do not.
-fn may_append(addition: &Addition<'_>) -> bool {
-    let Addition { tool, before, .. } = *addition;
-    if tool.verb == Verb::Other && names::has_any(&tool.nouns, &CHANGES) {
-        return false;
-    }
-    // A verb that we do not know is among the nouns.
-    let is_other = |noun: &&String| before.tool.as_ref().is_none_or(|it| !it.nouns.contains(noun));
-    tool.nouns.iter().filter(is_other).count() > usize::from(tool.verb == Verb::Other)
-        || names::has_any(&tool.nouns, &APPENDS)
 }
 
 /// Whether the value in a reply is an argument of the call, and not an equal value by chance.

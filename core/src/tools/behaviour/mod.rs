@@ -9,6 +9,7 @@ mod kept_arguments;
 mod lost_text;
 mod lost_values;
 mod named_value;
+mod replacement;
 mod stored_text;
 
 pub use controls::Control;

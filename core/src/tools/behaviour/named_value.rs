@@ -2,8 +2,7 @@
 //! is, so it is known by the name under which it stands.
 
 use crate::tools::call::{Call, plain};
-use crate::tools::reply::{self, Document};
-use crate::tools::{marker, names};
+use crate::tools::{marker, names, reply};
 use serde_json::Value;
 
 #[derive(PartialEq)]
@@ -38,12 +37,8 @@ impl NamedValue {
         let mut add = |leaf: &Value, _: &str, keys: &[&str]| {
             shown.extend(Self::new(names::stems(&keys.join(" ")), plain(leaf)));
         };
-        for (_, document) in reply::documents(&read.reply) {
-            match &document {
-                Document::Structured(json) => reply::visit_leaves(json, &mut add),
-                Document::Parsed(json) => reply::visit_leaves(json, &mut add),
-                Document::Prose(_) => {}
-            }
+        for json in reply::documents(&read.reply).iter().filter_map(|(_, it)| it.json()) {
+            reply::visit_leaves(json, &mut add);
         }
         shown
     }
