@@ -105,7 +105,11 @@ async fn a_finding_names_every_tool_with_the_mistake_and_none_that_was_only_busy
 #[tokio::test(start_paused = true)]
 async fn a_tool_may_need_either_of_two_optional_parameters() {
     const RULE: &str = "tools.optional-required";
-    for (refusal, is_accused) in [("ip or cidr is required", false), ("ip is required", true)] {
+    for (refusal, is_accused) in [
+        ("ip or cidr is required", false),
+        ("No fields to update", false),
+        ("ip is required", true),
+    ] {
         let string = json!({"type": "string"});
         let serve =
             move |it: &Value| if it["ip"].is_null() { failure(refusal) } else { text("ok") };

@@ -40,6 +40,18 @@ pub fn lacks_parameter(violation: &Violation, tool: &str, parameter: &str) -> bo
     violation.rule.id == rules::TOOLS_OPTIONAL_REQUIRED.id && violation.cause == cause().to_string()
 }
 
+/// A refusal with one of these asks for any of several parameters.
+const ASKS_FOR_ANY: [&str; 8] = [
+    "at least one",
+    "one of",
+    "either",
+    "nothing to",
+    "no field",
+    "no valid field",
+    "no change",
+    "no update",
+];
+
 /// How many of each tool's latest refusals are kept to compare with.
 const REFUSALS_KEPT: usize = 64;
 
@@ -222,18 +234,20 @@ impl Refusal {
         });
     }
 
-    /// Whether the refusal asks for this parameter or another, as "ip or cidr is required" does. Each
-    /// of the two is then rightly optional.
+    /// Whether the refusal would settle for another parameter, as "ip or cidr is required" and "no
+    /// fields to update" do. Each of them is then rightly optional.
     fn offers_an_alternative(&self, schema: &Value, pointer: &str) -> bool {
-        let words = Vec::from_iter(self.text.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        let says = |word: &str| words.iter().any(|it| it.eq_ignore_ascii_case(word));
-        let mut names_another = false;
+        let text = self.text.to_lowercase();
+        let words = Vec::from_iter(text.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let takes_any = ASKS_FOR_ANY.iter().any(|it| text.contains(it));
+        let is_named = |name: &str| words.contains(&name.to_lowercase().as_str());
+        let mut has_alternative = false;
         schema_boundaries::visit(schema, &self.arguments, &mut |place, boundary| {
-            names_another |= matches!(boundary, Boundary::Absent)
+            has_alternative |= matches!(boundary, Boundary::Absent)
                 && place.pointer != pointer
-                && place.names.last().is_some_and(|name| says(name));
+                && (takes_any || place.names.last().is_some_and(|name| is_named(name)));
         });
-        names_another && ["or", "either", "one"].into_iter().any(says)
+        has_alternative
     }
 
     /// Whether this boundary is why the call was refused, given that it succeeds with `instead` there.
