@@ -15,6 +15,7 @@ struct Fleet {
     /// What it does to the bike, given that parameter's value.
     effect: fn(&mut Value, &Value),
     /// `list_bikes` shows the newest three bikes that are not hidden, and `get_bike` shows any.
+    /// `read_bike` is like `get_bike`, and has an optional `ref`.
     readers: &'static [&'static str],
 }
 
@@ -66,8 +67,17 @@ impl Fleet {
                 .described(description)
                 .annotated(json!({"destructiveHint": false}));
             self.readers.iter().fold(writers, |tools, &reader| {
-                let parameters = if reader == "get_bike" { id.clone() } else { json!({}) };
-                tools.tool(reader, parameters, handler(reader))
+                let is_list = !reader.ends_with("_bike");
+                let tools = tools.tool(
+                    reader,
+                    if is_list { json!({}) } else { id.clone() },
+                    handler(reader),
+                );
+                if reader == "read_bike" {
+                    tools.optional("ref", json!({"type": "string"}))
+                } else {
+                    tools
+                }
             })
         });
         settings.allow_tools.push("*".into());
@@ -88,7 +98,7 @@ impl Fleet {
         let Some(bike) = bikes.iter_mut().find(|it| it["bike_id"] == arguments["bike_id"]) else {
             return failure("No such bike");
         };
-        if tool == "get_bike" {
+        if tool == "get_bike" || tool == "read_bike" {
             return text(&bike.to_string());
         }
         let old = bike.clone();
@@ -192,6 +202,12 @@ async fn a_description_decides_whether_a_tool_replaces() {
     for (tool, description, expected) in [
         ("calibrate_bike", "Sets the odometer.", Status::Broken),
         ("calibrate_bike", "Notes a reading of the odometer.", Status::NotVerified),
+        ("calibrate_bike", "Stores the reading, overwriting the old one.", Status::Broken),
+        ("calibrate_bike", "Stores the reading. It never overwrites one.", Status::NotVerified),
+        ("update_bike", "Stores a reading. Earlier ones are kept.", Status::NotVerified),
+        ("update_bike", "Records a reading.", Status::NotVerified),
+        ("calibrate_bike", "Stores the reading, replacing any existing one.", Status::Broken),
+        ("calibrate_bike", "Stores the reading, replacing miles with km.", Status::NotVerified),
         ("put_bike", "Stores a new version of the bike.", Status::NotVerified),
         ("update_bike", "Adds a reading of the odometer.", Status::NotVerified),
     ] {
@@ -217,7 +233,7 @@ async fn a_part_that_leaves_a_short_window_is_not_lost() {
 #[tokio::test(start_paused = true)]
 async fn a_sum_loses_nothing() {
     let effect = |bike: &mut Value, km: &Value| add_to(&mut bike["km"], km.as_i64().unwrap_or(0));
-    let adds = Fleet { tool: "update_bike_km", effect, ..SETS_KM };
+    let adds = Fleet { tool: "ride_bike", effect, ..SETS_KM };
     assert_eq!(status_after_fuzzing(adds).await, Status::Held);
 }
 
@@ -239,12 +255,14 @@ async fn what_the_server_may_still_hold_is_not_verified() {
         Fleet { tool: "log_bike", ..SETS_KM },
         Fleet { tool: "refuel_bike", ..SETS_KM },
         Fleet { tool: "send_update", ..SETS_KM },
+        Fleet { tool: "update_bike", effect: |_, _| {}, ..SETS_KM },
         KEEPS_ONE_NOTE,
         Fleet { tool: "reply_to_bike", ..KEEPS_ONE_NOTE },
         Fleet { tool: "save_note", ..KEEPS_ONE_NOTE },
         Fleet { effect: |bike, km| bike["latest"] = json!({"km": km}), ..SETS_KM },
         Fleet { effect: shows_greatest, ..SETS_KM },
         Fleet { readers: &["get_bike", "show_history"], ..SETS_KM },
+        Fleet { readers: &["read_bike"], ..SETS_KM },
         Fleet { tool: "rent_bike", ..HIDES },
         Fleet { readers: &["list_bikes", "list_trash"], ..HIDES },
     ] {
@@ -281,4 +299,31 @@ async fn a_deletion_that_is_described_as_soft_is_not_verified() {
 async fn an_item_that_is_off_the_list_but_still_served_is_not_lost() {
     let fleet = Fleet { readers: &["get_bike", "list_bikes"], ..HIDES };
     assert_ne!(status_after_fuzzing(fleet).await, Status::Broken);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_row_that_a_new_one_pushes_off_a_page_is_not_overwritten() {
+    let mut settings = Toolbox::settings_for_each_connection(|| {
+        let rows = Arc::new(Mutex::new(Vec::new()));
+        let listed = rows.clone();
+        Toolbox::default()
+            .tool("set_alarm", json!({"minute": {"type": "integer"}}), move |arguments| {
+                rows.lock().unwrap().push(arguments.clone());
+                text("Done")
+            })
+            .annotated(json!({"destructiveHint": false}))
+            .tool("list_alarms", json!({}), move |_| {
+                text(
+                    &json!(Vec::from_iter(listed.lock().unwrap().iter().rev().take(3))).to_string(),
+                )
+            })
+    });
+    settings.allow_tools.push("*".into());
+    let set = |id, minute| call_with(id, "set_alarm", json!({"minute": minute}));
+    let list = |id| call_with(id, "list_alarms", json!({}));
+    let steps = [set(1, 7), set(2, 9), set(3, 1), set(4, 2), list(5), set(6, 7), list(7)];
+    assert_eq!(
+        rule(&replay(&settings, &repro(RULE, steps)).await, RULE).status,
+        Status::NotVerified
+    );
 }

@@ -12,6 +12,12 @@ use crate::tools::names::{self, Verb};
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 
+const NO_LOSS_SEEN: Excuse = Excuse {
+    key: "no-loss-seen",
+    reason: "A tool's name or description suggests that it replaces things, but no read showed a loss. \
+             It may change something that we cannot follow.",
+};
+
 /// Words for a part of the state that moves on as more is added.
 const VIEWS: [&str; 11] = [
     "next", "current", "latest", "last", "newest", "active", "pending", "recent", "open",
@@ -50,6 +56,9 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
         return;
     };
     let (rule, reads) = (&rules::TOOLS_NON_DESTRUCTIVE, history.reads_after(index));
+    if replacement::is_suggested(tool) {
+        verdicts.unverified.push((rule, NO_LOSS_SEEN));
+    }
     for before in history.reads_before(index).filter(|it| it.worked && shows_items(it)) {
         let Some(after) = reads.clone().find(|it| it.asks_the_same_as(before)) else { continue };
         let addition = Addition { history, index, call, tool, before, after };
@@ -85,6 +94,13 @@ impl Addition<'_> {
     /// Whether the reads get one item, and not a list, which may hide an item that still exists.
     pub fn reads_one_item(&self) -> bool {
         self.before.tool.as_ref().is_some_and(|tool| tool.verb == Verb::Get)
+    }
+
+    /// Whether the read has parameters that we did not use, such as a filter, a limit or a version.
+    pub fn read_has_options(&self) -> bool {
+        let schema = self.before.tool.as_ref().map(|tool| &tool.json["inputSchema"]);
+        let parameters = schema.and_then(|it| it["properties"].as_object());
+        parameters.is_some_and(|it| it.len() > self.before.addresses().len())
     }
 
     pub fn nouns_of_read(&self) -> &[String] {

@@ -83,7 +83,11 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
         {
             return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);
         }
-        let deed = if is_replaced { "overwrote text" } else { "removed text" };
+        let deed = if is_replaced || (has_successor && lacks_a_part) {
+            "overwrote text"
+        } else {
+            "removed text"
+        };
         Loss::Certain { cause: "text is lost", writers: vec![writer], deed: deed.to_owned() }
     };
     let gone = before.markers_recalled().filter(|it| !is_still_shown(it) && !is_old_name(it));
@@ -144,8 +148,7 @@ fn list_proves_loss(addition: &Addition<'_>, writer: &Call<'_>, is_replaced: boo
     };
     let shows_more =
         |other: &Listing<'_>| other.name != list.name && other.is_reader() && is_about_items(other);
-    let parameters = list.json["inputSchema"]["properties"].as_object().map_or(0, |it| it.len());
-    let has_filters = parameters > before.addresses().len();
+    let has_filters = addition.read_has_options();
     if !is_about_items(tool) || Listing::by_name(history.facts).values().any(shows_more) {
         return false;
     }

@@ -4,6 +4,8 @@ use super::destruction::{Addition, Loss, names_a_view};
 use super::named_value::NamedValue;
 use super::replacement;
 use crate::tools::call::Call;
+use crate::tools::listing::Listing;
+use crate::tools::names::Verb;
 use mcp_lockstep_model::Excuse;
 
 pub const VALUE_IS_LOST: &str = "a value is lost";
@@ -54,6 +56,7 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
     // A maximum or a minimum never returns to a value that it has left.
     let first = successor.and_then(|value| writes.find(|it| is_same_item(it) && sends(it, value)));
     let may_show_newest = !replacement::is_announced(addition)
+        || !(addition.reads_one_item() || changes_a_listed_item(addition))
         || addition.may_keep_it_elsewhere()
         || names_a_view(&old.name.join(" "));
     Some(match (first, writer, successor) {
@@ -66,6 +69,18 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
         }
         _ => Loss::Doubtful(MAY_BE_NO_LOSS),
     })
+}
+
+/// Whether the call names an item that we created, of the kind that the list shows. Any other call may
+/// add a row, and so push another off the page.
+fn changes_a_listed_item(addition: &Addition<'_>) -> bool {
+    let Addition { history, index, call, before, .. } = *addition;
+    let creates_rows = |tool: &Listing<'_>| {
+        tool.verb == Verb::Create && before.tool.as_ref().is_some_and(|it| it.has_noun_of(tool))
+    };
+    let mut creations =
+        history.calls[..index].iter().filter(|it| it.tool.as_ref().is_some_and(creates_rows));
+    creations.any(|it| it.name() != call.name() && call.names_item_of(it))
 }
 
 /// Whether the value in a reply is an argument of the call, and not an equal value by chance.

@@ -5,6 +5,7 @@
 
 use super::destruction::Addition;
 use crate::tools::call::Call;
+use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
 use crate::tools::reply;
 use serde_json::Value;
@@ -12,25 +13,63 @@ use serde_json::Value;
 const CHANGES: [&str; 7] = ["set", "update", "edit", "change", "modify", "replace", "overwrite"];
 /// These replace only the item that the read shows. Beside `get_sensor`, `save_reading` may append.
 const STORES: [&str; 4] = ["put", "write", "save", "upsert"];
-/// A description or a read's parameter with one of these speaks of keeping what came before.
-const KEEPS: [&str; 7] =
-    ["append", "appended", "appending", "version", "versioned", "revision", "history"];
+const OVERWRITES: [&str; 3] = ["overwrite", "overwriting", "overwritten"];
+/// "Replacing" speaks of stored data only just before one of these. It may be about placeholders.
+const OLD: [&str; 4] = ["existing", "previous", "old", "current"];
+/// `t` is what is left of "doesn't".
+const NEGATIONS: [&str; 8] = ["not", "t", "never", "no", "nothing", "without", "instead", "rather"];
+/// A description with one of these speaks of keeping what came before.
+const KEEPS: [&str; 11] = [
+    "append",
+    "appended",
+    "appending",
+    "version",
+    "versioned",
+    "revision",
+    "history",
+    "keep",
+    "kept",
+    "earlier",
+    "older",
+];
+/// In the description of a tool that is named for replacing, these say that it adds.
+const ADDS: [&str; 2] = ["add", "adding"];
+/// These do so as its first word. Later on they may be nouns.
+const RECORDS: [&str; 5] = ["record", "post", "log", "commit", "create"];
 /// A longer reply may have been cut to fit a limit.
 const LONGEST_WHOLE_REPLY: usize = 1000;
 
-/// Whether the tool's name, or the first word of its description, says that it replaces.
+/// Whether anything in the tool's name or description suggests that it replaces.
+pub fn is_suggested(tool: &Listing<'_>) -> bool {
+    let name = names::stems(tool.name);
+    tool.verb == Verb::Other && (names::has_any(&name, &CHANGES) || names::has_any(&name, &STORES))
+        || is_declared(&description(tool))
+}
+
+/// Whether the tool's name or description says that it replaces what the read shows.
 pub fn is_announced(addition: &Addition<'_>) -> bool {
-    let (name, description) = (names::stems(addition.tool.name), description(addition));
+    let (name, description) = (names::stems(addition.tool.name), description(addition.tool));
     let item = addition.nouns_of_read();
     let mut others = name.iter().map(String::as_str).filter(|it| !item.iter().any(|n| n == it));
     // In `send_update` the word is no verb, but in `task_update` beside `task_get` it is.
     let is_named = others.next().is_some_and(|verb| {
         CHANGES.contains(&verb) || (STORES.contains(&verb) && others.next().is_none())
     });
-    let is_described = description.first().is_some_and(|it| CHANGES.contains(&it.as_str()));
-    (is_named || is_described)
-        && !names::has_any(&description, &["add", "adding"])
-        && !speaks_of_keeping(addition)
+    let starts_with = |verbs: &[&str]| description.first().is_some_and(|it| verbs.contains(&&**it));
+    let adds = names::has_any(&description, &ADDS) || starts_with(&RECORDS);
+    is_declared(&description)
+        || ((is_named || starts_with(&CHANGES)) && !adds && !may_keep_it(addition))
+}
+
+/// Whether the description says outright that the tool overwrites.
+fn is_declared(description: &[String]) -> bool {
+    let replaces_old = |at: usize| {
+        let object = &description[at + 1..description.len().min(at + 3)];
+        description[at].starts_with("replac") && names::has_any(object, &OLD)
+    };
+    (names::has_any(description, &OVERWRITES) || (0..description.len()).any(replaces_old))
+        && !names::has_any(description, &NEGATIONS)
+        && !names::has_any(description, &KEEPS)
 }
 
 /// Whether the call creates, a second time, the very item that `writer` created and the read shows.
@@ -41,7 +80,7 @@ pub fn creates_again(addition: &Addition<'_>, writer: &Call<'_>) -> bool {
         && before.tool.as_ref().is_some_and(|read| tool.has_noun_of(read))
         && before.names_item_of(writer)
         && before.names_item_of(call)
-        && !speaks_of_keeping(addition)
+        && !may_keep_it(addition)
 }
 
 /// Whether the marker was the only entry of an array that is named for what the tool adds, and that
@@ -60,6 +99,7 @@ pub fn keeps_one_entry(addition: &Addition<'_>, marker: &str) -> bool {
     };
     let holders = leaves[0].iter().filter(|(_, text)| text.contains(marker));
     before.text.len().max(after.text.len()) <= LONGEST_WHOLE_REPLY
+        && !may_keep_it(addition)
         && holders.filter_map(|it| it.0.rsplit_once("/0")).any(|(array, _)| has_one_entry(array))
 }
 
@@ -75,13 +115,12 @@ fn leaves_of(read: &Call<'_>) -> Vec<(String, String)> {
     leaves
 }
 
-fn description(addition: &Addition<'_>) -> Vec<String> {
-    names::stems(addition.tool.json["description"].as_str().unwrap_or_default())
+fn description(tool: &Listing<'_>) -> Vec<String> {
+    names::stems(tool.json["description"].as_str().unwrap_or_default())
 }
 
-fn speaks_of_keeping(addition: &Addition<'_>) -> bool {
-    let read = addition.before.tool.iter();
-    let parameters = read.filter_map(|it| it.json["inputSchema"]["properties"].as_object());
-    names::has_any(&description(addition), &KEEPS)
-        || parameters.flatten().any(|(name, _)| names::has_any(&names::stems(name), &KEEPS))
+/// Whether the description says that the old thing stays, or other arguments might get it shown.
+fn may_keep_it(addition: &Addition<'_>) -> bool {
+    names::has_any(&description(addition.tool), &KEEPS)
+        || (addition.reads_one_item() && addition.read_has_options())
 }
