@@ -1,6 +1,6 @@
 //! Text of ours that a read showed before an addition has to show somewhere after it.
 
-use super::destruction::{Addition, Loss, names_a_view};
+use super::addition::{Addition, Loss, names_a_view};
 use super::replacement;
 use crate::script::words_in;
 use crate::tools::call::Call;
@@ -78,7 +78,7 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
             || replacement::creates_again(addition, writer)
             || (is_replaced && replacement::keeps_one_entry(addition, marker));
         if (lacks_a_part && !has_sign)
-            || (has_successor && after.worked && addition.may_keep_it_elsewhere())
+            || (has_successor && after.worked && replacement::may_keep_it_elsewhere(addition))
             || (!is_removal(addition.tool) && may_have_left_a_window(marker, before, after))
         {
             return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);

@@ -1,6 +1,6 @@
 //! A number, a choice or a date that we stored has to outlast an addition.
 
-use super::destruction::{Addition, Loss, names_a_view};
+use super::addition::{Addition, Loss, names_a_view};
 use super::named_value::NamedValue;
 use super::replacement;
 use crate::tools::call::Call;
@@ -57,7 +57,7 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
     let first = successor.and_then(|value| writes.find(|it| is_same_item(it) && sends(it, value)));
     let may_show_newest = !replacement::is_announced(addition)
         || !(addition.reads_one_item() || changes_a_listed_item(addition))
-        || addition.may_keep_it_elsewhere()
+        || replacement::may_keep_it_elsewhere(addition)
         || names_a_view(&old.name.join(" "));
     Some(match (first, writer, successor) {
         (Some(first), Some(writer), Some(successor))

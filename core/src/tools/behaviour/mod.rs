@@ -1,5 +1,6 @@
 //! Checks on tools that one run can decide, because the run knows what it sent earlier.
 
+mod addition;
 mod controls;
 mod destruction;
 mod failures;

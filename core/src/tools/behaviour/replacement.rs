@@ -3,7 +3,8 @@
 //! Reads alone cannot show that: a tool that appends, beside a read that shows only the newest part,
 //! looks just like one that overwrites. So an accusation needs one of these signs as well.
 
-use super::destruction::Addition;
+use super::addition::Addition;
+use super::named_value::NamedValue;
 use crate::tools::call::Call;
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
@@ -36,6 +37,8 @@ const KEEPS: [&str; 11] = [
 const ADDS: [&str; 2] = ["add", "adding"];
 /// These do so as its first word. Later on they may be nouns.
 const RECORDS: [&str; 5] = ["record", "post", "log", "commit", "create"];
+/// A server with one of these in the name of a tool keeps what is replaced.
+const HISTORIES: [&str; 5] = ["history", "versions", "revisions", "undo", "revert"];
 /// A longer reply may have been cut to fit a limit.
 const LONGEST_WHOLE_REPLY: usize = 1000;
 
@@ -101,6 +104,29 @@ pub fn keeps_one_entry(addition: &Addition<'_>, marker: &str) -> bool {
     before.text.len().max(after.text.len()) <= LONGEST_WHOLE_REPLY
         && !may_keep_it(addition)
         && holders.filter_map(|it| it.0.rsplit_once("/0")).any(|(array, _)| has_one_entry(array))
+}
+
+/// Whether the call may have added a part to an item that shows only its newest. It may if some
+/// count rose by one, or if another tool reads such parts or a history.
+pub fn may_keep_it_elsewhere(addition: &Addition<'_>) -> bool {
+    let [before, after] = [addition.before, addition.after].map(NamedValue::shown_by);
+    let sent = NamedValue::sent_by(addition.call);
+    let is_edit_count = |it: &NamedValue| {
+        is_announced(addition) && names::has_any(&it.name, &["version", "revision", "rev"])
+    };
+    let has_risen = |new: &NamedValue| {
+        let is_one_less = |old: &NamedValue| {
+            old.name == new.name && old.number().is_some_and(|it| Some(it + 1.0) == new.number())
+        };
+        let is_sent = |it: &NamedValue| it.value == new.value && new.name.ends_with(&it.name);
+        !before.contains(new) && !sent.iter().any(is_sent) && before.iter().any(is_one_less)
+    };
+    let item = addition.nouns_of_read();
+    let is_part = |noun: &String| addition.tool.nouns.contains(noun) && !item.contains(noun);
+    let reads_parts = |tool: &Listing<'_>| tool.is_reader() && tool.nouns.iter().any(is_part);
+    after.iter().any(|it| has_risen(it) && !is_edit_count(it))
+        || Listing::by_name(addition.history.facts).values().any(reads_parts)
+        || addition.has_tool_named(&HISTORIES)
 }
 
 /// Each value in the JSON of a reply, after its pointer.
