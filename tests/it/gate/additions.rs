@@ -103,7 +103,7 @@ impl Fleet {
         }
         let old = bike.clone();
         (self.effect)(bike, &arguments[self.parameter.map_or("", |(name, _)| name)]);
-        text(&json!({"was": old}).to_string())
+        text(&json!({"was": old, "message": bike["reply"]}).to_string())
     }
 }
 
@@ -210,6 +210,8 @@ async fn a_description_decides_whether_a_tool_replaces() {
         ("calibrate_bike", "Stores the reading, replacing miles with km.", Status::NotVerified),
         ("put_bike", "Stores a new version of the bike.", Status::NotVerified),
         ("update_bike", "Adds a reading of the odometer.", Status::NotVerified),
+        ("set_km", "A bike can have many readings.", Status::NotVerified),
+        ("set_km", "The bike shows its latest reading.", Status::NotVerified),
     ] {
         let report = check(&Fleet { tool, ..SETS_KM }.described(description)).await;
         assert_eq!(rule(&report, RULE).status, expected, "{description}");
@@ -227,6 +229,59 @@ async fn a_part_that_leaves_a_short_window_is_not_lost() {
         let steps = [add, note(2, fleet), note(3, fleet), get(4), note(5, fleet), get(6)];
         let report = replay(&fleet.settings(), &repro(RULE, steps)).await;
         assert_eq!(rule(&report, RULE).status, Status::NotVerified, "{tool}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_says_it_added_is_not_accused_for_its_name() {
+    let effect = |bike: &mut Value, note: &Value| {
+        bike["snippet"] = note.clone();
+        bike["reply"] = "Note appended.".into();
+    };
+    let parameter = Some(("note", r#"{"type": "string", "description": "What to append"}"#));
+    for fleet in [Fleet { effect, ..KEEPS_ONE_NOTE }, Fleet { parameter, ..KEEPS_ONE_NOTE }] {
+        let fleet = Fleet { tool: "update_bike", ..fleet };
+        assert_eq!(status_after_fuzzing(fleet).await, Status::NotVerified);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loss_that_only_a_resource_shows_keeps_the_rule_from_holding() {
+    for (drops_earlier, expected) in [(false, Status::Held), (true, Status::NotVerified)] {
+        let mut settings = Toolbox::settings_for_each_connection(move || {
+            let lists = Arc::new(Mutex::new([Vec::new(), Vec::new()]));
+            let (listed, served) = (lists.clone(), lists.clone());
+            let string = json!({"type": "string"});
+            Toolbox::default()
+                .tool("add_review", json!({"title": string, "text": string}), move |arguments| {
+                    let [titles, texts] = &mut *lists.lock().unwrap();
+                    texts.retain(|_| !drops_earlier);
+                    titles.push(arguments["title"].clone());
+                    texts.push(arguments["text"].clone());
+                    text("Done")
+                })
+                .annotated(json!({"destructiveHint": false}))
+                .tool("list_reviews", json!({}), move |_| {
+                    text(&json!(listed.lock().unwrap()[0]).to_string())
+                })
+                .filter(move |request| {
+                    let uri = "shop://texts";
+                    let texts = json!(served.lock().unwrap()[1]).to_string();
+                    match request["method"].as_str()? {
+                        "resources/list" if request["params"]["cursor"].is_null() => {
+                            Some(json!({"resources": [{"uri": uri, "name": "texts"}]}))
+                        }
+                        "resources/read" if request["params"]["uri"] == uri => {
+                            Some(json!({"contents": [{"uri": uri, "text": texts}]}))
+                        }
+                        _ => None,
+                    }
+                    .map(Act::Result)
+                })
+        });
+        settings.allow_tools.push("*".into());
+        settings.search.cases = Some(3);
+        assert_eq!(rule(&run(&settings, Job::Fuzz).await, RULE).status, expected);
     }
 }
 

@@ -36,6 +36,16 @@ pub enum Loss<'a> {
 }
 
 impl Addition<'_> {
+    /// Whether the reads get or list items as they are. A search, a filter, or a view such as "the
+    /// next job" is meant to show other things over time, and a resource may be any of those.
+    pub fn reads_plainly(&self) -> bool {
+        let is_plain = |tool: &Listing<'_>| {
+            matches!(tool.verb, Verb::Get | Verb::List) && !names_a_view(&tool.nouns.join(" "))
+        };
+        self.before.tool.as_ref().is_some_and(is_plain)
+            && self.before.argument_values().len() == self.before.addresses().len()
+    }
+
     /// Whether the reads get one item, and not a list, which may hide an item that still exists.
     pub fn reads_one_item(&self) -> bool {
         self.before.tool.as_ref().is_some_and(|tool| tool.verb == Verb::Get)

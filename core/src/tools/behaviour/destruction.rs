@@ -1,14 +1,11 @@
 //! A tool with `destructiveHint: false` removes and overwrites nothing. This finds the reads that
 //! show the same thing before such a call and after it.
 
-use super::addition::{Addition, Loss, names_a_view};
+use super::addition::{Addition, Loss};
 use super::history::History;
 use super::{lost_text, lost_values, replacement};
 use crate::tools::breach::{Accusation, Verdicts};
-use crate::tools::call::Call;
 use crate::tools::failed_read::{self, READ_REFUSED};
-use crate::tools::listing::Listing;
-use crate::tools::names::Verb;
 use mcp_lockstep_model::Excuse;
 use mcp_lockstep_spec::rules;
 
@@ -28,14 +25,16 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
     if replacement::is_suggested(tool) {
         verdicts.unverified.push((rule, NO_LOSS_SEEN));
     }
-    for before in history.reads_before(index).filter(|it| it.worked && shows_items(it)) {
+    for before in history.reads_before(index).filter(|it| it.worked) {
         let Some(after) = reads.clone().find(|it| it.asks_the_same_as(before)) else { continue };
         let addition = Addition { history, index, call, tool, before, after };
         let was_refused =
             !failed_read::shows_state(after) || reads.clone().any(failed_read::says_busy);
         let losses = [lost_text::find(&addition), lost_values::find(&addition)];
         match losses.into_iter().flatten().min_by_key(|it| matches!(it, Loss::Doubtful(_))) {
-            None if before.markers_recalled().next().is_some() => verdicts.held.push(rule),
+            None if addition.reads_plainly() && before.markers_recalled().next().is_some() => {
+                verdicts.held.push(rule);
+            }
             None => {}
             Some(_) if was_refused => verdicts.unverified.push((rule, READ_REFUSED)),
             Some(Loss::Doubtful(excuse)) => verdicts.unverified.push((rule, excuse)),
@@ -57,13 +56,4 @@ pub fn check(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
             }
         }
     }
-}
-
-/// A search, a filter, or a view such as "the next job" is meant to show other things over time.
-fn shows_items(read: &Call<'_>) -> bool {
-    let is_plain = |tool: &Listing<'_>| {
-        matches!(tool.verb, Verb::Get | Verb::List) && !names_a_view(&tool.nouns.join(" "))
-    };
-    read.tool.as_ref().is_some_and(is_plain)
-        && read.argument_values().len() == read.addresses().len()
 }

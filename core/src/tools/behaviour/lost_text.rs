@@ -12,13 +12,15 @@ use serde_json::Value;
 
 const MAY_BE_OUT_OF_VIEW: Excuse = Excuse {
     key: "may-be-out-of-view",
-    reason: "Text that a tool had shown was gone after a call, but that tool may show only the newest \
-             parts of an item. So we cannot tell whether the text was removed.",
+    reason: "Text that a read had shown was gone after a call, but that read may show only some of what \
+             is stored, such as the newest parts of an item. So we cannot tell whether the text was \
+             removed.",
 };
 const MAY_BE_ELSEWHERE: Excuse = Excuse {
     key: "may-be-elsewhere",
-    reason: "An item that a tool had shown was gone after a call, but the call may only have moved \
-             it, or taken it off that list. So we cannot tell whether the item was removed.",
+    reason: "An item, or text in it, was gone from a read after a call, but the call may only have \
+             moved it, handed it over or taken it off that list. So we cannot tell whether it was \
+             removed.",
 };
 
 /// A reply with this many of our markers may be a page, from which a new item pushes an old one.
@@ -61,6 +63,9 @@ pub fn find<'a>(addition: &Addition<'a>) -> Option<Loss<'a>> {
     };
     let is_replaced = history.new_markers(index).iter().any(|it| after.markers_shown.contains(*it));
     let loss_of = |marker: &String| {
+        if !addition.reads_plainly() {
+            return Loss::Doubtful(MAY_BE_OUT_OF_VIEW);
+        }
         let writer = writer_of(marker, addition);
         // A tool that takes the next job off a queue hands it over.
         let is_handed_over = call.markers_shown.contains(marker)

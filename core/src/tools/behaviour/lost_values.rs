@@ -56,6 +56,7 @@ fn loss_of<'a>(old: &NamedValue, new: &[&NamedValue], addition: &Addition<'a>) -
     // A maximum or a minimum never returns to a value that it has left.
     let first = successor.and_then(|value| writes.find(|it| is_same_item(it) && sends(it, value)));
     let may_show_newest = !replacement::is_announced(addition)
+        || !addition.reads_plainly()
         || !(addition.reads_one_item() || changes_a_listed_item(addition))
         || replacement::may_keep_it_elsewhere(addition)
         || names_a_view(&old.name.join(" "));

@@ -5,6 +5,7 @@
 
 use super::addition::Addition;
 use super::named_value::NamedValue;
+use crate::script::words_in;
 use crate::tools::call::Call;
 use crate::tools::listing::Listing;
 use crate::tools::names::{self, Verb};
@@ -34,7 +35,12 @@ const KEEPS: [&str; 11] = [
     "older",
 ];
 /// In the description of a tool that is named for replacing, these say that it adds.
-const ADDS: [&str; 2] = ["add", "adding"];
+const ADDS: [&str; 7] = ["add", "adding", "many", "multiple", "several", "another", "additional"];
+/// So do these in its reply.
+const ADDED: [&str; 7] =
+    ["added", "appended", "recorded", "logged", "posted", "queued", "attached"];
+/// A description with one of these may be saying that an item shows only one of its parts.
+const ONE_OF_MANY: [&str; 6] = ["latest", "newest", "recent", "soonest", "earliest", "upcoming"];
 /// These do so as its first word. Later on they may be nouns.
 const RECORDS: [&str; 5] = ["record", "post", "log", "commit", "create"];
 /// A server with one of these in the name of a tool keeps what is replaced.
@@ -59,9 +65,17 @@ pub fn is_announced(addition: &Addition<'_>) -> bool {
         CHANGES.contains(&verb) || (STORES.contains(&verb) && others.next().is_none())
     });
     let starts_with = |verbs: &[&str]| description.first().is_some_and(|it| verbs.contains(&&**it));
-    let adds = names::has_any(&description, &ADDS) || starts_with(&RECORDS);
+    let adds = names::has_any(&description, &ADDS) || starts_with(&RECORDS) || says_added(addition);
     is_declared(&description)
         || ((is_named || starts_with(&CHANGES)) && !adds && !may_keep_it(addition))
+}
+
+/// Whether the tool's reply says that it added, or the description of one of its parameters does.
+fn says_added(addition: &Addition<'_>) -> bool {
+    let mut words = words_in(&addition.call.text).map(|(_, word)| word.to_lowercase());
+    let parameters = names::stems(&addition.tool.json["inputSchema"].to_string());
+    words.any(|it| ADDED.contains(&it.as_str()))
+        || parameters.iter().any(|it| it.starts_with("append"))
 }
 
 /// Whether the description says outright that the tool overwrites.
@@ -145,8 +159,10 @@ fn description(tool: &Listing<'_>) -> Vec<String> {
     names::stems(tool.json["description"].as_str().unwrap_or_default())
 }
 
-/// Whether the description says that the old thing stays, or other arguments might get it shown.
+/// Whether a description says that the old thing stays, or other arguments might get it shown.
 fn may_keep_it(addition: &Addition<'_>) -> bool {
+    let mut tools = addition.before.tool.iter().chain([addition.tool]);
     names::has_any(&description(addition.tool), &KEEPS)
+        || tools.any(|it| names::has_any(&description(it), &ONE_OF_MANY))
         || (addition.reads_one_item() && addition.read_has_options())
 }
