@@ -3,15 +3,18 @@
 use super::call::Call;
 use super::comparison::{Contract, called_tool};
 use super::listing::Listing;
-use super::marker;
+use super::{marker, reply};
 use crate::script::{Action, Script, Step};
 use mcp_lockstep_model::Facts;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 /// The most reads that end a script, and the most calls of one tool that are in question at once.
 const FINAL_READS: usize = 24;
 const SUBJECTS_OF_A_TOOL: usize = 6;
+/// A sum that rises by less looks like a counter of calls, and one that rises by more like a time.
+const AMOUNTS: Range<f64> = 2.0..1e6;
 
 /// The second of two writes that are sent at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,6 +71,28 @@ pub fn idempotent(session: &Script, facts: &Facts) -> Script {
         follows_repeat = repeats.contains(&index) || (follows_repeat && step.observe);
         !step.observe || follows_repeat
     })
+}
+
+/// For each tool that repeats a call with an amount, a script with the first such repeat and no
+/// other. Among many repeats, a sum that rises by the amount looks like a counter of calls.
+pub fn amounts_alone(script: &Script, facts: &Facts) -> Vec<Script> {
+    let repeats = Contract::Idempotent.subjects(&Vec::from_iter(&script.steps), facts);
+    let mut tools = BTreeSet::new();
+    let is_first_amount = |at: &&usize| {
+        let params = script.steps[**at].params().unwrap_or(&Value::Null);
+        let mut has_amount = false;
+        reply::visit_leaves(&params["arguments"], &mut |leaf, _, _| {
+            has_amount |= leaf.as_f64().is_some_and(|it| AMOUNTS.contains(&it));
+        });
+        repeats.len() > 1 && has_amount && tools.insert(params["name"].as_str())
+    };
+    let alone = |&at: &usize| {
+        let reads = script.steps[at + 1..].iter().take_while(|it| it.observe).count();
+        pruned(script.steps[..=at + reads].to_vec(), |index, step| {
+            index >= at || !(step.observe || repeats.contains(&index))
+        })
+    };
+    repeats.iter().filter(is_first_amount).map(alone).collect()
 }
 
 /// The steps that are wanted, and those that they take values from. `is_wanted` is asked in order.

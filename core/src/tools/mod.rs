@@ -3,6 +3,7 @@
 pub mod behaviour;
 pub mod breach;
 pub mod call;
+mod call_records;
 pub mod comparison;
 pub mod experiments;
 mod failed_read;

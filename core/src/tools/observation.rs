@@ -5,8 +5,8 @@
 
 use super::call::Call;
 use super::failed_read::{self, READ_REFUSED};
-use super::marker;
 use super::reply::{self, Document};
+use super::{call_records, marker};
 use crate::script::words_in;
 use mcp_lockstep_model::Excuse;
 use regex::Regex;
@@ -138,8 +138,14 @@ impl Observation {
 
     fn add_text(&mut self, place: &Place, path: &str, text: &str) {
         let text = if marker::is_marker(text) { text.into() } else { TIME.replace_all(text, " ") };
+        // The member or the heading, if there is one, that makes this text a record of calls.
+        let in_member = Some(path).filter(|it| call_records::is_named_for_one(it));
+        let mut record = in_member;
         for line in text.lines() {
-            let mut previous = "";
+            if line.starts_with('#') || line.ends_with(':') {
+                record = in_member.or(call_records::is_named_for_one(line).then_some(line));
+            }
+            let (path, mut previous) = (record.unwrap_or(path), "");
             for (_, word) in words_in(line) {
                 let path = format!("{path} {}", without_id(previous));
                 let markers = Vec::from_iter(marker::occurrences(word));
@@ -148,7 +154,10 @@ impl Observation {
                     word.trim_start_matches(|c: char| c.is_alphabetic() || "-_".contains(c));
                 match digits.parse::<f64>() {
                     _ if !markers.is_empty() => {
-                        markers.iter().for_each(|it| self.at(place, it).words.push(it.clone()));
+                        for it in markers {
+                            let path = record.map_or(it.clone(), |name| format!("{name} {it}"));
+                            self.at(place, &path).words.push(it);
+                        }
                     }
                     Ok(number) => self.add_number(place, &path, number),
                     Err(_) => self.at(place, &path).words.push(word.to_owned()),
@@ -237,16 +246,22 @@ impl Place {
 }
 
 impl Difference {
-    /// Whether only numbers differ, and `left` is ahead by no more than `calls`. A counter of calls
-    /// or a serial id does that.
+    /// Whether the words are the same, and each number of `left` is ahead by no more than `calls`.
+    /// A counter of calls or a serial id does that. A number that `right` lacks counts as zero.
     pub fn may_be_counter(&self, calls: usize) -> bool {
         let (left, right) = (&self.left.numbers, &self.right.numbers);
-        self.is_only_in_numbers()
-            && left.iter().zip(right).all(|(a, b)| (0.0..=calls as f64).contains(&(a - b)))
+        let mut pairs = left.iter().rev().zip(right.iter().rev().chain(std::iter::repeat(&0.0)));
+        self.left.words == self.right.words
+            && left.len() >= right.len()
+            && pairs.all(|(a, b)| (0.0..=calls as f64).contains(&(a - b)))
     }
 
     pub fn is_only_in_numbers(&self) -> bool {
-        self.left.words == self.right.words && self.left.numbers.len() == self.right.numbers.len()
+        self.left.words == self.right.words && self.has_as_many_numbers()
+    }
+
+    pub fn has_as_many_numbers(&self) -> bool {
+        self.left.numbers.len() == self.right.numbers.len()
     }
 
     /// What each side has, for a summary.

@@ -1,8 +1,8 @@
 //! Decides whether the differences between the runs of an experiment show a change of state.
 
 use super::call::Call;
-use super::names;
-use super::observation::Difference;
+use super::observation::{Difference, Place};
+use super::{call_records, names};
 use mcp_lockstep_model::Excuse;
 use std::collections::BTreeSet;
 
@@ -58,8 +58,12 @@ pub fn by_read_only(
     compared: &[&Call<'_>],
 ) -> Conclusion {
     // A counter of calls goes on rising when the calls are doubled.
-    let goes_on = |it: &Difference| found[1..].iter().flatten().any(|more| more.place == it.place);
-    let is_counter = |it: &Difference| it.may_be_counter(more_calls) && goes_on(it);
+    // One that the first call brought into being then has a greater number, and not a further one.
+    let is_counter = |it: &Difference| {
+        let mut doubled = found[1..].iter().flatten().filter(|more| more.place == it.place);
+        it.may_be_counter(more_calls)
+            && doubled.any(|more| it.is_only_in_numbers() || more.has_as_many_numbers())
+    };
     conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has readOnlyHint: true, but {place} {with} after the call and {without} without it"
@@ -75,7 +79,7 @@ pub fn by_second_call(
     subjects: &[&Call<'_>],
     compared: &[&Call<'_>],
 ) -> Conclusion {
-    let is_counter = |it: &Difference| it.may_be_counter(more_calls);
+    let is_counter = |it: &Difference| it.is_only_in_numbers() && it.may_be_counter(more_calls);
     conclude(&found[0], counters, subjects, compared, is_counter, |tools, place, with, without| {
         format!(
             "{tools} has idempotentHint: true, but {place} {with} after two calls and {without} after one"
@@ -94,22 +98,17 @@ fn conclude(
 ) -> Conclusion {
     // What a tool shows of its own earlier calls is `tools.arguments-kept`.
     let is_own = |it: &Difference| subjects.iter().all(|call| call.name() == it.place.source);
-    // A reply that names the tools in question is a log of calls, or their statistics.
-    let is_about_calls = |difference: &Difference| {
-        let mut replies = compared.iter().filter(|it| it.name() == difference.place.source);
-        replies.any(|reply| {
-            subjects.iter().any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
-        })
-    };
+    let is_about_calls = |it: &Difference| is_in_record_of_calls(&it.place, subjects, compared);
     let changes_by_itself =
         |it: &Difference| counters.contains(&(it.place.source.clone(), it.place.path.clone()));
     // A share, an average or what is left of a quota is worked out from a counter.
-    let counting = differences.iter().filter(|it| is_counter(it)).map(|it| &it.place.source);
-    let counting = BTreeSet::from_iter(counting);
+    // A new counter comes with an entry that says what it counts.
+    let counting = Vec::from_iter(differences.iter().filter(|it| is_counter(it)));
     let is_statistic = |it: &Difference| {
-        it.is_only_in_numbers()
-            && (counting.contains(&it.place.source)
-                || names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS))
+        let mut beside = counting.iter().filter(|counter| counter.place.source == it.place.source);
+        let is_named = names::has_any(&names::stems(&it.place.path), &STATISTICS_OF_CALLS);
+        (it.is_only_in_numbers() && (is_named || beside.clone().next().is_some()))
+            || beside.any(|counter| !counter.has_as_many_numbers())
     };
     let (doubtful, changes): (Vec<_>, Vec<_>) = (differences.iter().filter(|it| !is_own(it)))
         .partition(|it| changes_by_itself(it) || is_statistic(it) || is_about_calls(it));
@@ -123,6 +122,19 @@ fn conclude(
         None if doubtful.is_empty() => Conclusion::Same,
         None => Conclusion::Undecided(MAY_BE_STATISTICS),
     }
+}
+
+/// Whether the place is named or described as a record of calls, or is in a reply that names one of
+/// the tools in question.
+fn is_in_record_of_calls(place: &Place, subjects: &[&Call<'_>], compared: &[&Call<'_>]) -> bool {
+    let names_a_subject = |reply: &Call<'_>| {
+        subjects.iter().any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
+    };
+    let is_its_read = |it: &Call<'_>| place.request == Some(it.request["id"].to_string());
+    let mut replies = compared.iter().filter(|it| it.name() == place.source);
+    call_records::is_named_for_one(&format!("{} {}", place.source, place.path))
+        || replies
+            .any(|it| names_a_subject(it) || (is_its_read(it) && call_records::is_read_by(it)))
 }
 
 /// `found` has the differences from each of the two orders.

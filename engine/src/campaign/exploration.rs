@@ -146,6 +146,9 @@ impl Exploration<'_> {
         let breaks = |outcome: &Outcome| {
             outcome.violations.iter().any(|it| it.rule.id == contract.rule().id)
         };
+        let is_open = |outcome: &Outcome| {
+            outcome.trace().judgement.unverified.contains_key(contract.rule().id)
+        };
         let mut pending = vec![script];
         while let Some(script) = pending.pop() {
             let steps = Vec::from_iter(&script.steps);
@@ -158,10 +161,11 @@ impl Exploration<'_> {
             }
             let mut outcome = evaluate(&with(Rigour::Quick), &script).await?;
             // Random ids alone keep one run of each order from deciding.
-            let is_open = contract == Contract::ConcurrentWrites
-                && outcome.trace().judgement.unverified.contains_key(contract.rule().id);
-            if breaks(&outcome) || is_open {
+            if breaks(&outcome) || (contract == Contract::ConcurrentWrites && is_open(&outcome)) {
                 outcome = evaluate(&with(Rigour::Controlled), &script).await?;
+            }
+            if contract == Contract::Idempotent && is_open(&outcome) {
+                pending.extend(experiments::amounts_alone(&script, facts));
             }
             if breaks(&outcome) && tools.len() > 1 {
                 let halves = tools.chunks(tools.len().div_ceil(2));

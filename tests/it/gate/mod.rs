@@ -2,6 +2,7 @@
 
 mod additions;
 mod baselines;
+mod call_records;
 mod completeness;
 mod contracts;
 mod deaths;

@@ -35,6 +35,7 @@ impl Variants<'_> {
         let new = Vec::from_iter(new);
         let mut calls = Vec::from_iter(self.overwriting(&new));
         calls.extend(self.with_other_values());
+        calls.extend(self.with_an_amount());
         if self.goal != Goal::ReachEachTool {
             calls.splice(0..0, self.with_prototype_key(&new));
             let (write, tool) = (self.write, self.tool);
@@ -94,6 +95,20 @@ impl Variants<'_> {
         let variant = || self.write.variant(link(used, "value"), &[]);
         let values = used.others.iter().flat_map(|[first, second]| [first, second, first]);
         values.map(|it| variant().with(&used.link.parameter, it)).collect()
+    }
+
+    /// Shows whether a tool that says it is idempotent adds a number to a sum. A sum that rises by
+    /// one would look like a counter of calls.
+    fn with_an_amount(&mut self) -> Option<PlannedCall> {
+        let numbers = self.write.used.iter().filter_map(|it| Some((it, &it.others.as_ref()?[1])));
+        let is_due = |(used, greatest): &(&Used, &Value)| {
+            self.tool.says_idempotent()
+                && greatest.is_number()
+                && self.is_due(&link(used, "amount"))
+        };
+        let due = Vec::from_iter(numbers.filter(is_due));
+        let &(used, amount) = self.choices.pick(&due)?;
+        Some(self.write.variant(link(used, "amount"), &[]).with(&used.link.parameter, amount))
     }
 
     fn with_prototype_key(&mut self, new: &[(&Used, &str)]) -> Option<PlannedCall> {

@@ -3,7 +3,7 @@
 use super::history::History;
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
-use crate::tools::{names, reply};
+use crate::tools::{call_records, names, reply};
 use mcp_lockstep_model::fits_input_schema;
 use mcp_lockstep_spec::rules;
 use regex::Regex;
@@ -72,7 +72,7 @@ pub fn check_reply(history: &History<'_>, call: &Call<'_>, verdicts: &mut Verdic
 
 /// Text that only a failed call sent must not show in what is read next.
 pub fn check_effect(history: &History<'_>, index: usize, verdicts: &mut Verdicts) {
-    const RECORDS_OF_CALLS: [&str; 6] = ["log", "history", "audit", "error", "event", "activity"];
+    const RECORDS_OF_FAILURES: [&str; 2] = ["error", "event"];
     let call = &history.calls[index];
     let markers = history.new_markers(index);
     if reply::succeeded(&call.reply) || call.is_reader() || markers.is_empty() {
@@ -80,7 +80,8 @@ pub fn check_effect(history: &History<'_>, index: usize, verdicts: &mut Verdicts
     }
     let is_record_of_calls = |read: &Call<'_>| {
         read.text.contains(call.name())
-            || names::has_any(&names::stems(read.name()), &RECORDS_OF_CALLS)
+            || call_records::is_read_by(read)
+            || names::has_any(&names::stems(read.name()), &RECORDS_OF_FAILURES)
     };
     for read in history.reads_after(index).filter(|it| it.worked && !is_record_of_calls(it)) {
         let shown = read.markers_recalled().find(|marker| markers.contains(marker));
