@@ -77,6 +77,9 @@ pub fn idempotent(session: &Script, facts: &Facts) -> Script {
 /// other. Among many repeats, a sum that rises by the amount looks like a counter of calls.
 pub fn amounts_alone(script: &Script, facts: &Facts) -> Vec<Script> {
     let repeats = Contract::Idempotent.subjects(&Vec::from_iter(&script.steps), facts);
+    if repeats.len() <= 1 {
+        return Vec::new();
+    }
     let mut tools = BTreeSet::new();
     let is_first_amount = |at: &&usize| {
         let params = script.steps[**at].params().unwrap_or(&Value::Null);
@@ -84,7 +87,7 @@ pub fn amounts_alone(script: &Script, facts: &Facts) -> Vec<Script> {
         reply::visit_leaves(&params["arguments"], &mut |leaf, _, _| {
             has_amount |= leaf.as_f64().is_some_and(|it| AMOUNTS.contains(&it));
         });
-        repeats.len() > 1 && has_amount && tools.insert(params["name"].as_str())
+        has_amount && tools.insert(params["name"].as_str())
     };
     let alone = |&at: &usize| {
         let reads = script.steps[at + 1..].iter().take_while(|it| it.observe).count();

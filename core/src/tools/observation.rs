@@ -240,6 +240,10 @@ pub fn paths_that_differ(one: &Call<'_>, other: &Call<'_>) -> BTreeSet<String> {
 }
 
 impl Place {
+    pub fn is_in_reply_to(&self, call: &Call<'_>) -> bool {
+        self.request == Some(call.request["id"].to_string())
+    }
+
     fn is_a_marker(&self) -> bool {
         marker::occurrences(&self.path).next().is_some()
     }

@@ -130,24 +130,21 @@ fn is_in_record_of_calls(place: &Place, subjects: &[&Call<'_>], compared: &[&Cal
     let names_a_subject = |reply: &Call<'_>| {
         subjects.iter().any(|it| it.name() != reply.name() && reply.text.contains(it.name()))
     };
-    let is_its_read = |it: &Call<'_>| place.request == Some(it.request["id"].to_string());
     let mut replies = compared.iter().filter(|it| it.name() == place.source);
     call_records::is_named_for_one(&format!("{} {}", place.source, place.path))
-        || replies
-            .any(|it| names_a_subject(it) || (is_its_read(it) && call_records::is_read_by(it)))
+        || replies.any(|it| {
+            names_a_subject(it) || (place.is_in_reply_to(it) && call_records::is_read_by(it))
+        })
 }
 
 /// `found` has the differences from each of the two orders.
 pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>]) -> Conclusion {
-    let is_reply_to = |it: &Difference, write: &Call<'_>| {
-        it.place.request == Some(write.request["id"].to_string())
-    };
     // A call that was refused counts as not made, and then the other one was alone. A server may
     // refuse in words that neither order has, such as "busy, try again".
     let was_refused_in_words = |write: &&Call<'_>| {
         let has_own_words = |order: &Vec<Difference>| {
             order.iter().any(|it| {
-                is_reply_to(it, write)
+                it.place.is_in_reply_to(write)
                     && !it.is_about_a_marker()
                     && it.right == Default::default()
                     && !it.left.words.is_empty()
@@ -163,7 +160,7 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
     for order in &mut found {
         order.retain(counts);
         order.sort_by_key(|it| {
-            let is_own_reply = writes.iter().any(|write| is_reply_to(it, write));
+            let is_own_reply = writes.iter().any(|write| it.place.is_in_reply_to(write));
             (!it.is_about_a_marker(), is_own_reply, it.place.request.is_none())
         });
     }
@@ -194,7 +191,7 @@ pub fn by_concurrent_writes(mut found: Vec<Vec<Difference>>, writes: &[&Call<'_>
     let is_in_reply = |it: &Difference| {
         it.is_about_a_marker()
             && it.right == Default::default()
-            && writes.iter().any(|write| is_reply_to(it, write))
+            && writes.iter().any(|write| it.place.is_in_reply_to(write))
     };
     let is_given_twice = is_in_reply(first)
         && is_in_reply(second)
