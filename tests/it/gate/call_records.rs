@@ -132,3 +132,25 @@ async fn an_amount_that_is_added_twice_is_no_counter() {
         assert_eq!(finding.concerns, ["tool put_stock"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn text_of_a_failed_call_in_what_may_be_a_log_is_not_verified() {
+    const RULE: &str = "tools.failed-took-effect";
+    for (reader, shown, expected) in [
+        ("list_notes", "zq1z", Status::Broken),
+        ("list_recent_notes", "zq1z", Status::NotVerified),
+        ("list_errors", "zq1z", Status::NotVerified),
+        ("list_recent_notes", "nothing", Status::Held),
+    ] {
+        let settings = Toolbox::default()
+            .tool("add_note", json!({"text": {"type": "string"}}), |_| failure("No room"))
+            .writer()
+            .tool("get_version", json!({}), |_| text("1"))
+            .tool(reader, json!({}), move |_| text(shown))
+            .settings();
+        let add = call_with(1, "add_note", json!({"text": "zq1z"}));
+        let report =
+            replay(&settings, &repro(RULE, [add, call(2, "get_version"), call(3, reader)])).await;
+        assert_eq!(rule(&report, RULE).status, expected, "{reader} shows {shown}");
+    }
+}

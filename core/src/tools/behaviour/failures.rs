@@ -4,10 +4,16 @@ use super::history::History;
 use crate::tools::breach::{Accusation, Verdicts};
 use crate::tools::call::Call;
 use crate::tools::{call_records, names, reply};
-use mcp_lockstep_model::fits_input_schema;
+use mcp_lockstep_model::{Excuse, fits_input_schema};
 use mcp_lockstep_spec::rules;
 use regex::Regex;
 use std::sync::LazyLock;
+
+const MAY_BE_LOGGED: Excuse = Excuse {
+    key: "may-be-logged",
+    reason: "A read showed text that only a failed call had sent, but it may be a log of calls. So we \
+             cannot tell whether the call took effect.",
+};
 
 /// How Python, JavaScript, Java and Go print a stack.
 static STACK_TRACE: LazyLock<Regex> = LazyLock::new(|| {
@@ -83,8 +89,13 @@ pub fn check_effect(history: &History<'_>, index: usize, verdicts: &mut Verdicts
             || call_records::is_read_by(read)
             || names::has_any(&names::stems(read.name()), &RECORDS_OF_FAILURES)
     };
-    for read in history.reads_after(index).filter(|it| it.worked && !is_record_of_calls(it)) {
+    for read in history.reads_after(index).filter(|it| it.worked) {
         let shown = read.markers_recalled().find(|marker| markers.contains(marker));
+        if is_record_of_calls(read) {
+            let doubt = shown.map(|_| (&rules::TOOLS_FAILED_TOOK_EFFECT, MAY_BE_LOGGED));
+            verdicts.unverified.extend(doubt);
+            continue;
+        }
         let accusation = Accusation {
             rule: &rules::TOOLS_FAILED_TOOK_EFFECT,
             cause: "text of a failed call is shown",
